@@ -1,0 +1,125 @@
+# Errors, warnings and argument checks.
+#
+# Messages are pasted together, never interpolated, because they quote users'
+# column names and values.
+
+limits <- list(
+  rows = 1e8,
+  columns = 5000,
+  levels = 4096,
+  bins = 4096,
+  leaves = 65536,
+  trees = 1e5,
+  pool = 2^25,
+  cells = 2^31 - 1
+)
+
+fail <- function(..., hint = NULL, class = "nrgboost_error_input") {
+  rlang::abort(
+    c(paste0(...), i = hint),
+    class = c(class, "nrgboost_error"),
+    call = NULL
+  )
+}
+
+caution <- function(..., hint = NULL) {
+  rlang::warn(c(paste0(...), i = hint), class = "nrgboost_warning")
+}
+
+mention <- function(..., hint = NULL) {
+  rlang::inform(c(paste0(...), i = hint), class = "nrgboost_message")
+}
+
+listed <- function(items, max = 5) {
+  more <- length(items) - max
+  paste0(
+    paste(utils::head(items, max), collapse = ", "),
+    if (more > 0) paste0(" and ", more, " more")
+  )
+}
+
+ticked <- function(names) listed(paste0("`", names, "`"))
+
+quoted <- function(values, max = 5) {
+  listed(encodeString(as.character(values), quote = "\""), max)
+}
+
+counted <- function(number, noun = NULL, plural = paste0(noun, "s")) {
+  digits <- format(number, big.mark = ",", scientific = FALSE, trim = TRUE)
+  if (is.null(noun)) digits else paste(digits, if (number == 1) noun else plural)
+}
+
+describe <- function(x) {
+  if (is.null(x)) {
+    "NULL"
+  } else if (is.atomic(x) && length(x) == 1 && !is.object(x)) {
+    if (is.character(x)) quoted(x) else format(x)
+  } else {
+    paste0("<", class(x)[1], "> of length ", length(x))
+  }
+}
+
+is_number <- function(x) is.numeric(x) && length(x) == 1 && is.finite(x)
+
+check_number <- function(x, min, max, whole = FALSE, null_ok = FALSE,
+                         arg = rlang::caller_arg(x)) {
+  if (null_ok && is.null(x)) {
+    return(invisible())
+  }
+  if (!is_number(x) || any(x < min, x > max, whole && x != round(x))) {
+    fail(
+      "`", arg, "` must be a ", if (whole) "whole ", "number from ",
+      counted(min), " to ", counted(max), ", not ", describe(x), "."
+    )
+  }
+}
+
+check_count <- function(x, min, max, null_ok = FALSE,
+                        arg = rlang::caller_arg(x)) {
+  check_number(x, min, max, whole = TRUE, null_ok = null_ok, arg = arg)
+}
+
+check_flag <- function(x, arg = rlang::caller_arg(x)) {
+  if (!rlang::is_bool(x)) {
+    fail("`", arg, "` must be TRUE or FALSE, not ", describe(x), ".")
+  }
+}
+
+check_choice <- function(x, choices, arg = rlang::caller_arg(x)) {
+  if (!rlang::is_string(x) || !x %in% choices) {
+    fail(
+      "`", arg, "` must be one of ", quoted(choices, max = 10), ", not ",
+      describe(x), "."
+    )
+  }
+}
+
+check_no_dots <- function(...) {
+  if (...length() == 0) {
+    return(invisible())
+  }
+  names <- setdiff(...names(), c("", NA))
+  if (length(names) == 0) {
+    fail("Too many unnamed arguments.", hint = "Give each setting its name.")
+  }
+  fail("Unknown argument: ", ticked(names), ".", hint = "Check its spelling.")
+}
+
+check_size <- function(num_rows, num_columns, what) {
+  if (num_rows > limits$rows || 1 * num_rows * num_columns > limits$cells) {
+    fail(
+      what, " comes to ", counted(num_rows, "row"), " of ",
+      counted(num_columns, "column"), ".",
+      hint = paste0(
+        "The limits are ", counted(limits$rows), " rows and ",
+        counted(limits$cells), " cells."
+      )
+    )
+  }
+}
+
+check_installed <- function(package, purpose) {
+  if (!requireNamespace(package, quietly = TRUE)) {
+    fail("The ", package, " package is needed ", purpose, ".")
+  }
+}

@@ -1,0 +1,134 @@
+# Columns of numbers: their bins, and the distribution within each bin.
+#
+# `breaks` are the edges of the pieces, as positions on the `lattice`. `pieces`
+# lists those that hold data, with their bin, their share of it, the lowest and
+# highest position that may be drawn, and the exact value of a point mass.
+
+# A gap between values, or a tail beyond them, has this share of its bin. It
+# keeps densities finite, and is never drawn from.
+thin_share <- 1e-6
+
+learn_number <- function(numbers, weights, num_bins) {
+  values <- sort(unique(numbers))
+  weights <- sum_by(weights, findInterval(numbers, values), length(values))
+  is_discrete <- length(values) <= max(num_bins, 256) &&
+    stats::median(weights) >= 3
+  # A few repeated values, such as 4, 6 and 8, are no evidence of a step.
+  lattice <- find_lattice(values, length(values) >= if (is_discrete) 6 else 3)
+  spots <- find_spots(values, weights, lattice)
+  bins <- assign_bins(spots$weight, num_bins)
+  edges <- bin_edges(spots, bins, lattice$step > 0)
+  breaks <- piece_breaks(spots, bins, edges, is_discrete)
+  pieces <- describe_pieces(spots, bins, breaks, lattice)
+  list(
+    kind = "number", lattice = lattice, edges = edges, breaks = breaks,
+    pieces = pieces, num_values = length(edges) - 1L, ordered = TRUE
+  )
+}
+
+describe_pieces <- function(spots, bins, breaks, lattice) {
+  piece <- findInterval((spots$left + spots$right) / 2, breaks, all.inside = TRUE)
+  first <- which(!duplicated(piece))
+  index <- piece[first]
+  weight <- as.vector(rowsum(spots$weight, piece))
+  from <- breaks[index]
+  to <- breaks[index + 1]
+  is_point <- to - from <= 1.001 * (spots$right - spots$left)[first]
+  if (lattice$step > 0) {
+    low <- from + 0.5
+    high <- to - 0.5
+  } else {
+    low <- ifelse(is_point, spots$value[first], pmax(from, lattice$min))
+    high <- ifelse(is_point, spots$value[first], pmin(to, lattice$max))
+  }
+  list(
+    index = index, bin = bins[first], share = share_within(weight, bins[first]),
+    low = low, high = high,
+    exact = ifelse(is_point, spots$value[first], NA_real_)
+  )
+}
+
+share_within <- function(weights, groups) {
+  weights / sum_by(weights, groups, max(groups))[groups]
+}
+
+# A value outside the training range belongs to the nearest bin.
+encode_number <- function(column, numbers) {
+  positions <- to_position(column$lattice, numbers)
+  findInterval(positions, column$edges, all.inside = TRUE)
+}
+
+# Where each piece starts, on a scale on which bin b runs from b to b + 1.
+piece_starts <- function(pieces) {
+  before <- cumsum(pieces$share) - pieces$share
+  pieces$bin + before - before[match(pieces$bin, pieces$bin)]
+}
+
+# The quantile `within` of each bin.
+decode_number <- function(column, bins, within) {
+  pieces <- column$pieces
+  starts <- piece_starts(pieces)
+  within <- pmin(within, 1 - 1e-12)
+  piece <- findInterval(bins + within, starts)
+  along <- pmin((bins - starts[piece] + within) / pieces$share[piece], 1)
+  low <- pieces$low[piece]
+  width <- pieces$high[piece] - low
+  if (column$lattice$step > 0) {
+    positions <- low + pmin(floor(pmax(along, 0) * (width + 1)), width)
+  } else {
+    positions <- low + pmax(along, 0) * width
+  }
+  piece_values(column, positions, pieces$exact[piece])
+}
+
+piece_values <- function(column, positions, exact) {
+  lattice <- column$lattice
+  numbers <- pmin(pmax(from_position(lattice, positions), lattice$min), lattice$max)
+  numbers[!is.na(exact)] <- exact[!is.na(exact)]
+  numbers
+}
+
+# The inverse of decode_number(): how far through its bin each number is.
+place_within <- function(column, numbers) {
+  pieces <- column$pieces
+  positions <- to_position(column$lattice, numbers)
+  piece <- pmax(findInterval(positions, column$breaks[pieces$index]), 1)
+  pad <- if (column$lattice$step > 0) 0.5 else 0
+  along <- (positions - pieces$low[piece] + pad) /
+    (pieces$high[piece] - pieces$low[piece] + 2 * pad)
+  along <- ifelse(is.nan(along), 0.5, pmin(pmax(along, 0), 1))
+  place <- piece_starts(pieces)[piece] + along * pieces$share[piece]
+  pmin(pmax(place - encode_number(column, numbers), 0), 1)
+}
+
+bin_means <- function(column) {
+  pieces <- column$pieces
+  middles <- piece_values(column, (pieces$low + pieces$high) / 2, pieces$exact)
+  as.vector(rowsum(pieces$share * middles, pieces$bin))
+}
+
+# The log density of each number given its bin, in the data's own units.
+log_density_within <- function(column, numbers) {
+  breaks <- column$breaks
+  last <- length(breaks)
+  bins <- c(1L, findInterval(breaks[-last], column$edges), column$num_values)
+  shares <- rep(thin_share, last + 1)
+  shares[column$pieces$index + 1] <- column$pieces$share
+  # The tails fall as 1 / distance^2, from below the density just inside them.
+  reach <- breaks[last] - breaks[1]
+  log_densities <- log(share_within(shares, bins)) - log(c(reach, diff(breaks), reach))
+  positions <- to_position(column$lattice, numbers)
+  beyond <- pmin(pmax(breaks[1] - positions, positions - breaks[last], 0), 1e307)
+  log_densities[findInterval(positions, breaks) + 1] -
+    2 * (log(reach + beyond) - log(reach)) - log(position_length(column$lattice))
+}
+
+# The nearest value that has the column's look.
+round_to_column <- function(column, numbers) {
+  if (column$lattice$step == 0) {
+    return(numbers)
+  }
+  nearest <- round(to_position(column$lattice, numbers))
+  rounded <- from_position(column$lattice, nearest)
+  decode_number(column, encode_number(column, rounded), place_within(column, rounded))
+}

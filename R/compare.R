@@ -1,0 +1,193 @@
+#' Compare synthetic data with real data
+#'
+#' Reports how faithful synthetic rows are, and whether they copy real ones. It
+#' takes any generator's output.
+#'
+#' @details
+#' * **Columns and pairs.** The total variation distance between the real and
+#'   the synthetic distribution, from 0 (alike) to 1 (disjoint). Numbers are cut
+#'   at their deciles for a column, and at their quintiles for a pair. `noise`
+#'   is the distance to expect between two real samples of these sizes.
+#' * **Discriminator.** Boosted trees learn to tell real rows from synthetic
+#'   ones, on up to 20,000 of each, and are scored by AUC on other rows. 0.5 is
+#'   perfect, and 1 means that every row gives itself away.
+#' * **Exact copies.** The share of synthetic rows that equal a real row. Some
+#'   are to be expected in a table of few categories, so compare it with the
+#'   share for `holdout`.
+#' * **Copying index.** For up to 2,000 synthetic rows, the nearest row is found
+#'   among `real` and `holdout`. A column adds its difference in quantile to the
+#'   distance, or 0 or 1 if it is a category. If `real` is a share s0 of the
+#'   rows searched and is nearest for a share s, the index is
+#'   (s - s0) / (1 - s0), with a tie counting as s0. 0 is ideal and a copier
+#'   scores 1. It is noisy on small tables.
+#'
+#' # Privacy
+#'
+#' Synthetic data carries no formal privacy guarantee, and a clean report does
+#' not give it one. These checks find copying. They do not bound what can be
+#' learnt about any one person.
+#'
+#' @inheritParams nrg_impute
+#' @param real A data frame or matrix: the rows that the generator was fitted to.
+#' @param synthetic A data frame or matrix with the columns of `real`.
+#' @param holdout A data frame or matrix of real rows that the generator never
+#'   saw, or `NULL`. The copying index needs it.
+#' @param x An object from `nrg_compare()`.
+#' @returns A list of class `"nrg_compare"`, with the data frames `columns` and
+#'   `pairs` (of the first 50 columns); the numbers `auc`, `copies`,
+#'   `holdout_copies`, `real_duplicates` (the share of real rows that equal
+#'   another) and `copying_index`, which are `NA` where they cannot be
+#'   measured; and `flags`, a character vector of problems found, named
+#'   `fidelity` or `copying`. `print()` and `plot()` return it invisibly.
+#' @examples
+#' set.seed(1)
+#' train <- sample(nrow(quakes), 700)
+#' fit <- nrgboost(quakes[train, ], num_trees = 50)
+#' report <- nrg_compare(quakes[train, ], simulate(fit, 700), quakes[-train, ])
+#' report
+#' plot(report)
+#' @export
+nrg_compare <- function(real, synthetic, holdout = NULL, ..., seed = NULL,
+                        num_threads = getOption("nrgboost.num_threads", 2)) {
+  check_no_dots(...)
+  run <- new_run(num_threads, verbose = FALSE)
+  tables <- comparable_tables(real, synthetic, holdout)
+  report <- with_seed(seed, c(
+    table_distances(tables$real, tables$synthetic),
+    list(
+      auc = discriminator_auc(tables$real, tables$synthetic, run),
+      copies = share_copied(tables$synthetic, tables$real),
+      real_duplicates = share_repeated(tables$real),
+      holdout_copies = share_copied(tables$holdout, tables$real),
+      copying_index = copying_index(tables, run),
+      num_rows = vapply(tables, nrow, integer(1))
+    )
+  ))
+  structure(c(report, list(flags = comparison_flags(report))), class = "nrg_compare")
+}
+
+# The tables with plain columns: doubles, and factors with shared levels.
+comparable_tables <- function(real, synthetic, holdout) {
+  tables <- list(real = real, synthetic = synthetic)
+  tables$holdout <- holdout
+  tables <- Map(as_table, tables, names(tables))
+  names <- names(tables$real)
+  for (arg in names(tables)) {
+    check_unique_names(names(tables[[arg]]), names, arg)
+    absent <- setdiff(names, names(tables[[arg]]))
+    if (length(absent) > 0) {
+      fail("`", arg, "` has no column ", ticked(absent), ".")
+    }
+    if (nrow(tables[[arg]]) == 0 || length(names) == 0) {
+      fail("`", arg, "` is empty.")
+    }
+  }
+  columns <- lapply(stats::setNames(nm = names), function(name) {
+    comparable_columns(lapply(tables, `[[`, name), name)
+  })
+  lapply(stats::setNames(nm = names(tables)), function(arg) {
+    new_table(lapply(columns, `[[`, arg), nrow(tables[[arg]]))
+  })
+}
+
+comparable_columns <- function(versions, name) {
+  lapply(versions, check_plain_column, name)
+  if (!is_text(versions$real) && !is.logical(versions$real)) {
+    column <- list(name = name, prototype = prototype_of(versions$real))
+    return(lapply(versions, as_number, column = column))
+  }
+  labels <- lapply(versions, function(x) enc2utf8(as.character(x)))
+  lapply(labels, factor, levels = unique(unlist(labels)))
+}
+
+# Bins from 1, at the real column's quantiles or commonest levels.
+coarsen <- function(x, real, num_bins) {
+  if (is.factor(real)) {
+    common <- utils::head(order(-tabulate(real, nlevels(real))), 2 * num_bins)
+    bins <- match(as.integer(x), common, nomatch = length(common) + 1L) + 1L
+  } else {
+    probs <- seq_len(num_bins - 1) / num_bins
+    cuts <- stats::quantile(real, probs, na.rm = TRUE, names = FALSE, type = 1)
+    bins <- findInterval(x, unique(cuts[!is.na(cuts)]), left.open = TRUE) + 2L
+  }
+  replace(bins, is.na(x), 1L)
+}
+
+variation_distance <- function(real, synthetic) {
+  size <- max(real, synthetic)
+  p <- tabulate(real, size) / length(real)
+  q <- tabulate(synthetic, size) / length(synthetic)
+  variances <- p * (1 - p) * (1 / length(real) + 1 / length(synthetic))
+  c(distance = sum(abs(p - q)) / 2, noise = sum(sqrt(variances / (2 * pi))))
+}
+
+table_distances <- function(real, synthetic) {
+  binned <- function(table, num_bins) Map(coarsen, table, real, num_bins)
+  singles <- mapply(variation_distance, binned(real, 10), binned(synthetic, 10))
+  pairs <- which(upper.tri(diag(min(ncol(real), 50))), arr.ind = TRUE)
+  coarse <- list(binned(real, 5), binned(synthetic, 5))
+  doubles <- vapply(seq_len(nrow(pairs)), function(k) {
+    joint <- lapply(coarse, function(x) x[[pairs[k, 1]]] * 16L + x[[pairs[k, 2]]])
+    variation_distance(joint[[1]], joint[[2]])
+  }, c(distance = 0, noise = 0))
+  list(
+    columns = data.frame(column = names(real), t(singles), row.names = NULL),
+    pairs = data.frame(
+      first = names(real)[pairs[, 1]], second = names(real)[pairs[, 2]], t(doubles)
+    )
+  )
+}
+
+comparison_flags <- function(report) {
+  sizes <- report$num_rows
+  # Each limit is widened by about two standard errors.
+  auc_limit <- 0.75 + 1 / sqrt(min(sizes[c("real", "synthetic")]))
+  expected_copies <- if (is.na(report$holdout_copies)) report$real_duplicates else report$holdout_copies
+  index_limit <- 0.4 + 2 * sqrt(sizes[["real"]] / sizes["holdout"] / min(sizes[["synthetic"]], 2000))
+  c(
+    character(),
+    fidelity = if (isTRUE(report$auc > min(auc_limit, 0.95))) {
+      "Synthetic rows are easy to tell from real ones."
+    },
+    copying = if (isTRUE(report$copying_index > min(index_limit, 0.9)) ||
+      report$copies > expected_copies + 0.1) {
+      "Synthetic rows copy real ones, or lie too close to them."
+    }
+  )
+}
+
+#' @rdname nrg_compare
+#' @export
+print.nrg_compare <- function(x, ...) {
+  number <- function(value) formatC(value, format = "f", digits = 3)
+  percent <- function(share) sprintf("%.1f%%", 100 * share)
+  worst <- function(table, labels) {
+    at <- which.max(table$distance - table$noise)
+    paste0(
+      number(mean(table$distance)), " (noise ", number(mean(table$noise)),
+      "); worst: ", labels[at], ", ", number(table$distance[at])
+    )
+  }
+  writeLines(c(
+    paste0(
+      counted(x$num_rows[["synthetic"]], "synthetic row"), " against ",
+      counted(x$num_rows[["real"]], "real row")
+    ),
+    paste0("  Column distance:   ", worst(x$columns, x$columns$column)),
+    if (nrow(x$pairs) > 0) {
+      paste0("  Pair distance:     ", worst(x$pairs, paste(x$pairs$first, "and", x$pairs$second)))
+    },
+    paste0("  Discriminator AUC: ", number(x$auc), " (0.5 is perfect)"),
+    paste0(
+      "  Exact copies:      ", percent(x$copies),
+      if (!is.na(x$holdout_copies)) paste0(" (holdout ", percent(x$holdout_copies), ")")
+    ),
+    paste0(
+      "  Copying index:     ",
+      if (is.na(x$copying_index)) "needs `holdout`" else paste(number(x$copying_index), "(0 is ideal, a copier scores 1)")
+    ),
+    if (length(x$flags) > 0) paste("Problem:", x$flags) else "No problem found.",
+    "Synthetic data carries no formal privacy guarantee."
+  ))
+  invisible(x)
+}

@@ -1,0 +1,94 @@
+#' Fit a density forest
+#'
+#' The paper's other tree models. A forest averages the normalised densities of
+#' trees, each grown on a bootstrap sample with a random subset of the columns
+#' at each split. A leaf's density is its share of the rows, P, over its share
+#' of the grid's volume, V. A forest is usually less faithful than [nrgboost()],
+#' but its likelihood, predictions and samples are all exact.
+#'
+#' A share of 0.001 is spread evenly over the grid, so that no row has zero
+#' density.
+#'
+#' @inheritParams nrgboost
+#' @param criterion String. Splits maximise the sum over leaves of P log(P / V)
+#'   for `"kl"`, or of P^2 / V for `"ise"`. `"random"` cuts the fullest leaf at
+#'   the midpoint of a random column, which is known as RFDE.
+#' @param num_trees Whole number up to 100,000.
+#' @param min_data_in_leaf Number. The fewest training rows in a leaf.
+#' @param column_share Number up to 1. The chance that a split considers each
+#'   column.
+#' @param num_bins Whole number from 2 to 4,096, or `NULL` to choose it. The
+#'   most bins for a column of numbers.
+#' @returns A list of class `c("density_forest", "nrgboost")`, with the same
+#'   methods as a boosted model.
+#' @examples
+#' set.seed(1)
+#' forest <- density_forest(Species ~ ., iris)
+#' predict(forest, iris[c(1, 51, 101), ])
+#' simulate(forest, 3)
+#' logLik(forest)
+#' @export
+density_forest <- function(formula = NULL, data = NULL, ..., criterion = "kl",
+                           num_trees = 100, max_leaves = NULL,
+                           min_data_in_leaf = 0, column_share = 0.5,
+                           num_bins = NULL, weights = NULL,
+                           num_threads = getOption("nrgboost.num_threads", 2),
+                           verbose = NULL) {
+  check_no_dots(...)
+  check_choice(criterion, forest_criteria)
+  check_count(num_trees, 1, limits$trees)
+  check_count(max_leaves, 2, limits$leaves, null_ok = TRUE)
+  check_number(min_data_in_leaf, 0, 1e12)
+  check_number(column_share, 0.001, 1)
+  check_count(num_bins, 2, limits$bins, null_ok = TRUE)
+  run <- new_run(num_threads, verbose)
+  training <- read_training(formula, data, rlang::enquo(weights))
+  num_rows <- sum(training$weights)
+  settings <- list(
+    criterion = criterion,
+    max_leaves = max_leaves %||% default_forest_leaves(num_rows),
+    min_data_in_leaf = min_data_in_leaf, column_share = column_share,
+    num_bins = num_bins %||% default_num_bins(num_rows)
+  )
+  finish_model(
+    grow_forest(training, settings, num_trees, run), training, num_threads,
+    c("density_forest", "nrgboost"),
+    named_call(match.call(), "density_forest", formula)
+  )
+}
+
+# In the order of nrg_criterion in the core.
+forest_criteria <- c("kl", "ise", "random")
+
+grow_forest <- function(training, settings, num_trees, run) {
+  encoding <- learn_encoding(training, settings$num_bins)
+  sample <- list(rows = encoding$rows, weights = training$weights)
+  model <- c(encoding[c("columns", "variables")], training[c("target", "container")])
+  model$grid <- new_grid(model$variables, sample, uniform_share = 1)
+  model$trees <- list()
+  model$settings <- settings
+  model$uniform_share <- 0.001
+  add_density_trees(model, sample, num_trees, run)
+}
+
+add_density_trees <- function(model, sample, num_trees, run) {
+  engine <- new_engine(model, run$num_threads)
+  report <- progress_reporter("Growing", run$verbose)
+  num_new <- num_trees - length(model$trees)
+  added <- lapply(seq_len(num_new), function(i) {
+    report((i - 1) / num_new)
+    call_core(
+      "density_tree", engine,
+      trees = list(), settings = model$settings, seed = draw_seed(),
+      criterion = match(model$settings$criterion, forest_criteria),
+      data = list(rows = sample$rows, weights = bootstrap_weights(sample$weights))
+    )
+  })
+  model$trees <- c(model$trees, added)
+  model
+}
+
+bootstrap_weights <- function(weights) {
+  size <- clamp(round(sum(weights)), 1, .Machine$integer.max)
+  stats::rmultinom(1, size, weights)[, 1] * (sum(weights) / size)
+}

@@ -1,0 +1,115 @@
+#' Fill in missing values
+#'
+#' Replaces each `NA` with the model's best guess, or with draws from its
+#' distribution given the rest of the row. `newdata` may be the training data.
+#'
+#' @details
+#' The best guess is a number's conditional mean, rounded as the column is, or a
+#' category's most probable level. Each cell is guessed by itself, while a draw
+#' fills a row's cells jointly.
+#'
+#' Draws from one fit understate uncertainty, because they treat the model as
+#' known. For standard errors and confidence intervals, use
+#' [mice.impute.nrgboost()], which refits the model for each imputation.
+#'
+#' @inheritParams predict.nrgboost
+#' @param fit A model from [nrgboost()] or [density_forest()].
+#' @param newdata A data frame or a matrix. Columns that the model lacks are
+#'   left alone, and those that `newdata` lacks are not added.
+#' @param m Whole number of tables to draw, or `NULL` for one best guess.
+#' @param seed Whole number, or `NULL`. With a seed, R's random state is left as
+#'   it was.
+#' @returns `newdata` with its observed cells and types unchanged and its `NA`
+#'   filled in, or a list of `m` such tables. Only a column that had no values
+#'   in training stays `NA`.
+#' @examples
+#' set.seed(1)
+#' fit <- nrgboost(airquality, num_trees = 50)
+#' gappy <- airquality[4:7, ]
+#' nrg_impute(fit, gappy)
+#' nrg_impute(fit, gappy, m = 2, seed = 1)
+#' @export
+nrg_impute <- function(fit, newdata, m = NULL, seed = NULL, ...,
+                       num_threads = getOption("nrgboost.num_threads", 2),
+                       future = FALSE) {
+  check_no_dots(...)
+  check_model(fit)
+  check_count(m, 1, 1e6, null_ok = TRUE)
+  engine <- new_engine(fit, num_threads, future = future)
+  table <- read_newdata(fit, newdata)
+  check_size(nrow(table) * (m %||% 1), length(fit$columns), "`newdata` times `m`")
+  mention_absent(fit, table)
+  bins <- encode_table(fit, table, "unknown")
+  fillable <- Filter(function(column) column$num_values > 0, fit$columns)
+  gaps <- lapply(unclass(table)[intersect(names(fillable), names(table))], function(x) {
+    which(is.na(x))
+  })
+  gaps <- gaps[lengths(gaps) > 0]
+  fills <- with_seed(seed, if (is.null(m)) {
+    list(guess_gaps(fit, engine, bins, gaps))
+  } else {
+    draw_gaps(fit, engine, table, bins, gaps, m)
+  })
+  completed <- lapply(fills, function(values) fill_gaps(newdata, table, gaps, values))
+  if (is.null(m)) completed[[1]] else completed
+}
+
+# For each column, the values for its gaps.
+guess_gaps <- function(model, engine, bins, gaps) {
+  Map(function(column, rows) {
+    predict_column(model, engine, lapply(bins, `[`, rows), column, "guess")
+  }, model$columns[names(gaps)], gaps)
+}
+
+draw_gaps <- function(model, engine, table, bins, gaps, m) {
+  rows <- sort(unique(unlist(gaps)))
+  weights <- lapply(model$columns[names(gaps)], value_weights)
+  request <- list(given = table, query = new_query(model, bins, weights))
+  drawn <- draw_table(model, engine, request, as.integer(rows), m, NULL)
+  lapply(seq_len(m), function(i) {
+    Map(function(x, at) x[(match(at, rows) - 1) * m + i], drawn[names(gaps)], gaps)
+  })
+}
+
+fill_gaps <- function(newdata, table, gaps, values) {
+  for (name in names(gaps)) {
+    j <- match(name, names(table))
+    filled <- fill_column(table[[j]], gaps[[name]], values[[name]])
+    if (is.matrix(newdata)) {
+      newdata[, j] <- if (is.factor(filled)) as.character(filled) else filled
+    } else {
+      newdata[[j]] <- filled
+    }
+  }
+  if (inherits(newdata, "data.table")) data.table::copy(newdata) else newdata
+}
+
+# `values` have the training data's type, and `x` keeps its own where it can.
+fill_column <- function(x, at, values) {
+  if (is.logical(x) && length(at) == length(x)) {
+    return(values) # a bare NA has no type of its own
+  }
+  if (is.factor(x)) {
+    labels <- as.character(if (is.factor(values)) values else unclass(values))
+    levels(x) <- union(levels(x), labels[is.na(match_labels(labels, levels(x)))])
+    return(replace_cells(x, at, match_labels(labels, levels(x))))
+  }
+  replace_cells(x, at, stored_like(x, values))
+}
+
+stored_like <- function(x, values) {
+  if (inherits(x, "integer64")) {
+    return(bit64::as.integer64(values))
+  }
+  if (inherits(x, "difftime") && inherits(values, "difftime")) {
+    values <- as.double(values, units = units(x))
+  }
+  if (is_text(values) && !is.character(x)) {
+    values <- utils::type.convert(as.character(values), as.is = TRUE)
+  }
+  if (is.character(x)) {
+    return(as.character(if (is.factor(values)) values else unclass(values)))
+  }
+  cells <- if (inherits(values, "integer64")) as.double(values) else unclass(values)
+  if (is.integer(x) && is.double(cells) && fits_integer(cells)) as.integer(cells) else cells
+}

@@ -1,0 +1,93 @@
+# The fitted model: a plain list that saveRDS() keeps whole.
+#
+# Format 1 has these fields, all under the checksum:
+#   format     1L
+#   columns    how each column becomes bins and back (columns.R)
+#   variables  which columns make each variable of the grid (links.R)
+#   grid       each variable's size and kind, and the starting model
+#   trees      as in nrg_tree (src/core/model.h)
+#   uniform_share  of a density forest, and NULL otherwise
+#   starts     model samples from which chains start (draw.R)
+#   log_z      estimates after each number of trees, unless the grid is listable
+#   seed       from which sampled answers take their random numbers
+#   target, container, settings, num_rows, log_lik, history, validation
+# A change to their meaning needs a new format, a migration in check_model(),
+# and a saved model in tests/testthat/fixtures.
+
+model_format <- 1L
+
+model_fields <- c(
+  "format", "columns", "variables", "grid", "trees", "uniform_share", "starts",
+  "log_z", "seed", "target", "container", "settings", "num_rows", "log_lik",
+  "history", "validation"
+)
+
+checksum_of <- function(model) .Call(ffi_checksum, unclass(model)[model_fields])
+
+# Adds what is worked out from the finished trees, and seals the model.
+finish_model <- function(model, training, num_threads, class, call) {
+  model$format <- model_format
+  model$seed <- draw_seed()
+  model$num_rows <- sum(training$weights)
+  engine <- new_engine(model, num_threads)
+  model$log_z <- if (!can_list_grid(engine)) estimate_log_z(engine)
+  densities <- row_log_densities(model, engine, training$table, "state")
+  model$log_lik <- total_log_lik(densities, training$weights)
+  # Every field is present, so that `$` never matches a longer name.
+  fields <- stats::setNames(unclass(model)[model_fields], model_fields)
+  structure(
+    c(fields, list(checksum = checksum_of(fields), call = without_data(call))),
+    class = class
+  )
+}
+
+check_model <- function(model, arg = rlang::caller_arg(model)) {
+  if (!inherits(model, "nrgboost") || !is.list(model)) {
+    fail(
+      "`", arg, "` must be a model from `nrgboost()` or `density_forest()`, ",
+      "not ", describe(model), "."
+    )
+  }
+  format <- model[["format"]]
+  if (is_number(format) && format > model_format) {
+    fail(
+      "The model has format ", format, ", and this version of nrgboost reads ",
+      "formats up to ", model_format, ".",
+      hint = "Install a newer version of nrgboost.",
+      class = "nrgboost_error_model"
+    )
+  }
+  if (!identical(model[["checksum"]], checksum_of(model))) {
+    fail(
+      "The model is damaged: it has changed since it was fitted.",
+      hint = "Load it again from its file, or fit it again.",
+      class = "nrgboost_error_model"
+    )
+  }
+}
+
+# do.call() puts whole tables in a call, and a formula brings its environment.
+without_data <- function(expr) {
+  if (rlang::is_formula(expr)) {
+    return(as.call(as.list(unclass(expr))))
+  }
+  if (is.call(expr)) {
+    return(as.call(lapply(as.list(expr), without_data)))
+  }
+  is_setting <- is.symbol(expr) || is.null(expr) ||
+    inherits(expr, "nrg_control") || is.atomic(expr) && length(expr) == 1
+  if (is_setting) expr else as.symbol(paste0("<", class(expr)[1], ">"))
+}
+
+target_column <- function(model, target) {
+  names <- names(model$columns)
+  target <- target %||% model$target %||% if (length(names) == 1) names
+  if (is.null(target)) {
+    fail(
+      "`target` is needed, as the model was fitted with no response.",
+      hint = paste0("Name one of its columns: ", quoted(names), ".")
+    )
+  }
+  check_choice(target, names)
+  match(target, names)
+}

@@ -1,0 +1,161 @@
+#' Fit an energy-based model of a whole table
+#'
+#' Fits NRGBoost: a sum of trees that is the log density of the rows, up to a
+#' constant. The one model then serves [predict()][predict.nrgboost] for any
+#' column, [simulate()][simulate.nrgboost], [logLik()][logLik.nrgboost] and
+#' [nrg_impute()].
+#'
+#' @details
+#' An explicit `num_trees` is exact unless `validation` is given, when it is the
+#' most to try. With neither, up to a fifth of the rows are held out to choose
+#' it, and a table of up to 5,000 rows is then refitted on all its rows. The
+#' choice goes by pseudo-likelihood: how well each held-out cell is predicted
+#' from the rest of its row.
+#'
+#' The fit takes its seed from R's generator, so [set.seed()] reproduces it, on
+#' any number of threads.
+#'
+#' [nrgboost-data] describes the column types, missing values and limits.
+#'
+#' @param formula A formula that chooses columns, or the table itself.
+#'   `~ a + b` and `~ . - id` model some columns. `y ~ .` fits the same joint
+#'   model, and makes `y` the default target of `predict()`. Terms are plain
+#'   column names.
+#' @param data A data frame, tibble, data.table or matrix.
+#' @param ... Must be empty, so that every setting is named in full.
+#' @param num_trees Whole number up to 100,000, or `NULL` to choose it.
+#' @param max_leaves Whole number from 2 to 65,536, or `NULL` to choose it. The
+#'   size of each tree.
+#' @param shrinkage Number up to 1, or `NULL` to choose it. The share of each
+#'   tree's best step that is taken.
+#' @param validation A data frame of rows on which to stop early; or a number,
+#'   the share of `data` to hold out for that, with 0 for none; or `NULL`.
+#' @param weights Numeric vector with an element for each row, or `NULL`. A
+#'   weight of 2 means the row twice, so rescale sampling weights to a mean of
+#'   1. With a formula it is looked up in `data` first, and `.` then leaves that
+#'   column out.
+#' @param focus Number from 0 to 1. The share of trees that are fitted to the
+#'   conditional likelihood of the formula's response. 0.5 predicts that column
+#'   better, and the result is still one joint model. 0 is the paper's method.
+#' @param control A list from [nrg_control()].
+#' @param num_threads Whole number. The result does not depend on it.
+#' @param verbose `TRUE` to show a progress bar on long fits, `FALSE` not to,
+#'   or `NULL` to show one in interactive use only.
+#' @returns A list of class `"nrgboost"`, which [saveRDS()] keeps whole. It holds
+#'   no training rows. Its fields are internal: use [summary()][summary.nrgboost]
+#'   to look inside.
+#' @references Bravo, J. (2025). NRGBoost: Energy-Based Generative Boosted
+#'   Trees. *International Conference on Learning Representations*.
+#'   \doi{10.48550/arXiv.2410.03535}
+#' @examples
+#' set.seed(1)
+#' fit <- nrgboost(Species ~ ., iris)
+#' fit
+#' predict(fit, iris[c(1, 51, 101), ])
+#' simulate(fit, 3)
+#' @export
+nrgboost <- function(formula = NULL, data = NULL, ..., num_trees = NULL,
+                     max_leaves = NULL, shrinkage = NULL, validation = NULL,
+                     weights = NULL, focus = 0, control = nrg_control(),
+                     num_threads = getOption("nrgboost.num_threads", 2),
+                     verbose = NULL) {
+  check_no_dots(...)
+  check_count(num_trees, 0, limits$trees, null_ok = TRUE)
+  check_count(max_leaves, 2, limits$leaves, null_ok = TRUE)
+  check_number(shrinkage, 1e-4, 1, null_ok = TRUE)
+  check_number(focus, 0, 1)
+  run <- new_run(num_threads, verbose)
+  chosen <- c(
+    list(max_leaves = max_leaves, shrinkage = shrinkage, focus = focus),
+    check_control(control)
+  )
+  training <- read_training(formula, data, rlang::enquo(weights))
+  if (focus > 0 && is.null(training$target)) {
+    fail("`focus` needs a formula with a response, such as `y ~ .`.")
+  }
+  model <- fit_model(training, chosen, num_trees, validation, run)
+  call <- named_call(match.call(), "nrgboost", formula)
+  finish_model(model, training, num_threads, "nrgboost", call)
+}
+
+# How to run a fit, which has no bearing on its result.
+new_run <- function(num_threads, verbose) {
+  check_count(num_threads, 1, 1024)
+  verbose <- verbose %||% shows_progress()
+  check_flag(verbose)
+  list(num_threads = num_threads, verbose = verbose)
+}
+
+# Records a table given first as `data`, so that update() can add a formula.
+named_call <- function(call, name, formula) {
+  if (!is.language(call[[1]])) {
+    call[[1]] <- as.symbol(name)
+  }
+  if (!is.null(formula) && !rlang::is_formula(formula)) {
+    both <- match(c("formula", "data"), names(call), nomatch = 0)
+    names(call)[both] <- c("data", "formula")[both > 0]
+  }
+  call
+}
+
+fit_model <- function(training, chosen, num_trees, validation, run) {
+  num_rows <- sum(training$weights)
+  chosen$num_bins <- chosen$num_bins %||% default_num_bins(num_rows)
+  encoding <- learn_encoding(training, chosen$num_bins)
+  sample <- list(rows = encoding$rows, weights = training$weights)
+  model <- c(encoding[c("columns", "variables")], training[c("target", "container")])
+  model$settings <- complete_settings(chosen, num_rows, length(model$variables))
+  check_size(
+    model$settings$num_model_samples, length(model$variables), "`num_model_samples`"
+  )
+  parts <- split_sample(model, sample, validation, num_trees)
+  held_out <- sum(parts$validation$weights)
+  num_trees <- num_trees %||%
+    if (held_out > 0) default_max_trees(num_rows) else default_num_trees(num_rows)
+  model <- boost_afresh(model, parts$data, thin_sample(parts$validation), num_trees, run)
+  if (held_out > 0) {
+    model$validation <- list(
+      num_rows = held_out, held_out = !is.data.frame(validation) && !is.matrix(validation),
+      refitted = parts$refit, max_trees = num_trees, scores = model$scores
+    )
+  }
+  if (parts$refit) {
+    model <- boost_afresh(model, sample, NULL, length(model$trees), run)
+  }
+  model
+}
+
+boost_afresh <- function(model, sample, validation, num_trees, run) {
+  model$grid <- new_grid(model$variables, sample, model$settings$uniform_mixture)
+  model$trees <- list()
+  model$history <- numeric()
+  boost(model, sample, validation, num_trees, run)
+}
+
+# Enough that a million draws are not near-copies of them.
+max_starts <- 32768
+
+# Adds trees until there are `num_trees`, or until `validation` says to stop.
+# `history` is what each tree added to the mean energy of its training rows.
+boost <- function(model, sample, validation, num_trees, run) {
+  settings <- model$settings
+  before <- length(model$trees)
+  report <- progress_reporter("Boosting", run$verbose)
+  target <- match(model$target %||% names(model$columns)[1], names(model$columns))
+  result <- call_core(
+    "boost", new_engine(model, run$num_threads),
+    data = sample, validation = validation %||% reweighted(sample, 0 * sample$weights),
+    settings = settings, num_trees = num_trees, seed = draw_seed(),
+    target = locate_column(model, target)$variable - 1,
+    # The rejection pool's chains start at training rows, so it is not kept.
+    num_starts = if (settings$by_rejection) 0 else min(settings$num_model_samples, max_starts),
+    # A round costs more as the trees pile up.
+    report = function(done) report((done^1.5 - before^1.5) / (num_trees^1.5 - before^1.5))
+  )
+  added <- before + seq_len(length(result$trees) - before)
+  model$trees <- result$trees
+  model$starts <- pack_starts(result$starts)
+  model$history <- c(model$history, result$gains[added + 1])
+  model$scores <- result$scores[seq_len(max(which(!is.na(result$scores)), 0))]
+  model
+}

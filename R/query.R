@@ -1,0 +1,152 @@
+# From users' rows to a query: what is known about each variable in each row.
+#
+# A query's `codes` has a column for each variable. A code is the state, counted
+# from 0, where that is known; -1 where nothing is; and -1 - k where the states
+# are weighted by `restrictions[[k]]`. `clashes` counts the cells of each row
+# that were ignored, as they contradict a linked column.
+
+free_code <- -1L
+
+read_newdata <- function(model, newdata, arg = "newdata") {
+  if (missing(newdata) || is.null(newdata)) {
+    fail("`", arg, "` is needed, as the model keeps no training rows.")
+  }
+  table <- as_table(newdata, arg)
+  check_unique_names(names(table), names(model$columns), arg)
+  table
+}
+
+mention_absent <- function(model, table, except = NULL, arg = "newdata") {
+  absent <- setdiff(names(model$columns), c(names(table), except))
+  if (length(absent) > 0) {
+    mention(
+      "Treating ", ticked(absent), " as unknown, as `", arg,
+      "` has no such column."
+    )
+  }
+}
+
+# A list of each column's bins, with NA where a cell is unknown. `on_unseen` is
+# called with a description of the levels that training did not have.
+encode_table <- function(model, table, na, skip = NULL, on_unseen = warn_unseen) {
+  check_choice(na, c("unknown", "state"))
+  cells <- unclass(table)
+  lapply(model$columns, function(column) {
+    x <- if (!column$name %in% skip) cells[[column$name]]
+    if (is.null(x)) {
+      return(rep(NA_integer_, nrow(table)))
+    }
+    bins <- encode_column(column, x, na)
+    if (anyNA(bins) && any(unseen <- is.na(bins) & !is.na(x))) {
+      on_unseen(paste0(
+        "Column ", ticked(column$name), " has values not seen in training: ",
+        quoted(unique(x[unseen])), "."
+      ))
+    }
+    bins
+  })
+}
+
+warn_unseen <- function(problem) {
+  caution(problem, hint = "They are treated as unknown.")
+}
+
+# `weights` has, for any column, weights on its bins for the cells that are
+# unknown. The `target` variable is never marked as known.
+new_query <- function(model, bins, weights = list(), target = 0) {
+  num_rows <- length(bins[[1]])
+  codes <- matrix(free_code, num_rows, length(model$variables))
+  restrictions <- list()
+  clashes <- integer(num_rows)
+  weights <- weights[names(model$columns)]
+  for (j in seq_along(model$variables)) {
+    members <- model$variables[[j]]$columns
+    known <- if (length(members) == 1) {
+      lone_codes(bins[[members]], weights[[members]])
+    } else {
+      linked_codes(model$variables[[j]], bins[members], weights[members], j == target)
+    }
+    codes[, j] <- known$codes - (known$codes < free_code) * length(restrictions)
+    restrictions <- c(restrictions, known$restrictions)
+    clashes <- clashes + known$clashes
+  }
+  list(codes = codes, restrictions = restrictions, clashes = clashes)
+}
+
+lone_codes <- function(bins, weights) {
+  codes <- bins - 1L
+  codes[is.na(bins)] <- if (is.null(weights)) free_code else free_code - 1L
+  list(
+    codes = codes,
+    restrictions = if (!is.null(weights)) list(as.double(weights)),
+    clashes = 0L
+  )
+}
+
+linked_codes <- function(variable, bins, weights, is_target) {
+  pattern <- number_patterns(bins)
+  examples <- match(seq_len(max(pattern, 0)), pattern)
+  answers <- lapply(examples, function(row) {
+    allowed_states(variable, vapply(bins, `[`, integer(1), row), weights)
+  })
+  codes <- vapply(answers, function(a) simple_code(a$weights, is_target), 1L)
+  restricted <- is.na(codes)
+  codes[restricted] <- free_code - seq_len(sum(restricted))
+  list(
+    codes = codes[pattern],
+    restrictions = lapply(answers[restricted], `[[`, "weights"),
+    clashes = vapply(answers, `[[`, 1L, "clashes")[pattern]
+  )
+}
+
+# Numbers the distinct rows of some vectors of counts, from 1. NA counts as 0.
+number_patterns <- function(vectors) {
+  pattern <- 0
+  for (x in vectors) {
+    x[is.na(x)] <- 0L
+    joined <- pattern * (max(x, 0) + 1) + x
+    pattern <- match(joined, unique(joined))
+  }
+  pattern
+}
+
+# Weights on unknown cells come first, then known cells, finest column first.
+allowed_states <- function(variable, bins, weights) {
+  allowed <- rep(1, nrow(variable$bins))
+  clashes <- 0L
+  for (member in order(!is.na(bins))) {
+    fit <- if (is.na(bins[member])) {
+      weights[[member]][variable$bins[, member]] %||% 1
+    } else {
+      variable$bins[, member] == bins[member]
+    }
+    if (any(allowed * fit > 0)) allowed <- allowed * fit else clashes <- clashes + 1L
+  }
+  list(weights = allowed, clashes = clashes)
+}
+
+# NA where only a restriction can say it.
+simple_code <- function(weights, is_target) {
+  if (all(weights == 1)) {
+    free_code
+  } else if (sum(weights > 0) == 1 && !is_target) {
+    which(weights > 0) - 1L
+  } else {
+    NA_integer_
+  }
+}
+
+query_rows <- function(query, rows) {
+  list(codes = query$codes[rows, , drop = FALSE], restrictions = query$restrictions)
+}
+
+free_query <- function(grid) {
+  list(codes = matrix(free_code, 1, length(grid$num_bins)), restrictions = list())
+}
+
+# Rows whose every cell is known, as the core takes them, with their weights.
+complete_sample <- function(model, table, weights = rep(1, nrow(table))) {
+  query <- new_query(model, encode_table(model, table, "state"))
+  complete <- rowSums(query$codes < 0) == 0 & query$clashes == 0
+  list(rows = query$codes[complete, , drop = FALSE], weights = weights[complete])
+}

@@ -1,0 +1,100 @@
+# From a fitting function's arguments to the rows that it models.
+
+# `weights` is a quosure. Returns the modelled columns of the rows with weight.
+read_training <- function(formula, data, weights) {
+  # As in `d |> nrgboost(y ~ .)` and `nrgboost(d)`.
+  if (!is.null(formula) && !rlang::is_formula(formula)) {
+    if (!is.null(data) && !rlang::is_formula(data)) {
+      fail("`formula` must be a formula, not ", describe(formula), ".")
+    }
+    return(read_training(data, formula, weights))
+  }
+  table <- as_table(data, "data")
+  chosen <- choose_columns(formula, names(table), weights)
+  check_unique_names(names(table), chosen$columns, "data")
+  weights <- read_weights(weights, table, look_in_table = !is.null(formula))
+  table <- new_table(unclass(table)[names(table) %in% chosen$columns], nrow(table))
+  check_training_table(table)
+  Map(check_plain_column, table, names(table))
+  if (any(weights == 0)) {
+    table <- take_rows(table, which(weights > 0))
+  }
+  check_not_misread(table)
+  list(
+    table = table, weights = weights[weights > 0], target = chosen$target,
+    container = container_of(data)
+  )
+}
+
+choose_columns <- function(formula, names, weights) {
+  if (is.null(formula)) {
+    return(list(columns = names))
+  }
+  is_column <- rlang::quo_is_symbol(weights)
+  weight_column <- if (is_column) rlang::as_name(weights)
+  read_formula(formula, names, dot = setdiff(names, weight_column))
+}
+
+read_weights <- function(weights, table, look_in_table) {
+  visible <- look_in_table & names(table) %in% all.vars(weights)
+  weights <- rlang::eval_tidy(weights, unclass(table)[visible])
+  if (is.null(weights)) {
+    return(rep(1, nrow(table)))
+  }
+  if (!is.numeric(weights) || length(weights) != nrow(table)) {
+    fail(
+      "`weights` must be ", counted(nrow(table), "number"),
+      ", one for each row, not ", describe(weights), "."
+    )
+  }
+  if (!all(is.finite(weights) & weights >= 0)) {
+    fail("`weights` must be finite and not negative, with no NA.")
+  }
+  if (sum(weights) < 1.5 || sum(weights) > 1e12) {
+    fail(
+      "`weights` must sum to between 2 and 1e12, not ", format(sum(weights)), ".",
+      hint = "A weight counts rows. Rescale them with `w / mean(w)`."
+    )
+  }
+  as.double(weights)
+}
+
+# Learns how to turn the table into bins and back, and does so. `rows` has a
+# column for each variable of the grid, with bins counted from 0.
+learn_encoding <- function(training, num_bins) {
+  table <- training$table
+  columns <- Map(
+    learn_column, table, names(table),
+    MoreArgs = list(weights = training$weights, num_bins = num_bins)
+  )
+  bins <- Map(function(column, x) {
+    encode_column(column, x, na = "state")
+  }, columns, table)
+  linked <- link_columns(columns, bins, training$weights)
+  rows <- vapply(linked$states, function(x) x - 1L, integer(nrow(table)))
+  dim(rows) <- c(nrow(table), length(linked$variables))
+  list(columns = columns, variables = linked$variables, rows = rows)
+}
+
+sum_by <- function(weights, groups, num_groups) {
+  if (all(weights == 1)) {
+    return(as.double(tabulate(groups, num_groups)))
+  }
+  every_group <- seq_len(num_groups)
+  as.vector(rowsum(c(weights, numeric(num_groups)), c(groups, every_group)))
+}
+
+# The grid, with the starting model: each variable's marginal distribution in
+# `sample`, mixed with a share of the uniform one.
+new_grid <- function(variables, sample, uniform_share) {
+  num_bins <- vapply(variables, function(v) nrow(v$bins), integer(1))
+  base <- lapply(seq_along(variables), function(j) {
+    counts <- sum_by(sample$weights, sample$rows[, j] + 1L, num_bins[j])
+    (1 - uniform_share) * counts / sum(counts) + uniform_share / num_bins[j]
+  })
+  list(
+    num_bins = num_bins,
+    ordered = vapply(variables, function(v) v$ordered, logical(1)),
+    base = as.integer(round(log(unlist(base)) * units_per_nat))
+  )
+}

@@ -1,0 +1,46 @@
+// Between R's objects and the core's. Every reader checks what it is handed.
+#ifndef NRG_BRIDGE_H
+#define NRG_BRIDGE_H
+
+#define R_NO_REMAP
+#include <Rinternals.h>
+
+#include "core/query.h"
+#include "core/rows.h"
+
+// Every entry point takes one named list, with `num_threads` and `portable`.
+typedef SEXP (*nrg_entry_point)(nrg_context *context, SEXP args);
+
+// Runs `body`, and frees the context's memory however it ends.
+SEXP nrg_run(nrg_entry_point body, SEXP args);
+
+// Notes the process, so that a forked child can be told from it.
+void nrg_remember_process(void);
+
+SEXP nrg_field(SEXP list, const char *name, SEXPTYPE type);
+double nrg_read_number(SEXP list, const char *name, double min, double max);
+int32_t nrg_read_int(SEXP list, const char *name, int32_t min, int32_t max);
+uint64_t nrg_read_key(SEXP args);
+
+// The model in args$grid and args$trees, with room for `max_trees` if that is
+// more. It points into R's memory.
+nrg_model nrg_read_model(nrg_context *context, SEXP args, int32_t max_trees);
+
+// An integer matrix of bins, counted from 0.
+nrg_rows nrg_read_rows(nrg_context *context, const nrg_grid *grid, SEXP list,
+                       const char *name);
+
+// A list of `rows` and `weights`.
+nrg_sample nrg_read_sample(nrg_context *context, const nrg_grid *grid,
+                           SEXP args, const char *name);
+
+// args$codes and args$restrictions.
+nrg_query nrg_read_query(nrg_context *context, const nrg_grid *grid, SEXP args);
+
+SEXP nrg_write_rows(nrg_rows rows);
+SEXP nrg_write_tree(const nrg_tree *tree);
+
+// A zeroed vector of doubles.
+SEXP nrg_new_doubles(size_t length);
+
+#endif

@@ -1,0 +1,22 @@
+// The entry point behind the copying index.
+#include "entries.h"
+
+#include "core/nearest.h"
+
+// A matrix with a column for each point.
+static nrg_points read_points(SEXP args, const char *name) {
+  SEXP matrix = nrg_field(args, name, REALSXP);
+  return (nrg_points){.coordinates = REAL(matrix), .count = (size_t)Rf_ncols(matrix), .num_columns = (size_t)Rf_nrows(matrix)};
+}
+
+static SEXP nearest(nrg_context *context, SEXP args) {
+  const nrg_points probes = read_points(args, "probes");
+  const nrg_points targets = read_points(args, "targets");
+  nrg_expect_sound(context, probes.num_columns == targets.num_columns);
+  SEXP result = PROTECT(nrg_new_doubles(probes.count));
+  nrg_nearest(context, probes, targets, REAL(result));
+  UNPROTECT(1);
+  return result;
+}
+
+SEXP ffi_nearest(SEXP args) { return nrg_run(nearest, args); }

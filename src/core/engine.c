@@ -1,0 +1,229 @@
+#include "engine.h"
+
+#include <math.h>
+#include <string.h>
+
+const nrg_kernel *nrg_choose_kernel(const nrg_context *context) {
+  const nrg_kernel *fast = context->force_portable ? NULL : nrg_avx2_kernel();
+  return fast != NULL ? fast : nrg_portable_kernel();
+}
+
+nrg_engine *nrg_engine_new(nrg_context *context, const nrg_model *model,
+                           int32_t max_trees, double temperature) {
+  const nrg_grid *grid = &model->grid;
+  const size_t num_threads = (size_t)context->num_threads;
+  nrg_engine *engine = nrg_alloc(context, 1, sizeof(nrg_engine));
+  engine->context = context;
+  engine->model = model;
+  engine->kernel = nrg_choose_kernel(context);
+  engine->temperature = temperature;
+  engine->nats_per_unit = 1 / (NRG_UNITS_PER_NAT * temperature);
+  engine->max_trees = max_trees;
+  engine->tests = nrg_alloc(context, (size_t)max_trees, sizeof(nrg_tests));
+  engine->programs =
+      nrg_alloc(context, (size_t)grid->num_columns + 1, sizeof(nrg_program *));
+  engine->num_compiled =
+      nrg_alloc(context, (size_t)grid->num_columns + 1, sizeof(int32_t));
+  engine->num_tests = (size_t)grid->first_bin[grid->num_columns];
+  engine->num_slots = 1;
+  engine->num_lines = 1;
+  engine->blocks = nrg_alloc(context, num_threads, sizeof(nrg_block));
+  engine->chances = nrg_alloc(context, num_threads, sizeof(double *));
+  for (size_t thread = 0; thread < num_threads; thread++) {
+    engine->blocks[thread].queue = nrg_alloc(context, 1, sizeof(nrg_queue));
+    engine->chances[thread] =
+        nrg_alloc(context, (size_t)grid->max_bins, sizeof(double));
+  }
+  for (int32_t part = 0; part < 3; part++) {
+    const double unit = ldexp(engine->nats_per_unit, part * NRG_EXP_BITS);
+    for (int32_t i = 0; i < NRG_EXP_SIZE; i++) {
+      engine->decay[part][i] = i * unit < 700 ? exp(-i * unit) : 0;
+    }
+  }
+  return engine;
+}
+
+static void admit_new_trees(nrg_engine *engine) {
+  const nrg_model *model = engine->model;
+  for (; engine->num_admitted < model->num_trees; engine->num_admitted++) {
+    const nrg_tree *tree = &model->trees[engine->num_admitted];
+    engine->reach += nrg_tree_reach(tree);
+    nrg_expect_sound(engine->context, engine->reach <= NRG_MAX_ENERGY);
+    engine->tests[engine->num_admitted] = nrg_compile_tests(
+        engine->context, &model->grid, tree, &engine->num_tests);
+  }
+}
+
+// Leaves room to grow, as a fit prepares again after every tree.
+static bool outgrew(size_t needed, size_t *capacity) {
+  if (needed <= *capacity) {
+    return false;
+  }
+  *capacity = needed + *capacity / 2;
+  return true;
+}
+
+static void *replace(nrg_context *context, void *old, size_t count,
+                     size_t size) {
+  nrg_free(context, old);
+  return nrg_alloc(context, count, size);
+}
+
+static void resize_blocks(nrg_engine *engine) {
+  nrg_context *context = engine->context;
+  const bool more_tests = outgrew(engine->num_tests, &engine->test_capacity);
+  const bool more_slots = outgrew(engine->num_slots, &engine->slot_capacity);
+  const bool more_lines = outgrew(engine->num_lines, &engine->line_capacity);
+  for (int32_t thread = 0; thread < context->num_threads; thread++) {
+    nrg_block *block = &engine->blocks[thread];
+    if (more_tests) {
+      block->tests = replace(context, block->tests, engine->test_capacity,
+                             sizeof(nrg_mask));
+    }
+    if (more_slots) {
+      block->slots = replace(context, block->slots, engine->slot_capacity,
+                             sizeof(nrg_mask));
+    }
+    if (more_lines) {
+      block->energy = replace(context, block->energy, engine->line_capacity,
+                              NRG_STRIDE * sizeof(uint32_t));
+    }
+  }
+}
+
+void nrg_engine_prepare(nrg_engine *engine, int32_t column) {
+  nrg_context *context = engine->context;
+  const nrg_model *model = engine->model;
+  const size_t num_bins = column < model->grid.num_columns
+                              ? (size_t)model->grid.num_bins[column]
+                              : 1;
+  admit_new_trees(engine);
+  if (engine->programs[column] == NULL) {
+    engine->programs[column] =
+        nrg_alloc(context, (size_t)engine->max_trees, sizeof(nrg_program));
+  }
+  engine->num_lines = nrg_max_size(engine->num_lines, num_bins);
+  for (int32_t t = engine->num_compiled[column]; t < model->num_trees; t++) {
+    context->poll();
+    const nrg_program program = nrg_compile(
+        context, &model->grid, &model->trees[t], &engine->tests[t], column);
+    engine->programs[column][t] = program;
+    engine->num_slots =
+        nrg_max_size(engine->num_slots, 2 * program.num_steps + 1);
+    engine->num_lines =
+        nrg_max_size(engine->num_lines, num_bins + program.num_scratch_lines);
+  }
+  engine->num_compiled[column] = model->num_trees;
+  resize_blocks(engine);
+}
+
+void nrg_block_slice(const nrg_engine *engine, const nrg_block *block,
+                     nrg_rows rows, int32_t column, nrg_trees trees) {
+  const nrg_grid *grid = &engine->model->grid;
+  engine->kernel->slice(block->tests + grid->first_bin[column],
+                        grid->num_bins[column], nrg_column(rows, column),
+                        rows.count);
+  if (grid->ordered[column]) {
+    return;
+  }
+  for (int32_t t = trees.first; t < trees.end; t++) {
+    const size_t *first = engine->tests[t].first_term + column;
+    engine->kernel->combine(block->tests, engine->tests[t].terms + first[0],
+                            first[1] - first[0]);
+  }
+}
+
+void nrg_block_load(const nrg_engine *engine, const nrg_block *block,
+                    nrg_rows rows, nrg_trees trees) {
+  for (int32_t column = 0; column < rows.num_columns; column++) {
+    nrg_block_slice(engine, block, rows, column, trees);
+  }
+  // Every row is at or below the first column's last bin.
+  block->slots[0] = block->tests[engine->model->grid.num_bins[0] - 1];
+}
+
+static void run_programs(const nrg_engine *engine, const nrg_block *block,
+                         int32_t column, size_t num_bins, nrg_trees trees) {
+  size_t num_cleared = 0;
+  for (int32_t t = trees.first; t < trees.end; t++) {
+    num_cleared = nrg_max_size(num_cleared,
+                               engine->programs[column][t].num_scratch_lines);
+  }
+  memset(block->energy, 0,
+         (num_bins + num_cleared) * NRG_STRIDE * sizeof(uint32_t));
+  for (int32_t t = trees.first; t < trees.end; t++) {
+    const nrg_program *program = &engine->programs[column][t];
+    if (program->num_adds > 0) {
+      engine->kernel->run(block, program);
+    }
+  }
+}
+
+void nrg_block_profile(const nrg_engine *engine, const nrg_block *block,
+                       int32_t column, nrg_trees trees) {
+  static const int32_t no_base[NRG_MAX_BINS] = {0};
+  const nrg_grid *grid = &engine->model->grid;
+  run_programs(engine, block, column, (size_t)grid->num_bins[column], trees);
+  engine->kernel->integrate(
+      block->energy, grid->num_bins[column],
+      trees.first == 0 ? grid->base + grid->first_bin[column] : no_base);
+}
+
+void nrg_block_energy(const nrg_engine *engine, const nrg_block *block,
+                      nrg_trees trees) {
+  run_programs(engine, block, engine->model->grid.num_columns, 1, trees);
+}
+
+double nrg_softmax(const nrg_engine *engine, const uint32_t *energy,
+                   size_t stride, int32_t num_bins, const double *weights,
+                   double *chances) {
+  int32_t top = INT32_MIN;
+  for (size_t bin = 0; bin < (size_t)num_bins; bin++) {
+    const int32_t here = weights == NULL || weights[bin] > 0
+                             ? (int32_t)energy[bin * stride]
+                             : INT32_MIN;
+    top = here > top ? here : top;
+  }
+  double total = 0;
+  for (size_t bin = 0; bin < (size_t)num_bins; bin++) {
+    const uint32_t drop = (uint32_t)top - energy[bin * stride];
+    chances[bin] = engine->decay[0][drop % NRG_EXP_SIZE] *
+                   engine->decay[1][drop / NRG_EXP_SIZE % NRG_EXP_SIZE] *
+                   engine->decay[2][drop / NRG_EXP_SIZE / NRG_EXP_SIZE] *
+                   (weights == NULL ? 1 : weights[bin]);
+    total += chances[bin];
+  }
+  const double scale = 1 / total;
+  for (size_t bin = 0; bin < (size_t)num_bins; bin++) {
+    chances[bin] *= scale;
+  }
+  return log(total) + top * engine->nats_per_unit;
+}
+
+typedef struct {
+  const nrg_engine *engine;
+  nrg_rows rows;
+  nrg_trees trees;
+  double *energies;
+} energy_job;
+
+static void energy_task(void *data, size_t item, int32_t thread) {
+  const energy_job *job = data;
+  const nrg_block *block = &job->engine->blocks[thread];
+  const nrg_rows rows = nrg_window(job->rows, item * NRG_LANES, NRG_LANES);
+  nrg_block_load(job->engine, block, rows, job->trees);
+  nrg_block_energy(job->engine, block, job->trees);
+  for (size_t lane = 0; lane < rows.count; lane++) {
+    job->energies[item * NRG_LANES + lane] =
+        nrg_energy_at(block, 0, lane) * job->engine->nats_per_unit;
+  }
+}
+
+void nrg_energies(nrg_engine *engine, nrg_rows rows, nrg_trees trees,
+                  double *energies) {
+  nrg_engine_prepare(engine, rows.num_columns);
+  energy_job job = {.engine = engine, .rows = rows, .trees = trees};
+  job.energies = energies;
+  nrg_parallel(engine->context, nrg_ceil_div(rows.count, NRG_LANES),
+               energy_task, &job);
+}

@@ -1,0 +1,208 @@
+// The kernel's code, written on the compiler's generic vectors. The including
+// file defines VECTOR_BYTES, KERNEL_NAME, the function attribute TARGET,
+// SPARSE_PASSES (rows of a word served singly before a vector add pays) and
+// enqueue(), which appends an add's non-empty words to the queue.
+#include <string.h>
+
+typedef uint32_t uints __attribute__((vector_size(VECTOR_BYTES), may_alias));
+typedef int32_t ints __attribute__((vector_size(VECTOR_BYTES), may_alias));
+typedef float floats __attribute__((vector_size(VECTOR_BYTES), may_alias));
+
+enum {
+  WIDTH = VECTOR_BYTES / 4,
+  MASK_VECTORS = NRG_LANES / 8 / VECTOR_BYTES,
+  LANE_VECTORS = NRG_LANES / WIDTH,
+  STRIDE_VECTORS = NRG_STRIDE / WIDTH
+};
+
+static const uint32_t lane_bits[8] = {1, 2, 4, 8, 16, 32, 64, 128};
+
+TARGET static void slice(nrg_mask *masks, int32_t num_bins,
+                         const uint16_t *bins, size_t num_rows) {
+  memset(masks, 0, (size_t)num_bins * sizeof(nrg_mask));
+  // Taking the words in turn keeps neighbouring stores independent.
+  for (size_t bit = 0; bit < 64; bit++) {
+    for (size_t lane = bit; lane < num_rows; lane += 64) {
+      masks[bins[lane]].word[lane / 64] |= UINT64_C(1) << bit;
+    }
+  }
+  for (size_t v = 0; v < MASK_VECTORS; v++) {
+    uints below = {0};
+    for (int32_t bin = 0; bin < num_bins; bin++) {
+      below |= ((uints *)&masks[bin])[v];
+      ((uints *)&masks[bin])[v] = below;
+    }
+  }
+}
+
+TARGET static void combine(nrg_mask *tests, const nrg_term *terms,
+                           size_t num_terms) {
+  for (size_t v = 0; v < MASK_VECTORS; v++) {
+    ints set = {0};
+    for (const nrg_term *term = terms; term < terms + num_terms; term++) {
+      set = (set & term->continues) ^ ((ints *)&tests[term->edge])[v];
+      ((ints *)&tests[term->test])[v] = set;
+    }
+  }
+}
+
+TARGET static inline void push_masks(const nrg_block *block,
+                                     const nrg_program *program) {
+  nrg_mask *slots = block->slots;
+  const nrg_mask *tests = block->tests;
+  uints *children = (uints *)(slots + 1);
+  const nrg_step *end = program->steps + program->num_steps;
+  for (const nrg_step *step = program->steps; step < end; step++) {
+    const uints *rows = (const uints *)&slots[step->slot];
+    const uints *test = (const uints *)&tests[step->test];
+#pragma GCC unroll 2
+    for (size_t v = 0; v < MASK_VECTORS; v++) {
+      const uints all = rows[v];
+      const uints passing = all & test[v];
+      children[v] = passing;
+      children[MASK_VECTORS + v] = all ^ passing;
+    }
+    children += (size_t)2 * MASK_VECTORS;
+  }
+}
+
+// Serves one row of each queued word and keeps the words that have more, with
+// no branch that depends on the data. Most words hold only a row or two.
+TARGET static inline size_t add_first_rows(nrg_queue *queue, size_t count,
+                                           uint32_t *energy) {
+  size_t kept = 0;
+  for (size_t i = 0; i < count; i++) {
+    const uint64_t word = queue->words[i];
+    const uint64_t job = queue->jobs[i];
+    const uint64_t rest = word & (word - 1);
+    energy[(uint32_t)job + (uint32_t)__builtin_ctzll(word)] +=
+        (uint32_t)(job >> 32);
+    queue->words[kept] = rest;
+    queue->jobs[kept] = job;
+    kept += rest != 0;
+  }
+  return kept;
+}
+
+TARGET static inline void add_all_rows(const nrg_queue *queue, size_t count,
+                                       uint32_t *energy) {
+  uints first_bits;
+  memcpy(&first_bits, lane_bits, sizeof first_bits);
+  for (size_t i = 0; i < count; i++) {
+    const uint64_t word = queue->words[i];
+    const uint32_t value = (uint32_t)(queue->jobs[i] >> 32);
+    uints *target = (uints *)(energy + (uint32_t)queue->jobs[i]);
+#pragma GCC unroll 16
+    for (uint32_t lane = 0; lane < 64; lane += WIDTH) {
+      const uints bits = first_bits << (lane % 32);
+      const uint32_t half = (uint32_t)(word >> (lane / 32 * 32));
+      target[lane / WIDTH] += (uints)((bits & half) == bits) & value;
+    }
+  }
+}
+
+TARGET static inline void spread(uint32_t *energy, const nrg_program *program) {
+  for (size_t i = 0; i < program->num_spreads; i++) {
+    const nrg_spread s = program->spreads[i];
+    uints *from = (uints *)(energy + s.from);
+    uints *to = (uints *)(energy + s.to);
+#pragma GCC unroll 4
+    for (size_t v = 0; v < LANE_VECTORS; v++) {
+      to[v] += (from[v] ^ s.negate) - s.negate;
+    }
+    if (i + 1 == program->num_spreads ||
+        program->spreads[i + 1].from != s.from) {
+      memset(from, 0, NRG_LANES * sizeof(uint32_t));
+    }
+  }
+}
+
+TARGET static void run(const nrg_block *block, const nrg_program *program) {
+  push_masks(block, program);
+  nrg_queue *queue = block->queue;
+  const nrg_mask *slots = block->slots;
+  for (size_t first = 0; first < program->num_adds; first += NRG_QUEUE_ADDS) {
+    const nrg_add *end =
+        program->adds + nrg_min_size(program->num_adds, first + NRG_QUEUE_ADDS);
+    size_t count = 0;
+    for (const nrg_add *add = program->adds + first; add < end; add++) {
+      count = enqueue(queue, count, &slots[add->slot],
+                      (uint64_t)add->value << 32 | add->offset);
+    }
+    for (int32_t pass = 0; pass < SPARSE_PASSES; pass++) {
+      count = add_first_rows(queue, count, block->energy);
+    }
+    add_all_rows(queue, count, block->energy);
+  }
+  spread(block->energy, program);
+}
+
+TARGET static void integrate(uint32_t *energy, int32_t num_bins,
+                             const int32_t *base) {
+  uints *line = (uints *)energy;
+  for (size_t v = 0; v < LANE_VECTORS; v++) {
+    line[v] += (uint32_t)base[0];
+  }
+  for (int32_t bin = 1; bin < num_bins; bin++, line += STRIDE_VECTORS) {
+    const uint32_t rise = (uint32_t)(base[bin] - base[bin - 1]);
+#pragma GCC unroll 4
+    for (size_t v = 0; v < LANE_VECTORS; v++) {
+      line[STRIDE_VECTORS + v] += line[v] + rise;
+    }
+  }
+}
+
+// 2^x for x <= 0 to five digits, and exactly zero below 2^-100.
+TARGET static inline floats power_of_two(floats x) {
+  const float rounder = 0x1.8p23F;
+  const floats shifted = x + rounder;
+  const floats f = x - (shifted - rounder);
+  const floats power =
+      1.0F + f * (0.69312420F +
+                  f * (0.24022349F + f * (0.05590643F + f * 0.00966636F)));
+  return (floats)(((uints)power + ((uints)shifted << 23)) &
+                  (uints)(x > -100.0F));
+}
+
+TARGET static inline ints draw_vector(ints *energy, size_t end, float scale,
+                                      floats uniforms) {
+  ints top = energy[0];
+  for (size_t at = STRIDE_VECTORS; at < end; at += STRIDE_VECTORS) {
+    const ints higher = energy[at] > top;
+    top = (energy[at] & higher) | (top & ~higher);
+  }
+  floats total = {0};
+  for (size_t at = 0; at < end; at += STRIDE_VECTORS) {
+    total +=
+        power_of_two(__builtin_convertvector(energy[at] - top, floats) * scale);
+    energy[at] = (ints)total;
+  }
+  const floats threshold = total * uniforms;
+  ints bins = {0};
+  for (size_t at = 0; at < end; at += STRIDE_VECTORS) {
+    bins -= (floats)energy[at] < threshold;
+  }
+  return bins;
+}
+
+TARGET static void draw(const nrg_block *block, int32_t num_bins, float scale,
+                        const float *uniforms, int32_t *bins) {
+  for (size_t lane = 0; lane < NRG_LANES; lane += WIDTH) {
+    const uint64_t active = block->slots[0].word[lane / 64] >> (lane % 64);
+    if ((active & ((1U << WIDTH) - 1)) == 0) {
+      continue;
+    }
+    floats u;
+    memcpy(&u, uniforms + lane, sizeof u);
+    const ints drawn = draw_vector((ints *)(block->energy + lane),
+                                   (size_t)num_bins * STRIDE_VECTORS, scale, u);
+    memcpy(bins + lane, &drawn, sizeof drawn);
+  }
+}
+
+static const nrg_kernel kernel = {.name = KERNEL_NAME,
+                                  .slice = slice,
+                                  .combine = combine,
+                                  .run = run,
+                                  .integrate = integrate,
+                                  .draw = draw};

@@ -1,0 +1,243 @@
+#include "listing.h"
+
+#include <math.h>
+
+// Neighbouring query rows that run along the same column. They fill one block,
+// unless a single row needs several.
+typedef struct {
+  size_t first_row;
+  size_t end_row;
+  int32_t along;
+  bool needs_energy; // whole energies, not just differences along the column
+} batch;
+
+typedef struct {
+  const nrg_engine *engine;
+  const nrg_query *query;
+  const batch *batches;
+  nrg_rows cells;     // one block's worth for each thread
+  int32_t *odometers; // one row of bins for each thread
+  double *log_masses;
+  double *chances;
+} listing;
+
+typedef struct {
+  const listing *job;
+  const batch *batch;
+  int32_t thread;
+  nrg_rows cells;
+  size_t num_lanes;
+  size_t rows[NRG_LANES];
+  double offsets[NRG_LANES]; // log weights, and the base of the other columns
+} cursor;
+
+static size_t count_allowed(const nrg_grid *grid, const nrg_query *query,
+                            size_t row, int32_t column) {
+  if (nrg_code(query, row, column) >= 0) {
+    return 1;
+  }
+  const double *weights = nrg_restriction(query, row, column);
+  size_t count = (size_t)grid->num_bins[column];
+  for (int32_t bin = 0; weights != NULL && bin < grid->num_bins[column];
+       bin++) {
+    count -= weights[bin] == 0;
+  }
+  return count;
+}
+
+// grid->num_columns where no cell has a choice of bins.
+static int32_t widest_column(const nrg_grid *grid, const nrg_query *query,
+                             size_t row) {
+  int32_t widest = grid->num_columns;
+  size_t most = 1;
+  for (int32_t column = 0; column < grid->num_columns; column++) {
+    const size_t count = count_allowed(grid, query, row, column);
+    if (count > most) {
+      most = count;
+      widest = column;
+    }
+  }
+  return widest;
+}
+
+// Counts no further than is needed to see that a block is full.
+static size_t count_lanes(const nrg_grid *grid, const nrg_query *query,
+                          size_t row, int32_t along) {
+  size_t count = 1;
+  for (int32_t column = 0; column < grid->num_columns && count <= NRG_LANES;
+       column++) {
+    count *= column == along ? 1 : count_allowed(grid, query, row, column);
+  }
+  return count;
+}
+
+static size_t plan_batches(nrg_engine *engine, const nrg_query *query,
+                           int32_t target, batch *batches) {
+  const nrg_grid *grid = &engine->model->grid;
+  const bool wants_mass = target == grid->num_columns;
+  size_t count = 0;
+  size_t lanes_used = 0;
+  for (size_t row = 0; row < query->num_rows; row++) {
+    const int32_t along = wants_mass ? widest_column(grid, query, row) : target;
+    const size_t lanes = count_lanes(grid, query, row, along);
+    if (count == 0 || batches[count - 1].along != along ||
+        lanes_used + lanes > NRG_LANES) {
+      batches[count++] = (batch){.first_row = row, .along = along};
+      lanes_used = 0;
+    }
+    lanes_used += lanes;
+    batches[count - 1].end_row = row + 1;
+    batches[count - 1].needs_energy |= wants_mass || lanes > 1;
+  }
+  return count;
+}
+
+// Adds one lane's share to its row's running total, in logs.
+static void absorb(const cursor *c, size_t row, double log_mass,
+                   const double *lane_chances) {
+  const listing *job = c->job;
+  const double before = job->log_masses[row];
+  const bool first = before == -INFINITY;
+  const double after =
+      first ? log_mass
+            : fmax(before, log_mass) + log1p(exp(-fabs(before - log_mass)));
+  job->log_masses[row] = after;
+  if (job->chances == NULL) {
+    return;
+  }
+  const size_t num_bins =
+      (size_t)job->engine->model->grid.num_bins[c->batch->along];
+  double *chances = job->chances + row * num_bins;
+  const double kept = first ? 0 : exp(before - after);
+  const double share = first ? 1 : exp(log_mass - after);
+  for (size_t bin = 0; bin < num_bins; bin++) {
+    chances[bin] =
+        (first ? 0 : chances[bin] * kept) + lane_chances[bin] * share;
+  }
+}
+
+static void flush(cursor *c) {
+  const nrg_engine *engine = c->job->engine;
+  const nrg_grid *grid = &engine->model->grid;
+  const nrg_block *block = &engine->blocks[c->thread];
+  const nrg_trees trees = nrg_all_trees(engine);
+  const int32_t along = c->batch->along;
+  double *chances = engine->chances[c->thread];
+  nrg_block_load(engine, block, nrg_window(c->cells, 0, c->num_lanes), trees);
+  if (c->batch->needs_energy) {
+    nrg_block_energy(engine, block, trees);
+    for (size_t lane = 0; lane < c->num_lanes; lane++) {
+      c->offsets[lane] += nrg_energy_at(block, 0, lane) * engine->nats_per_unit;
+    }
+  }
+  // The lanes sit at bin 0 of the column, where a profile holds just the base.
+  if (along < grid->num_columns) {
+    nrg_block_profile(engine, block, along, trees);
+  }
+  for (size_t lane = 0; lane < c->num_lanes; lane++) {
+    if (along < grid->num_columns) {
+      c->offsets[lane] += nrg_softmax(
+          engine, block->energy + lane, NRG_STRIDE, grid->num_bins[along],
+          nrg_restriction(c->job->query, c->rows[lane], along), chances);
+    }
+    absorb(c, c->rows[lane], c->offsets[lane], chances);
+  }
+  c->num_lanes = 0;
+}
+
+static void push_lane(cursor *c, size_t row, const int32_t *bins) {
+  const nrg_engine *engine = c->job->engine;
+  const nrg_grid *grid = &engine->model->grid;
+  double offset = 0;
+  for (int32_t column = 0; column < grid->num_columns; column++) {
+    nrg_column(c->cells, column)[c->num_lanes] = (uint16_t)bins[column];
+    if (c->batch->needs_energy && column != c->batch->along) {
+      const double *weights = nrg_restriction(c->job->query, row, column);
+      offset += grid->base[grid->first_bin[column] + bins[column]] *
+                engine->nats_per_unit;
+      offset += weights == NULL ? 0 : log(weights[bins[column]]);
+    }
+  }
+  c->rows[c->num_lanes] = row;
+  c->offsets[c->num_lanes] = offset;
+  if (++c->num_lanes == NRG_LANES) {
+    flush(c);
+  }
+}
+
+// The first allowed bin after `bin`, or -1.
+static int32_t next_bin(const cursor *c, size_t row, int32_t column,
+                        int32_t bin) {
+  const int32_t code =
+      column == c->batch->along ? 0 : nrg_code(c->job->query, row, column);
+  if (code >= 0) {
+    return bin < code ? code : -1;
+  }
+  const double *weights = nrg_restriction(c->job->query, row, column);
+  while (++bin < c->job->engine->model->grid.num_bins[column]) {
+    if (weights == NULL || weights[bin] > 0) {
+      return bin;
+    }
+  }
+  return -1;
+}
+
+// Moves to the next combination. False after the last.
+static bool advance(const cursor *c, size_t row, int32_t *bins) {
+  for (int32_t column = 0; column < c->cells.num_columns; column++) {
+    bins[column] = next_bin(c, row, column, bins[column]);
+    if (bins[column] >= 0) {
+      return true;
+    }
+    bins[column] = next_bin(c, row, column, -1);
+  }
+  return false;
+}
+
+static void batch_task(void *data, size_t item, int32_t thread) {
+  const listing *job = data;
+  cursor c = {
+      .job = job,
+      .batch = &job->batches[item],
+      .thread = thread,
+      .cells = nrg_window(job->cells, (size_t)thread * NRG_LANES, NRG_LANES)};
+  int32_t *bins =
+      job->odometers + (size_t)thread * ((size_t)c.cells.num_columns + 16);
+  for (size_t row = c.batch->first_row; row < c.batch->end_row; row++) {
+    job->log_masses[row] = -INFINITY;
+    for (int32_t column = 0; column < c.cells.num_columns; column++) {
+      bins[column] = next_bin(&c, row, column, -1);
+    }
+    do {
+      push_lane(&c, row, bins);
+    } while (c.batch->needs_energy && advance(&c, row, bins));
+  }
+  if (c.num_lanes > 0) {
+    flush(&c);
+  }
+}
+
+void nrg_list(nrg_engine *engine, const nrg_query *query, int32_t target,
+              double *log_masses, double *chances) {
+  nrg_context *context = engine->context;
+  const int32_t num_columns = engine->model->grid.num_columns;
+  const size_t num_threads = (size_t)context->num_threads;
+  batch *batches = nrg_alloc(context, query->num_rows, sizeof(batch));
+  const size_t num_batches = plan_batches(engine, query, target, batches);
+  for (size_t i = 0; i < num_batches; i++) {
+    nrg_engine_prepare(engine, batches[i].along);
+    if (batches[i].needs_energy) {
+      nrg_engine_prepare(engine, num_columns);
+    }
+  }
+  listing job = {
+      .engine = engine,
+      .query = query,
+      .batches = batches,
+      .cells = nrg_rows_new(context, num_threads * NRG_LANES, num_columns),
+      .odometers = nrg_alloc(context, num_threads * ((size_t)num_columns + 16),
+                             sizeof(int32_t))};
+  job.log_masses = log_masses;
+  job.chances = chances;
+  nrg_parallel(context, num_batches, batch_task, &job);
+}

@@ -1,0 +1,18 @@
+// Exact answers, by listing every combination of a row's unknown cells.
+#ifndef NRG_LISTING_H
+#define NRG_LISTING_H
+
+#include "engine.h"
+#include "query.h"
+
+// For each query row, the log of the sum of exp(energy) over the cells that it
+// allows. With a `target` below grid.num_columns, `chances` instead gets that
+// column's distribution for each row, with the bins varying fastest.
+//
+// The kernel runs along the target, or else along the row's widest unknown
+// column, and takes one lane for each combination of the other unknown cells.
+// The caller keeps that number small.
+void nrg_list(nrg_engine *engine, const nrg_query *query, int32_t target,
+              double *log_masses, double *chances);
+
+#endif

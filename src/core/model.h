@@ -1,0 +1,75 @@
+// The grid of bins and the trees that live on it.
+#ifndef NRG_MODEL_H
+#define NRG_MODEL_H
+
+#include "context.h"
+
+// Energies are integers, in units of 1 / 65,536 nat. Their sums are exact, so
+// they are the same in any order, on any kernel and on any number of threads.
+#define NRG_UNITS_PER_NAT 65536.0
+
+enum {
+  NRG_LEAF = -1,
+  NRG_MAX_BINS = 8192,
+  NRG_MAX_COLUMNS = 5000,
+  NRG_MAX_LEAVES = 65536,
+  // The largest leaves of all trees may sum to this, and so may the base. That
+  // keeps every difference of two energies within 32 bits.
+  NRG_MAX_ENERGY = 1 << 27
+};
+
+typedef struct {
+  int32_t num_columns;
+  const int32_t *num_bins;
+  const int32_t *ordered; // split by a threshold, not by a set of bins
+  const int32_t *base;    // log q0 for each bin, column after column
+  int32_t *first_bin;     // where each column starts in `base`, then its length
+  int32_t max_bins;
+} nrg_grid;
+
+// Nodes are in breadth-first order, so the k-th split (from 0) has its left
+// child at 2k + 1 and its right child at 2k + 2.
+//
+// `value` is a leaf's energy, a threshold's last bin on the left, or the byte
+// at which a set starts in `sets`. A set has one bit for each bin, on for left.
+typedef struct {
+  int32_t num_nodes;
+  const int32_t *column; // NRG_LEAF for a leaf
+  const int32_t *value;
+  const uint8_t *sets;
+  size_t num_set_bytes;
+} nrg_tree;
+
+typedef struct {
+  nrg_grid grid;
+  nrg_tree *trees;
+  int32_t num_trees;
+} nrg_model;
+
+static inline size_t nrg_set_bytes(int32_t num_bins) {
+  return ((size_t)num_bins + 7) / 8;
+}
+
+static inline bool nrg_in_set(const uint8_t *set, int32_t bin) {
+  return ((set[bin >> 3] >> (bin & 7)) & 1) != 0;
+}
+
+static inline void nrg_put_in_set(uint8_t *set, int32_t bin, bool member) {
+  const uint32_t bit = 1U << (bin & 7);
+  set[bin >> 3] = (uint8_t)((set[bin >> 3] & ~bit) | (member ? bit : 0));
+}
+
+// Fails unless the grid is sound, and fills in `first_bin` and `max_bins`.
+void nrg_grid_prepare(nrg_context *context, nrg_grid *grid, size_t base_length);
+
+// Fails unless every index in the tree is within bounds.
+void nrg_tree_check(nrg_context *context, const nrg_grid *grid,
+                    const nrg_tree *tree);
+
+// The largest absolute energy of a leaf.
+int64_t nrg_tree_reach(const nrg_tree *tree);
+
+// Fails with a message about a damaged model unless `sound`.
+void nrg_expect_sound(nrg_context *context, bool sound);
+
+#endif

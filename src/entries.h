@@ -1,0 +1,29 @@
+// The .Call entry points. R/core.R says what each takes and returns.
+#ifndef NRG_ENTRIES_H
+#define NRG_ENTRIES_H
+
+#include "bridge.h"
+
+// fit.c
+SEXP ffi_boost(SEXP args);
+SEXP ffi_density_tree(SEXP args);
+
+// infer.c
+SEXP ffi_list(SEXP args);
+SEXP ffi_estimate_masses(SEXP args);
+SEXP ffi_estimate_chances(SEXP args);
+SEXP ffi_estimate_log_z(SEXP args);
+SEXP ffi_draw_given(SEXP args);
+SEXP ffi_sweep(SEXP args);
+SEXP ffi_pseudo_likelihood(SEXP args);
+SEXP ffi_forest_sum(SEXP args);
+SEXP ffi_forest_draw(SEXP args);
+SEXP ffi_capabilities(SEXP args);
+
+// compare.c
+SEXP ffi_nearest(SEXP args);
+
+// checksum.c
+SEXP ffi_checksum(SEXP object);
+
+#endif

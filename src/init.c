@@ -1,0 +1,30 @@
+#include "entries.h"
+
+#include <R_ext/Rdynload.h>
+#include <R_ext/Visibility.h>
+
+// The cast through void (*)(void) is the one that compilers allow silently.
+#define ENTRY(name)                                                            \
+  { #name, (DL_FUNC)(void (*)(void))(name), 1 }
+
+static const R_CallMethodDef entries[] = {ENTRY(ffi_boost),
+                                          ENTRY(ffi_density_tree),
+                                          ENTRY(ffi_list),
+                                          ENTRY(ffi_estimate_masses),
+                                          ENTRY(ffi_estimate_chances),
+                                          ENTRY(ffi_estimate_log_z),
+                                          ENTRY(ffi_draw_given),
+                                          ENTRY(ffi_sweep),
+                                          ENTRY(ffi_pseudo_likelihood),
+                                          ENTRY(ffi_forest_sum),
+                                          ENTRY(ffi_forest_draw),
+                                          ENTRY(ffi_capabilities),
+                                          ENTRY(ffi_nearest), ENTRY(ffi_checksum),
+                                          {NULL, NULL, 0}};
+
+attribute_visible void R_init_nrgboost(DllInfo *dll) {
+  R_registerRoutines(dll, NULL, entries, NULL, NULL);
+  R_useDynamicSymbols(dll, FALSE);
+  R_forceSymbols(dll, TRUE);
+  nrg_remember_process();
+}
