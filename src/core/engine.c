@@ -154,7 +154,7 @@ static void run_programs(const nrg_engine *engine, const nrg_block *block,
   for (int32_t t = trees.first; t < trees.end; t++) {
     const nrg_program *program = &engine->programs[column][t];
     if (program->num_adds > 0) {
-      engine->kernel->run(block, program);
+      engine->kernel->run(block, program, program + (t + 1 < trees.end));
     }
   }
 }

@@ -33,7 +33,7 @@ typedef struct {
   void (*slice)(nrg_mask *masks, int32_t num_bins, const uint16_t *bins,
                 size_t num_rows);
   void (*combine)(nrg_mask *tests, const nrg_term *terms, size_t num_terms);
-  void (*run)(const nrg_block *block, const nrg_program *program);
+  void (*run)(const nrg_block *block, const nrg_program *program, const nrg_program *next);
   // Turns differences into energies, and adds the base.
   void (*integrate)(uint32_t *energy, int32_t num_bins, const int32_t *base);
   // Draws a bin in each active lane, in proportion to 2^(energy * scale), from

@@ -11,6 +11,7 @@ typedef float floats __attribute__((vector_size(VECTOR_BYTES), may_alias));
 enum {
   WIDTH = VECTOR_BYTES / 4,
   MASK_VECTORS = NRG_LANES / 8 / VECTOR_BYTES,
+  GROUP_VECTORS = 32 / WIDTH,
   LANE_VECTORS = NRG_LANES / WIDTH,
   STRIDE_VECTORS = NRG_STRIDE / WIDTH
 };
@@ -117,17 +118,26 @@ TARGET static inline void spread(uint32_t *energy, const nrg_program *program) {
   }
 }
 
-TARGET static void run(const nrg_block *block, const nrg_program *program) {
+// All the programs together outgrow the cache, so while one runs the next is
+// fetched, a little at a time.
+static inline void prefetch(const void *start, size_t offset) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it may be past the array's end.
+  __builtin_prefetch((const void *)((uintptr_t)start + offset), 0, 2);
+}
+
+TARGET static void run(const nrg_block *block, const nrg_program *program, const nrg_program *next) {
   push_masks(block, program);
   nrg_queue *queue = block->queue;
   const nrg_mask *slots = block->slots;
   for (size_t first = 0; first < program->num_adds; first += NRG_QUEUE_ADDS) {
-    const nrg_add *end =
-        program->adds + nrg_min_size(program->num_adds, first + NRG_QUEUE_ADDS);
+    const size_t end = nrg_min_size(program->num_adds, first + NRG_QUEUE_ADDS);
+    const nrg_add *adds = program->adds;
+    const void *ahead = next->steps;
     size_t count = 0;
-    for (const nrg_add *add = program->adds + first; add < end; add++) {
-      count = enqueue(queue, count, &slots[add->slot],
-                      (uint64_t)add->value << 32 | add->offset);
+#pragma GCC unroll 2
+    for (size_t i = first; i < end; i++) {
+      prefetch(ahead, i * 32);
+      count = enqueue(queue, count, &slots[adds[i].slot], (uint64_t)adds[i].value << 32 | adds[i].offset);
     }
     for (int32_t pass = 0; pass < SPARSE_PASSES; pass++) {
       count = add_first_rows(queue, count, block->energy);
@@ -157,46 +167,51 @@ TARGET static inline floats power_of_two(floats x) {
   const float rounder = 0x1.8p23F;
   const floats shifted = x + rounder;
   const floats f = x - (shifted - rounder);
-  const floats power =
-      1.0F + f * (0.69312420F +
-                  f * (0.24022349F + f * (0.05590643F + f * 0.00966636F)));
+  const floats square = f * f;
+  const floats power = (1.0F + f * 0.69312420F) + square * ((0.24022349F + f * 0.05590643F) + square * 0.00966636F);
   return (floats)(((uints)power + ((uints)shifted << 23)) &
                   (uints)(x > -100.0F));
 }
 
-TARGET static inline ints draw_vector(ints *energy, size_t end, float scale,
-                                      floats uniforms) {
-  ints top = energy[0];
+// Draws for 32 lanes. Several vectors at a time hide each other's latency.
+TARGET static inline void draw_group(ints *energy, size_t end, float scale, const float *uniforms, int32_t *bins) {
+  ints top[GROUP_VECTORS];
+  floats total[GROUP_VECTORS] = {{0}};
+  floats threshold[GROUP_VECTORS];
+  ints drawn[GROUP_VECTORS] = {{0}};
+  memcpy(top, energy, sizeof top);
+  memcpy(threshold, uniforms, sizeof threshold);
   for (size_t at = STRIDE_VECTORS; at < end; at += STRIDE_VECTORS) {
-    const ints higher = energy[at] > top;
-    top = (energy[at] & higher) | (top & ~higher);
+#pragma GCC unroll 8
+    for (size_t v = 0; v < GROUP_VECTORS; v++) {
+      const ints higher = energy[at + v] > top[v];
+      top[v] = (energy[at + v] & higher) | (top[v] & ~higher);
+    }
   }
-  floats total = {0};
   for (size_t at = 0; at < end; at += STRIDE_VECTORS) {
-    total +=
-        power_of_two(__builtin_convertvector(energy[at] - top, floats) * scale);
-    energy[at] = (ints)total;
+#pragma GCC unroll 8
+    for (size_t v = 0; v < GROUP_VECTORS; v++) {
+      total[v] += power_of_two(__builtin_convertvector(energy[at + v] - top[v], floats) * scale);
+      energy[at + v] = (ints)total[v];
+    }
   }
-  const floats threshold = total * uniforms;
-  ints bins = {0};
+  for (size_t v = 0; v < GROUP_VECTORS; v++) {
+    threshold[v] *= total[v];
+  }
   for (size_t at = 0; at < end; at += STRIDE_VECTORS) {
-    bins -= (floats)energy[at] < threshold;
+#pragma GCC unroll 8
+    for (size_t v = 0; v < GROUP_VECTORS; v++) {
+      drawn[v] -= (floats)energy[at + v] < threshold[v];
+    }
   }
-  return bins;
+  memcpy(bins, drawn, sizeof drawn);
 }
 
-TARGET static void draw(const nrg_block *block, int32_t num_bins, float scale,
-                        const float *uniforms, int32_t *bins) {
-  for (size_t lane = 0; lane < NRG_LANES; lane += WIDTH) {
-    const uint64_t active = block->slots[0].word[lane / 64] >> (lane % 64);
-    if ((active & ((1U << WIDTH) - 1)) == 0) {
-      continue;
+TARGET static void draw(const nrg_block *block, int32_t num_bins, float scale, const float *uniforms, int32_t *bins) {
+  for (size_t lane = 0; lane < NRG_LANES; lane += 32) {
+    if ((uint32_t)(block->slots[0].word[lane / 64] >> (lane % 64)) != 0) {
+      draw_group((ints *)(block->energy + lane), (size_t)num_bins * STRIDE_VECTORS, scale, uniforms + lane, bins + lane);
     }
-    floats u;
-    memcpy(&u, uniforms + lane, sizeof u);
-    const ints drawn = draw_vector((ints *)(block->energy + lane),
-                                   (size_t)num_bins * STRIDE_VECTORS, scale, u);
-    memcpy(bins + lane, &drawn, sizeof drawn);
   }
 }
 

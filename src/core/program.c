@@ -99,6 +99,7 @@ typedef struct {
   size_t num_spans;
   uint8_t *set_memory;
   uint16_t *jump_memory;
+  nrg_step *steps; // until their number is known
   nrg_program program;
 } compiler;
 
@@ -198,9 +199,8 @@ static void write_steps(compiler *c, const nrg_tests *tests) {
     }
     child += 2;
   }
-  c->program.steps = nrg_copy(c->context, steps, count, sizeof(nrg_step));
+  c->steps = steps;
   c->program.num_steps = count;
-  nrg_free(c->context, steps);
 }
 
 // All ones where the energy falls at a span's i-th jump, zero where it rises.
@@ -245,14 +245,30 @@ static bool adds_once(const compiler *c, const span *s) {
   return c->whole_energy || s->scratch != 0;
 }
 
-static void write_adds(compiler *c) {
-  size_t count = 0;
-  for (const span *s = c->spans; s < c->spans + c->num_spans; s++) {
-    count += s->num_leaves * (adds_once(c, s) ? 1 : s->num_jumps);
+// Sibling leaves that meet at a bin have the same rows, and share one add.
+static void append_add(nrg_program *program, nrg_add add) {
+  nrg_add *end = program->adds + program->num_adds;
+  if (program->num_adds > 0 && end[-1].slot == add.slot && end[-1].offset == add.offset) {
+    end[-1].value += add.value;
+  } else {
+    program->adds[program->num_adds++] = add;
   }
-  nrg_add *add = nrg_alloc(c->context, count, sizeof(nrg_add));
-  c->program.adds = add;
-  c->program.num_adds = count;
+}
+
+// The adds follow the steps in memory, so that one prefetch serves both.
+static void allocate_program(compiler *c) {
+  nrg_program *program = &c->program;
+  size_t max_adds = 0;
+  for (const span *s = c->spans; s < c->spans + c->num_spans; s++) {
+    max_adds += s->num_leaves * (adds_once(c, s) ? 1 : s->num_jumps);
+  }
+  const size_t step_bytes = program->num_steps * sizeof(nrg_step);
+  program->steps = nrg_alloc(c->context, step_bytes + max_adds * sizeof(nrg_add), 1);
+  memcpy(program->steps, c->steps, step_bytes);
+  program->adds = (nrg_add *)(program->steps + program->num_steps);
+}
+
+static void write_adds(compiler *c) {
   for (int32_t node = 0; node < c->tree->num_nodes; node++) {
     if (c->tree->column[node] != NRG_LEAF) {
       continue;
@@ -261,12 +277,11 @@ static void write_adds(compiler *c) {
     const uint32_t value = (uint32_t)c->tree->value[node];
     const span *s = &c->spans[c->routes[node].span];
     if (adds_once(c, s)) {
-      *add++ = (nrg_add){slot, s->scratch, value};
+      append_add(&c->program, (nrg_add){slot, s->scratch, value});
       continue;
     }
     for (size_t i = 0; i < s->num_jumps; i++) {
-      *add++ = (nrg_add){slot, (uint32_t)s->jumps[i] * NRG_STRIDE,
-                         falls(s, i) ? -value : value};
+      append_add(&c->program, (nrg_add){slot, (uint32_t)s->jumps[i] * NRG_STRIDE, falls(s, i) ? -value : value});
     }
   }
 }
@@ -288,8 +303,10 @@ nrg_program nrg_compile(nrg_context *context, const nrg_grid *grid,
     allocate_spans(&c, 2 * num_splits + 1);
     write_steps(&c, tests);
     write_spreads(&c);
+    allocate_program(&c);
     write_adds(&c);
   }
+  nrg_free(context, c.steps);
   nrg_free(context, c.routes);
   nrg_free(context, c.spans);
   nrg_free(context, c.set_memory);

@@ -1,0 +1,4 @@
+library(testthat)
+library(nrgboost)
+
+test_check("nrgboost")

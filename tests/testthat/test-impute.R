@@ -1,0 +1,49 @@
+test_that("a best guess is the conditional mean or mode of each cell", {
+  fit <- listable_fit()
+  rows <- data.frame(a = c(NA, "x", "z"), b = c(5L, NA, 1L), flag = TRUE, y = c(3L, NA, 0L))
+  filled <- nrg_impute(fit, rows)
+  expect_identical(filled$a, c(as.character(predict(fit, rows[1, ], "a")), "x", "z"))
+  expect_identical(filled$b, c(5L, as.integer(round(predict(fit, rows[2, ], "b"))), 1L))
+  expect_identical(filled[3, ], rows[3, ])
+})
+
+test_that("draws fill a row's cells jointly", {
+  fit <- listable_fit()
+  rows <- data.frame(a = "y", b = NA, flag = NA, y = rep(2L, 2500))
+  drawn <- nrg_impute(fit, rows, m = 2, seed = 1)
+  expect_length(drawn, 2)
+  expect_false(identical(drawn[[1]], drawn[[2]]))
+  expect_drawn_from(do.call(rbind, drawn), subset(enumerate(fit), a == "y" & y == 2))
+  expect_identical(nrg_impute(fit, rows, m = 2, seed = 1), drawn)
+})
+
+test_that("observed cells, types, row names and other columns are untouched", {
+  withr::local_seed(1)
+  fit <- quick_fit(airquality)
+  table <- cbind(airquality, note = c(NA, "a", "b"))[153:1, ]
+  for (filled in c(list(nrg_impute(fit, table)), nrg_impute(fit, table, m = 1))) {
+    expect_false(anyNA(filled[1:6]))
+    filled[is.na(table)] <- NA
+    expect_identical(filled, table)
+  }
+  expect_identical(nrg_impute(fit, na.omit(table), m = 1), list(na.omit(table)))
+  matrix <- nrg_impute(fit, as.matrix(airquality))
+  expect_equal(matrix, as.matrix(nrg_impute(fit, airquality)))
+})
+
+test_that("a factor gains a level that it needs, and keeps an unseen one", {
+  rows <- droplevels(iris[c(1, 2, 150), ])
+  rows$Species <- factor(c("setosa", "other", NA))
+  expect_warning(filled <- nrg_impute(iris_fit(), rows), "other")
+  expect_equal(filled$Species, factor(c("setosa", "other", "virginica")))
+})
+
+test_that("imputation beats the column means", {
+  withr::local_seed(1)
+  gaps <- matrix(runif(600) < 0.2, 150)
+  gappy <- iris
+  gappy[1:4][gaps] <- NA
+  filled <- nrg_impute(quick_fit(gappy, num_trees = 80, pool = 8192), gappy)
+  error <- scale(filled[1:4] - iris[1:4], FALSE, apply(iris[1:4], 2, sd))[gaps]
+  expect_lt(sqrt(mean(error^2)), 0.65)
+})

@@ -1,0 +1,40 @@
+clean_lines <- function() {
+  table <- iris[seq(1, 150, by = 2), c(1, 3, 5)]
+  c("sepal,petal,species", do.call(paste, c(table, sep = ",")))
+}
+
+fit_text <- function(lines, read = read.csv, ...) {
+  fit <- withr::with_seed(1, quick_fit(read(text = lines, ...), num_trees = 3))
+  fit[c("columns", "trees")]
+}
+
+test_that("a European file read rightly gives the same model", {
+  european <- chartr(",.", ";,", clean_lines())
+  expect_identical(fit_text(european, read.csv2), fit_text(clean_lines()))
+})
+
+test_that("blank lines and spaces around numbers change nothing", {
+  lines <- append(sub(",", " , ", clean_lines()), c("", ""), after = 9)
+  expect_identical(fit_text(lines), fit_text(clean_lines()))
+})
+
+test_that("a misread file gets a message that names the cause", {
+  clean <- clean_lines()
+  expect_snapshot(error = TRUE, {
+    fit_text(chartr(",", ";", clean))
+    fit_text(clean, read.csv2)
+    fit_text(chartr(",", ";", clean), read.csv2)
+    fit_text(chartr(",.", ";,", clean), sep = ";")
+    fit_text(chartr(",.", ";,", clean), sep = ";", stringsAsFactors = TRUE)
+    fit_text(c(clean, "n/a,1.2,setosa"))
+  })
+  expect_snapshot({
+    fit <- fit_text(gsub(",", ", ", clean))
+    fit <- fit_text(c(clean, ",,", ",,"))
+    fit <- quick_fit(data.frame(rooms = c("1", "2", "n/a", "2", "3")))
+  })
+})
+
+test_that("factors of numbers are taken as meant", {
+  expect_silent(quick_fit(data.frame(a = factor(rep(1:50, 3)), b = factor(c(0.5, 1, 2)))))
+})

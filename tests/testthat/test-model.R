@@ -1,0 +1,100 @@
+answers_of <- function(fit) {
+  rows <- datasets::iris
+  rows[1:9, 1:3] <- NA
+  list(
+    predict(fit, rows, type = "prob"), stats::logLik(fit, rows),
+    stats::simulate(fit, 50, seed = 1)
+  )
+}
+
+test_that("a saved model gives identical results in a new process", {
+  skip_if_not_installed("callr")
+  skip_if_not_an_installed_copy()
+  path <- withr::local_tempfile()
+  saveRDS(iris_fit(), path)
+  elsewhere <- callr::r(function(path, answers_of) {
+    library(nrgboost)
+    answers_of(readRDS(path))
+  }, list(path, rlang::set_env(answers_of, globalenv())))
+  expect_identical(elsewhere, answers_of(iris_fit()))
+})
+
+test_that("a model saved as text loads too", {
+  path <- withr::local_tempfile()
+  saveRDS(iris_fit(), path, ascii = TRUE)
+  expect_equal(answers_of(readRDS(path)), answers_of(iris_fit()))
+})
+
+test_that("models saved in every format predict as they did", {
+  for (format in seq_len(model_format)) {
+    saved <- readRDS(test_path("fixtures", paste0("format-", format, ".rds")))
+    for (case in saved$cases) {
+      expect_equal(do.call(predict, c(list(saved$models[[case$model]], saved$rows), case$args)), case$answer)
+    }
+    for (model in saved$models) {
+      expect_identical(lapply(simulate(model, 5), class), lapply(saved$rows, class))
+      expect_output(print(summary(model)), "log-likelihood")
+    }
+  }
+})
+
+test_that("the model holds no training rows, even in its call", {
+  secret <- 0.123456789012345
+  table <- data.frame(x = c(secret, seq(0, 1, length.out = 200)^pi), y = sin(1:201))
+  make_formula <- function(captured) y ~ .
+  fit <- do.call(nrgboost, list(make_formula(table), table, weights = table$x + 1, num_trees = 2))
+  bytes <- serialize(fit, NULL)
+  expect_length(grepRaw(writeBin(secret, raw(), endian = "big"), bytes, fixed = TRUE), 0)
+  expect_lt(length(serialize(fit$call, NULL)), 1000)
+})
+
+# Changes one part of a list, at a random depth.
+damage <- function(x) {
+  if (is.list(x) && length(x) > 0 && runif(1) < 0.93) {
+    i <- sample(length(x), 1)
+    x[i] <- list(damage(x[[i]]))
+    return(x)
+  }
+  if (is.numeric(x) && length(x) > 0 && runif(1) < 0.7) {
+    wrong <- sample(c(NA, -2L, -1L, 0L, 1L, 7L, 70000L, .Machine$integer.max), 1)
+    return(replace(x, sample(length(x), 1), wrong))
+  }
+  sample(list(NULL, x[-1], c(x, x), "text", list(), 1.5), 1)[[1]]
+}
+
+use_model <- function(model) {
+  gappy <- replace(iris[1:3, ], 1:3, NA)
+  list(
+    function() predict(model, iris[1:3, ]), function() predict(model, gappy),
+    function() simulate(model, 3), function() logLik(model, gappy),
+    function() simulate(model, 3, where = ~ Petal.Width > 1)
+  )
+}
+
+test_that("a model damaged at random gives only errors", {
+  withr::local_seed(1)
+  fit <- iris_fit()
+  for (trial in 1:150) {
+    damaged <- fit
+    field <- sample(c(model_fields, "checksum"), 1)
+    damaged[field] <- list(damage(fit[[field]]))
+    if (identical(damaged, fit)) next
+    use <- sample(use_model(damaged), 1)[[1]]
+    expect_error(use(), class = "nrgboost_error_model")
+  }
+})
+
+test_that("the core checks what it is handed, even with a valid checksum", {
+  withr::local_seed(1)
+  fits <- list(quick_fit(Species ~ ., iris, num_trees = 3), density_forest(Species ~ ., iris, num_trees = 2))
+  refused <- 0
+  for (trial in 1:200) {
+    damaged <- fits[[trial %% 2 + 1]]
+    field <- sample(c("grid", "trees", "trees", "starts", "variables"), 1)
+    damaged[field] <- list(damage(damaged[[field]]))
+    use <- sample(use_model(reseal(damaged)), 1)[[1]]
+    outcome <- tryCatch(suppressWarnings(use()), error = conditionMessage)
+    refused <- refused + (is.character(outcome) && grepl("damaged", outcome[1]))
+  }
+  expect_gt(refused, 50)
+})

@@ -1,0 +1,138 @@
+test_that("densities are the normalised energies of a plain tree walk", {
+  fit <- listable_fit()
+  for (num_trees in c(0, 7, 30)) {
+    cells <- enumerate(fit, num_trees = num_trees)
+    energy <- reference_energy(fit, all_cells(fit$grid), fit$trees[seq_len(num_trees)])
+    expect_near(sum(cells$p), 1, 1e-5)
+    expect_near(cells$p, softmax(energy), 1e-6)
+    expect_equal(predict(fit, cells, type = "energy", num_trees = num_trees), energy)
+  }
+})
+
+test_that("predictions are the conditionals of those densities", {
+  fit <- listable_fit()
+  cells <- enumerate(fit)
+  by_y <- prop.table(matrix(cells$p, ncol = 4), 1)
+  expect_near(predict(fit, cells[1:36, ], type = "distribution"), by_y, 1e-5)
+  expect_near(predict(fit, cells[1:36, ]), by_y %*% 0:3, 1e-5)
+  quantiles <- t(apply(by_y, 1, function(p) findInterval(c(0.1, 0.6), cumsum(p))))
+  predicted <- predict(fit, cells[1:36, ], type = "quantile", probs = c(0.1, 0.6))
+  expect_equal(predicted, quantiles, ignore_attr = TRUE)
+  expect_equal(colnames(predicted), c("10%", "60%"))
+
+  by_a <- prop.table(matrix(cells$p, ncol = 3, byrow = TRUE), 1)
+  rows <- cells[cells$a == "x", ]
+  chances <- predict(fit, rows, "a", type = "prob")
+  expect_equal(colnames(chances), c("x", "y", "z"))
+  expect_near(chances, by_a, 1e-5)
+  expect_equal(predict(fit, rows, "a"), cells$a[max.col(by_a, "first")])
+})
+
+test_that("unknown cells are summed out, exactly and by sampling", {
+  fit <- listable_fit()
+  cells <- enumerate(fit)
+  rows <- data.frame(a = c("x", "y", "z"), b = NA, flag = NA, y = NA)
+  joint <- tapply(cells$p, cells[c("a", "y")], sum)
+  check <- function(within) {
+    expect_near(predict(fit, rows, type = "distribution"), prop.table(joint, 1), within)
+    expect_near(predict(fit, rows, type = "log_density"), log(rowSums(joint)), within)
+  }
+  check(1e-5)
+  local_sampled_path()
+  check(0.1)
+})
+
+test_that("sampled predictions are right on average", {
+  fit <- listable_fit()
+  rows <- data.frame(a = "y", b = NA, flag = NA)
+  exact <- predict(fit, rows)
+  local_sampled_path()
+  sampled <- vapply(1:40, function(seed) {
+    fit$seed <- seed
+    predict(reseal(fit), rows)
+  }, numeric(1))
+  expect_gt(sd(sampled), 0)
+  expect_near(mean(sampled), exact, 4 * sd(sampled) / sqrt(40))
+})
+
+test_that("a row's answer depends on neither other rows nor R's random state", {
+  fit <- iris_fit()
+  withr::local_seed(1)
+  rows <- iris[sample(150, 40), ]
+  rows[matrix(runif(200) < 0.6, 40)] <- NA
+  state <- .Random.seed
+  for (type in c("prob", "log_density")) {
+    together <- as.matrix(predict(fit, rows, type = type))
+    alone <- lapply(1:40, function(i) as.matrix(predict(fit, rows[i, ], type = type)))
+    expect_identical(do.call(rbind, alone), together)
+  }
+  expect_identical(.Random.seed, state)
+})
+
+test_that("an absent column is unknown too, and is mentioned", {
+  fit <- iris_fit()
+  expect_silent(with_na <- predict(fit, replace(iris, "Petal.Width", NA)))
+  expect_message(absent <- predict(fit, iris[1:3]), "`Petal.Width` as unknown")
+  expect_identical(absent, with_na)
+})
+
+test_that("a distribution has its edges, and agrees with the mean and quantiles", {
+  fit <- iris_fit()
+  chances <- predict(fit, iris, "Petal.Length", type = "distribution")
+  edges <- attr(chances, "edges")
+  expect_length(edges, ncol(chances) + 1)
+  expect_equal(rowSums(chances), rep(1, 150))
+  expect_equal(c(chances %*% attr(chances, "means")), predict(fit, iris, "Petal.Length"))
+  quantiles <- predict(fit, iris, "Petal.Length", type = "quantile", probs = c(0, 0.3, 1))
+  expect_equal(apply(quantiles[, -2], 2, unique), c(1, 6.9), ignore_attr = TRUE)
+  expect_equal(findInterval(quantiles[, 2], edges), rowSums(t(apply(chances, 1, cumsum)) < 0.3) + 1)
+})
+
+test_that("log densities are finite, and fall outside the training range", {
+  rows <- iris[rep(1, 6), ]
+  rows$Sepal.Width <- c(4.4, 4.6, 6, 100, 1e6, 1e300)
+  densities <- predict(iris_fit(), rows, type = "log_density")
+  expect_true(all(is.finite(densities)))
+  expect_true(all(diff(densities) < 0))
+})
+
+test_that("no rows give no predictions", {
+  fit <- iris_fit()
+  expect_identical(predict(fit, iris[0, ]), iris$Species[0])
+  expect_equal(dim(predict(fit, iris[0, ], "Petal.Width", type = "quantile")), c(0, 3))
+  expect_identical(predict(fit, iris[0, ], type = "log_density"), numeric())
+})
+
+test_that("newdata is matched by name and label", {
+  fit <- listable_fit()
+  rows <- withr::with_seed(2, listable_table(50))
+  rows <- rows[rows$a != "x", ]
+  expected <- predict(fit, rows)
+  same <- function(...) expect_identical(predict(fit, transform(rows, ...)), expected)
+  expect_identical(predict(fit, rev(rows)), expected)
+  same(extra = I(as.list(b)), y = "ignored")
+  same(a = droplevels(a))
+  same(a = factor(a, c("z", "y")))
+  same(a = paste0(" ", a))
+  same(b = as.double(b), flag = as.integer(flag))
+  same(flag = as.character(flag))
+})
+
+test_that("labels that a reader made numbers or logicals still match", {
+  withr::local_seed(1)
+  table <- data.frame(
+    code = factor(sample(c(7L, 100000L), 100, TRUE)), sex = c("F", "T"), y = rnorm(100)
+  )
+  fit <- quick_fit(y ~ ., table)
+  expect_identical(
+    predict(fit, data.frame(code = 1e5, sex = FALSE)),
+    predict(fit, data.frame(code = "100000", sex = "F"))
+  )
+})
+
+test_that("an unseen level is unknown, with a warning that names it", {
+  fit <- listable_fit()
+  row <- data.frame(a = "new", b = 1, flag = TRUE)
+  expect_warning(predicted <- predict(fit, row), "`a`.*\"new\"")
+  expect_identical(predicted, predict(fit, replace(row, "a", NA)))
+})
