@@ -126,7 +126,7 @@ log_density_within <- function(column, numbers) {
 # The nearest value that has the column's look.
 round_to_column <- function(column, numbers) {
   if (column$lattice$step == 0) {
-    return(numbers)
+    return(piece_values(column, numbers, NA))
   }
   nearest <- round(to_position(column$lattice, numbers))
   rounded <- from_position(column$lattice, nearest)

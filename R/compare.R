@@ -74,10 +74,7 @@ comparable_tables <- function(real, synthetic, holdout) {
   names <- names(tables$real)
   for (arg in names(tables)) {
     check_unique_names(names(tables[[arg]]), names, arg)
-    absent <- setdiff(names, names(tables[[arg]]))
-    if (length(absent) > 0) {
-      fail("`", arg, "` has no column ", ticked(absent), ".")
-    }
+    check_has_columns(tables[[arg]], names, arg)
     if (nrow(tables[[arg]]) == 0 || length(names) == 0) {
       fail("`", arg, "` is empty.")
     }
@@ -138,15 +135,16 @@ table_distances <- function(real, synthetic) {
   )
 }
 
+# This limit and the copying index's are widened by about two standard errors.
+auc_limit <- function(num_rows) min(0.75 + 1 / sqrt(num_rows), 0.95)
+
 comparison_flags <- function(report) {
   sizes <- report$num_rows
-  # Each limit is widened by about two standard errors.
-  auc_limit <- 0.75 + 1 / sqrt(min(sizes[c("real", "synthetic")]))
   expected_copies <- if (is.na(report$holdout_copies)) report$real_duplicates else report$holdout_copies
   index_limit <- 0.4 + 2 * sqrt(sizes[["real"]] / sizes["holdout"] / min(sizes[["synthetic"]], 2000))
   c(
     character(),
-    fidelity = if (isTRUE(report$auc > min(auc_limit, 0.95))) {
+    fidelity = if (isTRUE(report$auc > auc_limit(min(sizes[c("real", "synthetic")])))) {
       "Synthetic rows are easy to tell from real ones."
     },
     copying = if (isTRUE(report$copying_index > min(index_limit, 0.9)) ||

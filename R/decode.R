@@ -49,3 +49,7 @@ fixed_cells <- function(model, table, rows) {
   cast <- lapply(columns, function(column) cast_column(column, table[[column$name]]))
   unclass(take_rows(cast, rows))
 }
+
+model_rows <- function(model, engine, count) {
+  decode_states(model, model_states(model, engine, count))
+}

@@ -28,3 +28,12 @@ default_max_trees <- function(num_rows) 400
 default_num_trees <- function(num_rows) round(clamp(5 * num_rows^0.4, 5, 200))
 
 default_forest_leaves <- function(num_rows) round(clamp(num_rows / 4, 4, 16384))
+
+# Imputation wants little shrinkage towards independence, which would bias the
+# analysis that follows.
+imputation_settings <- function(num_rows) {
+  list(
+    num_trees = 60, max_leaves = round(clamp(sqrt(num_rows) / 2, 4, 128)),
+    shrinkage = 0.4, leaf_prior = 2, blind_gain = 0, uniform_mixture = 0.01
+  )
+}

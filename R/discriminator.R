@@ -13,7 +13,11 @@ discriminator_auc <- function(real, synthetic, run) {
   names(columns) <- paste0("x", seq_along(columns))
   table <- new_table(c(columns, list(is_real = rep(c(TRUE, FALSE), each = size))), 2 * size)
   is_test <- rep(seq_len(size) <= 0.3 * size, 2)
-  model <- fit_discriminator(take_rows(table, which(!is_test)), run)
+  settings <- list(max_leaves = 64, shrinkage = 0.3, leaf_prior = 5, blind_gain = 15)
+  model <- fit_conditional(
+    take_rows(table, which(!is_test)), "is_real", settings,
+    num_trees = 200, validation = 0.2, run = run
+  )
   test <- take_rows(table, which(is_test))
   bins <- encode_table(model, test, "state", skip = "is_real", on_unseen = identity)
   engine <- new_engine(model, run$num_threads)
@@ -29,18 +33,6 @@ keep_common_levels <- function(x) {
   counts <- tabulate(x, nlevels(x))
   common <- utils::head(order(-counts), min(sum(counts >= 5), 255))
   factor(replace(match(as.integer(x), common, nomatch = 0), is.na(x), NA))
-}
-
-fit_discriminator <- function(table, run) {
-  training <- list(
-    table = table, weights = rep(1, nrow(table)), target = "is_real",
-    container = "data.frame"
-  )
-  # No tree uses the pool, so it is as small as can be.
-  control <- nrg_control(num_model_samples = 1, leaf_prior = 5, blind_gain = 15)
-  chosen <- c(list(max_leaves = 64, shrinkage = 0.3, focus = 1), check_control(control))
-  model <- fit_model(training, chosen, num_trees = 200, validation = 0.2, run)
-  c(model, list(seed = draw_seed()))
 }
 
 area_under_curve <- function(scores, positive) {

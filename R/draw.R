@@ -125,3 +125,8 @@ draw_from_rows <- function(chances, rows) {
   points <- ends[rows] + stats::runif(length(rows)) * (ends[rows + 1] - ends[rows])
   findInterval(points, cumulative, left.open = TRUE) %% ncol(chances) + 1L
 }
+
+# Draws with no condition, for plots and checks.
+model_states <- function(model, engine, count) {
+  draw_states(model, engine, free_query(engine$grid), count)
+}

@@ -131,12 +131,16 @@ determines <- function(key, other, weights) {
   -sum(tests * log(chances[image])) >= min_link_evidence[[kind]]
 }
 
+# For each column, the number of the variable that holds it.
+variable_of <- function(model) {
+  members <- lapply(model$variables, `[[`, "columns")
+  rep(seq_along(members), lengths(members))[order(unlist(members))]
+}
+
 # The variable that holds a column, and the column's bin in each of its states.
-locate_column <- function(model, column) {
-  for (j in seq_along(model$variables)) {
-    member <- match(column, model$variables[[j]]$columns)
-    if (!is.na(member)) {
-      return(list(variable = j, bins = model$variables[[j]]$bins[, member]))
-    }
-  }
+locate_column <- function(model, name) {
+  column <- match(name, names(model$columns))
+  j <- variable_of(model)[column]
+  variable <- model$variables[[j]]
+  list(variable = j, bins = variable$bins[, variable$columns == column])
 }

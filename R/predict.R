@@ -105,10 +105,11 @@ check_probs <- function(probs) {
 }
 
 # `bins` says what is known of every column, and nothing of the target. The type
-# "guess" is a response that the column itself could hold.
+# "guess" is a response that the column itself could hold, and "bins" is the
+# bare matrix of chances.
 predict_column <- function(model, engine, bins, column, type, probs = NULL,
                            with_na = FALSE) {
-  place <- locate_column(model, match(column$name, names(model$columns)))
+  place <- locate_column(model, column$name)
   weights <- stats::setNames(list(if (!with_na) value_weights(column)), column$name)
   query <- new_query(model, bins, weights, target = place$variable)
   statistic <- switch(type,
@@ -119,7 +120,7 @@ predict_column <- function(model, engine, bins, column, type, probs = NULL,
   )
   summary <- list(summarise_states, place$bins, statistic, column, probs)
   answer <- conditionals(engine, query, place$variable, summary)
-  shape_prediction(answer, column, type, probs, with_na)
+  if (type == "bins") answer else shape_prediction(answer, column, type, probs, with_na)
 }
 
 # Sums the chances of a variable's states into those of one column's bins.

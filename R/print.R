@@ -95,7 +95,7 @@ describe_validation <- function(validation, num_trees) {
   c(
     paste0(
       "  Their number was chosen on ", counted(validation$num_rows, kind),
-      if (validation$refitted) ", then all rows were refitted"
+      if (validation$refit) ", then all rows were refitted"
     ),
     if (num_trees == validation$max_trees) {
       "  That is the most allowed, so a larger `num_trees` may do better"
@@ -113,9 +113,7 @@ public_settings <- function(model) {
 
 column_table <- function(model) {
   columns <- unname(model$columns)
-  variable <- vapply(seq_along(columns), function(j) {
-    locate_column(model, j)$variable
-  }, integer(1))
+  variable <- variable_of(model)
   leader <- vapply(model$variables, function(v) v$columns[1], integer(1))[variable]
   nodes <- as.integer(unlist(lapply(model$trees, `[[`, "column")))
   splits <- tabulate(nodes + 1L, length(model$variables))

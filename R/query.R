@@ -144,9 +144,18 @@ free_query <- function(grid) {
   list(codes = matrix(free_code, 1, length(grid$num_bins)), restrictions = list())
 }
 
-# Rows whose every cell is known, as the core takes them, with their weights.
-complete_sample <- function(model, table, weights = rep(1, nrow(table))) {
-  query <- new_query(model, encode_table(model, table, "state"))
-  complete <- rowSums(query$codes < 0) == 0 & query$clashes == 0
-  list(rows = query$codes[complete, , drop = FALSE], weights = weights[complete])
+# The rows whose every cell is known, as the core takes them, with their weights.
+scorable_sample <- function(model, data, arg, weights = NULL) {
+  table <- read_newdata(model, data, arg)
+  check_has_columns(table, names(model$columns), arg)
+  query <- new_query(model, encode_table(model, table, "state", on_unseen = identity))
+  usable <- rowSums(query$codes < 0) == 0 & query$clashes == 0
+  reason <- "Such a row has a level, an NA or a combination that training lacked."
+  if (!any(usable)) {
+    fail("`", arg, "` has no row that the model can use.", hint = reason)
+  }
+  if (!all(usable)) {
+    mention("Leaving out ", counted(sum(!usable), "row"), " of `", arg, "`.", hint = reason)
+  }
+  reweighted(list(rows = query$codes), usable * (weights %||% 1))
 }

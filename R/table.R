@@ -42,6 +42,13 @@ check_unique_names <- function(names, used, arg) {
   }
 }
 
+check_has_columns <- function(table, names, arg) {
+  absent <- setdiff(names, names(table))
+  if (length(absent) > 0) {
+    fail("`", arg, "` has no column ", ticked(absent), ".")
+  }
+}
+
 check_training_table <- function(table) {
   if (nrow(table) == 0) {
     fail("`data` has no rows.")

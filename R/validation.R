@@ -6,12 +6,13 @@ min_rows_to_hold_out <- 20
 # A table up to this many rows is refitted on all of them.
 max_rows_to_refit <- 5000
 
-# Returns the `data` to fit, the `validation` rows, and whether to `refit`.
+# Returns the `data` to fit, the `validation` rows if any, whether those were
+# `held_out` of the sample, and whether to `refit`.
 split_sample <- function(encoding, sample, validation, num_trees) {
   num_rows <- sum(sample$weights)
   if (is.data.frame(validation) || is.matrix(validation)) {
-    held <- validation_sample(encoding, validation)
-    return(list(data = sample, validation = held, refit = FALSE))
+    held <- scorable_sample(encoding, validation, "validation")
+    return(list(data = sample, validation = held, held_out = FALSE, refit = FALSE))
   }
   check_share_of_rows(validation)
   automatic <- is.null(validation) && is.null(num_trees) &&
@@ -20,7 +21,8 @@ split_sample <- function(encoding, sample, validation, num_trees) {
   held <- held_out_weights(sample$weights, share)
   list(
     data = reweighted(sample, sample$weights - held),
-    validation = reweighted(sample, held),
+    validation = if (share > 0) reweighted(sample, held),
+    held_out = TRUE,
     refit = automatic && num_rows <= max_rows_to_refit
   )
 }
@@ -33,22 +35,6 @@ check_share_of_rows <- function(validation) {
       "under 1, not ", describe(validation), "."
     )
   }
-}
-
-validation_sample <- function(encoding, validation) {
-  table <- read_newdata(encoding, validation, "validation")
-  absent <- setdiff(names(encoding$columns), names(table))
-  if (length(absent) > 0) {
-    fail("`validation` has no column ", ticked(absent), ".")
-  }
-  sample <- complete_sample(encoding, table)
-  if (nrow(sample$rows) == 0) {
-    fail(
-      "`validation` has no usable rows.",
-      hint = "A row with a level, or an NA, that `data` lacks cannot be scored."
-    )
-  }
-  sample
 }
 
 # A whole weight counts rows, so it is shared out as those rows would be.

@@ -56,9 +56,10 @@ evaluate_term <- function(term, cells) {
 meets <- function(term, table) {
   cells <- unclass(table)[term$columns]
   met <- evaluate_term(term, cells)
-  half <- seq_len(ceiling(length(met) / 2))
-  if (!identical(evaluate_term(term, take_rows(cells, half)), met[half])) {
-    fail(term_label(term), " must judge each row by itself.")
+  for (rows in split(seq_along(met), met)) {
+    if (!identical(evaluate_term(term, take_rows(cells, rows)), met[rows])) {
+      fail(term_label(term), " must judge each row by itself.")
+    }
   }
   met
 }

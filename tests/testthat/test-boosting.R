@@ -1,5 +1,5 @@
 # The training rows of the listable table, as cells of its grid.
-training_cells <- function(fit, table) complete_sample(fit, table)$rows
+training_cells <- function(fit, table) scorable_sample(fit, table, "data")$rows
 
 paper_control <- function(...) nrg_control(leaf_prior = 0, blind_gain = 0, ...)
 

@@ -25,7 +25,7 @@ test_that("an interrupt stops a long fit, and the session goes on", {
 test_that("a jump out of the core leaves it usable", {
   fit <- iris_fit()
   before <- predict(fit, iris)
-  sample <- complete_sample(fit, iris)
+  sample <- scorable_sample(fit, iris, "data")
   expect_error(
     call_core(
       "boost", new_engine(fit, 2),

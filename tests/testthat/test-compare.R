@@ -1,0 +1,58 @@
+real_rows <- function(n) {
+  x <- rnorm(n)
+  data.frame(
+    x = x, y = rnorm(n, x, 0.3), z = ifelse(runif(n) < 0.1, NA, rnorm(n, x^2)),
+    g = ifelse(x + rnorm(n, sd = 0.5) > 0, "high", "low")
+  )
+}
+
+test_that("a copier and a column shuffler are flagged, and fresh rows are not", {
+  withr::local_seed(1)
+  real <- real_rows(1000)
+  holdout <- real_rows(500)
+  fresh <- nrg_compare(real, real_rows(1000), holdout)
+  expect_length(fresh$flags, 0)
+  expect_near(fresh$auc, 0.5, 0.08)
+  expect_near(fresh$copying_index, 0, 0.2)
+  expect_near(mean(fresh$pairs$distance), mean(fresh$pairs$noise), 0.025)
+  expect_output(print(fresh), "No problem found")
+
+  copier <- nrg_compare(real, real, holdout)
+  expect_named(copier$flags, "copying")
+  expect_equal(copier[c("copies", "holdout_copies", "copying_index")], list(1, 0, 1), ignore_attr = TRUE)
+  expect_named(nrg_compare(real, real)$flags, "copying")
+  expect_named(nrg_compare(real, transform(real, x = x + 1e-6), holdout)$flags, "copying")
+
+  shuffler <- nrg_compare(real, as.data.frame(lapply(real, sample)), holdout)
+  expect_named(shuffler$flags, "fidelity")
+  expect_equal(shuffler$columns$distance, rep(0, 4))
+  expect_gt(shuffler$pairs$distance[1], 0.4)
+  expect_output(print(shuffler), "Problem: .* easy to tell")
+})
+
+test_that("a table of few categories may repeat its rows without blame", {
+  withr::local_seed(1)
+  expect_length(nrg_compare(listable_table(), listable_table())$flags, 0)
+})
+
+test_that("the copying index equals a plain R version", {
+  withr::local_seed(2)
+  tables <- replicate(3, listable_table(60)[c("a", "b", "y")], simplify = FALSE)
+  searched <- rbind(tables[[1]], tables[[3]])
+  gap <- function(name, i) {
+    quantile_of <- ecdf(tables[[1]][[name]])
+    abs(quantile_of(searched[[name]]) - quantile_of(tables[[2]][[name]][i]))
+  }
+  shares <- vapply(1:60, function(i) {
+    distance <- gap("b", i) + gap("y", i) + (searched$a != tables[[2]]$a[i])
+    mean(unique(which(distance < min(distance) + 1e-12) <= 60))
+  }, numeric(1))
+  expect_equal(do.call(nrg_compare, tables)$copying_index, (mean(shares) - 0.5) / 0.5)
+})
+
+test_that("AUC is the chance that a positive outranks a negative", {
+  scores <- c(1, 2, 2, 3, 5, 4)
+  positive <- c(FALSE, TRUE, FALSE, TRUE, TRUE, FALSE)
+  wins <- outer(scores[positive], scores[!positive], function(a, b) (a > b) + (a == b) / 2)
+  expect_equal(area_under_curve(scores, positive), mean(wins))
+})

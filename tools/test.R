@@ -1,0 +1,13 @@
+# Installs nrgboost and what its tests need, and runs them. Tests of optional
+# packages, such as mice and haven, are skipped where those are not installed.
+
+source("tools/install.R")
+install_missing(c("testthat", "withr", "callr"))
+
+Sys.setenv(NOT_CRAN = "true")
+results <- as.data.frame(testthat::test_local(
+  load_package = "installed", reporter = "check", stop_on_failure = FALSE
+))
+num_failed <- sum(results$failed) + sum(results$error)
+cat(sum(results$passed), " passed, ", num_failed, " failed\n", sep = "")
+quit(status = num_failed > 0)
