@@ -50,7 +50,9 @@ quantile_bins <- function(weights, budget) {
   repeat {
     size <- sum(weights[!heavy]) / max(budget - sum(heavy), 1)
     newly_heavy <- !heavy & weights > size
-    if (!any(newly_heavy)) break
+    if (!any(newly_heavy)) {
+      break
+    }
     heavy <- heavy | newly_heavy
   }
   light <- weights * !heavy
@@ -84,9 +86,12 @@ piece_cuts <- function(spots, index, from, to, depth = 0) {
   }
   edges <- c(from, cuts, to)
   piece <- findInterval((here$left + here$right) / 2, edges, all.inside = TRUE)
-  c(cuts, unlist(lapply(seq_along(edges[-1]), function(i) {
-    piece_cuts(spots, index[piece == i], edges[i], edges[i + 1], depth + 1)
-  })))
+  c(
+    cuts,
+    unlist(lapply(seq_along(edges[-1]), function(i) {
+      piece_cuts(spots, index[piece == i], edges[i], edges[i + 1], depth + 1)
+    }))
+  )
 }
 
 # One cut beside a spot, or two around the heaviest, or none.
@@ -118,7 +123,10 @@ spike_cuts <- function(spots, from, to) {
   if (length(spots$weight) == 1 && weight >= 4) {
     score <- Inf
   }
-  list(cuts = inner, score = if (weight >= 2 && length(inner) > 0) score else -Inf)
+  list(
+    cuts = inner,
+    score = if (weight >= 2 && length(inner) > 0) score else -Inf
+  )
 }
 
 # The edges of all pieces. In a discrete column every value is a point mass.
@@ -127,7 +135,10 @@ piece_breaks <- function(spots, bins, edges, is_discrete) {
     c(spots$left, spots$right)
   } else {
     Map(
-      piece_cuts, split(seq_along(bins), bins), edges[-length(edges)], edges[-1],
+      piece_cuts,
+      split(seq_along(bins), bins),
+      edges[-length(edges)],
+      edges[-1],
       MoreArgs = list(spots = spots)
     )
   }

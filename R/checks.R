@@ -46,7 +46,11 @@ quoted <- function(values, max = 5) {
 
 counted <- function(number, noun = NULL, plural = paste0(noun, "s")) {
   digits <- format(number, big.mark = ",", scientific = FALSE, trim = TRUE)
-  if (is.null(noun)) digits else paste(digits, if (number == 1) noun else plural)
+  if (is.null(noun)) {
+    digits
+  } else {
+    paste(digits, if (number == 1) noun else plural)
+  }
 }
 
 describe <- function(x) {
@@ -61,21 +65,41 @@ describe <- function(x) {
 
 is_number <- function(x) is.numeric(x) && length(x) == 1 && is.finite(x)
 
-check_number <- function(x, min, max, whole = FALSE, null_ok = FALSE,
-                         arg = rlang::caller_arg(x)) {
+check_number <- function(
+  x,
+  min,
+  max,
+  whole = FALSE,
+  null_ok = FALSE,
+  arg = rlang::caller_arg(x)
+) {
   if (null_ok && is.null(x)) {
     return(invisible())
   }
   if (!is_number(x) || any(x < min, x > max, whole && x != round(x))) {
     fail(
-      "`", arg, "` must be a ", if (whole) "whole ", "number from ",
-      counted(min), " to ", counted(max), ", not ", describe(x), "."
+      "`",
+      arg,
+      "` must be a ",
+      if (whole) "whole ",
+      "number from ",
+      counted(min),
+      " to ",
+      counted(max),
+      ", not ",
+      describe(x),
+      "."
     )
   }
 }
 
-check_count <- function(x, min, max, null_ok = FALSE,
-                        arg = rlang::caller_arg(x)) {
+check_count <- function(
+  x,
+  min,
+  max,
+  null_ok = FALSE,
+  arg = rlang::caller_arg(x)
+) {
   check_number(x, min, max, whole = TRUE, null_ok = null_ok, arg = arg)
 }
 
@@ -88,8 +112,13 @@ check_flag <- function(x, arg = rlang::caller_arg(x)) {
 check_choice <- function(x, choices, arg = rlang::caller_arg(x)) {
   if (!rlang::is_string(x) || !x %in% choices) {
     fail(
-      "`", arg, "` must be one of ", quoted(choices, max = 10), ", not ",
-      describe(x), "."
+      "`",
+      arg,
+      "` must be one of ",
+      quoted(choices, max = 10),
+      ", not ",
+      describe(x),
+      "."
     )
   }
 }
@@ -108,11 +137,18 @@ check_no_dots <- function(...) {
 check_size <- function(num_rows, num_columns, what) {
   if (num_rows > limits$rows || 1 * num_rows * num_columns > limits$cells) {
     fail(
-      what, " comes to ", counted(num_rows, "row"), " of ",
-      counted(num_columns, "column"), ".",
+      what,
+      " comes to ",
+      counted(num_rows, "row"),
+      " of ",
+      counted(num_columns, "column"),
+      ".",
       hint = paste0(
-        "The limits are ", counted(limits$rows), " rows and ",
-        counted(limits$cells), " cells."
+        "The limits are ",
+        counted(limits$rows),
+        " rows and ",
+        counted(limits$cells),
+        " cells."
       )
     )
   }

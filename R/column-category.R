@@ -31,15 +31,25 @@ learn_category <- function(x, name, weights) {
 check_level_count <- function(num_levels, num_rows, name) {
   if (num_levels >= 30 && num_levels > 0.95 * num_rows) {
     fail(
-      "Column ", ticked(name), " looks like an identifier: it has ",
-      counted(num_levels), " different values in ", counted(num_rows), " rows.",
+      "Column ",
+      ticked(name),
+      " looks like an identifier: it has ",
+      counted(num_levels),
+      " different values in ",
+      counted(num_rows),
+      " rows.",
       hint = "Leave it out of the model, as in `nrgboost(~ . - id, data)`."
     )
   }
   if (num_levels > limits$levels) {
     fail(
-      "Column ", ticked(name), " has ", counted(num_levels),
-      " levels, and the limit is ", counted(limits$levels), ".",
+      "Column ",
+      ticked(name),
+      " has ",
+      counted(num_levels),
+      " levels, and the limit is ",
+      counted(limits$levels),
+      ".",
       hint = "Merge its rare levels into one, or leave it out of the model."
     )
   }
@@ -60,16 +70,22 @@ match_labels <- function(x, labels) {
   }
   found <- match(x, labels)
   loose <- is.na(found) & validEnc(x)
-  found[loose] <- match(trim(x[loose]), trim(labels))
+  if (any(loose)) {
+    found[loose] <- match(trim(x[loose]), trim(labels))
+  }
   found
 }
 
 encode_category <- function(column, x) {
   if (is.factor(x)) {
     distinct <- levels(x)
-    index <- as.integer(x)
+    index <- x # which indexes by its codes
   } else {
-    cells <- if (inherits(x, "integer64")) as.double(x) else as.vector(unclass(x))
+    cells <- if (inherits(x, "integer64")) {
+      as.double(x)
+    } else {
+      as.vector(unclass(x))
+    }
     distinct <- unique(cells[!is.na(x)])
     index <- match(cells, distinct)
   }

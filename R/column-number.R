@@ -21,13 +21,22 @@ learn_number <- function(numbers, weights, num_bins) {
   breaks <- piece_breaks(spots, bins, edges, is_discrete)
   pieces <- describe_pieces(spots, bins, breaks, lattice)
   list(
-    kind = "number", lattice = lattice, edges = edges, breaks = breaks,
-    pieces = pieces, num_values = length(edges) - 1L, ordered = TRUE
+    kind = "number",
+    lattice = lattice,
+    edges = edges,
+    breaks = breaks,
+    pieces = pieces,
+    num_values = length(edges) - 1L,
+    ordered = TRUE
   )
 }
 
 describe_pieces <- function(spots, bins, breaks, lattice) {
-  piece <- findInterval((spots$left + spots$right) / 2, breaks, all.inside = TRUE)
+  piece <- findInterval(
+    (spots$left + spots$right) / 2,
+    breaks,
+    all.inside = TRUE
+  )
   first <- which(!duplicated(piece))
   index <- piece[first]
   weight <- as.vector(rowsum(spots$weight, piece))
@@ -42,8 +51,11 @@ describe_pieces <- function(spots, bins, breaks, lattice) {
     high <- ifelse(is_point, spots$value[first], pmin(to, lattice$max))
   }
   list(
-    index = index, bin = bins[first], share = share_within(weight, bins[first]),
-    low = low, high = high,
+    index = index,
+    bin = bins[first],
+    share = share_within(weight, bins[first]),
+    low = low,
+    high = high,
     exact = ifelse(is_point, spots$value[first], NA_real_)
   )
 }
@@ -83,7 +95,10 @@ decode_number <- function(column, bins, within) {
 
 piece_values <- function(column, positions, exact) {
   lattice <- column$lattice
-  numbers <- pmin(pmax(from_position(lattice, positions), lattice$min), lattice$max)
+  numbers <- pmin(
+    pmax(from_position(lattice, positions), lattice$min),
+    lattice$max
+  )
   numbers[!is.na(exact)] <- exact[!is.na(exact)]
   numbers
 }
@@ -116,11 +131,16 @@ log_density_within <- function(column, numbers) {
   shares[column$pieces$index + 1] <- column$pieces$share
   # The tails fall as 1 / distance^2, from below the density just inside them.
   reach <- breaks[last] - breaks[1]
-  log_densities <- log(share_within(shares, bins)) - log(c(reach, diff(breaks), reach))
+  log_densities <- log(share_within(shares, bins)) -
+    log(c(reach, diff(breaks), reach))
   positions <- to_position(column$lattice, numbers)
-  beyond <- pmin(pmax(breaks[1] - positions, positions - breaks[last], 0), 1e307)
+  beyond <- pmin(
+    pmax(breaks[1] - positions, positions - breaks[last], 0),
+    1e307
+  )
   log_densities[findInterval(positions, breaks) + 1] -
-    2 * (log(reach + beyond) - log(reach)) - log(position_length(column$lattice))
+    2 * (log(reach + beyond) - log(reach)) -
+    log(position_length(column$lattice))
 }
 
 # The nearest value that has the column's look.
@@ -130,5 +150,9 @@ round_to_column <- function(column, numbers) {
   }
   nearest <- round(to_position(column$lattice, numbers))
   rounded <- from_position(column$lattice, nearest)
-  decode_number(column, encode_number(column, rounded), place_within(column, rounded))
+  decode_number(
+    column,
+    encode_number(column, rounded),
+    place_within(column, rounded)
+  )
 }

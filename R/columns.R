@@ -8,9 +8,17 @@ check_plain_column <- function(x, name) {
   is_plain <- typeof(x) %in% c("logical", "integer", "double", "character")
   # scale() leaves a matrix of one column, which is harmless.
   if (!is_plain || length(x) != NROW(x)) {
-    kind <- if (is.matrix(x)) "matrix" else setdiff(c(class(x), typeof(x)), "AsIs")
+    kind <- if (is.matrix(x)) {
+      "matrix"
+    } else {
+      setdiff(c(class(x), typeof(x)), "AsIs")
+    }
     fail(
-      "Column ", ticked(name), " is a <", kind[1], ">, which cannot be modelled.",
+      "Column ",
+      ticked(name),
+      " is a <",
+      kind[1],
+      ">, which cannot be modelled.",
       hint = "Leave it out, or make it plain columns of numbers, dates or text."
     )
   }
@@ -42,8 +50,18 @@ is_category <- function(x) {
 
 # Other attributes, such as names or na.action, may describe single rows.
 kept_attributes <- c(
-  "class", "levels", "tzone", "units", "label", "labels", "na_values",
-  "na_range", "format.stata", "format.spss", "format.sas", "display_width"
+  "class",
+  "levels",
+  "tzone",
+  "units",
+  "label",
+  "labels",
+  "na_values",
+  "na_range",
+  "format.stata",
+  "format.spss",
+  "format.sas",
+  "display_width"
 )
 
 prototype_of <- function(x) {
@@ -62,12 +80,19 @@ column_inherits <- function(column, class) {
   any(class %in% column$prototype$attributes$class)
 }
 
+# Most columns have no NA, and anyNA() can tell without allocating. It does not
+# see a class's own kinds of NA.
+which_na <- function(x) {
+  is_plain <- !is.object(x) || is.factor(x)
+  if (is_plain && !anyNA(unclass(x))) integer() else which(is.na(x))
+}
+
 # The bin of each value, or NA where it is unknown. An NA is the column's NA bin
 # if `na` is "state" and it has one.
 encode_column <- function(column, x, na) {
   check_plain_column(x, column$name)
-  absent <- is.na(x)
-  bins <- if (all(absent)) {
+  absent <- which_na(x)
+  bins <- if (length(absent) == length(x)) {
     rep(NA_integer_, length(x))
   } else if (column$kind == "number") {
     encode_number(column, as_number(column, x))

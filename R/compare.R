@@ -47,23 +47,35 @@
 #' report
 #' plot(report)
 #' @export
-nrg_compare <- function(real, synthetic, holdout = NULL, ..., seed = NULL,
-                        num_threads = getOption("nrgboost.num_threads", 2)) {
+nrg_compare <- function(
+  real,
+  synthetic,
+  holdout = NULL,
+  ...,
+  seed = NULL,
+  num_threads = getOption("nrgboost.num_threads", 2)
+) {
   check_no_dots(...)
   run <- new_run(num_threads, verbose = FALSE)
   tables <- comparable_tables(real, synthetic, holdout)
-  report <- with_seed(seed, c(
-    table_distances(tables$real, tables$synthetic),
-    list(
-      auc = discriminator_auc(tables$real, tables$synthetic, run),
-      copies = share_copied(tables$synthetic, tables$real),
-      real_duplicates = share_repeated(tables$real),
-      holdout_copies = share_copied(tables$holdout, tables$real),
-      copying_index = copying_index(tables, run),
-      num_rows = vapply(tables, nrow, integer(1))
+  report <- with_seed(
+    seed,
+    c(
+      table_distances(tables$real, tables$synthetic),
+      list(
+        auc = discriminator_auc(tables$real, tables$synthetic, run),
+        copies = share_copied(tables$synthetic, tables$real),
+        real_duplicates = share_repeated(tables$real),
+        holdout_copies = share_copied(tables$holdout, tables$real),
+        copying_index = copying_index(tables, run),
+        num_rows = vapply(tables, nrow, integer(1))
+      )
     )
-  ))
-  structure(c(report, list(flags = comparison_flags(report))), class = "nrg_compare")
+  )
+  structure(
+    c(report, list(flags = comparison_flags(report))),
+    class = "nrg_compare"
+  )
 }
 
 # The tables with plain columns: doubles, and factors with shared levels.
@@ -123,14 +135,22 @@ table_distances <- function(real, synthetic) {
   singles <- mapply(variation_distance, binned(real, 10), binned(synthetic, 10))
   pairs <- which(upper.tri(diag(min(ncol(real), 50))), arr.ind = TRUE)
   coarse <- list(binned(real, 5), binned(synthetic, 5))
-  doubles <- vapply(seq_len(nrow(pairs)), function(k) {
-    joint <- lapply(coarse, function(x) x[[pairs[k, 1]]] * 16L + x[[pairs[k, 2]]])
-    variation_distance(joint[[1]], joint[[2]])
-  }, c(distance = 0, noise = 0))
+  doubles <- vapply(
+    seq_len(nrow(pairs)),
+    function(k) {
+      joint <- lapply(coarse, function(x) {
+        x[[pairs[k, 1]]] * 16L + x[[pairs[k, 2]]]
+      })
+      variation_distance(joint[[1]], joint[[2]])
+    },
+    c(distance = 0, noise = 0)
+  )
   list(
     columns = data.frame(column = names(real), t(singles), row.names = NULL),
     pairs = data.frame(
-      first = names(real)[pairs[, 1]], second = names(real)[pairs[, 2]], t(doubles)
+      first = names(real)[pairs[, 1]],
+      second = names(real)[pairs[, 2]],
+      t(doubles)
     )
   )
 }
@@ -140,15 +160,25 @@ auc_limit <- function(num_rows) min(0.75 + 1 / sqrt(num_rows), 0.95)
 
 comparison_flags <- function(report) {
   sizes <- report$num_rows
-  expected_copies <- if (is.na(report$holdout_copies)) report$real_duplicates else report$holdout_copies
-  index_limit <- 0.4 + 2 * sqrt(sizes[["real"]] / sizes["holdout"] / min(sizes[["synthetic"]], 2000))
+  expected_copies <- if (is.na(report$holdout_copies)) {
+    report$real_duplicates
+  } else {
+    report$holdout_copies
+  }
+  index_limit <- 0.4 +
+    2 *
+      sqrt(sizes[["real"]] / sizes["holdout"] / min(sizes[["synthetic"]], 2000))
   c(
     character(),
-    fidelity = if (isTRUE(report$auc > auc_limit(min(sizes[c("real", "synthetic")])))) {
+    fidelity = if (
+      isTRUE(report$auc > auc_limit(min(sizes[c("real", "synthetic")])))
+    ) {
       "Synthetic rows are easy to tell from real ones."
     },
-    copying = if (isTRUE(report$copying_index > min(index_limit, 0.9)) ||
-      report$copies > expected_copies + 0.1) {
+    copying = if (
+      isTRUE(report$copying_index > min(index_limit, 0.9)) ||
+        report$copies > expected_copies + 0.1
+    ) {
       "Synthetic rows copy real ones, or lie too close to them."
     }
   )
@@ -162,29 +192,49 @@ print.nrg_compare <- function(x, ...) {
   worst <- function(table, labels) {
     at <- which.max(table$distance - table$noise)
     paste0(
-      number(mean(table$distance)), " (noise ", number(mean(table$noise)),
-      "); worst: ", labels[at], ", ", number(table$distance[at])
+      number(mean(table$distance)),
+      " (noise ",
+      number(mean(table$noise)),
+      "); worst: ",
+      labels[at],
+      ", ",
+      number(table$distance[at])
     )
   }
   writeLines(c(
     paste0(
-      counted(x$num_rows[["synthetic"]], "synthetic row"), " against ",
+      counted(x$num_rows[["synthetic"]], "synthetic row"),
+      " against ",
       counted(x$num_rows[["real"]], "real row")
     ),
     paste0("  Column distance:   ", worst(x$columns, x$columns$column)),
     if (nrow(x$pairs) > 0) {
-      paste0("  Pair distance:     ", worst(x$pairs, paste(x$pairs$first, "and", x$pairs$second)))
+      paste0(
+        "  Pair distance:     ",
+        worst(x$pairs, paste(x$pairs$first, "and", x$pairs$second))
+      )
     },
     paste0("  Discriminator AUC: ", number(x$auc), " (0.5 is perfect)"),
     paste0(
-      "  Exact copies:      ", percent(x$copies),
-      if (!is.na(x$holdout_copies)) paste0(" (holdout ", percent(x$holdout_copies), ")")
+      "  Exact copies:      ",
+      percent(x$copies),
+      if (!is.na(x$holdout_copies)) {
+        paste0(" (holdout ", percent(x$holdout_copies), ")")
+      }
     ),
     paste0(
       "  Copying index:     ",
-      if (is.na(x$copying_index)) "needs `holdout`" else paste(number(x$copying_index), "(0 is ideal, a copier scores 1)")
+      if (is.na(x$copying_index)) {
+        "needs `holdout`"
+      } else {
+        paste(number(x$copying_index), "(0 is ideal, a copier scores 1)")
+      }
     ),
-    if (length(x$flags) > 0) paste("Problem:", x$flags) else "No problem found.",
+    if (length(x$flags) > 0) {
+      paste("Problem:", x$flags)
+    } else {
+      "No problem found."
+    },
     "Synthetic data carries no formal privacy guarantee."
   ))
   invisible(x)

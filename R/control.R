@@ -20,30 +20,43 @@
 #'   chains refill it, and how many sweeps each discards first.
 #' @param num_bins Whole number from 2 to 4,096, or `NULL`. The most bins for a
 #'   column of numbers.
-#' @param leaf_prior Number, or `NULL`. Rows added to both the data's and the
+#' @param leaf_prior Number. Rows added to both the data's and the
 #'   model's count in a leaf, which shrinks the values of small leaves. The
 #'   paper's method has 0.
 #' @param min_data_in_leaf Number. The fewest training rows in a leaf.
 #' @param blind_gain Number, or `NULL`. A large node whose best split gains less
 #'   than this, in rows, is cut near the median of a random column instead. The
 #'   paper's method has 0.
-#' @param uniform_mixture Number from 0.0001 to 1. The share of the uniform
-#'   distribution in each column of the starting model.
+#' @param column_share Number up to 1, or `NULL`. The chance that a split
+#'   considers each column. The paper's method has 1.
+#' @param uniform_mixture Number from 0.0001 to 1, or `NULL`. The share of the
+#'   uniform distribution in each column of the starting model. The paper's
+#'   method has 0.1.
 #' @returns A list of class `"nrg_control"`, for the `control` argument of
 #'   [nrgboost()].
 #' @examples
 #' # The paper's method, with a small pool
 #' paper <- nrg_control(
 #'   pool = "rejection", num_model_samples = 4096, leaf_prior = 0,
-#'   blind_gain = 0
+#'   blind_gain = 0, column_share = 1, uniform_mixture = 0.1
 #' )
 #' nrgboost(faithful, num_trees = 20, control = paper)
 #' @export
-nrg_control <- function(..., num_model_samples = NULL, max_ratio_in_leaf = 2,
-                        p_refresh = NULL, pool = "weighted", num_chains = 512,
-                        burn_in = 10, num_bins = NULL, leaf_prior = NULL,
-                        min_data_in_leaf = 0, blind_gain = NULL,
-                        uniform_mixture = 0.1) {
+nrg_control <- function(
+  ...,
+  num_model_samples = NULL,
+  max_ratio_in_leaf = 2,
+  p_refresh = NULL,
+  pool = "weighted",
+  num_chains = 512,
+  burn_in = 10,
+  num_bins = NULL,
+  leaf_prior = 10,
+  min_data_in_leaf = 0,
+  blind_gain = NULL,
+  column_share = NULL,
+  uniform_mixture = NULL
+) {
   check_no_dots(...)
   check_count(num_model_samples, 1, limits$pool, null_ok = TRUE)
   check_number(max_ratio_in_leaf, 1.01, 100)
@@ -52,10 +65,11 @@ nrg_control <- function(..., num_model_samples = NULL, max_ratio_in_leaf = 2,
   check_count(num_chains, 1, limits$pool)
   check_count(burn_in, 0, 1e5)
   check_count(num_bins, 2, limits$bins, null_ok = TRUE)
-  check_number(leaf_prior, 0, 1e12, null_ok = TRUE)
+  check_number(leaf_prior, 0, 1e12)
   check_number(min_data_in_leaf, 0, 1e12)
   check_number(blind_gain, 0, 1e12, null_ok = TRUE)
-  check_number(uniform_mixture, 1e-4, 1)
+  check_number(column_share, 0.001, 1, null_ok = TRUE)
+  check_number(uniform_mixture, 1e-4, 1, null_ok = TRUE)
   structure(
     mget(setdiff(names(formals(nrg_control)), "..."), environment()),
     class = "nrg_control"
@@ -65,7 +79,11 @@ nrg_control <- function(..., num_model_samples = NULL, max_ratio_in_leaf = 2,
 # Checks again, as a control object is a list that users can edit.
 check_control <- function(control) {
   if (!is.list(control) || is.data.frame(control)) {
-    fail("`control` must come from `nrg_control()`, not ", describe(control), ".")
+    fail(
+      "`control` must come from `nrg_control()`, not ",
+      describe(control),
+      "."
+    )
   }
   unclass(do.call(nrg_control, unclass(control), quote = TRUE))
 }

@@ -28,8 +28,10 @@ copying_index <- function(tables, run) {
   probes <- as_points(take_rows(tables$synthetic, chosen), tables$real)
   distance_to <- function(table) {
     call_core(
-      "nearest", list(num_threads = run$num_threads, portable = FALSE),
-      probes = probes, targets = as_points(table, tables$real)
+      "nearest",
+      list(num_threads = run$num_threads, portable = FALSE),
+      probes = probes,
+      targets = as_points(table, tables$real)
     )
   }
   lead <- distance_to(tables$holdout) - distance_to(tables$real)
@@ -40,12 +42,19 @@ copying_index <- function(tables, run) {
 
 # A column for each row. Levels, and NA, are at least 1 from all else.
 as_points <- function(table, real) {
-  do.call(rbind, unname(Map(function(x, reference) {
-    place <- if (is.factor(x)) {
-      as.double(x)
-    } else {
-      findInterval(x, sort(reference)) / max(sum(!is.na(reference)), 1)
-    }
-    replace(place, is.na(x), -1)
-  }, table, real)))
+  do.call(
+    rbind,
+    unname(Map(
+      function(x, reference) {
+        place <- if (is.factor(x)) {
+          as.double(x)
+        } else {
+          findInterval(x, sort(reference)) / max(sum(!is.na(reference)), 1)
+        }
+        replace(place, is.na(x), -1)
+      },
+      table,
+      real
+    ))
+  )
 }

@@ -6,8 +6,13 @@
 
 # What the core needs for any request: the model's first `num_trees` trees, and
 # how to run. It carries the options too, so that it means the same on a worker.
-new_engine <- function(model, num_threads, num_trees = NULL, temperature = 1,
-                       future = FALSE) {
+new_engine <- function(
+  model,
+  num_threads,
+  num_trees = NULL,
+  temperature = 1,
+  future = FALSE
+) {
   is_forest <- !is.null(model$uniform_share)
   kernel <- getOption("nrgboost.kernel", "auto")
   check_choice(kernel, c("auto", "portable"), "options(nrgboost.kernel)")
@@ -33,7 +38,8 @@ new_engine <- function(model, num_threads, num_trees = NULL, temperature = 1,
 # The core reads the first field of a name, so the request overrides the engine.
 call_core <- function(entry, engine, ...) {
   request <- c(list(...), engine)
-  switch(entry,
+  switch(
+    entry,
     boost = .Call(ffi_boost, request),
     density_tree = .Call(ffi_density_tree, request),
     list = .Call(ffi_list, request),
@@ -52,17 +58,26 @@ call_core <- function(entry, engine, ...) {
 
 ask_core <- function(entry, engine, query, ...) {
   call_core(
-    entry, engine,
-    codes = query$codes, restrictions = query$restrictions, ...
+    entry,
+    engine,
+    codes = query$codes,
+    restrictions = query$restrictions,
+    ...
   )
 }
 
 # How many chains anneal, and for how long; see nrg_effort in the core.
-new_effort <- function(island_size, num_islands = 1, num_stages = 1,
-                       num_sweeps = 0) {
+new_effort <- function(
+  island_size,
+  num_islands = 1,
+  num_stages = 1,
+  num_sweeps = 0
+) {
   list(
-    island_size = island_size, num_islands = num_islands,
-    num_stages = num_stages, num_sweeps = num_sweeps
+    island_size = island_size,
+    num_islands = num_islands,
+    num_stages = num_stages,
+    num_sweeps = num_sweeps
   )
 }
 

@@ -7,7 +7,11 @@ decode_states <- function(model, states, fixed = list(), narrowed = list()) {
   for (j in seq_along(model$variables)) {
     variable <- model$variables[[j]]
     cells[variable$columns] <- decode_variable(
-      model$columns[variable$columns], variable, states[, j] + 1L, fixed, narrowed
+      model$columns[variable$columns],
+      variable,
+      states[, j] + 1L,
+      fixed,
+      narrowed
     )
   }
   new_table(stats::setNames(cells, names(model$columns)), nrow(states))
@@ -18,14 +22,19 @@ decode_states <- function(model, states, fixed = list(), narrowed = list()) {
 decode_variable <- function(columns, variable, states, fixed, narrowed) {
   within <- stats::runif(length(states))
   cells <- vector("list", length(columns))
-  rank <- 2 * names(columns) %in% names(fixed) + names(columns) %in% names(narrowed)
+  rank <- 2 *
+    names(columns) %in% names(fixed) +
+    names(columns) %in% names(narrowed)
   for (member in order(-rank)) {
     column <- columns[[member]]
     bins <- variable$bins[, member]
-    runs_backwards <- bins[1] > bins[min(column$num_values + 1, length(bins) + 1) - 1]
+    runs_backwards <- bins[1] >
+      bins[min(column$num_values + 1, length(bins) + 1) - 1]
     orient <- function(x) if (isTRUE(runs_backwards)) 1 - x else x
     drawn <- decode_column(
-      narrowed[[column$name]] %||% column, bins[states], orient(within)
+      narrowed[[column$name]] %||% column,
+      bins[states],
+      orient(within)
     )
     cells[[member]] <- keep_fixed(drawn, fixed[[column$name]])
     if (rank[member] > 0 && length(columns) > 1 && column$kind == "number") {
@@ -46,7 +55,9 @@ keep_fixed <- function(drawn, fixed) {
 # The cells of `table` that the model can read, in the training data's types.
 fixed_cells <- function(model, table, rows) {
   columns <- model$columns[intersect(names(model$columns), names(table))]
-  cast <- lapply(columns, function(column) cast_column(column, table[[column$name]]))
+  cast <- lapply(columns, function(column) {
+    cast_column(column, table[[column$name]])
+  })
   unclass(take_rows(cast, rows))
 }
 

@@ -5,24 +5,34 @@ clamp <- function(x, low, high) min(max(x, low), high)
 default_num_bins <- function(num_rows) round(clamp(1.5 * num_rows^0.6, 8, 255))
 
 # Fills in each of `chosen` that is NULL.
-complete_settings <- function(chosen, num_rows, num_variables) {
+complete_settings <- function(chosen, num_rows) {
+  is_small <- num_rows <= 5000
+  by_rejection <- chosen$pool == "rejection"
+  max_leaves <- chosen$max_leaves %||% round(clamp(num_rows^0.75 / 5, 8, 4096))
   defaults <- list(
-    max_leaves = round(clamp(num_rows / 40, 8, 1024)),
-    shrinkage = 0.15,
-    num_model_samples = round(clamp(8 * num_rows, 8192, 160000)),
-    p_refresh = if (chosen$pool == "rejection") 0.1 else 0.02,
-    leaf_prior = 2,
-    blind_gain = 0,
-    blind_share = 0.05,
-    column_share = 1,
-    num_sweeps = 1, x1 = 1, x2 = 0.3,
-    by_rejection = chosen$pool == "rejection"
+    max_leaves = max_leaves,
+    shrinkage = if (num_rows > 20000) 0.2 else 0.15,
+    num_model_samples = default_pool_size(num_rows, max_leaves),
+    p_refresh = if (by_rejection) 0.1 else 0.07,
+    # Random splits let a small table's trees average out their noise.
+    column_share = if (num_rows <= 1500) 0.3 else 1,
+    blind_gain = if (is_small) 0 else 25,
+    # A small table stops before its trees have undone a large uniform share.
+    uniform_mixture = if (is_small) 0.02 else 0.1,
+    by_rejection = by_rejection
   )
-  utils::modifyList(utils::modifyList(defaults, Filter(Negate(is.null), chosen)), getOption("xx", list()))
+  utils::modifyList(defaults, Filter(Negate(is.null), chosen))
 }
 
-# The most trees that early stopping may grow.
-default_max_trees <- function(num_rows) 400
+# The pool's noise should be well under the data's, as far as time allows, and
+# each leaf needs samples of its own.
+default_pool_size <- function(num_rows, max_leaves) {
+  affordable <- clamp(max(num_rows / 3, 100 * max_leaves), 70000, 5e5)
+  round(clamp(4.5 * num_rows, 8192, affordable))
+}
+
+# The most trees that early stopping may grow. Time grows with their square.
+default_max_trees <- function(num_rows) if (num_rows <= 5000) 400 else 300
 
 # With no rows to validate on.
 default_num_trees <- function(num_rows) round(clamp(5 * num_rows^0.4, 5, 200))
@@ -33,7 +43,11 @@ default_forest_leaves <- function(num_rows) round(clamp(num_rows / 4, 4, 16384))
 # analysis that follows.
 imputation_settings <- function(num_rows) {
   list(
-    num_trees = 60, max_leaves = round(clamp(sqrt(num_rows) / 2, 4, 128)),
-    shrinkage = 0.4, leaf_prior = 2, blind_gain = 0, uniform_mixture = 0.01
+    num_trees = 60,
+    max_leaves = round(clamp(sqrt(num_rows) / 2, 4, 128)),
+    shrinkage = 0.4,
+    leaf_prior = 2,
+    blind_gain = 0,
+    column_share = 1
   )
 }

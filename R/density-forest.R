@@ -28,12 +28,20 @@
 #' simulate(forest, 3)
 #' logLik(forest)
 #' @export
-density_forest <- function(formula = NULL, data = NULL, ..., criterion = "kl",
-                           num_trees = 100, max_leaves = NULL,
-                           min_data_in_leaf = 0, column_share = 0.5,
-                           num_bins = NULL, weights = NULL,
-                           num_threads = getOption("nrgboost.num_threads", 2),
-                           verbose = NULL) {
+density_forest <- function(
+  formula = NULL,
+  data = NULL,
+  ...,
+  criterion = "kl",
+  num_trees = 100,
+  max_leaves = NULL,
+  min_data_in_leaf = 0,
+  column_share = 0.5,
+  num_bins = NULL,
+  weights = NULL,
+  num_threads = getOption("nrgboost.num_threads", 2),
+  verbose = NULL
+) {
   check_no_dots(...)
   check_choice(criterion, forest_criteria)
   check_count(num_trees, 1, limits$trees)
@@ -47,11 +55,14 @@ density_forest <- function(formula = NULL, data = NULL, ..., criterion = "kl",
   settings <- list(
     criterion = criterion,
     max_leaves = max_leaves %||% default_forest_leaves(num_rows),
-    min_data_in_leaf = min_data_in_leaf, column_share = column_share,
+    min_data_in_leaf = min_data_in_leaf,
+    column_share = column_share,
     num_bins = num_bins %||% default_num_bins(num_rows)
   )
   finish_model(
-    grow_forest(training, settings, num_trees, run), training, num_threads,
+    grow_forest(training, settings, num_trees, run),
+    training,
+    num_threads,
     c("density_forest", "nrgboost"),
     named_call(match.call(), "density_forest", formula)
   )
@@ -63,7 +74,10 @@ forest_criteria <- c("kl", "ise", "random")
 grow_forest <- function(training, settings, num_trees, run) {
   encoding <- learn_encoding(training, settings$num_bins)
   sample <- list(rows = encoding$rows, weights = training$weights)
-  model <- c(encoding[c("columns", "variables")], training[c("target", "container")])
+  model <- c(
+    encoding[c("columns", "variables")],
+    training[c("target", "container")]
+  )
   model$grid <- new_grid(model$variables, sample, uniform_share = 1)
   model$trees <- list()
   model$settings <- settings
@@ -78,10 +92,16 @@ add_density_trees <- function(model, sample, num_trees, run) {
   added <- lapply(seq_len(num_new), function(i) {
     report((i - 1) / num_new)
     call_core(
-      "density_tree", engine,
-      trees = list(), settings = model$settings, seed = draw_seed(),
+      "density_tree",
+      engine,
+      trees = list(),
+      settings = model$settings,
+      seed = draw_seed(),
       criterion = match(model$settings$criterion, forest_criteria),
-      data = list(rows = sample$rows, weights = bootstrap_weights(sample$weights))
+      data = list(
+        rows = sample$rows,
+        weights = bootstrap_weights(sample$weights)
+      )
     )
   })
   model$trees <- c(model$trees, added)

@@ -22,7 +22,9 @@ estimate_log_z <- function(engine) {
 
 log_normaliser <- function(model, engine) {
   if (can_list_grid(engine)) {
-    return(chunk_log_masses(engine, c(free_query(engine$grid), exact = TRUE))[1, ])
+    return(chunk_log_masses(engine, c(free_query(engine$grid), exact = TRUE))[
+      1,
+    ])
   }
   stored <- if (engine$effort == 1) model$log_z
   (stored %||% estimate_log_z(engine))[length(engine$trees) + 1, ]
@@ -52,13 +54,18 @@ row_log_densities <- function(model, engine, table, na) {
   estimate <- ifelse(informative, energies$estimate - log_z[["estimate"]], 0)
   for (column in model$columns[intersect(names(model$columns), names(table))]) {
     if (column$kind == "number") {
-      within <- log_density_within(column, as_number(column, table[[column$name]]))
+      within <- log_density_within(
+        column,
+        as_number(column, table[[column$name]])
+      )
       estimate <- estimate + replace(within, is.na(within), 0)
     }
   }
   list(
-    estimate = estimate, se = energies$se * informative,
-    informative = informative, log_z_se = log_z[["se"]]
+    estimate = estimate,
+    se = energies$se * informative,
+    informative = informative,
+    log_z_se = log_z[["se"]]
   )
 }
 

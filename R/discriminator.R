@@ -11,15 +11,34 @@ discriminator_auc <- function(real, synthetic, run) {
   })
   columns <- lapply(Map(c, halves[[1]], halves[[2]]), keep_common_levels)
   names(columns) <- paste0("x", seq_along(columns))
-  table <- new_table(c(columns, list(is_real = rep(c(TRUE, FALSE), each = size))), 2 * size)
+  table <- new_table(
+    c(columns, list(is_real = rep(c(TRUE, FALSE), each = size))),
+    2 * size
+  )
   is_test <- rep(seq_len(size) <= 0.3 * size, 2)
-  settings <- list(max_leaves = 64, shrinkage = 0.3, leaf_prior = 5, blind_gain = 15)
+  settings <- list(
+    max_leaves = 64,
+    shrinkage = 0.3,
+    leaf_prior = 5,
+    blind_gain = 15,
+    column_share = 1
+  )
   model <- fit_conditional(
-    take_rows(table, which(!is_test)), "is_real", settings,
-    num_trees = 200, validation = 0.2, run = run
+    take_rows(table, which(!is_test)),
+    "is_real",
+    settings,
+    num_trees = 200,
+    validation = 0.2,
+    run = run
   )
   test <- take_rows(table, which(is_test))
-  bins <- encode_table(model, test, "state", skip = "is_real", on_unseen = identity)
+  bins <- encode_table(
+    model,
+    test,
+    "state",
+    skip = "is_real",
+    on_unseen = identity
+  )
   engine <- new_engine(model, run$num_threads)
   chances <- predict_column(model, engine, bins, model$columns$is_real, "prob")
   area_under_curve(chances[, "TRUE"], test$is_real)

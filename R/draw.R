@@ -1,7 +1,7 @@
 # Drawing states of the grid. Each function returns a matrix with a column for
 # each variable, counted from 0, and `count` rows for each query row, in order.
 
-default_num_sweeps <- 10
+default_num_sweeps <- 6
 
 draw_states <- function(model, engine, query, count, num_sweeps = NULL) {
   engine$seed <- draw_seed()
@@ -11,22 +11,31 @@ draw_states <- function(model, engine, query, count, num_sweeps = NULL) {
   }
   method <- ifelse(plan_rows(engine, query)$exact, "list", "anneal")
   if (has_usable_starts(model, engine)) {
-    method[method == "anneal" & rowSums(query$codes != free_code) == 0] <- "starts"
+    method[
+      method == "anneal" & rowSums(query$codes != free_code) == 0
+    ] <- "starts"
   }
   states <- matrix(0L, nrow(query$codes) * count, ncol(query$codes))
   for (name in unique(method)) {
     part <- query_rows(query, method == name)
-    states[rep(method == name, each = count), ] <- switch(name,
+    states[rep(method == name, each = count), ] <- switch(
+      name,
       list = draw_by_listing(engine, part, count),
       anneal = draw_by_annealing(engine, part, count, num_sweeps),
-      starts = draw_from_starts(model, engine, nrow(part$codes) * count, num_sweeps)
+      starts = draw_from_starts(
+        model,
+        engine,
+        nrow(part$codes) * count,
+        num_sweeps
+      )
     )
   }
   states
 }
 
 has_usable_starts <- function(model, engine) {
-  length(model$starts) > 0 && engine$temperature == 1 &&
+  length(model$starts) > 0 &&
+    engine$temperature == 1 &&
     length(engine$trees) == length(model$trees)
 }
 
@@ -36,8 +45,11 @@ pack_starts <- function(states) {
 
 unpack_starts <- function(model) {
   cells <- readBin(
-    model$starts, "integer", length(model$starts) / 2,
-    size = 2, endian = "little"
+    model$starts,
+    "integer",
+    length(model$starts) / 2,
+    size = 2,
+    endian = "little"
   )
   matrix(cells, ncol = length(model$variables))
 }
@@ -55,8 +67,11 @@ draw_from_starts <- function(model, engine, count, num_sweeps) {
 
 chunk_sweeps <- function(engine, piece, num_sweeps) {
   call_core(
-    "sweep", engine,
-    rows = piece$rows, labels = piece$labels, num_sweeps = num_sweeps
+    "sweep",
+    engine,
+    rows = piece$rows,
+    labels = piece$labels,
+    num_sweeps = num_sweeps
   )
 }
 
@@ -87,8 +102,12 @@ draw_in_jobs <- function(engine, query, count, job_size, entry, effort = NULL) {
 
 chunk_draws <- function(engine, query, entry, count, effort) {
   ask_core(
-    entry, engine, query,
-    labels = query$labels, count = count, effort = effort
+    entry,
+    engine,
+    query,
+    labels = query$labels,
+    count = count,
+    effort = effort
   )
 }
 
@@ -97,9 +116,12 @@ chunk_draws <- function(engine, query, entry, count, effort) {
 draw_by_listing <- function(engine, query, count) {
   rows <- rep(seq_len(nrow(query$codes)), each = count)
   batch <- (seq_along(rows) - 1) %/% (2^23 %/% max(engine$grid$num_bins, 64))
-  do.call(rbind, lapply(unname(split(rows, as.integer(batch))), function(origin) {
-    draw_in_turn(engine, query_rows(query, origin), origin)
-  }))
+  do.call(
+    rbind,
+    lapply(unname(split(rows, as.integer(batch))), function(origin) {
+      draw_in_turn(engine, query_rows(query, origin), origin)
+    })
+  )
 }
 
 # Rows with the same `group` are alike so far, and share one computation.
@@ -107,12 +129,16 @@ draw_in_turn <- function(engine, query, group) {
   engine$max_lanes <- Inf
   for (j in order(-engine$grid$num_bins)) {
     open <- which(query$codes[, j] < 0)
-    if (length(open) == 0) next
+    if (length(open) == 0) {
+      next
+    }
     distinct <- !duplicated(group[open])
     chances <- conditionals(engine, query_rows(query, open[distinct]), j)
     query$codes[open, j] <- draw_from_rows(
-      chances, match(group[open], group[open][distinct])
-    ) - 1L
+      chances,
+      match(group[open], group[open][distinct])
+    ) -
+      1L
     group <- number_patterns(list(group, query$codes[, j]))
   }
   query$codes
@@ -122,7 +148,8 @@ draw_in_turn <- function(engine, query, group) {
 draw_from_rows <- function(chances, rows) {
   cumulative <- cumsum(t(chances))
   ends <- c(0, cumulative[seq_len(nrow(chances)) * ncol(chances)])
-  points <- ends[rows] + stats::runif(length(rows)) * (ends[rows + 1] - ends[rows])
+  points <- ends[rows] +
+    stats::runif(length(rows)) * (ends[rows + 1] - ends[rows])
   findInterval(points, cumulative, left.open = TRUE) %% ncol(chances) + 1L
 }
 

@@ -5,13 +5,22 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
   chosen$num_bins <- chosen$num_bins %||% default_num_bins(num_rows)
   encoding <- learn_encoding(training, chosen$num_bins)
   sample <- list(rows = encoding$rows, weights = training$weights)
-  model <- c(encoding[c("columns", "variables")], training[c("target", "container")])
-  model$settings <- complete_settings(chosen, num_rows, length(model$variables))
+  model <- c(
+    encoding[c("columns", "variables")],
+    training[c("target", "container")]
+  )
+  model$settings <- complete_settings(chosen, num_rows)
   check_size(
-    model$settings$num_model_samples, length(model$variables), "`num_model_samples`"
+    model$settings$num_model_samples,
+    length(model$variables),
+    "`num_model_samples`"
   )
   parts <- split_sample(model, sample, validation, num_trees)
-  choose_trees <- if (is.null(parts$validation)) default_num_trees else default_max_trees
+  choose_trees <- if (is.null(parts$validation)) {
+    default_num_trees
+  } else {
+    default_max_trees
+  }
   num_trees <- num_trees %||% choose_trees(num_rows)
   model <- boost_afresh(model, parts$data, parts$validation, num_trees, run)
   validated <- model$validation
@@ -19,13 +28,20 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
     model <- boost_afresh(model, sample, NULL, length(model$trees), run)
   }
   if (!is.null(validated)) {
-    model$validation <- utils::modifyList(validated, parts[c("held_out", "refit")])
+    model$validation <- utils::modifyList(
+      validated,
+      parts[c("held_out", "refit")]
+    )
   }
   model
 }
 
 boost_afresh <- function(model, sample, validation, num_trees, run) {
-  model$grid <- new_grid(model$variables, sample, model$settings$uniform_mixture)
+  model$grid <- new_grid(
+    model$variables,
+    sample,
+    model$settings$uniform_mixture
+  )
   model$trees <- list()
   model$history <- numeric()
   boost(model, sample, validation, num_trees, run)
@@ -42,14 +58,26 @@ boost <- function(model, sample, validation, num_trees, run) {
   report <- progress_reporter("Boosting", run$verbose)
   target <- model$target %||% names(model$columns)[1]
   result <- call_core(
-    "boost", new_engine(model, run$num_threads),
-    data = sample, validation = thin_sample(validation %||% reweighted(sample, 0 * sample$weights)),
-    settings = settings, num_trees = num_trees, seed = draw_seed(),
+    "boost",
+    new_engine(model, run$num_threads),
+    data = sample,
+    validation = thin_sample(
+      validation %||% reweighted(sample, 0 * sample$weights)
+    ),
+    settings = settings,
+    num_trees = num_trees,
+    seed = draw_seed(),
     target = locate_column(model, target)$variable - 1,
     # The rejection pool's chains start at training rows, so it is not kept.
-    num_starts = if (settings$by_rejection) 0 else min(settings$num_model_samples, max_starts),
+    num_starts = if (settings$by_rejection) {
+      0
+    } else {
+      min(settings$num_model_samples, max_starts)
+    },
     # A round costs more as the trees pile up.
-    report = function(done) report((done^1.5 - before^1.5) / (num_trees^1.5 - before^1.5))
+    report = function(done) {
+      report((done^1.5 - before^1.5) / (num_trees^1.5 - before^1.5))
+    }
   )
   added <- before + seq_len(length(result$trees) - before)
   model$trees <- result$trees
@@ -57,21 +85,39 @@ boost <- function(model, sample, validation, num_trees, run) {
   model$history <- c(model$history, result$gains[added + 1])
   model$validation <- if (!is.null(validation)) {
     list(
-      num_rows = sum(validation$weights), max_trees = num_trees, held_out = FALSE,
-      refit = FALSE, scores = result$scores[seq_len(max(which(!is.na(result$scores))))]
+      num_rows = sum(validation$weights),
+      max_trees = num_trees,
+      held_out = FALSE,
+      refit = FALSE,
+      scores = result$scores[seq_len(max(which(!is.na(result$scores))))]
     )
   }
   model
 }
 
 # A bare model that is good only for one column's conditional distribution.
-fit_conditional <- function(table, target, settings, num_trees, validation = 0,
-                            weights = rep(1, nrow(table)),
-                            run = new_run(getOption("nrgboost.num_threads", 2), FALSE)) {
-  training <- list(table = table, weights = weights, target = target, container = "data.frame")
+fit_conditional <- function(
+  table,
+  target,
+  settings,
+  num_trees,
+  validation = 0,
+  weights = rep(1, nrow(table)),
+  run = new_run(getOption("nrgboost.num_threads", 2), FALSE)
+) {
+  training <- list(
+    table = table,
+    weights = weights,
+    target = target,
+    container = "data.frame"
+  )
   # No tree uses the pool, so it is as small as can be.
   chosen <- utils::modifyList(
-    check_control(nrg_control(num_model_samples = 1)), c(settings, focus = 1)
+    check_control(nrg_control(num_model_samples = 1)),
+    c(settings, focus = 1)
   )
-  c(fit_model(training, chosen, num_trees, validation, run), list(seed = draw_seed()))
+  c(
+    fit_model(training, chosen, num_trees, validation, run),
+    list(seed = draw_seed())
+  )
 }

@@ -39,7 +39,9 @@ term_columns <- function(expr, names, dot) {
 term_name <- function(expr, names) {
   if (!is.symbol(expr)) {
     fail(
-      "The formula's term ", ticked(deparse1(expr)), " is not a column.",
+      "The formula's term ",
+      ticked(deparse1(expr)),
+      " is not a column.",
       hint = "Transform columns in `data`. Trees find interactions themselves."
     )
   }

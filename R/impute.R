@@ -29,36 +29,58 @@
 #' nrg_impute(fit, gappy)
 #' nrg_impute(fit, gappy, m = 2, seed = 1)
 #' @export
-nrg_impute <- function(fit, newdata, m = NULL, seed = NULL, ...,
-                       num_threads = getOption("nrgboost.num_threads", 2),
-                       future = FALSE) {
+nrg_impute <- function(
+  fit,
+  newdata,
+  m = NULL,
+  seed = NULL,
+  ...,
+  num_threads = getOption("nrgboost.num_threads", 2),
+  future = FALSE
+) {
   check_no_dots(...)
   check_model(fit)
   check_count(m, 1, 1e6, null_ok = TRUE)
   engine <- new_engine(fit, num_threads, future = future)
   table <- read_newdata(fit, newdata)
-  check_size(nrow(table) * (m %||% 1), length(fit$columns), "`newdata` times `m`")
+  check_size(
+    nrow(table) * (m %||% 1),
+    length(fit$columns),
+    "`newdata` times `m`"
+  )
   mention_absent(fit, table)
   bins <- encode_table(fit, table, "unknown")
   fillable <- Filter(function(column) column$num_values > 0, fit$columns)
-  gaps <- lapply(unclass(table)[intersect(names(fillable), names(table))], function(x) {
-    which(is.na(x))
-  })
+  gaps <- lapply(
+    unclass(table)[intersect(names(fillable), names(table))],
+    function(x) {
+      which(is.na(x))
+    }
+  )
   gaps <- gaps[lengths(gaps) > 0]
-  fills <- with_seed(seed, if (is.null(m)) {
-    list(guess_gaps(fit, engine, bins, gaps))
-  } else {
-    draw_gaps(fit, engine, table, bins, gaps, m)
+  fills <- with_seed(
+    seed,
+    if (is.null(m)) {
+      list(guess_gaps(fit, engine, bins, gaps))
+    } else {
+      draw_gaps(fit, engine, table, bins, gaps, m)
+    }
+  )
+  completed <- lapply(fills, function(values) {
+    fill_gaps(newdata, table, gaps, values)
   })
-  completed <- lapply(fills, function(values) fill_gaps(newdata, table, gaps, values))
   if (is.null(m)) completed[[1]] else completed
 }
 
 # For each column, the values for its gaps.
 guess_gaps <- function(model, engine, bins, gaps) {
-  Map(function(column, rows) {
-    predict_column(model, engine, lapply(bins, `[`, rows), column, "guess")
-  }, model$columns[names(gaps)], gaps)
+  Map(
+    function(column, rows) {
+      predict_column(model, engine, lapply(bins, `[`, rows), column, "guess")
+    },
+    model$columns[names(gaps)],
+    gaps
+  )
 }
 
 draw_gaps <- function(model, engine, table, bins, gaps, m) {
@@ -67,7 +89,11 @@ draw_gaps <- function(model, engine, table, bins, gaps, m) {
   request <- list(given = table, query = new_query(model, bins, weights))
   drawn <- draw_table(model, engine, request, as.integer(rows), m, NULL)
   lapply(seq_len(m), function(i) {
-    Map(function(x, at) x[(match(at, rows) - 1) * m + i], drawn[names(gaps)], gaps)
+    Map(
+      function(x, at) x[(match(at, rows) - 1) * m + i],
+      drawn[names(gaps)],
+      gaps
+    )
   })
 }
 
@@ -91,7 +117,10 @@ fill_column <- function(x, at, values) {
   }
   if (is.factor(x)) {
     labels <- as.character(if (is.factor(values)) values else unclass(values))
-    levels(x) <- union(levels(x), labels[is.na(match_labels(labels, levels(x)))])
+    levels(x) <- union(
+      levels(x),
+      labels[is.na(match_labels(labels, levels(x)))]
+    )
     return(replace_cells(x, at, match_labels(labels, levels(x))))
   }
   replace_cells(x, at, stored_like(x, values))
@@ -110,6 +139,14 @@ stored_like <- function(x, values) {
   if (is.character(x)) {
     return(as.character(if (is.factor(values)) values else unclass(values)))
   }
-  cells <- if (inherits(values, "integer64")) as.double(values) else unclass(values)
-  if (is.integer(x) && is.double(cells) && fits_integer(cells)) as.integer(cells) else cells
+  cells <- if (inherits(values, "integer64")) {
+    as.double(values)
+  } else {
+    unclass(values)
+  }
+  if (is.integer(x) && is.double(cells) && fits_integer(cells)) {
+    as.integer(cells)
+  } else {
+    cells
+  }
 }

@@ -8,7 +8,8 @@ plan_rows <- function(engine, query, target = NULL) {
   allowed <- vapply(query$restrictions, function(w) sum(w > 0), numeric(1))
   lanes <- widest <- rep(1, nrow(query$codes))
   num_unknown <- pattern <- 0 * lanes
-  for (j in setdiff(which(colSums(query$codes < 0) > 0), target)) {
+  is_open <- .colSums(query$codes < 0L, length(lanes), length(num_bins)) > 0
+  for (j in setdiff(which(is_open), target)) {
     choices <- c(1, num_bins[j], allowed)[1 - pmin(query$codes[, j], 0)]
     lanes <- lanes * choices
     widest <- pmax(widest, choices)
@@ -22,7 +23,7 @@ plan_rows <- function(engine, query, target = NULL) {
   exact <- engine$is_forest | lanes <= max(engine$max_lanes, 1) | one_column
   list(
     exact = exact,
-    cost = ifelse(exact, pmin(lanes, 4096), 512 * (num_unknown + 1)),
+    cost = replace(pmin(lanes, 4096), !exact, 512 * (num_unknown[!exact] + 1)),
     # Rows with the same unknown cells share blocks best.
     order = order(exact, pattern)
   )
@@ -36,8 +37,8 @@ answer_rows <- function(engine, query, plan, work, ...) {
     lapply(plan_chunks(engine, plan$cost[rows]), function(i) rows[i])
   })
   chunks <- do.call(c, chunks)
-  if (length(chunks) == 0) {
-    return(work(engine, c(query, exact = TRUE), ...))
+  if (length(chunks) <= 1 && !is.unsorted(plan$order)) {
+    return(work(engine, c(query, exact = all(plan$exact)), ...))
   }
   pieces <- lapply(chunks, function(rows) {
     c(query_rows(query, rows), exact = plan$exact[rows[1]])
@@ -60,8 +61,11 @@ conditionals <- function(engine, query, target, summary = list(t)) {
 
 chunk_conditionals <- function(engine, query, target, summary) {
   chances <- ask_core(
-    if (query$exact) exact_entry(engine) else "estimate_chances", engine, query,
-    target = target - 1, effort = new_effort(64, num_stages = 12, num_sweeps = 3)
+    if (query$exact) exact_entry(engine) else "estimate_chances",
+    engine,
+    query,
+    target = target - 1,
+    effort = new_effort(64, num_stages = 12, num_sweeps = 3)
   )
   dim(chances) <- c(engine$grid$num_bins[target], nrow(query$codes))
   do.call(summary[[1]], c(list(chances), summary[-1]))

@@ -9,7 +9,8 @@
 find_lattice <- function(values, may_step) {
   # A cap or a sentinel, such as 5.00001 or -999, need not be on the lattice.
   inner <- if (length(values) >= 20) values[-c(1, length(values))] else values
-  lattice <- decimal_lattice(inner, may_step) %||% fraction_lattice(inner) %||%
+  lattice <- decimal_lattice(inner, may_step) %||%
+    fraction_lattice(inner) %||%
     list(origin = 0, step = 0, scale = 1)
   c(lattice, list(min = values[1], max = values[length(values)]))
 }
@@ -68,10 +69,12 @@ to_position <- function(lattice, numbers) {
   }
   positions <- (numbers * lattice$scale - lattice$origin) / lattice$step
   # An extreme that is off the lattice takes the next position outwards.
-  at_min <- which(numbers == lattice$min)
-  at_max <- which(numbers == lattice$max)
-  positions[at_min] <- floor(positions[at_min] + 1e-4)
-  positions[at_max] <- ceiling(positions[at_max] - 1e-4)
+  ends <- (c(lattice$min, lattice$max) * lattice$scale - lattice$origin) /
+    lattice$step
+  outwards <- c(floor(ends[1] + 1e-4), ceiling(ends[2] - 1e-4))
+  for (end in which(ends != outwards)) {
+    positions[which(positions == ends[end])] <- outwards[end]
+  }
   positions
 }
 

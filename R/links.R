@@ -11,7 +11,9 @@ min_link_evidence <- c(one_to_one = 12, many_to_one = 30)
 link_columns <- function(columns, bins, weights) {
   groups <- lapply(seq_along(columns), function(j) {
     list(
-      columns = j, states = bins[[j]], size = columns[[j]]$num_bins,
+      columns = j,
+      states = bins[[j]],
+      size = columns[[j]]$num_bins,
       ordered = columns[[j]]$ordered
     )
   })
@@ -39,12 +41,16 @@ merge_indicators <- function(groups, weights) {
   while (length(free) >= 2) {
     members <- exclusive_set(on, free, weights)
     free <- setdiff(free, c(free[1], members))
-    if (length(members) < 2) next
+    if (length(members) < 2) {
+      next
+    }
     states <- integer(length(weights))
     states[unlist(on[members])] <- rep(seq_along(members), lengths(on[members]))
     states <- states + any(states == 0)
     groups[[binary[members[1]]]] <- list(
-      columns = binary[members], states = states, size = max(states),
+      columns = binary[members],
+      states = states,
+      size = max(states),
       ordered = FALSE
     )
     groups[binary[members[-1]]] <- list(NULL)
@@ -93,11 +99,16 @@ merge_determined <- function(groups, weights) {
   probes <- do.call(cbind, lapply(groups, function(g) g$states[probe_rows]))
   kept <- rep(TRUE, length(groups))
   for (key in seq_along(groups)) {
-    if (!open[key]) next
+    if (!open[key]) {
+      next
+    }
     open[key] <- FALSE
     for (other in suspects(probes, key, which(open))) {
       if (determines(groups[[key]], groups[[other]], weights)) {
-        groups[[key]]$columns <- c(groups[[key]]$columns, groups[[other]]$columns)
+        groups[[key]]$columns <- c(
+          groups[[key]]$columns,
+          groups[[other]]$columns
+        )
         open[other] <- kept[other] <- FALSE
       }
     }

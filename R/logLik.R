@@ -39,9 +39,15 @@
 #' fit <- nrgboost(faithful[train, ])
 #' logLik(fit, faithful[-train, ])
 #' @export
-logLik.nrgboost <- function(object, newdata = NULL, ..., num_trees = NULL,
-                            na = "unknown", effort = 1,
-                            num_threads = getOption("nrgboost.num_threads", 2)) {
+logLik.nrgboost <- function(
+  object,
+  newdata = NULL,
+  ...,
+  num_trees = NULL,
+  na = "unknown",
+  effort = 1,
+  num_threads = getOption("nrgboost.num_threads", 2)
+) {
   check_no_dots(...)
   check_model(object)
   check_number(effort, 1, 1000)
@@ -59,7 +65,9 @@ logLik.nrgboost <- function(object, newdata = NULL, ..., num_trees = NULL,
   warn_if_untrusted(total$log_z_se)
   structure(
     total$estimate,
-    nobs = num_rows, df = count_parameters(engine), se = total$se,
+    nobs = num_rows,
+    df = count_parameters(engine),
+    se = total$se,
     class = "logLik"
   )
 }
@@ -68,7 +76,8 @@ warn_if_untrusted <- function(log_z_se) {
   if (log_z_se > max_trusted_se) {
     caution(
       "The estimate of log Z cannot be trusted: its standard error is at least ",
-      format(log_z_se, digits = 2), " nats a row, and the log-likelihood may be ",
+      format(log_z_se, digits = 2),
+      " nats a row, and the log-likelihood may be ",
       "too high.",
       hint = "Give `newdata` and a larger `effort`, such as 10."
     )
@@ -88,5 +97,9 @@ count_parameters <- function(engine) {
 #' @export
 nobs.nrgboost <- function(object, ...) {
   check_model(object)
-  if (fits_integer(object$num_rows)) as.integer(object$num_rows) else object$num_rows
+  if (fits_integer(object$num_rows)) {
+    as.integer(object$num_rows)
+  } else {
+    object$num_rows
+  }
 }

@@ -27,9 +27,15 @@
 #' )
 #' summary(mice::pool(with(imputed, lm(Ozone ~ Temp))))
 #' @export
-mice.impute.nrgboost <- function(data, type = NULL, formula = NULL, # nolint: object_name_linter.
-                                 format = "imputes", num_trees = NULL,
-                                 max_leaves = NULL, ...) {
+mice.impute.nrgboost <- function(
+  data,
+  type = NULL,
+  formula = NULL,
+  format = "imputes",
+  num_trees = NULL,
+  max_leaves = NULL,
+  ...
+) {
   check_count(num_trees, 1, limits$trees, null_ok = TRUE)
   check_count(max_leaves, 2, limits$leaves, null_ok = TRUE)
   table <- as_table(data, "data")
@@ -38,8 +44,13 @@ mice.impute.nrgboost <- function(data, type = NULL, formula = NULL, # nolint: ob
   # The columns of a block are drawn in turn, twice, so each sees the others.
   for (target in rep(roles$targets, min(length(roles$targets), 2))) {
     used <- table[union(roles$predictors, roles$targets)]
-    table[[target]][gaps[[target]]] <-
-      draw_proper(used, target, gaps[[target]], num_trees, max_leaves)
+    table[[target]][gaps[[target]]] <- draw_proper(
+      used,
+      target,
+      gaps[[target]],
+      num_trees,
+      max_leaves
+    )
   }
   Map(`[`, unclass(table)[roles$targets], gaps)
 }
@@ -47,17 +58,28 @@ mice.impute.nrgboost <- function(data, type = NULL, formula = NULL, # nolint: ob
 # mice does not name the columns that it wants. It blanks them, and leaves them
 # out of the predictors or puts them on the formula's left.
 mice_roles <- function(table, type, formula) {
-  imputable <- names(table)[vapply(table, function(x) anyNA(x) && !all(is.na(x)), NA)]
+  imputable <- names(table)[vapply(
+    table,
+    function(x) anyNA(x) && !all(is.na(x)),
+    NA
+  )]
   if (!is.null(formula)) {
     mentioned <- all.vars(formula[[length(formula)]])
     return(list(
       targets = intersect(imputable, all.vars(formula[[2]])),
-      predictors = if ("." %in% mentioned) names(table) else intersect(names(table), mentioned)
+      predictors = if ("." %in% mentioned) {
+        names(table)
+      } else {
+        intersect(names(table), mentioned)
+      }
     ))
   }
   predictors <- if (is.null(type)) names(table) else names(type)[type != 0]
   targets <- setdiff(imputable, predictors)
-  list(targets = if (length(targets) > 0) targets else imputable, predictors = predictors)
+  list(
+    targets = if (length(targets) > 0) targets else imputable,
+    predictors = predictors
+  )
 }
 
 draw_proper <- function(table, target, is_gap, num_trees, max_leaves) {
@@ -66,11 +88,20 @@ draw_proper <- function(table, target, is_gap, num_trees, max_leaves) {
   settings <- imputation_settings(nrow(observed))
   settings$max_leaves <- max_leaves %||% settings$max_leaves
   model <- fit_conditional(
-    observed, target, settings, num_trees %||% settings$num_trees,
+    observed,
+    target,
+    settings,
+    num_trees %||% settings$num_trees,
     weights = weights / mean(weights)
   )
   rows <- take_rows(table, which(is_gap))
-  bins <- encode_table(model, rows, "state", skip = target, on_unseen = identity)
+  bins <- encode_table(
+    model,
+    rows,
+    "state",
+    skip = target,
+    on_unseen = identity
+  )
   engine <- new_engine(model, getOption("nrgboost.num_threads", 2))
   column <- model$columns[[target]]
   chances <- predict_column(model, engine, bins, column, "bins")

@@ -46,7 +46,9 @@ check_not_misread <- function(table) {
 check_valid_text <- function(labels, name) {
   if (!all(validUTF8(labels))) {
     fail(
-      "Column ", ticked(name), " has text that is not valid in its encoding.",
+      "Column ",
+      ticked(name),
+      " has text that is not valid in its encoding.",
       hint = "Read the file again with its `fileEncoding`."
     )
   }
@@ -60,10 +62,13 @@ check_separator <- function(labels, name) {
     in_all <- length(labels) > 1 && all(grepl(separator, labels, fixed = TRUE))
     if (in_all && joined_header) {
       fail(
-        "`data` has one column, with ", quoted(separator), " in every value.",
+        "`data` has one column, with ",
+        quoted(separator),
+        " in every value.",
         hint = paste0(
           "The file was probably read with the wrong separator. Try `sep = ",
-          quoted(separator), "`."
+          quoted(separator),
+          "`."
         )
       )
     }
@@ -85,8 +90,11 @@ check_not_numbers <- function(x, labels, name) {
     return(invisible())
   }
   problem <- paste0(
-    "Column ", ticked(name), " holds numbers as text, such as ",
-    odd_example(labels), "."
+    "Column ",
+    ticked(name),
+    " holds numbers as text, such as ",
+    odd_example(labels),
+    "."
   )
   hints <- paste(text_as_number_hint, "If they are codes, use `factor()`.")
   if (length(labels) > 20) {
@@ -97,10 +105,15 @@ check_not_numbers <- function(x, labels, name) {
 
 check_not_dates <- function(x, labels, name) {
   pattern <- "^[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}|^([0-9]{1,2}[-/.]){2}[0-9]{4}"
-  if (is.character(x) && length(labels) > 20 && mean(grepl(pattern, labels)) > 0.8) {
+  if (
+    is.character(x) && length(labels) > 20 && mean(grepl(pattern, labels)) > 0.8
+  ) {
     fail(
-      "Column ", ticked(name), " holds dates as text, such as ",
-      quoted(labels[1]), ".",
+      "Column ",
+      ticked(name),
+      " holds dates as text, such as ",
+      quoted(labels[1]),
+      ".",
       hint = "Convert it with `as.Date()` or `as.POSIXct()`."
     )
   }
@@ -110,7 +123,8 @@ mention_stray_spaces <- function(labels) {
   padded <- vapply(labels, function(x) any(trim(x) != x), logical(1))
   if (any(padded)) {
     caution(
-      "Some values of ", ticked(names(labels)[padded]),
+      "Some values of ",
+      ticked(names(labels)[padded]),
       " start or end with a space, which makes them levels of their own.",
       hint = "Use `trimws()`, or read the file with `strip.white = TRUE`."
     )
@@ -126,8 +140,11 @@ mention_empty_rows <- function(table) {
   }
   if (ncol(table) > 1 && length(empty) > 0) {
     mention(
-      "`data` has ", counted(length(empty), "empty row"), ", such as row ",
-      empty[1], ". Empty rows are modelled like any others.",
+      "`data` has ",
+      counted(length(empty), "empty row"),
+      ", such as row ",
+      empty[1],
+      ". Empty rows are modelled like any others.",
       hint = "Remove them if they are only blank lines of a file."
     )
   }

@@ -17,9 +17,22 @@
 model_format <- 1L
 
 model_fields <- c(
-  "format", "columns", "variables", "grid", "trees", "uniform_share", "starts",
-  "log_z", "seed", "target", "container", "settings", "num_rows", "log_lik",
-  "history", "validation"
+  "format",
+  "columns",
+  "variables",
+  "grid",
+  "trees",
+  "uniform_share",
+  "starts",
+  "log_z",
+  "seed",
+  "target",
+  "container",
+  "settings",
+  "num_rows",
+  "log_lik",
+  "history",
+  "validation"
 )
 
 checksum_of <- function(model) .Call(ffi_checksum, unclass(model)[model_fields])
@@ -44,15 +57,23 @@ finish_model <- function(model, training, num_threads, class, call) {
 check_model <- function(model, arg = rlang::caller_arg(model)) {
   if (!inherits(model, "nrgboost") || !is.list(model)) {
     fail(
-      "`", arg, "` must be a model from `nrgboost()` or `density_forest()`, ",
-      "not ", describe(model), "."
+      "`",
+      arg,
+      "` must be a model from `nrgboost()` or `density_forest()`, ",
+      "not ",
+      describe(model),
+      "."
     )
   }
   format <- model[["format"]]
   if (is_number(format) && format > model_format) {
     fail(
-      "The model has format ", format, ", and this version of nrgboost reads ",
-      "formats up to ", model_format, ".",
+      "The model has format ",
+      format,
+      ", and this version of nrgboost reads ",
+      "formats up to ",
+      model_format,
+      ".",
       hint = "Install a newer version of nrgboost.",
       class = "nrgboost_error_model"
     )
@@ -74,8 +95,10 @@ without_data <- function(expr) {
   if (is.call(expr)) {
     return(as.call(lapply(as.list(expr), without_data)))
   }
-  is_setting <- is.symbol(expr) || is.null(expr) ||
-    inherits(expr, "nrg_control") || is.atomic(expr) && length(expr) == 1
+  is_setting <- is.symbol(expr) ||
+    is.null(expr) ||
+    inherits(expr, "nrg_control") ||
+    is.atomic(expr) && length(expr) == 1
   if (is_setting) expr else as.symbol(paste0("<", class(expr)[1], ">"))
 }
 

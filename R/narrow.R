@@ -15,12 +15,16 @@ narrow_column <- function(column, terms) {
     other_bins <- seq_len(column$num_bins)
   }
   if (length(other_bins) > 0) {
-    cells <- stats::setNames(list(decode_column(column, other_bins, 0.5)), column$name)
+    cells <- stats::setNames(
+      list(decode_column(column, other_bins, 0.5)),
+      column$name
+    )
     weights <- c(weights, Reduce(`&`, lapply(terms, meets, cells)))
   }
   if (!any(weights > 0)) {
     fail(
-      do.call(term_label, terms), " cannot be met.",
+      do.call(term_label, terms),
+      " cannot be met.",
       hint = paste(
         "The model draws only the levels, and within the range, seen in",
         "training. Use `given` to fix a number."
@@ -36,11 +40,16 @@ narrow_pieces <- function(column, term) {
   pieces <- cut_pieces(column, term_constants(term, column))
   is_open <- rep(TRUE, length(pieces$bin))
   for (parts in c(32, rep(16, 8))) {
-    if (!any(is_open) || sum(is_open) * parts > 1e6) break
+    if (!any(is_open) || sum(is_open) * parts > 1e6) {
+      break
+    }
     column$pieces <- pieces
     open <- lapply(pieces, `[`, is_open)
     fractions <- rep(seq_len(parts - 1) / parts, each = sum(is_open))
-    column$pieces <- cut_pieces(column, open$low + fractions * (open$high - open$low))
+    column$pieces <- cut_pieces(
+      column,
+      open$low + fractions * (open$high - open$low)
+    )
     votes <- probe_pieces(column, term)
     pieces <- lapply(column$pieces, `[`, votes > 0)
     is_open <- votes[votes > 0] < 1
@@ -52,12 +61,20 @@ narrow_pieces <- function(column, term) {
 probe_pieces <- function(column, term) {
   pieces <- column$pieces
   on_lattice <- column$lattice$step > 0
-  fractions <- if (on_lattice) c(0, 0.37, 0.5, 1) else c(1e-9, 0.37, 0.5, 1 - 1e-9)
+  fractions <- if (on_lattice) {
+    c(0, 0.37, 0.5, 1)
+  } else {
+    c(1e-9, 0.37, 0.5, 1 - 1e-9)
+  }
   positions <- pieces$low + outer(pieces$high - pieces$low, fractions)
   if (on_lattice) {
     positions <- round(positions)
   }
-  numbers <- piece_values(column, c(positions), rep(pieces$exact, length(fractions)))
+  numbers <- piece_values(
+    column,
+    c(positions),
+    rep(pieces$exact, length(fractions))
+  )
   cells <- stats::setNames(list(from_number(column, numbers)), column$name)
   rowMeans(matrix(meets(term, cells), ncol = length(fractions)))
 }
@@ -88,7 +105,11 @@ cut_pieces <- function(column, cuts) {
 term_constants <- function(term, column) {
   numbers <- constants_in(term$expr, column$name, term$env)
   positions <- to_position(column$lattice, numbers[is.finite(numbers)])
-  if (column$lattice$step > 0) c(round(positions), round(positions) + 1) else positions
+  if (column$lattice$step > 0) {
+    c(round(positions), round(positions) + 1)
+  } else {
+    positions
+  }
 }
 
 constants_in <- function(expr, name, env) {

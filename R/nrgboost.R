@@ -54,11 +54,20 @@
 #' predict(fit, iris[c(1, 51, 101), ])
 #' simulate(fit, 3)
 #' @export
-nrgboost <- function(formula = NULL, data = NULL, ..., num_trees = NULL,
-                     max_leaves = NULL, shrinkage = NULL, validation = NULL,
-                     weights = NULL, focus = 0, control = nrg_control(),
-                     num_threads = getOption("nrgboost.num_threads", 2),
-                     verbose = NULL) {
+nrgboost <- function(
+  formula = NULL,
+  data = NULL,
+  ...,
+  num_trees = NULL,
+  max_leaves = NULL,
+  shrinkage = NULL,
+  validation = NULL,
+  weights = NULL,
+  focus = 0,
+  control = nrg_control(),
+  num_threads = getOption("nrgboost.num_threads", 2),
+  verbose = NULL
+) {
   check_no_dots(...)
   check_count(num_trees, 0, limits$trees, null_ok = TRUE)
   check_count(max_leaves, 2, limits$leaves, null_ok = TRUE)

@@ -9,38 +9,55 @@ wide_integer_offset <- function(x) {
   if (!inherits(x, "integer64")) {
     return(NULL)
   }
-  if (max(abs(x), na.rm = TRUE) < 2^52) "0" else as.character(min(x, na.rm = TRUE))
+  if (max(abs(x), na.rm = TRUE) < 2^52) {
+    "0"
+  } else {
+    as.character(min(x, na.rm = TRUE))
+  }
 }
 
 check_number_type <- function(column, x) {
   if (is_text(x) && !column_inherits(column, time_classes)) {
     fail(
-      "Column ", ticked(column$name), " should hold numbers, but holds text, ",
-      "such as ", odd_example(as.character(x)), ".",
+      "Column ",
+      ticked(column$name),
+      " should hold numbers, but holds text, ",
+      "such as ",
+      odd_example(as.character(x)),
+      ".",
       hint = text_as_number_hint
     )
   }
-  wanted <- c(intersect(column$prototype$attributes$class, time_classes), "numeric")
+  wanted <- c(
+    intersect(column$prototype$attributes$class, time_classes),
+    "numeric"
+  )
   found <- c(
     intersect(class(x), time_classes),
     if (is_text(x) || is.logical(x)) class(x) else "numeric"
   )
   if (wanted[1] != found[1]) {
     fail(
-      "Column ", ticked(column$name), " must be <", wanted[1],
-      ">, as in training, not <", found[1], ">."
+      "Column ",
+      ticked(column$name),
+      " must be <",
+      wanted[1],
+      ">, as in training, not <",
+      found[1],
+      ">."
     )
   }
 }
 
 as_number <- function(column, x) {
-  absent <- is.na(x)
-  if (all(absent)) {
+  absent <- which_na(x)
+  if (length(absent) == length(x)) {
     return(rep(NA_real_, length(x)))
   }
   check_number_type(column, x)
   if (inherits(x, "difftime")) {
-    x <- as.double(as.difftime(as.vector(unclass(x)), units = units(x)),
+    x <- as.double(
+      as.difftime(as.vector(unclass(x)), units = units(x)),
       units = column$prototype$attributes$units
     )
   }
@@ -59,11 +76,16 @@ as_number <- function(column, x) {
 
 check_finite <- function(numbers, name) {
   # Beyond this, differences of two values could overflow.
-  infinite <- which(abs(numbers) > 1e300)
-  if (length(infinite) > 0) {
+  if (max(-min(numbers, na.rm = TRUE), numbers, na.rm = TRUE) > 1e300) {
+    infinite <- which(abs(numbers) > 1e300)
     fail(
-      "Column ", ticked(name), " has the value ", format(numbers[infinite[1]]),
-      " in row ", infinite[1], ".",
+      "Column ",
+      ticked(name),
+      " has the value ",
+      format(numbers[infinite[1]]),
+      " in row ",
+      infinite[1],
+      ".",
       hint = "Replace it with NA or a finite value under 1e300."
     )
   }

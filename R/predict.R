@@ -51,20 +51,34 @@
 #' flowers$Petal.Length <- NA
 #' predict(fit, flowers, "Species")
 #' @export
-predict.nrgboost <- function(object, newdata, target = NULL, type = "response",
-                             ..., probs = c(0.05, 0.5, 0.95), num_trees = NULL,
-                             na = "unknown",
-                             num_threads = getOption("nrgboost.num_threads", 2),
-                             future = FALSE) {
+predict.nrgboost <- function(
+  object,
+  newdata,
+  target = NULL,
+  type = "response",
+  ...,
+  probs = c(0.05, 0.5, 0.95),
+  num_trees = NULL,
+  na = "unknown",
+  num_threads = getOption("nrgboost.num_threads", 2),
+  future = FALSE
+) {
   check_no_dots(...)
   check_model(object)
   row_types <- c("log_density", "energy")
-  check_choice(type, c("response", "prob", "quantile", "distribution", row_types))
+  check_choice(
+    type,
+    c("response", "prob", "quantile", "distribution", row_types)
+  )
   engine <- new_engine(object, num_threads, num_trees, future = future)
   table <- read_newdata(object, newdata)
   if (type %in% row_types) {
     if (!is.null(target)) {
-      fail("`type = ", quoted(type), "` scores whole rows, and takes no `target`.")
+      fail(
+        "`type = ",
+        quoted(type),
+        "` scores whole rows, and takes no `target`."
+      )
     }
     mention_absent(object, table)
     score <- if (type == "energy") row_energies else row_log_densities
@@ -86,20 +100,28 @@ check_predictable <- function(column, type) {
   }
   if (type == "prob" && column$kind == "number") {
     fail(
-      "`type = \"prob\"` is for categories, and ", name, " holds numbers.",
+      "`type = \"prob\"` is for categories, and ",
+      name,
+      " holds numbers.",
       hint = "Use `type = \"distribution\"`, or fit it as a factor."
     )
   }
   if (type == "quantile" && column$kind == "category") {
     fail(
-      "`type = \"quantile\"` is for numbers, and ", name, " holds categories.",
+      "`type = \"quantile\"` is for numbers, and ",
+      name,
+      " holds categories.",
       hint = "Use `type = \"prob\"`."
     )
   }
 }
 
 check_probs <- function(probs) {
-  if (!is.numeric(probs) || length(probs) == 0 || !isTRUE(all(probs >= 0 & probs <= 1))) {
+  if (
+    !is.numeric(probs) ||
+      length(probs) == 0 ||
+      !isTRUE(all(probs >= 0 & probs <= 1))
+  ) {
     fail("`probs` must be numbers from 0 to 1.")
   }
 }
@@ -107,12 +129,23 @@ check_probs <- function(probs) {
 # `bins` says what is known of every column, and nothing of the target. The type
 # "guess" is a response that the column itself could hold, and "bins" is the
 # bare matrix of chances.
-predict_column <- function(model, engine, bins, column, type, probs = NULL,
-                           with_na = FALSE) {
+predict_column <- function(
+  model,
+  engine,
+  bins,
+  column,
+  type,
+  probs = NULL,
+  with_na = FALSE
+) {
   place <- locate_column(model, column$name)
-  weights <- stats::setNames(list(if (!with_na) value_weights(column)), column$name)
+  weights <- stats::setNames(
+    list(if (!with_na) value_weights(column)),
+    column$name
+  )
   query <- new_query(model, bins, weights, target = place$variable)
-  statistic <- switch(type,
+  statistic <- switch(
+    type,
     guess = ,
     response = if (column$kind == "number") bin_mean else bin_mode,
     quantile = bin_quantiles,
@@ -120,7 +153,11 @@ predict_column <- function(model, engine, bins, column, type, probs = NULL,
   )
   summary <- list(summarise_states, place$bins, statistic, column, probs)
   answer <- conditionals(engine, query, place$variable, summary)
-  if (type == "bins") answer else shape_prediction(answer, column, type, probs, with_na)
+  if (type == "bins") {
+    answer
+  } else {
+    shape_prediction(answer, column, type, probs, with_na)
+  }
 }
 
 # Sums the chances of a variable's states into those of one column's bins.
@@ -135,9 +172,10 @@ bin_chances <- function(chances, column, probs) t(chances)
 
 bin_mode <- function(chances, column, probs) cbind(max.col(t(chances), "first"))
 
-# A matrix product might round a row differently beside other rows.
+# A BLAS might round a row differently beside other rows.
 bin_mean <- function(chances, column, probs) {
-  cbind(colSums(chances * c(bin_means(column), if (column$has_na) 0)))
+  rlang::local_options(matprod = "internal")
+  crossprod(chances, c(bin_means(column), if (column$has_na) 0))
 }
 
 bin_quantiles <- function(chances, column, probs) {

@@ -61,7 +61,9 @@ print.summary.nrgboost <- function(x, ...) {
     "",
     strwrap(paste("Settings:", paste(settings, collapse = ", ")), exdent = 2),
     paste0(
-      "Training log-likelihood: ", format(x$log_lik, digits = 4), " a row",
+      "Training log-likelihood: ",
+      format(x$log_lik, digits = 4),
+      " a row",
       if (x$log_lik_se > 0) {
         paste0(" (Monte Carlo error ", format(x$log_lik_se, digits = 2), ")")
       }
@@ -71,17 +73,27 @@ print.summary.nrgboost <- function(x, ...) {
 }
 
 heading_of <- function(model) {
-  kind <- if (inherits(model, "density_forest")) "Density forest" else "NRGBoost model"
+  kind <- if (inherits(model, "density_forest")) {
+    "Density forest"
+  } else {
+    "NRGBoost model"
+  }
   c(
     paste0(
-      kind, " of ", counted(length(model$columns), "column"), " and ",
+      kind,
+      " of ",
+      counted(length(model$columns), "column"),
+      " and ",
       counted(model$num_rows, "row")
     ),
     paste0("  Columns: ", listed(names(model$columns), max = 8)),
     if (!is.null(model$target)) paste0("  Default target: ", model$target),
     paste0(
-      "  Trees: ", counted(length(model$trees)), ", of up to ",
-      counted(model$settings$max_leaves), " leaves"
+      "  Trees: ",
+      counted(length(model$trees)),
+      ", of up to ",
+      counted(model$settings$max_leaves),
+      " leaves"
     ),
     describe_validation(model$validation, length(model$trees))
   )
@@ -94,7 +106,8 @@ describe_validation <- function(validation, num_trees) {
   kind <- if (validation$held_out) "held-out row" else "validation row"
   c(
     paste0(
-      "  Their number was chosen on ", counted(validation$num_rows, kind),
+      "  Their number was chosen on ",
+      counted(validation$num_rows, kind),
       if (validation$refit) ", then all rows were refitted"
     ),
     if (num_trees == validation$max_trees) {
@@ -105,7 +118,8 @@ describe_validation <- function(validation, num_trees) {
 
 public_settings <- function(model) {
   public <- c(
-    names(formals(nrgboost)), names(formals(nrg_control)),
+    names(formals(nrgboost)),
+    names(formals(nrg_control)),
     if (inherits(model, "density_forest")) names(formals(density_forest))
   )
   model$settings[names(model$settings) %in% public]
@@ -114,7 +128,9 @@ public_settings <- function(model) {
 column_table <- function(model) {
   columns <- unname(model$columns)
   variable <- variable_of(model)
-  leader <- vapply(model$variables, function(v) v$columns[1], integer(1))[variable]
+  leader <- vapply(model$variables, function(v) v$columns[1], integer(1))[
+    variable
+  ]
   nodes <- as.integer(unlist(lapply(model$trees, `[[`, "column")))
   splits <- tabulate(nodes + 1L, length(model$variables))
   data.frame(
@@ -124,7 +140,11 @@ column_table <- function(model) {
     resolution = vapply(columns, column_resolution, numeric(1)),
     has_na = vapply(columns, function(column) column$has_na, logical(1)),
     splits = (splits / max(sum(splits), 1))[variable],
-    linked_to = replace(names(model$columns)[leader], leader == seq_along(leader), NA)
+    linked_to = replace(
+      names(model$columns)[leader],
+      leader == seq_along(leader),
+      NA
+    )
   )
 }
 

@@ -20,7 +20,10 @@ mention_absent <- function(model, table, except = NULL, arg = "newdata") {
   absent <- setdiff(names(model$columns), c(names(table), except))
   if (length(absent) > 0) {
     mention(
-      "Treating ", ticked(absent), " as unknown, as `", arg,
+      "Treating ",
+      ticked(absent),
+      " as unknown, as `",
+      arg,
       "` has no such column."
     )
   }
@@ -28,7 +31,13 @@ mention_absent <- function(model, table, except = NULL, arg = "newdata") {
 
 # A list of each column's bins, with NA where a cell is unknown. `on_unseen` is
 # called with a description of the levels that training did not have.
-encode_table <- function(model, table, na, skip = NULL, on_unseen = warn_unseen) {
+encode_table <- function(
+  model,
+  table,
+  na,
+  skip = NULL,
+  on_unseen = warn_unseen
+) {
   check_choice(na, c("unknown", "state"))
   cells <- unclass(table)
   lapply(model$columns, function(column) {
@@ -39,8 +48,11 @@ encode_table <- function(model, table, na, skip = NULL, on_unseen = warn_unseen)
     bins <- encode_column(column, x, na)
     if (anyNA(bins) && any(unseen <- is.na(bins) & !is.na(x))) {
       on_unseen(paste0(
-        "Column ", ticked(column$name), " has values not seen in training: ",
-        quoted(unique(x[unseen])), "."
+        "Column ",
+        ticked(column$name),
+        " has values not seen in training: ",
+        quoted(unique(x[unseen])),
+        "."
       ))
     }
     bins
@@ -64,22 +76,32 @@ new_query <- function(model, bins, weights = list(), target = 0) {
     known <- if (length(members) == 1) {
       lone_codes(bins[[members]], weights[[members]])
     } else {
-      linked_codes(model$variables[[j]], bins[members], weights[members], j == target)
+      linked_codes(
+        model$variables[[j]],
+        bins[members],
+        weights[members],
+        j == target
+      )
     }
-    codes[, j] <- known$codes - (known$codes < free_code) * length(restrictions)
-    restrictions <- c(restrictions, known$restrictions)
-    clashes <- clashes + known$clashes
+    codes[, j] <- known$codes
+    if (length(known$restrictions) > 0) {
+      codes[, j] <- known$codes -
+        (known$codes < free_code) * length(restrictions)
+      restrictions <- c(restrictions, known$restrictions)
+    }
+    if (length(members) > 1) {
+      clashes <- clashes + known$clashes
+    }
   }
   list(codes = codes, restrictions = restrictions, clashes = clashes)
 }
 
 lone_codes <- function(bins, weights) {
   codes <- bins - 1L
-  codes[is.na(bins)] <- if (is.null(weights)) free_code else free_code - 1L
+  codes[which_na(bins)] <- if (is.null(weights)) free_code else free_code - 1L
   list(
     codes = codes,
-    restrictions = if (!is.null(weights)) list(as.double(weights)),
-    clashes = 0L
+    restrictions = if (!is.null(weights)) list(as.double(weights))
   )
 }
 
@@ -101,10 +123,13 @@ linked_codes <- function(variable, bins, weights, is_target) {
 
 # Numbers the distinct rows of some vectors of counts, from 1. NA counts as 0.
 number_patterns <- function(vectors) {
-  pattern <- 0
+  pattern <- 0L
   for (x in vectors) {
-    x[is.na(x)] <- 0L
-    joined <- pattern * (max(x, 0) + 1) + x
+    x[which_na(x)] <- 0L
+    size <- max(x, 0L) + 1L
+    # Integers hash faster, where they can hold the result.
+    fits <- (max(pattern, 0) + 1) * size < 2^31
+    joined <- pattern * (if (fits) size else as.double(size)) + x
     pattern <- match(joined, unique(joined))
   }
   pattern
@@ -120,7 +145,11 @@ allowed_states <- function(variable, bins, weights) {
     } else {
       variable$bins[, member] == bins[member]
     }
-    if (any(allowed * fit > 0)) allowed <- allowed * fit else clashes <- clashes + 1L
+    if (any(allowed * fit > 0)) {
+      allowed <- allowed * fit
+    } else {
+      clashes <- clashes + 1L
+    }
   }
   list(weights = allowed, clashes = clashes)
 }
@@ -137,25 +166,41 @@ simple_code <- function(weights, is_target) {
 }
 
 query_rows <- function(query, rows) {
-  list(codes = query$codes[rows, , drop = FALSE], restrictions = query$restrictions)
+  list(
+    codes = query$codes[rows, , drop = FALSE],
+    restrictions = query$restrictions
+  )
 }
 
 free_query <- function(grid) {
-  list(codes = matrix(free_code, 1, length(grid$num_bins)), restrictions = list())
+  list(
+    codes = matrix(free_code, 1, length(grid$num_bins)),
+    restrictions = list()
+  )
 }
 
 # The rows whose every cell is known, as the core takes them, with their weights.
 scorable_sample <- function(model, data, arg, weights = NULL) {
   table <- read_newdata(model, data, arg)
   check_has_columns(table, names(model$columns), arg)
-  query <- new_query(model, encode_table(model, table, "state", on_unseen = identity))
+  query <- new_query(
+    model,
+    encode_table(model, table, "state", on_unseen = identity)
+  )
   usable <- rowSums(query$codes < 0) == 0 & query$clashes == 0
   reason <- "Such a row has a level, an NA or a combination that training lacked."
   if (!any(usable)) {
     fail("`", arg, "` has no row that the model can use.", hint = reason)
   }
   if (!all(usable)) {
-    mention("Leaving out ", counted(sum(!usable), "row"), " of `", arg, "`.", hint = reason)
+    mention(
+      "Leaving out ",
+      counted(sum(!usable), "row"),
+      " of `",
+      arg,
+      "`.",
+      hint = reason
+    )
   }
   reweighted(list(rows = query$codes), usable * (weights %||% 1))
 }

@@ -22,7 +22,7 @@
 #'   or `NULL`. An `NA` or an absent column is drawn.
 #' @param where A one-sided formula that every row meets, such as
 #'   `~ age > 60 & sex == "Female"`, or `NULL`.
-#' @param num_sweeps Whole number, or `NULL` for 10. How many times each chain
+#' @param num_sweeps Whole number, or `NULL` for 6. How many times each chain
 #'   redraws every column at the end. Raise it if [nrg_check()] says so.
 #' @param temperature Number from 0.01 to 100. Bins are drawn in proportion to
 #'   their probability to the power `1 / temperature`, so a value under 1 gives
@@ -37,11 +37,20 @@
 #' simulate(fit, 2, given = data.frame(Petal.Length = c(1.4, 5.5)))
 #' simulate(fit, 3, where = ~ Sepal.Width > 3.5 & Species != "setosa")
 #' @export
-simulate.nrgboost <- function(object, nsim = 1, seed = NULL, ..., given = NULL,
-                              where = NULL, num_sweeps = NULL, temperature = 1,
-                              num_trees = NULL, na = "unknown",
-                              num_threads = getOption("nrgboost.num_threads", 2),
-                              future = FALSE) {
+simulate.nrgboost <- function(
+  object,
+  nsim = 1,
+  seed = NULL,
+  ...,
+  given = NULL,
+  where = NULL,
+  num_sweeps = NULL,
+  temperature = 1,
+  num_trees = NULL,
+  na = "unknown",
+  num_threads = getOption("nrgboost.num_threads", 2),
+  future = FALSE
+) {
   check_no_dots(...)
   check_model(object)
   check_count(nsim, 0, limits$rows)
@@ -54,7 +63,10 @@ simulate.nrgboost <- function(object, nsim = 1, seed = NULL, ..., given = NULL,
   request <- read_request(object, given, where, na)
   check_size(nsim * nrow(request$given), length(object$columns), "`nsim`")
   state <- seed_attribute(seed)
-  rows <- with_seed(seed, draw_request(object, engine, request, nsim, num_sweeps))
+  rows <- with_seed(
+    seed,
+    draw_request(object, engine, request, nsim, num_sweeps)
+  )
   rows <- in_container(rows, object$container)
   if (inherits(rows, "data.table")) {
     # `attr<-` would copy it, and so stop `:=` from working in place.
@@ -66,7 +78,11 @@ simulate.nrgboost <- function(object, nsim = 1, seed = NULL, ..., given = NULL,
 }
 
 read_request <- function(model, given, where, na) {
-  given <- if (is.null(given)) new_table(list(), 1) else read_newdata(model, given, "given")
+  given <- if (is.null(given)) {
+    new_table(list(), 1)
+  } else {
+    read_newdata(model, given, "given")
+  }
   strangers <- setdiff(names(given), names(model$columns))
   if (length(strangers) > 0) {
     fail("`given` has ", ticked(strangers), ", which the model does not.")
@@ -75,7 +91,10 @@ read_request <- function(model, given, where, na) {
     fail(problem, hint = "The model cannot draw rows with them in `given`.")
   })
   conditions <- read_where(model, where)
-  check_given_meets(conditions$terms, fixed_cells(model, given, seq_len(nrow(given))))
+  check_given_meets(
+    conditions$terms,
+    fixed_cells(model, given, seq_len(nrow(given)))
+  )
   query <- new_query(model, bins, conditions$weights)
   if (any(query$clashes > 0)) {
     fail_on_clash(model, bins, conditions$weights, which(query$clashes > 0)[1])
@@ -90,8 +109,11 @@ fail_on_clash <- function(model, bins, weights, row) {
     allowed <- allowed_states(variable, known, weights[names(known)])
     if (allowed$clashes > 0) {
       fail(
-        "The conditions on ", ticked(names(known)), " cannot be met together",
-        if (any(!is.na(known))) paste0(" for row ", row, " of `given`"), ".",
+        "The conditions on ",
+        ticked(names(known)),
+        " cannot be met together",
+        if (any(!is.na(known))) paste0(" for row ", row, " of `given`"),
+        ".",
         hint = "In the training data, these columns determine one another."
       )
     }

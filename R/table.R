@@ -36,7 +36,11 @@ check_unique_names <- function(names, used, arg) {
   repeated <- intersect(names[duplicated(names)], used)
   if (length(repeated) > 0) {
     fail(
-      "`", arg, "` has more than one column named ", ticked(repeated), ".",
+      "`",
+      arg,
+      "` has more than one column named ",
+      ticked(repeated),
+      ".",
       hint = "Rename them, for example with `make.unique()`."
     )
   }
@@ -55,8 +59,11 @@ check_training_table <- function(table) {
   }
   if (ncol(table) == 0 || ncol(table) > limits$columns) {
     fail(
-      "`data` must have from 1 to ", counted(limits$columns),
-      " columns to model, not ", counted(ncol(table)), "."
+      "`data` must have from 1 to ",
+      counted(limits$columns),
+      " columns to model, not ",
+      counted(ncol(table)),
+      "."
     )
   }
   unnamed <- which(is.na(names(table)) | names(table) == "")
@@ -71,7 +78,9 @@ container_of <- function(x) {
 }
 
 in_container <- function(table, container) {
-  if (container == "data.table" && requireNamespace("data.table", quietly = TRUE)) {
+  if (
+    container == "data.table" && requireNamespace("data.table", quietly = TRUE)
+  ) {
     return(data.table::as.data.table(table))
   }
   if (container == "tbl_df") {

@@ -26,16 +26,26 @@ tidy.nrgboost <- function(x, ...) in_container(summary(x)$columns, "tbl_df")
 glance.nrgboost <- function(x, ...) {
   log_lik <- logLik(x)
   row <- data.frame(
-    num_trees = length(x$trees), max_leaves = x$settings$max_leaves,
-    num_columns = length(x$columns), logLik = c(log_lik),
-    logLik_se = attr(log_lik, "se"), df = attr(log_lik, "df"), nobs = nobs(x)
+    num_trees = length(x$trees),
+    max_leaves = x$settings$max_leaves,
+    num_columns = length(x$columns),
+    logLik = c(log_lik),
+    logLik_se = attr(log_lik, "se"),
+    df = attr(log_lik, "df"),
+    nobs = nobs(x)
   )
   in_container(row, "tbl_df")
 }
 
 #' @rdname tidy.nrgboost
 #' @exportS3Method generics::augment
-augment.nrgboost <- function(x, data = NULL, newdata = NULL, target = NULL, ...) {
+augment.nrgboost <- function(
+  x,
+  data = NULL,
+  newdata = NULL,
+  target = NULL,
+  ...
+) {
   check_model(x)
   table <- read_newdata(x, newdata %||% data, "data")
   target <- target %||% x$target

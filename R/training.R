@@ -13,7 +13,10 @@ read_training <- function(formula, data, weights) {
   chosen <- choose_columns(formula, names(table), weights)
   check_unique_names(names(table), chosen$columns, "data")
   weights <- read_weights(weights, table, look_in_table = !is.null(formula))
-  table <- new_table(unclass(table)[names(table) %in% chosen$columns], nrow(table))
+  table <- new_table(
+    unclass(table)[names(table) %in% chosen$columns],
+    nrow(table)
+  )
   check_training_table(table)
   Map(check_plain_column, table, names(table))
   if (any(weights == 0)) {
@@ -21,7 +24,9 @@ read_training <- function(formula, data, weights) {
   }
   check_not_misread(table)
   list(
-    table = table, weights = weights[weights > 0], target = chosen$target,
+    table = table,
+    weights = weights[weights > 0],
+    target = chosen$target,
     container = container_of(data)
   )
 }
@@ -43,8 +48,11 @@ read_weights <- function(weights, table, look_in_table) {
   }
   if (!is.numeric(weights) || length(weights) != nrow(table)) {
     fail(
-      "`weights` must be ", counted(nrow(table), "number"),
-      ", one for each row, not ", describe(weights), "."
+      "`weights` must be ",
+      counted(nrow(table), "number"),
+      ", one for each row, not ",
+      describe(weights),
+      "."
     )
   }
   if (!all(is.finite(weights) & weights >= 0)) {
@@ -52,7 +60,9 @@ read_weights <- function(weights, table, look_in_table) {
   }
   if (sum(weights) < 1.5 || sum(weights) > 1e12) {
     fail(
-      "`weights` must sum to between 2 and 1e12, not ", format(sum(weights)), ".",
+      "`weights` must sum to between 2 and 1e12, not ",
+      format(sum(weights)),
+      ".",
       hint = "A weight counts rows. Rescale them with `w / mean(w)`."
     )
   }
@@ -64,12 +74,18 @@ read_weights <- function(weights, table, look_in_table) {
 learn_encoding <- function(training, num_bins) {
   table <- training$table
   columns <- Map(
-    learn_column, table, names(table),
+    learn_column,
+    table,
+    names(table),
     MoreArgs = list(weights = training$weights, num_bins = num_bins)
   )
-  bins <- Map(function(column, x) {
-    encode_column(column, x, na = "state")
-  }, columns, table)
+  bins <- Map(
+    function(column, x) {
+      encode_column(column, x, na = "state")
+    },
+    columns,
+    table
+  )
   linked <- link_columns(columns, bins, training$weights)
   rows <- vapply(linked$states, function(x) x - 1L, integer(nrow(table)))
   dim(rows) <- c(nrow(table), length(linked$variables))

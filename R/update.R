@@ -23,10 +23,16 @@
 #' nrg_add_trees(fit, iris, 20)
 #' formula(update(fit, . ~ . - Sepal.Width))
 #' @export
-nrg_add_trees <- function(fit, data, num_trees, ..., validation = NULL,
-                          weights = NULL,
-                          num_threads = getOption("nrgboost.num_threads", 2),
-                          verbose = NULL) {
+nrg_add_trees <- function(
+  fit,
+  data,
+  num_trees,
+  ...,
+  validation = NULL,
+  weights = NULL,
+  num_threads = getOption("nrgboost.num_threads", 2),
+  verbose = NULL
+) {
   check_no_dots(...)
   check_model(fit)
   check_count(num_trees, 1, limits$trees - length(fit$trees))
@@ -39,7 +45,9 @@ nrg_add_trees <- function(fit, data, num_trees, ..., validation = NULL,
   if (inherits(fit, "density_forest")) {
     model <- add_density_trees(model, sample, total, run)
   } else {
-    held <- if (!is.null(validation)) scorable_sample(fit, validation, "validation")
+    held <- if (!is.null(validation)) {
+      scorable_sample(fit, validation, "validation")
+    }
     model <- boost(model, sample, held, total, run)
   }
   training <- list(table = table, weights = weights)
@@ -53,5 +61,9 @@ formula.nrgboost <- function(x, ...) {
   check_model(x)
   inputs <- lapply(setdiff(names(x$columns), x$target), as.symbol)
   sum <- Reduce(function(left, right) call("+", left, right), inputs) %||% 1
-  rlang::new_formula(if (!is.null(x$target)) as.symbol(x$target), sum, globalenv())
+  rlang::new_formula(
+    if (!is.null(x$target)) as.symbol(x$target),
+    sum,
+    globalenv()
+  )
 }

@@ -12,12 +12,22 @@ split_sample <- function(encoding, sample, validation, num_trees) {
   num_rows <- sum(sample$weights)
   if (is.data.frame(validation) || is.matrix(validation)) {
     held <- scorable_sample(encoding, validation, "validation")
-    return(list(data = sample, validation = held, held_out = FALSE, refit = FALSE))
+    return(list(
+      data = sample,
+      validation = held,
+      held_out = FALSE,
+      refit = FALSE
+    ))
   }
   check_share_of_rows(validation)
-  automatic <- is.null(validation) && is.null(num_trees) &&
+  automatic <- is.null(validation) &&
+    is.null(num_trees) &&
     num_rows >= min_rows_to_hold_out
-  share <- if (automatic) clamp(5000 / num_rows, 0.01, 0.2) else validation %||% 0
+  share <- if (automatic) {
+    clamp(5000 / num_rows, 0.01, 0.2)
+  } else {
+    validation %||% 0
+  }
   held <- held_out_weights(sample$weights, share)
   list(
     data = reweighted(sample, sample$weights - held),
@@ -32,7 +42,9 @@ check_share_of_rows <- function(validation) {
   if (!is.null(validation) && !is_share) {
     fail(
       "`validation` must be a data frame, or a share of the rows from 0 to ",
-      "under 1, not ", describe(validation), "."
+      "under 1, not ",
+      describe(validation),
+      "."
     )
   }
 }
@@ -42,12 +54,19 @@ held_out_weights <- function(weights, share) {
   if (share == 0) {
     return(0 * weights)
   }
-  counts <- if (all(weights == round(weights))) weights else rep(1, length(weights))
+  counts <- if (all(weights == round(weights))) {
+    weights
+  } else {
+    rep(1, length(weights))
+  }
   total <- sum(counts)
   if (total < 2) {
     fail("`validation` cannot hold out a share of one row.")
   }
-  picks <- sample.int(total, clamp(round(share * total), 1, min(total - 1, 1e7)))
+  picks <- sample.int(
+    total,
+    clamp(round(share * total), 1, min(total - 1, 1e7))
+  )
   rows <- findInterval(picks, cumsum(counts), left.open = TRUE) + 1
   tabulate(rows, length(weights)) * weights / counts
 }
@@ -56,7 +75,10 @@ reweighted <- function(sample, weights) {
   if (all(weights > 0)) {
     return(list(rows = sample$rows, weights = weights))
   }
-  list(rows = sample$rows[weights > 0, , drop = FALSE], weights = weights[weights > 0])
+  list(
+    rows = sample$rows[weights > 0, , drop = FALSE],
+    weights = weights[weights > 0]
+  )
 }
 
 # Scoring a row costs as much as sweeping it, so only so many are scored.

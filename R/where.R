@@ -6,7 +6,8 @@ read_where <- function(model, where) {
   if (!is.null(where) && !rlang::is_formula(where, lhs = FALSE)) {
     fail(
       "`where` must be a one-sided formula, such as `~ age > 60`, not ",
-      describe(where), "."
+      describe(where),
+      "."
     )
   }
   terms <- lapply(split_conjunction(where[[2]]), function(expr) {
@@ -35,16 +36,17 @@ split_conjunction <- function(expr) {
 
 term_label <- function(...) {
   texts <- vapply(list(...), function(term) deparse1(term$expr), "")
-  paste0("The condition ", ticked(paste(texts, collapse = " & ")), " in `where`")
+  paste0(
+    "The condition ",
+    ticked(paste(texts, collapse = " & ")),
+    " in `where`"
+  )
 }
 
 evaluate_term <- function(term, cells) {
-  result <- tryCatch(
-    eval(term$expr, cells, term$env),
-    error = function(e) {
-      fail(term_label(term), " could not be evaluated: ", conditionMessage(e))
-    }
-  )
+  result <- tryCatch(eval(term$expr, cells, term$env), error = function(e) {
+    fail(term_label(term), " could not be evaluated: ", conditionMessage(e))
+  })
   if (!is.logical(result) || length(result) != length(cells[[1]])) {
     fail(term_label(term), " must be TRUE or FALSE for each row.")
   }
@@ -65,7 +67,10 @@ meets <- function(term, table) {
 }
 
 check_given_meets <- function(terms, fixed) {
-  for (term in Filter(function(term) all(term$columns %in% names(fixed)), terms)) {
+  for (term in Filter(
+    function(term) all(term$columns %in% names(fixed)),
+    terms
+  )) {
     known <- Reduce(`&`, lapply(fixed[term$columns], Negate(is.na)))
     broken <- which(known & !meets(term, fixed))
     if (length(broken) > 0) {
@@ -104,8 +109,10 @@ draw_until_met <- function(draw, terms, num_given, nsim) {
 
 fail_too_rare <- function(term, num_short) {
   fail(
-    term_label(term), " is too rare to meet by rejection: ",
-    counted(num_short, "row"), " could not be found.",
+    term_label(term),
+    " is too rare to meet by rejection: ",
+    counted(num_short, "row"),
+    " could not be found.",
     hint = "Conditions on single columns, joined by `&`, have no such limit."
   )
 }

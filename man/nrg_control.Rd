@@ -13,10 +13,11 @@ nrg_control(
   num_chains = 512,
   burn_in = 10,
   num_bins = NULL,
-  leaf_prior = NULL,
+  leaf_prior = 10,
   min_data_in_leaf = 0,
   blind_gain = NULL,
-  uniform_mixture = 0.1
+  column_share = NULL,
+  uniform_mixture = NULL
 )
 }
 \arguments{
@@ -43,7 +44,7 @@ chains refill it, and how many sweeps each discards first.}
 \item{num_bins}{Whole number from 2 to 4,096, or \code{NULL}. The most bins for a
 column of numbers.}
 
-\item{leaf_prior}{Number, or \code{NULL}. Rows added to both the data's and the
+\item{leaf_prior}{Number. Rows added to both the data's and the
 model's count in a leaf, which shrinks the values of small leaves. The
 paper's method has 0.}
 
@@ -53,8 +54,12 @@ paper's method has 0.}
 than this, in rows, is cut near the median of a random column instead. The
 paper's method has 0.}
 
-\item{uniform_mixture}{Number from 0.0001 to 1. The share of the uniform
-distribution in each column of the starting model.}
+\item{column_share}{Number up to 1, or \code{NULL}. The chance that a split
+considers each column. The paper's method has 1.}
+
+\item{uniform_mixture}{Number from 0.0001 to 1, or \code{NULL}. The share of the
+uniform distribution in each column of the starting model. The paper's
+method has 0.1.}
 }
 \value{
 A list of class \code{"nrg_control"}, for the \code{control} argument of
@@ -69,7 +74,7 @@ to change each.
 # The paper's method, with a small pool
 paper <- nrg_control(
   pool = "rejection", num_model_samples = 4096, leaf_prior = 0,
-  blind_gain = 0
+  blind_gain = 0, column_share = 1, uniform_mixture = 0.1
 )
 nrgboost(faithful, num_trees = 20, control = paper)
 }

@@ -36,7 +36,7 @@ or \code{NULL}. An \code{NA} or an absent column is drawn.}
 \item{where}{A one-sided formula that every row meets, such as
 \code{~ age > 60 & sex == "Female"}, or \code{NULL}.}
 
-\item{num_sweeps}{Whole number, or \code{NULL} for 10. How many times each chain
+\item{num_sweeps}{Whole number, or \code{NULL} for 6. How many times each chain
 redraws every column at the end. Raise it if \code{\link[=nrg_check]{nrg_check()}} says so.}
 
 \item{temperature}{Number from 0.01 to 100. Bins are drawn in proportion to

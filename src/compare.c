@@ -6,7 +6,9 @@
 // A matrix with a column for each point.
 static nrg_points read_points(SEXP args, const char *name) {
   SEXP matrix = nrg_field(args, name, REALSXP);
-  return (nrg_points){.coordinates = REAL(matrix), .count = (size_t)Rf_ncols(matrix), .num_columns = (size_t)Rf_nrows(matrix)};
+  return (nrg_points){.coordinates = REAL(matrix),
+                      .count = (size_t)Rf_ncols(matrix),
+                      .num_columns = (size_t)Rf_nrows(matrix)};
 }
 
 static SEXP nearest(nrg_context *context, SEXP args) {

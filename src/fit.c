@@ -13,7 +13,6 @@ static nrg_rule read_rule(SEXP settings, nrg_criterion criterion) {
       .min_data_in_leaf =
           nrg_read_number(settings, "min_data_in_leaf", 0, 1e15),
       .column_share = nrg_read_number(settings, "column_share", 0, 1),
-      .blind_share = 2,
       .root_column = -1};
 }
 
@@ -25,10 +24,7 @@ static nrg_pool_settings read_pool(SEXP settings) {
       .size = nrg_ceil_div((size_t)size, NRG_LANES) * NRG_LANES,
       .p_refresh = nrg_read_number(settings, "p_refresh", 0, 1),
       .num_chains = (size_t)nrg_read_int(settings, "num_chains", 1, INT32_MAX),
-      .burn_in = nrg_read_int(settings, "burn_in", 0, INT32_MAX),
-      .x1 = nrg_read_number(settings, "x1", 0, 100),
-      .x2 = nrg_read_number(settings, "x2", 0, 100),
-      .num_sweeps = nrg_read_int(settings, "num_sweeps", 1, INT32_MAX)};
+      .burn_in = nrg_read_int(settings, "burn_in", 0, INT32_MAX)};
 }
 
 static void report(void *function, int32_t num_trees) {
@@ -53,7 +49,6 @@ static nrg_boost_settings read_boost_settings(SEXP args,
       .reporter = nrg_field(args, "report", CLOSXP)};
   settings.rule.max_ratio = nrg_read_number(list, "max_ratio_in_leaf", 1, 100);
   settings.rule.leaf_prior = nrg_read_number(list, "leaf_prior", 0, 1e15);
-  settings.rule.blind_share = nrg_read_number(list, "blind_share", 0, 1);
   settings.rule.blind_gain = nrg_read_number(list, "blind_gain", 0, 1e15);
   return settings;
 }

@@ -19,7 +19,8 @@ static const R_CallMethodDef entries[] = {ENTRY(ffi_boost),
                                           ENTRY(ffi_forest_sum),
                                           ENTRY(ffi_forest_draw),
                                           ENTRY(ffi_capabilities),
-                                          ENTRY(ffi_nearest), ENTRY(ffi_checksum),
+                                          ENTRY(ffi_nearest),
+                                          ENTRY(ffi_checksum),
                                           {NULL, NULL, 0}};
 
 attribute_visible void R_init_nrgboost(DllInfo *dll) {

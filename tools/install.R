@@ -14,7 +14,10 @@ install_missing <- function(packages) {
   if ("@CRAN@" %in% getOption("repos")) {
     utils::chooseCRANmirror(ind = 1, local.only = TRUE)
   }
-  absent <- Filter(function(name) !nzchar(system.file(package = name)), packages)
+  absent <- Filter(
+    function(name) !nzchar(system.file(package = name)),
+    packages
+  )
   if (length(absent) > 0) {
     utils::install.packages(absent, Ncpus = 2)
   }
@@ -22,7 +25,14 @@ install_missing <- function(packages) {
 
 use_writable_library()
 install_missing(c("cli", "rlang"))
-status <- tools::Rcmd(c("INSTALL", "--preclean", "--clean", "-l", shQuote(.libPaths()[1]), "."))
+status <- tools::Rcmd(c(
+  "INSTALL",
+  "--preclean",
+  "--clean",
+  "-l",
+  shQuote(.libPaths()[1]),
+  "."
+))
 if (status != 0) {
   stop("nrgboost did not install.", call. = FALSE)
 }

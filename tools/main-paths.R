@@ -6,19 +6,23 @@ if ("--gctorture" %in% commandArgs()) {
   invisible(compiler::enableJIT(0))
   plain_call <- nrgboost:::call_core
   tortured <- character()
-  utils::assignInNamespace("call_core", ns = "nrgboost", function(entry, engine, ...) {
-    list(engine, ...)
-    expected <- plain_call(entry, engine, ...)
-    if (sum(tortured == entry) < 2) {
-      tortured <<- c(tortured, entry)
-      gctorture(TRUE)
-      on.exit(gctorture(FALSE))
-      actual <- plain_call(entry, engine, ...)
-      gctorture(FALSE)
-      stopifnot(identical(actual, expected))
+  utils::assignInNamespace(
+    "call_core",
+    ns = "nrgboost",
+    function(entry, engine, ...) {
+      list(engine, ...)
+      expected <- plain_call(entry, engine, ...)
+      if (sum(tortured == entry) < 2) {
+        tortured <<- c(tortured, entry)
+        gctorture(TRUE)
+        on.exit(gctorture(FALSE))
+        actual <- plain_call(entry, engine, ...)
+        gctorture(FALSE)
+        stopifnot(identical(actual, expected))
+      }
+      expected
     }
-    expected
-  })
+  )
 }
 
 set.seed(1)
@@ -28,8 +32,20 @@ gappy <- replace(rows[1:2, ], 1:4, NA)
 small <- function(...) nrg_control(num_model_samples = 256, num_bins = 24, ...)
 
 models <- list(
-  nrgboost(Species ~ ., rows, num_trees = 2, focus = 0.5, validation = 0.2, control = small()),
-  nrgboost(Species ~ ., rows, num_trees = 1, control = small(pool = "rejection", burn_in = 1)),
+  nrgboost(
+    Species ~ .,
+    rows,
+    num_trees = 2,
+    focus = 0.5,
+    validation = 0.2,
+    control = small()
+  ),
+  nrgboost(
+    Species ~ .,
+    rows,
+    num_trees = 1,
+    control = small(pool = "rejection", burn_in = 1)
+  ),
   density_forest(Species ~ ., rows, num_trees = 2)
 )
 for (model in models) {

@@ -6,7 +6,9 @@ install_missing(c("testthat", "withr", "callr"))
 
 Sys.setenv(NOT_CRAN = "true")
 results <- as.data.frame(testthat::test_local(
-  load_package = "installed", reporter = "check", stop_on_failure = FALSE
+  load_package = "installed",
+  reporter = "check",
+  stop_on_failure = FALSE
 ))
 num_failed <- sum(results$failed) + sum(results$error)
 cat(sum(results$passed), " passed, ", num_failed, " failed\n", sep = "")

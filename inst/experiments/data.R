@@ -4,8 +4,13 @@
 # there. Otherwise it is fetched from its publisher into a cache, once.
 
 data_sets <- c(
-  AB = "abalone", CH = "california", PR = "protein", AD = "adult",
-  MBNE = "miniboone", MNIST = "mnist", CT = "covertype"
+  AB = "abalone",
+  CH = "california",
+  PR = "protein",
+  AD = "adult",
+  MBNE = "miniboone",
+  MNIST = "mnist",
+  CT = "covertype"
 )
 
 load_data <- function(name) {
@@ -35,7 +40,9 @@ download <- function(url) {
   on.exit(options(old))
   tryCatch(download.file(url, path, mode = "wb"), error = function(e) {
     stop(
-      "Could not fetch ", url, ". Set NRGBOOST_DATA to a folder of prepared ",
+      "Could not fetch ",
+      url,
+      ". Set NRGBOOST_DATA to a folder of prepared ",
       "files instead.",
       call. = FALSE
     )
@@ -49,10 +56,21 @@ from_uci <- function(path) {
 
 fetch_abalone <- function() {
   archive <- from_uci("static/public/1/abalone.zip")
-  read.csv(unz(archive, "abalone.data"), header = FALSE, col.names = c(
-    "sex", "length", "diameter", "height", "whole_weight", "shucked_weight",
-    "viscera_weight", "shell_weight", "rings"
-  ))
+  read.csv(
+    unz(archive, "abalone.data"),
+    header = FALSE,
+    col.names = c(
+      "sex",
+      "length",
+      "diameter",
+      "height",
+      "whole_weight",
+      "shucked_weight",
+      "viscera_weight",
+      "shell_weight",
+      "rings"
+    )
+  )
 }
 
 # In scikit-learn's form: totals become means for a household.
@@ -60,16 +78,30 @@ fetch_california <- function() {
   archive <- download("http://lib.stat.cmu.edu/datasets/houses.zip")
   lines <- readLines(unzip(archive, "cadata.txt", exdir = tempdir()))
   is_row <- grepl("^\\s*[0-9]\\.[0-9]+e\\+", lines, useBytes = TRUE)
-  raw <- read.table(text = lines[is_row], col.names = c(
-    "value", "income", "age", "rooms", "bedrooms", "people", "households",
-    "latitude", "longitude"
-  ))
+  raw <- read.table(
+    text = lines[is_row],
+    col.names = c(
+      "value",
+      "income",
+      "age",
+      "rooms",
+      "bedrooms",
+      "people",
+      "households",
+      "latitude",
+      "longitude"
+    )
+  )
   data.frame(
-    MedInc = raw$income, HouseAge = raw$age,
+    MedInc = raw$income,
+    HouseAge = raw$age,
     AveRooms = raw$rooms / raw$households,
-    AveBedrms = raw$bedrooms / raw$households, Population = raw$people,
-    AveOccup = raw$people / raw$households, Latitude = raw$latitude,
-    Longitude = raw$longitude, MedHouseVal = raw$value / 1e5
+    AveBedrms = raw$bedrooms / raw$households,
+    Population = raw$people,
+    AveOccup = raw$people / raw$households,
+    Latitude = raw$latitude,
+    Longitude = raw$longitude,
+    MedHouseVal = raw$value / 1e5
   )
 }
 
@@ -84,14 +116,29 @@ fetch_protein <- function() {
 fetch_adult <- function() {
   archive <- from_uci("static/public/2/adult.zip")
   names <- c(
-    "age", "workclass", "fnlwgt", "education", "education_num",
-    "marital_status", "occupation", "relationship", "race", "sex",
-    "capital_gain", "capital_loss", "hours_per_week", "native_country", "income"
+    "age",
+    "workclass",
+    "fnlwgt",
+    "education",
+    "education_num",
+    "marital_status",
+    "occupation",
+    "relationship",
+    "race",
+    "sex",
+    "capital_gain",
+    "capital_loss",
+    "hours_per_week",
+    "native_country",
+    "income"
   )
   read <- function(file) {
     read.csv(
       unz(archive, file),
-      header = FALSE, col.names = names, strip.white = TRUE, comment.char = "|"
+      header = FALSE,
+      col.names = names,
+      strip.white = TRUE,
+      comment.char = "|"
     )
   }
   adult <- rbind(read("adult.data"), read("adult.test"))
@@ -118,8 +165,10 @@ fetch_mnist <- function() {
   }
   pixels <- c(read("train-images-idx3", 16), read("t10k-images-idx3", 16))
   dim(pixels) <- c(2, 14, 2, 14, 70000)
-  sums <- pixels[1, , 1, , ] + pixels[1, , 2, , ] +
-    pixels[2, , 1, , ] + pixels[2, , 2, , ]
+  sums <- pixels[1, , 1, , ] +
+    pixels[1, , 2, , ] +
+    pixels[2, , 1, , ] +
+    pixels[2, , 2, , ]
   digits <- as.data.frame(t(matrix(round(sums / 4), nrow = 196)))
   names(digits) <- sprintf("px_%02d_%02d", rep(1:14, each = 14), 1:14)
   labels <- c(read("train-labels-idx1", 8), read("t10k-labels-idx1", 8))
@@ -132,16 +181,30 @@ fetch_covertype <- function() {
     from_uci("ml/machine-learning-databases/covtype/covtype.data.gz"),
     header = FALSE
   )
-  cover <- setNames(raw[1:10], c(
-    "elevation", "aspect", "slope", "horizontal_distance_to_hydrology",
-    "vertical_distance_to_hydrology", "horizontal_distance_to_roadways",
-    "hillshade_9am", "hillshade_noon", "hillshade_3pm",
-    "horizontal_distance_to_fire_points"
-  ))
+  cover <- setNames(
+    raw[1:10],
+    c(
+      "elevation",
+      "aspect",
+      "slope",
+      "horizontal_distance_to_hydrology",
+      "vertical_distance_to_hydrology",
+      "horizontal_distance_to_roadways",
+      "hillshade_9am",
+      "hillshade_noon",
+      "hillshade_3pm",
+      "horizontal_distance_to_fire_points"
+    )
+  )
   areas <- c("Rawah", "Neota", "Comanche_Peak", "Cache_la_Poudre")
   types <- c(
-    "Spruce_Fir", "Lodgepole_Pine", "Ponderosa_Pine", "Cottonwood_Willow",
-    "Aspen", "Douglas_fir", "Krummholz"
+    "Spruce_Fir",
+    "Lodgepole_Pine",
+    "Ponderosa_Pine",
+    "Cottonwood_Willow",
+    "Aspen",
+    "Douglas_fir",
+    "Krummholz"
   )
   cbind(
     cover,
@@ -152,7 +215,11 @@ fetch_covertype <- function() {
 }
 
 publishers <- list(
-  abalone = fetch_abalone, california = fetch_california,
-  protein = fetch_protein, adult = fetch_adult, miniboone = fetch_miniboone,
-  mnist = fetch_mnist, covertype = fetch_covertype
+  abalone = fetch_abalone,
+  california = fetch_california,
+  protein = fetch_protein,
+  adult = fetch_adult,
+  miniboone = fetch_miniboone,
+  mnist = fetch_mnist,
+  covertype = fetch_covertype
 )

@@ -18,7 +18,9 @@ split_fold <- function(table, fold) {
 target_of <- function(table) names(table)[ncol(table)]
 
 dropped_input <- c(
-  california = "Longitude", adult = "marital_status", covertype = "elevation"
+  california = "Longitude",
+  adult = "marital_status",
+  covertype = "elevation"
 )
 
 # R squared of means; AUC or accuracy of a matrix with a column for each level.
@@ -56,12 +58,18 @@ discriminator <- function(parts, synthetic) {
   })
   booster <- xgboost::xgb.train(
     list(
-      objective = "binary:logistic", eval_metric = "auc", eta = 0.1,
-      grow_policy = "lossguide", max_leaves = 64, max_depth = 0,
+      objective = "binary:logistic",
+      eval_metric = "auc",
+      eta = 0.1,
+      grow_policy = "lossguide",
+      max_leaves = 64,
+      max_depth = 0,
       nthread = threads
     ),
     sets$train,
-    nrounds = 400, evals = sets[c("validation", "test")], verbose = 0
+    nrounds = 400,
+    evals = sets[c("validation", "test")],
+    verbose = 0
   )
   log <- attr(booster, "evaluation_log")
   log$test_auc[which.max(log$validation_auc)]

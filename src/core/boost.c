@@ -42,15 +42,15 @@ static bool add_tree(booster *b) {
   b->grower->rule.root_column = focused ? settings->target : -1;
   const nrg_grown grown =
       nrg_grow(b->grower, b->data, rival, round_key(b, TREE_KEY));
-  const nrg_step_summary step =
+  const double gain =
       nrg_set_leaves(&grown, settings->rule.leaf_prior, settings->shrinkage);
   nrg_free(b->engine->context, grown.masses);
   if (b->engine->reach + nrg_tree_reach(&grown.tree) > NRG_MAX_ENERGY) {
     return false;
   }
   b->model->trees[b->model->num_trees++] = grown.tree;
-  b->record->gains[round + 1] = step.data_mean;
-  nrg_pool_update(&b->pool, step.spread, round_key(b, POOL_KEY));
+  b->record->gains[round + 1] = gain;
+  nrg_pool_update(&b->pool, round_key(b, POOL_KEY));
   return true;
 }
 

@@ -19,12 +19,13 @@ nrg_engine *nrg_engine_new(nrg_context *context, const nrg_model *model,
   engine->temperature = temperature;
   engine->nats_per_unit = 1 / (NRG_UNITS_PER_NAT * temperature);
   engine->max_trees = max_trees;
-  engine->tests = nrg_alloc(context, (size_t)max_trees, sizeof(nrg_tests));
+  engine->first_mask = nrg_place_columns(context, grid);
+  engine->layouts = nrg_alloc(context, (size_t)max_trees, sizeof(nrg_layout));
   engine->programs =
       nrg_alloc(context, (size_t)grid->num_columns + 1, sizeof(nrg_program *));
   engine->num_compiled =
       nrg_alloc(context, (size_t)grid->num_columns + 1, sizeof(int32_t));
-  engine->num_tests = (size_t)grid->first_bin[grid->num_columns];
+  engine->num_tests = engine->first_mask[grid->num_columns];
   engine->num_slots = 1;
   engine->num_lines = 1;
   engine->blocks = nrg_alloc(context, num_threads, sizeof(nrg_block));
@@ -49,8 +50,9 @@ static void admit_new_trees(nrg_engine *engine) {
     const nrg_tree *tree = &model->trees[engine->num_admitted];
     engine->reach += nrg_tree_reach(tree);
     nrg_expect_sound(engine->context, engine->reach <= NRG_MAX_ENERGY);
-    engine->tests[engine->num_admitted] = nrg_compile_tests(
-        engine->context, &model->grid, tree, &engine->num_tests);
+    engine->layouts[engine->num_admitted] =
+        nrg_lay_out(engine->context, &model->grid, engine->first_mask, tree,
+                    &engine->num_tests);
   }
 }
 
@@ -106,7 +108,7 @@ void nrg_engine_prepare(nrg_engine *engine, int32_t column) {
   for (int32_t t = engine->num_compiled[column]; t < model->num_trees; t++) {
     context->poll();
     const nrg_program program = nrg_compile(
-        context, &model->grid, &model->trees[t], &engine->tests[t], column);
+        context, &model->grid, &model->trees[t], &engine->layouts[t], column);
     engine->programs[column][t] = program;
     engine->num_slots =
         nrg_max_size(engine->num_slots, 2 * program.num_steps + 1);
@@ -120,15 +122,14 @@ void nrg_engine_prepare(nrg_engine *engine, int32_t column) {
 void nrg_block_slice(const nrg_engine *engine, const nrg_block *block,
                      nrg_rows rows, int32_t column, nrg_trees trees) {
   const nrg_grid *grid = &engine->model->grid;
-  engine->kernel->slice(block->tests + grid->first_bin[column],
-                        grid->num_bins[column], nrg_column(rows, column),
-                        rows.count);
-  if (grid->ordered[column]) {
-    return;
-  }
-  for (int32_t t = trees.first; t < trees.end; t++) {
-    const size_t *first = engine->tests[t].first_term + column;
-    engine->kernel->combine(block->tests, engine->tests[t].terms + first[0],
+  const bool ordered = grid->ordered[column];
+  const nrg_slicer slice =
+      ordered ? engine->kernel->slice_ordered : engine->kernel->slice_unordered;
+  slice(block->tests + engine->first_mask[column], grid->num_bins[column],
+        nrg_column(rows, column), rows.count);
+  for (int32_t t = trees.first; !ordered && t < trees.end; t++) {
+    const size_t *first = engine->layouts[t].first_term + column;
+    engine->kernel->combine(block->tests, engine->layouts[t].terms + first[0],
                             first[1] - first[0]);
   }
 }
@@ -138,8 +139,11 @@ void nrg_block_load(const nrg_engine *engine, const nrg_block *block,
   for (int32_t column = 0; column < rows.num_columns; column++) {
     nrg_block_slice(engine, block, rows, column, trees);
   }
-  // Every row is at or below the first column's last bin.
-  block->slots[0] = block->tests[engine->model->grid.num_bins[0] - 1];
+  for (size_t w = 0; w < NRG_WORDS; w++) {
+    const size_t count = rows.count - nrg_min_size(rows.count, 64 * w);
+    block->slots[0].word[w] =
+        count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
+  }
 }
 
 static void run_programs(const nrg_engine *engine, const nrg_block *block,

@@ -24,7 +24,8 @@ typedef struct {
   int32_t max_trees;
   int32_t num_admitted;
   int64_t reach;
-  nrg_tests *tests;       // of each admitted tree
+  uint32_t *first_mask;   // of each column
+  nrg_layout *layouts;    // of each admitted tree
   nrg_program **programs; // of each column and tree; last, of whole energies
   int32_t *num_compiled;  // of each column
   size_t num_tests;

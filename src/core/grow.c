@@ -1,5 +1,7 @@
 #include "grow.h"
 
+#include <string.h>
+
 // The leaves that can be split, with the largest gain on top.
 typedef struct {
   const nrg_node *nodes;
@@ -84,20 +86,6 @@ static int32_t split_best_first(nrg_grower *grower) {
   return num_splits;
 }
 
-// A level that cannot reach the node follows the level before it. The set then
-// has fewer edges, which is what the kernel pays for.
-static void write_set(const nrg_grower *grower, int32_t node, uint8_t *set) {
-  const nrg_split *split = &grower->nodes[node].split;
-  uint8_t inside[NRG_MAX_BINS / 8];
-  nrg_node_bins(grower, node, split->column, inside);
-  bool goes_left = false;
-  for (int32_t bin = 0; bin < grower->grid->num_bins[split->column]; bin++) {
-    goes_left =
-        nrg_in_set(inside, bin) ? nrg_in_set(split->set, bin) : goes_left;
-    nrg_put_in_set(set, bin, goes_left);
-  }
-}
-
 static size_t set_size(const nrg_grower *grower, const nrg_node *node) {
   return node->is_split && node->split.set != NULL
              ? nrg_set_bytes(grower->grid->num_bins[node->split.column])
@@ -130,7 +118,8 @@ static nrg_grown harvest(const nrg_grower *grower, size_t num_nodes) {
                          ? node->split.cut
                          : (int32_t)grown.tree.num_set_bytes;
     if (node->split.set != NULL) {
-      write_set(grower, order[i], sets + grown.tree.num_set_bytes);
+      memcpy(sets + grown.tree.num_set_bytes, node->split.set,
+             set_size(grower, node));
       grown.tree.num_set_bytes += set_size(grower, node);
     }
   }

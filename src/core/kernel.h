@@ -27,13 +27,17 @@ typedef struct {
   nrg_queue *queue;
 } nrg_block;
 
+// Fills one column's masks, as layout.h describes them, from its rows' bins.
+typedef void (*nrg_slicer)(nrg_mask *masks, int32_t num_bins,
+                           const uint16_t *bins, size_t num_rows);
+
 typedef struct {
   const char *name;
-  // Sets masks[b] to the rows whose bin is at most b.
-  void (*slice)(nrg_mask *masks, int32_t num_bins, const uint16_t *bins,
-                size_t num_rows);
+  nrg_slicer slice_ordered;
+  nrg_slicer slice_unordered;
   void (*combine)(nrg_mask *tests, const nrg_term *terms, size_t num_terms);
-  void (*run)(const nrg_block *block, const nrg_program *program, const nrg_program *next);
+  void (*run)(const nrg_block *block, const nrg_program *program,
+              const nrg_program *next);
   // Turns differences into energies, and adds the base.
   void (*integrate)(uint32_t *energy, int32_t num_bins, const int32_t *base);
   // Draws a bin in each active lane, in proportion to 2^(energy * scale), from

@@ -18,8 +18,8 @@ enum {
 
 static const uint32_t lane_bits[8] = {1, 2, 4, 8, 16, 32, 64, 128};
 
-TARGET static void slice(nrg_mask *masks, int32_t num_bins,
-                         const uint16_t *bins, size_t num_rows) {
+TARGET static void slice_ordered(nrg_mask *masks, int32_t num_bins,
+                                 const uint16_t *bins, size_t num_rows) {
   memset(masks, 0, (size_t)num_bins * sizeof(nrg_mask));
   // Taking the words in turn keeps neighbouring stores independent.
   for (size_t bit = 0; bit < 64; bit++) {
@@ -36,12 +36,35 @@ TARGET static void slice(nrg_mask *masks, int32_t num_bins,
   }
 }
 
+TARGET static void slice_unordered(nrg_mask *tables, int32_t num_bins,
+                                   const uint16_t *bins, size_t num_rows) {
+  for (size_t bin = 0; bin < (size_t)num_bins; bin++) {
+    tables[bin / 8 * NRG_SUBSETS + (1U << bin % 8)] = (nrg_mask){{0}};
+  }
+  for (size_t bit = 0; bit < 64; bit++) {
+    for (size_t lane = bit; lane < num_rows; lane += 64) {
+      const size_t bin = bins[lane];
+      tables[bin / 8 * NRG_SUBSETS + (1U << bin % 8)].word[lane / 64] |=
+          UINT64_C(1) << bit;
+    }
+  }
+  // Each bin in turn doubles the subsets of those before it.
+  for (size_t bin = 0; bin < (size_t)num_bins; bin++) {
+    const uints *without = (uints *)&tables[bin / 8 * NRG_SUBSETS];
+    const size_t count = (size_t)MASK_VECTORS << bin % 8;
+    uints *with = (uints *)&tables[bin / 8 * NRG_SUBSETS] + count;
+    for (size_t v = MASK_VECTORS; v < count; v++) {
+      with[v] = without[v] | with[v % MASK_VECTORS];
+    }
+  }
+}
+
 TARGET static void combine(nrg_mask *tests, const nrg_term *terms,
                            size_t num_terms) {
   for (size_t v = 0; v < MASK_VECTORS; v++) {
     ints set = {0};
     for (const nrg_term *term = terms; term < terms + num_terms; term++) {
-      set = (set & term->continues) ^ ((ints *)&tests[term->edge])[v];
+      set = (set & term->continues) | ((ints *)&tests[term->subset])[v];
       ((ints *)&tests[term->test])[v] = set;
     }
   }
@@ -125,7 +148,8 @@ static inline void prefetch(const void *start, size_t offset) {
   __builtin_prefetch((const void *)((uintptr_t)start + offset), 0, 2);
 }
 
-TARGET static void run(const nrg_block *block, const nrg_program *program, const nrg_program *next) {
+TARGET static void run(const nrg_block *block, const nrg_program *program,
+                       const nrg_program *next) {
   push_masks(block, program);
   nrg_queue *queue = block->queue;
   const nrg_mask *slots = block->slots;
@@ -137,7 +161,8 @@ TARGET static void run(const nrg_block *block, const nrg_program *program, const
 #pragma GCC unroll 2
     for (size_t i = first; i < end; i++) {
       prefetch(ahead, i * 32);
-      count = enqueue(queue, count, &slots[adds[i].slot], (uint64_t)adds[i].value << 32 | adds[i].offset);
+      count = enqueue(queue, count, &slots[adds[i].slot],
+                      (uint64_t)adds[i].value << 32 | adds[i].offset);
     }
     for (int32_t pass = 0; pass < SPARSE_PASSES; pass++) {
       count = add_first_rows(queue, count, block->energy);
@@ -168,13 +193,16 @@ TARGET static inline floats power_of_two(floats x) {
   const floats shifted = x + rounder;
   const floats f = x - (shifted - rounder);
   const floats square = f * f;
-  const floats power = (1.0F + f * 0.69312420F) + square * ((0.24022349F + f * 0.05590643F) + square * 0.00966636F);
+  const floats power =
+      (1.0F + f * 0.69312420F) +
+      square * ((0.24022349F + f * 0.05590643F) + square * 0.00966636F);
   return (floats)(((uints)power + ((uints)shifted << 23)) &
                   (uints)(x > -100.0F));
 }
 
 // Draws for 32 lanes. Several vectors at a time hide each other's latency.
-TARGET static inline void draw_group(ints *energy, size_t end, float scale, const float *uniforms, int32_t *bins) {
+TARGET static inline void draw_group(ints *energy, size_t end, float scale,
+                                     const float *uniforms, int32_t *bins) {
   ints top[GROUP_VECTORS];
   floats total[GROUP_VECTORS] = {{0}};
   floats threshold[GROUP_VECTORS];
@@ -191,7 +219,8 @@ TARGET static inline void draw_group(ints *energy, size_t end, float scale, cons
   for (size_t at = 0; at < end; at += STRIDE_VECTORS) {
 #pragma GCC unroll 8
     for (size_t v = 0; v < GROUP_VECTORS; v++) {
-      total[v] += power_of_two(__builtin_convertvector(energy[at + v] - top[v], floats) * scale);
+      total[v] += power_of_two(
+          __builtin_convertvector(energy[at + v] - top[v], floats) * scale);
       energy[at + v] = (ints)total[v];
     }
   }
@@ -207,16 +236,20 @@ TARGET static inline void draw_group(ints *energy, size_t end, float scale, cons
   memcpy(bins, drawn, sizeof drawn);
 }
 
-TARGET static void draw(const nrg_block *block, int32_t num_bins, float scale, const float *uniforms, int32_t *bins) {
+TARGET static void draw(const nrg_block *block, int32_t num_bins, float scale,
+                        const float *uniforms, int32_t *bins) {
   for (size_t lane = 0; lane < NRG_LANES; lane += 32) {
     if ((uint32_t)(block->slots[0].word[lane / 64] >> (lane % 64)) != 0) {
-      draw_group((ints *)(block->energy + lane), (size_t)num_bins * STRIDE_VECTORS, scale, uniforms + lane, bins + lane);
+      draw_group((ints *)(block->energy + lane),
+                 (size_t)num_bins * STRIDE_VECTORS, scale, uniforms + lane,
+                 bins + lane);
     }
   }
 }
 
 static const nrg_kernel kernel = {.name = KERNEL_NAME,
-                                  .slice = slice,
+                                  .slice_ordered = slice_ordered,
+                                  .slice_unordered = slice_unordered,
                                   .combine = combine,
                                   .run = run,
                                   .integrate = integrate,

@@ -29,6 +29,14 @@ void nrg_grid_prepare(nrg_context *context, nrg_grid *grid,
   }
 }
 
+// A set has no bits past its column's last bin.
+static bool set_is_sound(const nrg_tree *tree, int32_t start,
+                         int32_t num_bins) {
+  const size_t end = (size_t)start + nrg_set_bytes(num_bins);
+  return end <= tree->num_set_bytes &&
+         tree->sets[end - 1] >> ((num_bins - 1) % 8) <= 1;
+}
+
 static bool split_is_sound(const nrg_grid *grid, const nrg_tree *tree,
                            int32_t node) {
   const int32_t column = tree->column[node];
@@ -36,25 +44,28 @@ static bool split_is_sound(const nrg_grid *grid, const nrg_tree *tree,
   if (column < 0 || column >= grid->num_columns || value < 0) {
     return false;
   }
-  if (grid->ordered[column]) {
-    return value < grid->num_bins[column] - 1;
-  }
-  return (size_t)value + nrg_set_bytes(grid->num_bins[column]) <=
-         tree->num_set_bytes;
+  const int32_t num_bins = grid->num_bins[column];
+  return grid->ordered[column] ? value < num_bins - 1
+                               : set_is_sound(tree, value, num_bins);
 }
 
 void nrg_tree_check(nrg_context *context, const nrg_grid *grid,
                     const nrg_tree *tree) {
-  bool sound = tree->num_nodes < 2 * NRG_MAX_LEAVES;
-  int32_t num_reached = 1;
-  for (int32_t node = 0; sound && node < tree->num_nodes; node++) {
-    sound = node < num_reached;
-    if (tree->column[node] != NRG_LEAF) {
-      sound = sound && split_is_sound(grid, tree, node);
-      num_reached += 2;
-    }
+  nrg_expect_sound(context, tree->num_nodes < 2 * NRG_MAX_LEAVES);
+  // Listing the splits first spares a branch that cannot be predicted.
+  int32_t *splits =
+      nrg_alloc(context, (size_t)tree->num_nodes, sizeof(int32_t));
+  int32_t num_splits = 0;
+  for (int32_t node = 0; node < tree->num_nodes; node++) {
+    splits[num_splits] = node;
+    num_splits += tree->column[node] != NRG_LEAF;
   }
-  nrg_expect_sound(context, sound && num_reached == tree->num_nodes);
+  bool sound = tree->num_nodes == 2 * num_splits + 1;
+  for (int32_t k = 0; sound && k < num_splits; k++) {
+    sound = splits[k] <= 2 * k && split_is_sound(grid, tree, splits[k]);
+  }
+  nrg_free(context, splits);
+  nrg_expect_sound(context, sound);
 }
 
 int64_t nrg_tree_reach(const nrg_tree *tree) {

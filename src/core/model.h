@@ -54,11 +54,6 @@ static inline bool nrg_in_set(const uint8_t *set, int32_t bin) {
   return ((set[bin >> 3] >> (bin & 7)) & 1) != 0;
 }
 
-static inline void nrg_put_in_set(uint8_t *set, int32_t bin, bool member) {
-  const uint32_t bit = 1U << (bin & 7);
-  set[bin >> 3] = (uint8_t)((set[bin >> 3] & ~bit) | (member ? bit : 0));
-}
-
 // Fails unless the grid is sound, and fills in `first_bin` and `max_bins`.
 void nrg_grid_prepare(nrg_context *context, nrg_grid *grid, size_t base_length);
 

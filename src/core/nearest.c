@@ -26,7 +26,8 @@ static void nearest_task(void *data, size_t item, int32_t thread) {
   job->distances[item] = nearest;
 }
 
-void nrg_nearest(nrg_context *context, nrg_points probes, nrg_points targets, double *distances) {
+void nrg_nearest(nrg_context *context, nrg_points probes, nrg_points targets,
+                 double *distances) {
   nearest_job job = {.probes = probes, .targets = targets};
   job.distances = distances;
   nrg_parallel(context, probes.count, nearest_task, &job);

@@ -13,6 +13,7 @@ typedef struct {
 
 // Each probe's distance to its nearest target. A column adds its absolute
 // difference, or 1 if that is less, so whole numbers can stand for levels.
-void nrg_nearest(nrg_context *context, nrg_points probes, nrg_points targets, double *distances);
+void nrg_nearest(nrg_context *context, nrg_points probes, nrg_points targets,
+                 double *distances);
 
 #endif

@@ -100,25 +100,23 @@ static size_t move(nrg_pool *pool, size_t count, uint64_t key) {
   for (size_t i = 0; i < rows.count; i++) {
     weights[i] = 1;
   }
-  nrg_sweep_rows(pool->engine, rows, pool->settings.num_sweeps,
-                 nrg_key(key, 1));
+  nrg_sweep_rows(pool->engine, rows, 1, nrg_key(key, 1));
   pool->next_to_move = (pool->next_to_move + rows.count) % pool->settings.size;
   return rows.count;
 }
 
-// Early rounds are cheap, as they have few trees, and a tree with a wide spread
-// unbalances the weights. Both call for moving more.
-static size_t count_to_move(const nrg_pool *pool, double spread) {
-  const double share = pool->settings.p_refresh +
-                       pool->settings.x1 / pool->engine->model->num_trees +
-                       pool->settings.x2 * spread;
+// Early trees unbalance the weights most, and are cheap to sweep, so more moves
+// then. An even number of blocks keeps two threads equally busy.
+static size_t count_to_move(const nrg_pool *pool) {
+  const double share =
+      pool->settings.p_refresh + 2.0 / pool->engine->model->num_trees;
   const size_t pair = (size_t)2 * NRG_LANES;
   return nrg_min_size(
       pool->settings.size,
       pair * (size_t)ceil(share * (double)pool->settings.size / (double)pair));
 }
 
-void nrg_pool_update(nrg_pool *pool, double spread, uint64_t key) {
+void nrg_pool_update(nrg_pool *pool, uint64_t key) {
   const int32_t num_trees = pool->engine->model->num_trees;
   nrg_energies(pool->engine, pool->sample.rows,
                (nrg_trees){num_trees - 1, num_trees}, pool->gains);
@@ -127,7 +125,7 @@ void nrg_pool_update(nrg_pool *pool, double spread, uint64_t key) {
     return;
   }
   reweight(pool);
-  for (size_t left = count_to_move(pool, spread); left > 0;) {
+  for (size_t left = count_to_move(pool); left > 0;) {
     left -= move(pool, left, nrg_key(key, left));
   }
 }

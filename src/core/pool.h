@@ -10,11 +10,8 @@ typedef struct {
   bool by_rejection;
   size_t size; // a multiple of NRG_LANES
   double p_refresh;
-  size_t num_chains;  // for rejection
-  int32_t burn_in;    // for rejection
-  int32_t num_sweeps; // of each weighted sample that moves
-  double x1;
-  double x2;
+  size_t num_chains; // for rejection
+  int32_t burn_in;   // for rejection
 } nrg_pool_settings;
 
 typedef struct {
@@ -32,7 +29,7 @@ typedef struct {
 nrg_pool nrg_pool_new(nrg_engine *engine, const nrg_pool_settings *settings,
                       nrg_sample data, uint64_t key);
 
-// Catches up with the model's newest tree, whose energy has this `spread`.
-void nrg_pool_update(nrg_pool *pool, double spread, uint64_t key);
+// Catches up with the model's newest tree.
+void nrg_pool_update(nrg_pool *pool, uint64_t key);
 
 #endif

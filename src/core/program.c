@@ -2,73 +2,6 @@
 
 #include <string.h>
 
-// Lists the bins after which membership changes, and returns their number.
-// Past the last bin nothing is a member.
-static size_t list_edges(const uint8_t *set, int32_t num_bins,
-                         uint16_t *edges) {
-  size_t count = 0;
-  for (int32_t bin = 0; bin < num_bins; bin++) {
-    const bool next = bin + 1 < num_bins && nrg_in_set(set, bin + 1);
-    edges[count] = (uint16_t)bin;
-    count += nrg_in_set(set, bin) != next;
-  }
-  return count;
-}
-
-static bool splits_by_set(const nrg_grid *grid, const nrg_tree *tree,
-                          int32_t node) {
-  return tree->column[node] != NRG_LEAF && !grid->ordered[tree->column[node]];
-}
-
-// Writes each set's terms at its column's cursor and advances the cursor. With
-// no `terms` yet, it only advances, which counts them.
-static void place_terms(const nrg_grid *grid, const nrg_tree *tree,
-                        const nrg_tests *tests, size_t *cursors) {
-  uint16_t edges[NRG_MAX_BINS];
-  for (int32_t node = 0; node < tree->num_nodes; node++) {
-    if (!splits_by_set(grid, tree, node)) {
-      continue;
-    }
-    const int32_t column = tree->column[node];
-    const size_t count = list_edges(tree->sets + tree->value[node],
-                                    grid->num_bins[column], edges);
-    for (size_t i = 0; tests->terms != NULL && i < count; i++) {
-      tests->terms[cursors[column] + i] =
-          (nrg_term){.test = tests->of_node[node],
-                     .edge = (uint32_t)grid->first_bin[column] + edges[i],
-                     .continues = i == 0 ? 0 : -1};
-    }
-    cursors[column] += count;
-  }
-}
-
-nrg_tests nrg_compile_tests(nrg_context *context, const nrg_grid *grid,
-                            const nrg_tree *tree, size_t *num_tests) {
-  const size_t num_columns = (size_t)grid->num_columns;
-  nrg_tests tests = {
-      .of_node = nrg_alloc(context, (size_t)tree->num_nodes, sizeof(uint32_t)),
-      .first_term = nrg_alloc(context, num_columns + 1, sizeof(size_t))};
-  for (int32_t node = 0; node < tree->num_nodes; node++) {
-    if (splits_by_set(grid, tree, node)) {
-      tests.of_node[node] = (uint32_t)(*num_tests)++;
-    } else if (tree->column[node] != NRG_LEAF) {
-      tests.of_node[node] =
-          (uint32_t)(grid->first_bin[tree->column[node]] + tree->value[node]);
-    }
-  }
-  place_terms(grid, tree, &tests, tests.first_term + 1);
-  for (size_t column = 0; column < num_columns; column++) {
-    tests.first_term[column + 1] += tests.first_term[column];
-  }
-  tests.terms =
-      nrg_alloc(context, tests.first_term[num_columns], sizeof(nrg_term));
-  size_t *cursors =
-      nrg_copy(context, tests.first_term, num_columns, sizeof(size_t));
-  place_terms(grid, tree, &tests, cursors);
-  nrg_free(context, cursors);
-  return tests;
-}
-
 // The bins of the compiled column that reach a node. Span 0 is all of them.
 typedef struct {
   uint8_t *set;    // of an unordered column
@@ -79,6 +12,8 @@ typedef struct {
   bool starts_inside;
   size_t num_leaves;
   uint32_t scratch; // the offset of its scratch line, or 0
+  size_t num_adds;  // for each leaf
+  nrg_add adds[2];  // the first two of those, for a value of one
 } span;
 
 typedef struct {
@@ -90,6 +25,7 @@ typedef struct {
 typedef struct {
   nrg_context *context;
   const nrg_tree *tree;
+  const nrg_layout *layout;
   int32_t column;
   int32_t num_bins;
   bool ordered;
@@ -106,15 +42,13 @@ typedef struct {
 // Returns the number of splits on the column.
 static size_t mark_routes(compiler *c) {
   size_t count = 0;
-  int32_t left = c->tree->num_nodes;
-  for (int32_t node = c->tree->num_nodes - 1; node >= 0; node--) {
-    if (c->tree->column[node] != NRG_LEAF) {
-      left -= 2;
-      const bool here = c->tree->column[node] == c->column;
-      c->routes[node].leads_to_column = here | c->routes[left].leads_to_column |
-                                        c->routes[left + 1].leads_to_column;
-      count += here;
-    }
+  for (size_t k = c->layout->num_splits; k-- > 0;) {
+    const uint32_t node = c->layout->splits[k];
+    const bool here = c->tree->column[node] == c->column;
+    c->routes[node].leads_to_column = here |
+                                      c->routes[2 * k + 1].leads_to_column |
+                                      c->routes[2 * k + 2].leads_to_column;
+    count += here;
   }
   return count;
 }
@@ -155,14 +89,14 @@ static void narrow_set(const compiler *c, span *child, const span *parent,
         parent->set[byte] & (left ? set[byte] : (uint8_t)~set[byte]);
   }
   child->starts_inside = nrg_in_set(child->set, 0);
-  const size_t num_edges = list_edges(child->set, c->num_bins, child->jumps);
-  child->num_jumps = num_edges - nrg_in_set(child->set, c->num_bins - 1);
-  for (size_t i = 0; i < child->num_jumps; i++) {
-    child->jumps[i]++;
+  for (int32_t bin = 1; bin < c->num_bins; bin++) {
+    child->jumps[child->num_jumps] = (uint16_t)bin;
+    child->num_jumps +=
+        nrg_in_set(child->set, bin) != nrg_in_set(child->set, bin - 1);
   }
 }
 
-static uint32_t narrow(compiler *c, int32_t node, bool left) {
+static uint32_t narrow(compiler *c, uint32_t node, bool left) {
   span *child = &c->spans[c->num_spans];
   const span *parent = &c->spans[c->routes[node].span];
   if (c->ordered) {
@@ -175,32 +109,30 @@ static uint32_t narrow(compiler *c, int32_t node, bool left) {
 
 // Gives each node its slot and span. A subtree with no split on the column
 // above or inside it adds a constant, and gets no steps.
-static void write_steps(compiler *c, const nrg_tests *tests) {
-  nrg_step *steps =
-      nrg_alloc(c->context, (size_t)c->tree->num_nodes / 2, sizeof(nrg_step));
+static void write_steps(compiler *c) {
+  const nrg_layout *layout = c->layout;
+  c->steps = nrg_alloc(c->context, layout->num_splits, sizeof(nrg_step));
   uint32_t count = 0;
-  route *child = c->routes + 1;
-  for (int32_t node = 0; node < c->tree->num_nodes; node++) {
+  for (size_t k = 0; k < layout->num_splits; k++) {
+    const uint32_t node = layout->splits[k];
     const route here = c->routes[node];
-    if (c->tree->column[node] == NRG_LEAF) {
-      c->spans[here.span].num_leaves++;
-      continue;
-    }
+    route *child = &c->routes[2 * k + 1];
     if (c->tree->column[node] == c->column) {
       child[0].slot = child[1].slot = here.slot;
       child[0].span = narrow(c, node, true);
       child[1].span = narrow(c, node, false);
-    } else if (here.span != 0 || here.leads_to_column || c->whole_energy) {
-      steps[count] = (nrg_step){here.slot, tests->of_node[node]};
-      child[0].slot = 2 * count + 1;
-      child[1].slot = 2 * count + 2;
-      child[0].span = child[1].span = here.span;
-      count++;
+      continue;
     }
-    child += 2;
+    c->steps[count] = (nrg_step){here.slot, layout->tests[k]};
+    child[0].slot = 2 * count + 1;
+    child[1].slot = 2 * count + 2;
+    child[0].span = child[1].span = here.span;
+    count += (here.span != 0) | here.leads_to_column | c->whole_energy;
   }
-  c->steps = steps;
   c->program.num_steps = count;
+  for (size_t k = 0; k <= layout->num_splits; k++) {
+    c->spans[c->routes[layout->leaves[k]].span].num_leaves++;
+  }
 }
 
 // All ones where the energy falls at a span's i-th jump, zero where it rises.
@@ -241,57 +173,61 @@ static void write_spreads(compiler *c) {
   }
 }
 
-static bool adds_once(const compiler *c, const span *s) {
-  return c->whole_energy || s->scratch != 0;
+static nrg_add jump_add(const span *s, size_t i) {
+  return (nrg_add){.offset = (uint32_t)s->jumps[i] * NRG_STRIDE,
+                   .value = falls(s, i) | 1};
 }
 
-// Sibling leaves that meet at a bin have the same rows, and share one add.
-static void append_add(nrg_program *program, nrg_add add) {
-  nrg_add *end = program->adds + program->num_adds;
-  if (program->num_adds > 0 && end[-1].slot == add.slot && end[-1].offset == add.offset) {
-    end[-1].value += add.value;
-  } else {
-    program->adds[program->num_adds++] = add;
+// Returns how many adds the span's leaves make.
+static size_t plan_adds(const compiler *c, span *s) {
+  const bool adds_once = c->whole_energy || s->scratch != 0;
+  s->num_adds = adds_once ? 1 : s->num_jumps;
+  for (size_t i = 0; i < nrg_min_size(s->num_adds, 2); i++) {
+    s->adds[i] = adds_once ? (nrg_add){.offset = s->scratch, .value = 1}
+                           : jump_add(s, i);
   }
+  return s->num_leaves * s->num_adds;
 }
 
 // The adds follow the steps in memory, so that one prefetch serves both.
 static void allocate_program(compiler *c) {
   nrg_program *program = &c->program;
-  size_t max_adds = 0;
-  for (const span *s = c->spans; s < c->spans + c->num_spans; s++) {
-    max_adds += s->num_leaves * (adds_once(c, s) ? 1 : s->num_jumps);
+  for (span *s = c->spans; s < c->spans + c->num_spans; s++) {
+    program->num_adds += plan_adds(c, s);
   }
   const size_t step_bytes = program->num_steps * sizeof(nrg_step);
-  program->steps = nrg_alloc(c->context, step_bytes + max_adds * sizeof(nrg_add), 1);
+  program->steps = nrg_alloc(
+      c->context, step_bytes + (program->num_adds + 2) * sizeof(nrg_add), 1);
   memcpy(program->steps, c->steps, step_bytes);
   program->adds = (nrg_add *)(program->steps + program->num_steps);
 }
 
-static void write_adds(compiler *c) {
-  for (int32_t node = 0; node < c->tree->num_nodes; node++) {
-    if (c->tree->column[node] != NRG_LEAF) {
-      continue;
-    }
+// Nearly every leaf has two adds at most. Writing both, and keeping as many as
+// there are, saves a branch.
+static void write_adds(const compiler *c) {
+  nrg_add *add = c->program.adds;
+  for (size_t k = 0; k <= c->layout->num_splits; k++) {
+    const uint32_t node = c->layout->leaves[k];
     const uint32_t slot = c->routes[node].slot;
     const uint32_t value = (uint32_t)c->tree->value[node];
     const span *s = &c->spans[c->routes[node].span];
-    if (adds_once(c, s)) {
-      append_add(&c->program, (nrg_add){slot, s->scratch, value});
-      continue;
+    add[0] = (nrg_add){slot, s->adds[0].offset, s->adds[0].value * value};
+    add[1] = (nrg_add){slot, s->adds[1].offset, s->adds[1].value * value};
+    for (size_t i = 2; i < s->num_adds; i++) {
+      const nrg_add unit = jump_add(s, i);
+      add[i] = (nrg_add){slot, unit.offset, unit.value * value};
     }
-    for (size_t i = 0; i < s->num_jumps; i++) {
-      append_add(&c->program, (nrg_add){slot, (uint32_t)s->jumps[i] * NRG_STRIDE, falls(s, i) ? -value : value});
-    }
+    add += s->num_adds;
   }
 }
 
 nrg_program nrg_compile(nrg_context *context, const nrg_grid *grid,
-                        const nrg_tree *tree, const nrg_tests *tests,
+                        const nrg_tree *tree, const nrg_layout *layout,
                         int32_t column) {
   const bool whole_energy = column == grid->num_columns;
   compiler c = {.context = context,
                 .tree = tree,
+                .layout = layout,
                 .column = column,
                 .num_bins = whole_energy ? 1 : grid->num_bins[column],
                 .ordered = whole_energy || grid->ordered[column],
@@ -301,7 +237,7 @@ nrg_program nrg_compile(nrg_context *context, const nrg_grid *grid,
   const size_t num_splits = mark_routes(&c);
   if (num_splits > 0 || whole_energy) {
     allocate_spans(&c, 2 * num_splits + 1);
-    write_steps(&c, tests);
+    write_steps(&c);
     write_spreads(&c);
     allocate_program(&c);
     write_adds(&c);

@@ -1,13 +1,13 @@
 // Trees flattened into straight-line programs for the kernel.
 //
-// A block holds 256 rows as bit masks. A program pushes masks down one tree
-// and adds each leaf's value to the rows in its mask. The program for a column
-// sends a mask both ways at a split on that column, and so finds the energy of
-// every row at every bin of it.
+// A program pushes masks of rows down one tree, and adds each leaf's value to
+// the rows in its mask. The program for a column sends a mask both ways at a
+// split on that column, and so finds the energy of every row at every bin of
+// it.
 #ifndef NRG_PROGRAM_H
 #define NRG_PROGRAM_H
 
-#include "model.h"
+#include "layout.h"
 
 enum {
   NRG_LANES = 256,
@@ -49,29 +49,10 @@ typedef struct {
   size_t num_scratch_lines;
 } nrg_program;
 
-// A block's first masks hold the rows at or below each bin of each column. The
-// mask of a set is the exclusive or of those at its edges, one term each.
-typedef struct {
-  uint32_t test;
-  uint32_t edge;
-  int32_t continues; // all ones, or zero for the first term of a set
-} nrg_term;
-
-// The mask that each split of one tree tests.
-typedef struct {
-  uint32_t *of_node;
-  nrg_term *terms;
-  size_t *first_term; // of each column, then the total
-} nrg_tests;
-
-// Numbers the tree's sets from `*num_tests` on, and advances it.
-nrg_tests nrg_compile_tests(nrg_context *context, const nrg_grid *grid,
-                            const nrg_tree *tree, size_t *num_tests);
-
 // With `column` equal to grid->num_columns, the program adds each row's whole
 // energy at bin 0. Otherwise its result is exact up to a constant in each row.
 nrg_program nrg_compile(nrg_context *context, const nrg_grid *grid,
-                        const nrg_tree *tree, const nrg_tests *tests,
+                        const nrg_tree *tree, const nrg_layout *layout,
                         int32_t column);
 
 #endif

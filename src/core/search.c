@@ -7,6 +7,9 @@
 enum { BEST, BLIND, NUM_KINDS };
 enum { LEFT_KEY, RIGHT_KEY, COLUMN_KEY, SHARE_KEY, SUBSET_KEY };
 
+// A node with more than this share of the data may be cut blindly.
+static const double blind_share = 0.05;
+
 // Two siblings, or the root alone. The larger's tallies are the parent's less
 // the smaller's, where the parent kept its own.
 typedef struct {
@@ -77,8 +80,9 @@ nrg_grower *nrg_grower_new(nrg_context *context, const nrg_grid *grid,
   return grower;
 }
 
-void nrg_node_bins(const nrg_grower *grower, int32_t node, int32_t column,
-                   uint8_t *inside) {
+// Sets `inside` to the bins of a column that a node's ancestors allow.
+static void node_bins(const nrg_grower *grower, int32_t node, int32_t column,
+                      uint8_t *inside) {
   const int32_t num_bins = grower->grid->num_bins[column];
   memset(inside, 0xFF, nrg_set_bytes(num_bins));
   for (; node > 0; node = grower->nodes[node].parent) {
@@ -118,7 +122,7 @@ static size_t cells_with_volume(const nrg_grower *grower, int32_t node,
                                 int32_t column, const nrg_tally *tallies,
                                 nrg_cell *cells) {
   uint8_t inside[NRG_MAX_BINS / 8];
-  nrg_node_bins(grower, node, column, inside);
+  node_bins(grower, node, column, inside);
   size_t count = 0;
   for (int32_t bin = 0; bin < grower->grid->num_bins[column]; bin++) {
     cells[count].bin = bin;
@@ -136,8 +140,8 @@ static bool may_cut_blindly(const nrg_grower *grower, int32_t node) {
   const nrg_rule *rule = &grower->rule;
   return rule->criterion == NRG_RANDOM ||
          (node == 0 && rule->root_column >= 0) ||
-         grower->nodes[node].mass.p >
-             rule->blind_share * grower->partition.num_rows;
+         (rule->blind_gain > 0 && grower->nodes[node].mass.p >
+                                      blind_share * grower->partition.num_rows);
 }
 
 // The node's own random column is always considered, so there is at least one.

@@ -42,8 +42,4 @@ void nrg_plant(nrg_grower *grower, nrg_sample data, nrg_sample model,
 // Makes the children of these nodes, and finds their splits.
 void nrg_expand(nrg_grower *grower, const int32_t *nodes, int32_t count);
 
-// Sets `inside` to the bins of a column that a node's ancestors allow.
-void nrg_node_bins(const nrg_grower *grower, int32_t node, int32_t column,
-                   uint8_t *inside);
-
 #endif

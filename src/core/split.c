@@ -63,8 +63,9 @@ static void place(const nrg_cells *cells, size_t last, nrg_split *split) {
   }
   // Levels with no mass go left, with those that have least data.
   memset(split->set, 0xFF, nrg_set_bytes(cells->num_bins));
+  split->set[(cells->num_bins - 1) / 8] >>= 7 - (cells->num_bins - 1) % 8;
   for (size_t i = last + 1; i < cells->count; i++) {
-    nrg_put_in_set(split->set, cells->cells[i].bin, false);
+    split->set[cells->cells[i].bin / 8] ^= 1U << cells->cells[i].bin % 8;
   }
 }
 

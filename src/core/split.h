@@ -21,9 +21,9 @@ typedef struct {
   double leaf_prior;
   double min_data_in_leaf;
   double column_share; // the chance that a node considers a column
-  // A node with more than `blind_share` of the data, whose best gain is under
-  // `blind_gain`, is cut near the median of a random column instead.
-  double blind_share;
+  // A large node whose best gain is under this is cut near the median of a
+  // random column instead. Near the root P equals Q in every marginal, so the
+  // best split there only chases noise.
   double blind_gain;
   int32_t root_column; // cut blindly at the root; negative for none
 } nrg_rule;

@@ -49,25 +49,17 @@ static double line_search(const nrg_grown *grown, double prior) {
   return low;
 }
 
-nrg_step_summary nrg_set_leaves(const nrg_grown *grown, double leaf_prior,
-                                double shrinkage) {
-  const double scale = shrinkage * line_search(grown, leaf_prior);
-  const double num_rows = grown->masses[0].p;
-  double data_mean = 0;
-  double model_mean = 0;
-  double model_square = 0;
+double nrg_set_leaves(const nrg_grown *grown, double leaf_prior,
+                      double shrinkage) {
+  const double scale =
+      shrinkage * line_search(grown, leaf_prior) * NRG_UNITS_PER_NAT;
+  double data_sum = 0;
   for (int32_t node = 0; node < grown->tree.num_nodes; node++) {
     if (grown->tree.column[node] == NRG_LEAF) {
       const nrg_mass leaf = grown->masses[node];
-      grown->value[node] = (int32_t)lround(scale * direction(leaf, leaf_prior) *
-                                           NRG_UNITS_PER_NAT);
-      const double energy = grown->value[node] / NRG_UNITS_PER_NAT;
-      data_mean += leaf.p / num_rows * energy;
-      model_mean += leaf.q / num_rows * energy;
-      model_square += leaf.q / num_rows * energy * energy;
+      grown->value[node] = (int32_t)lround(scale * direction(leaf, leaf_prior));
+      data_sum += leaf.p * grown->value[node];
     }
   }
-  return (nrg_step_summary){
-      .data_mean = data_mean,
-      .spread = sqrt(fmax(model_square - model_mean * model_mean, 0))};
+  return data_sum / grown->masses[0].p / NRG_UNITS_PER_NAT;
 }

@@ -4,12 +4,8 @@
 
 #include "grow.h"
 
-typedef struct {
-  double data_mean; // of the tree's energy, in nats
-  double spread;    // its standard deviation under the model sample
-} nrg_step_summary;
-
-nrg_step_summary nrg_set_leaves(const nrg_grown *grown, double leaf_prior,
-                                double shrinkage);
+// Returns the tree's mean energy over the data, in nats.
+double nrg_set_leaves(const nrg_grown *grown, double leaf_prior,
+                      double shrinkage);
 
 #endif

@@ -9,7 +9,11 @@ walk_tree <- function(tree, grid, cells) {
     column <- tree$column[node[rows]] + 1
     value <- tree$value[node[rows]]
     bin <- cells[cbind(rows, column)]
-    goes_left <- ifelse(grid$ordered[column], bin <= value, bits[8 * value + bin + 1])
+    goes_left <- ifelse(
+      grid$ordered[column],
+      bin <= value,
+      bits[8 * value + bin + 1]
+    )
     node[rows] <- left_child[node[rows]] + !goes_left
   }
   tree$value[node]
@@ -26,7 +30,9 @@ reference_energy <- function(model, cells, trees = model$trees) {
 }
 
 all_cells <- function(grid) {
-  unname(as.matrix(expand.grid(lapply(grid$num_bins, function(k) seq_len(k) - 1L))))
+  unname(as.matrix(expand.grid(lapply(grid$num_bins, function(k) {
+    seq_len(k) - 1L
+  }))))
 }
 
 log_sum_exp <- function(x) max(x) + log(sum(exp(x - max(x))))
@@ -48,8 +54,9 @@ random_tree <- function(grid, num_leaves) {
       length(tree$sets)
     }
     if (splits && !grid$ordered[column]) {
-      bytes <- sample(0:255, ceiling(grid$num_bins[column] / 8), replace = TRUE)
-      tree$sets <- c(tree$sets, as.raw(bytes))
+      size <- grid$num_bins[column]
+      bits <- c(runif(size) < 0.5, logical(-size %% 8))
+      tree$sets <- c(tree$sets, packBits(bits))
     }
     tree$column <- c(tree$column, column - 1L)
     tree$value <- c(tree$value, value)
@@ -71,7 +78,9 @@ random_ensemble <- function(num_bins, num_trees, num_leaves) {
 }
 
 random_cells <- function(grid, num_rows) {
-  cells <- lapply(grid$num_bins, function(k) sample(k, num_rows, replace = TRUE) - 1L)
+  cells <- lapply(grid$num_bins, function(k) {
+    sample(k, num_rows, replace = TRUE) - 1L
+  })
   matrix(unlist(cells), nrow = num_rows)
 }
 

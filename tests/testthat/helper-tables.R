@@ -1,7 +1,11 @@
 # Small tables and quick fits that the tests share.
 
 quick_fit <- function(..., num_trees = 15, pool = 2048) {
-  nrgboost(..., num_trees = num_trees, control = nrg_control(num_model_samples = pool))
+  nrgboost(
+    ...,
+    num_trees = num_trees,
+    control = nrg_control(num_model_samples = pool)
+  )
 }
 
 # Builds a value once, from its own seed.
@@ -15,16 +19,28 @@ listable_table <- function(n = 1500) {
   a <- sample(c("x", "y", "z"), n, replace = TRUE, prob = 3:1)
   b <- rbinom(n, 5, ifelse(a == "x", 0.3, 0.6))
   flag <- runif(n) < plogis(b - 2.5)
-  data.frame(a = factor(a), b = b, flag = flag, y = rbinom(n, 3, 0.2 + 0.5 * flag))
+  data.frame(
+    a = factor(a),
+    b = b,
+    flag = flag,
+    y = rbinom(n, 3, 0.2 + 0.5 * flag)
+  )
 }
 
-listable_fit <- once(function() quick_fit(y ~ ., listable_table(), num_trees = 30))
+listable_fit <- once(function() {
+  quick_fit(y ~ ., listable_table(), num_trees = 30)
+})
 
 iris_fit <- once(function() quick_fit(Species ~ ., iris, num_trees = 60))
 
 # Every cell of the listable table, with the model's probability `p` of it.
 enumerate <- function(fit, ...) {
-  cells <- expand.grid(a = c("x", "y", "z"), b = 0:5, flag = c(FALSE, TRUE), y = 0:3)
+  cells <- expand.grid(
+    a = c("x", "y", "z"),
+    b = 0:5,
+    flag = c(FALSE, TRUE),
+    y = 0:3
+  )
   cbind(cells, p = exp(predict(fit, cells, type = "log_density", ...)))
 }
 
@@ -39,12 +55,19 @@ expect_drawn_from <- function(draws, cells) {
   observed <- tabulate(match(key(draws), key(cells)), nrow(cells))
   expected <- nrow(draws) * cells$p / sum(cells$p)
   group <- ifelse(expected < 10, 0, seq_along(expected))
-  excess <- rowsum(observed - expected, group)^2 / pmax(rowsum(expected, group), 2)
-  testthat::expect_lt(sum(excess), qchisq(1e-4, length(excess), lower.tail = FALSE))
+  excess <- rowsum(observed - expected, group)^2 /
+    pmax(rowsum(expected, group), 2)
+  testthat::expect_lt(
+    sum(excess),
+    qchisq(1e-4, length(excess), lower.tail = FALSE)
+  )
 }
 
 expect_near <- function(actual, expected, within) {
-  testthat::expect_equal(length(actual), max(length(expected), length(actual) * (length(expected) == 1)))
+  testthat::expect_equal(
+    length(actual),
+    max(length(expected), length(actual) * (length(expected) == 1))
+  )
   testthat::expect_lt(max(abs(as.vector(actual) - as.vector(expected))), within)
 }
 
@@ -58,6 +81,10 @@ reseal <- function(model) {
 
 # Other processes can load only an installed package.
 skip_if_not_an_installed_copy <- function() {
-  installed <- file.exists(system.file("Meta", "package.rds", package = "nrgboost"))
+  installed <- file.exists(system.file(
+    "Meta",
+    "package.rds",
+    package = "nrgboost"
+  ))
   testthat::skip_if_not(installed, "nrgboost is not installed")
 }

@@ -1,14 +1,18 @@
 # The training rows of the listable table, as cells of its grid.
 training_cells <- function(fit, table) scorable_sample(fit, table, "data")$rows
 
-paper_control <- function(...) nrg_control(leaf_prior = 0, blind_gain = 0, ...)
+paper_control <- function(...) {
+  nrg_control(leaf_prior = 0, blind_gain = 0, column_share = 1, ...)
+}
 
 # P and Q of each cell of the grid, before tree number `round`.
 masses_before <- function(fit, table, round) {
   cells <- all_cells(fit$grid)
-  index <- training_cells(fit, table) %*% cumprod(c(1, head(fit$grid$num_bins, -1)))
+  index <- training_cells(fit, table) %*%
+    cumprod(c(1, head(fit$grid$num_bins, -1)))
   list(
-    cells = cells, p = tabulate(index + 1, nrow(cells)) / nrow(table),
+    cells = cells,
+    p = tabulate(index + 1, nrow(cells)) / nrow(table),
     q = softmax(reference_energy(fit, cells, fit$trees[seq_len(round - 1)]))
   )
 }
@@ -19,7 +23,9 @@ test_that("a leaf's value is Newton's step, scaled by the best line search", {
   for (pool in c("weighted", "rejection")) {
     fit <- nrgboost(
       table,
-      num_trees = 4, max_leaves = 6, shrinkage = 0.5,
+      num_trees = 4,
+      max_leaves = 6,
+      shrinkage = 0.5,
       control = paper_control(num_model_samples = 2e5, pool = pool)
     )
     for (round in c(1, 4)) {
@@ -38,10 +44,13 @@ test_that("a leaf's value is Newton's step, scaled by the best line search", {
 
 test_that("a factor's split is the best of all its subsets", {
   withr::local_seed(2)
-  table <- data.frame(f = factor(sample(6, 3000, TRUE, prob = c(3, 9, 4, 8, 2, 7))))
+  table <- data.frame(
+    f = factor(sample(6, 3000, TRUE, prob = c(3, 9, 4, 8, 2, 7)))
+  )
   fit <- nrgboost(
     table,
-    num_trees = 1, max_leaves = 2,
+    num_trees = 1,
+    max_leaves = 2,
     control = paper_control(num_model_samples = 1e5, uniform_mixture = 1)
   )
   p <- as.vector(prop.table(table(table$f)))
@@ -55,7 +64,9 @@ test_that("no leaf exceeds the ratio limit or falls short of the row limit", {
   withr::local_seed(3)
   table <- listable_table()
   control <- paper_control(
-    num_model_samples = 1e5, max_ratio_in_leaf = 1.2, min_data_in_leaf = 40
+    num_model_samples = 1e5,
+    max_ratio_in_leaf = 1.2,
+    min_data_in_leaf = 40
   )
   fit <- nrgboost(table, num_trees = 1, max_leaves = 30, control = control)
   before <- masses_before(fit, table, 1)
@@ -69,8 +80,18 @@ test_that("both pools converge on the data's own distribution", {
   withr::local_seed(4)
   table <- listable_table()
   for (pool in c("weighted", "rejection")) {
-    control <- paper_control(num_model_samples = 30000, pool = pool, p_refresh = 0.2)
-    fit <- nrgboost(table, num_trees = 60, max_leaves = 64, shrinkage = 0.3, control = control)
+    control <- paper_control(
+      num_model_samples = 30000,
+      pool = pool,
+      p_refresh = 0.2
+    )
+    fit <- nrgboost(
+      table,
+      num_trees = 60,
+      max_leaves = 64,
+      shrinkage = 0.3,
+      control = control
+    )
     after <- masses_before(fit, table, 61)
     expect_lt(sum(abs(after$p - after$q)) / 2, 0.03)
   }
@@ -82,14 +103,24 @@ test_that("focused trees root on the response, and predict it better", {
   table <- data.frame(noise, x = rnorm(2000))
   table$y <- factor(table$x + rnorm(2000, sd = 0.5) > 0)
   fits <- lapply(c(0, 0.5), function(focus) {
-    quick_fit(y ~ ., table[1:1000, ], focus = focus, max_leaves = 8, num_trees = 20)
+    quick_fit(
+      y ~ .,
+      table[1:1000, ],
+      focus = focus,
+      max_leaves = 8,
+      num_trees = 20
+    )
   })
   roots <- vapply(fits[[2]]$trees, function(tree) tree$column[1], integer(1))
   expect_equal(roots[c(FALSE, TRUE)], rep(7L, 10))
-  losses <- vapply(fits, function(fit) {
-    chances <- predict(fit, table[1001:2000, ], type = "prob")
-    -mean(log(chances[cbind(1:1000, table$y[1001:2000])]))
-  }, numeric(1))
+  losses <- vapply(
+    fits,
+    function(fit) {
+      chances <- predict(fit, table[1001:2000, ], type = "prob")
+      -mean(log(chances[cbind(1:1000, table$y[1001:2000])]))
+    },
+    numeric(1)
+  )
   expect_lt(losses[2], losses[1] - 0.05)
 })
 

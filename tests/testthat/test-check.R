@@ -1,4 +1,6 @@
-verdict <- function(report, check) report$findings$ok[report$findings$check == check]
+verdict <- function(report, check) {
+  report$findings$ok[report$findings$check == check]
+}
 
 smooth_table <- function(n) {
   x <- rnorm(n)

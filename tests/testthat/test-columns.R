@@ -4,7 +4,10 @@ draw_like <- function(table, n = 2000, ...) {
 
 expect_same_types <- function(actual, expected) {
   testthat::expect_identical(lapply(actual, typeof), lapply(expected, typeof))
-  testthat::expect_mapequal(lapply(actual, attributes), lapply(expected, attributes))
+  testthat::expect_mapequal(
+    lapply(actual, attributes),
+    lapply(expected, attributes)
+  )
 }
 
 test_that("base types come back as they went in", {
@@ -13,7 +16,9 @@ test_that("base types come back as they went in", {
     day = as.Date("2020-01-01") + sample(400, 99),
     time = as.POSIXct("2021-03-01", tz = "Asia/Tokyo") + 60 * sample(1e5, 99),
     wait = as.difftime(rexp(99), units = "hours"),
-    count = rpois(99, 3), text = c("b", "a", "\u00e9"), flag = runif(99) < 0.5,
+    count = rpois(99, 3),
+    text = c("b", "a", "\u00e9"),
+    flag = runif(99) < 0.5,
     level = factor(sample(c("z", "a"), 99, TRUE), c("z", "unused", "a")),
     grade = ordered(sample(c("low", "high"), 99, TRUE), c("low", "high"))
   )
@@ -22,9 +27,17 @@ test_that("base types come back as they went in", {
   expect_same_types(drawn, table)
   expect_true(all(format(drawn$time, "%S") == "00"))
   expect_false("unused" %in% drawn$level)
-  expect_equal(predict(fit, table, "level", type = "prob")[, "unused"], rep(0, 99))
-  expect_warning(predict(fit, replace(table, "level", "unused"), "day"), "unused")
-  predicted <- lapply(names(table)[-4], function(name) predict(fit, table, name))
+  expect_equal(
+    predict(fit, table, "level", type = "prob")[, "unused"],
+    rep(0, 99)
+  )
+  expect_warning(
+    predict(fit, replace(table, "level", "unused"), "day"),
+    "unused"
+  )
+  predicted <- lapply(names(table)[-4], function(name) {
+    predict(fit, table, name)
+  })
   expect_same_types(setNames(predicted, names(table)[-4]), table[-4])
 
   minutes <- table
@@ -37,15 +50,26 @@ test_that("64-bit integers and labelled vectors come back as they went in", {
   skip_if_not_installed("haven")
   withr::local_seed(1)
   table <- data.frame(
-    big = bit64::as.integer64("9007199254740993000") + 2L * c(NA, sample(500, 99)),
+    big = bit64::as.integer64("9007199254740993000") +
+      2L * c(NA, sample(500, 99)),
     small = bit64::as.integer64(sample(-5:5, 100, TRUE))
   )
-  table$answer <- haven::labelled(sample(c(1, 2, 9), 100, TRUE), c(yes = 1, no = 2, refused = 9), "Q1")
-  table$age <- haven::labelled(sample(c(20:60, 99L), 100, TRUE), c(unknown = 99L))
+  table$answer <- haven::labelled(
+    sample(c(1, 2, 9), 100, TRUE),
+    c(yes = 1, no = 2, refused = 9),
+    "Q1"
+  )
+  table$age <- haven::labelled(
+    sample(c(20:60, 99L), 100, TRUE),
+    c(unknown = 99L)
+  )
   fit <- quick_fit(table)
   drawn <- simulate(fit, 300)
   expect_same_types(drawn, table)
-  expect_true(all((drawn$big - min(table$big, na.rm = TRUE)) %% 2L == 0, na.rm = TRUE))
+  expect_true(all(
+    (drawn$big - min(table$big, na.rm = TRUE)) %% 2L == 0,
+    na.rm = TRUE
+  ))
   expect_true(all(drawn$big <= max(table$big, na.rm = TRUE), na.rm = TRUE))
   expect_setequal(unclass(drawn$answer), c(1, 2, 9))
   expect_same_types(nrg_impute(fit, table), table)
@@ -56,7 +80,11 @@ test_that("64-bit integers and labelled vectors come back as they went in", {
 test_that("the container comes back", {
   skip_if_not_installed("tibble")
   skip_if_not_installed("data.table")
-  for (convert in list(identity, tibble::as_tibble, data.table::as.data.table)) {
+  for (convert in list(
+    identity,
+    tibble::as_tibble,
+    data.table::as.data.table
+  )) {
     table <- convert(airquality)
     fit <- quick_fit(table)
     expect_identical(class(simulate(fit, 3)), class(table))
@@ -69,10 +97,14 @@ test_that("numbers keep their look", {
   withr::local_seed(1)
   n <- 2000
   table <- data.frame(
-    whole = round(rnorm(n, 0, 500)), cents = round(rlnorm(n), 2),
-    stepped = 2.5 * rpois(n, 400) + 1, thirds = rpois(n, 9) / 3,
-    zeros = rexp(n) * (runif(n) > 0.89), capped = pmin(round(rexp(n), 3), 2.00001),
-    sentinel = ifelse(runif(n) < 0.03, -999, rnorm(n)), tiny = 1e-20 * runif(n)
+    whole = round(rnorm(n, 0, 500)),
+    cents = round(rlnorm(n), 2),
+    stepped = 2.5 * rpois(n, 400) + 1,
+    thirds = rpois(n, 9) / 3,
+    zeros = rexp(n) * (runif(n) > 0.89),
+    capped = pmin(round(rexp(n), 3), 2.00001),
+    sentinel = ifelse(runif(n) < 0.03, -999, rnorm(n)),
+    tiny = 1e-20 * runif(n)
   )
   drawn <- draw_like(table, 10000, pool = 16384)
   expect_identical(drawn$whole, round(drawn$whole))
@@ -80,8 +112,15 @@ test_that("numbers keep their look", {
   expect_true(all(drawn$stepped %% 2.5 == 1))
   expect_true(all(drawn$thirds %in% table$thirds))
   expect_near(mean(drawn$zeros == 0), mean(table$zeros == 0), 0.04)
-  expect_near(mean(drawn$capped == 2.00001), mean(table$capped == 2.00001), 0.02)
-  expect_equal(drawn$capped[drawn$capped < 2], round(drawn$capped[drawn$capped < 2], 3))
+  expect_near(
+    mean(drawn$capped == 2.00001),
+    mean(table$capped == 2.00001),
+    0.02
+  )
+  expect_equal(
+    drawn$capped[drawn$capped < 2],
+    round(drawn$capped[drawn$capped < 2], 3)
+  )
   expect_near(mean(drawn$sentinel == -999), mean(table$sentinel == -999), 0.01)
   expect_false(any(drawn$sentinel > -999 & drawn$sentinel < -5))
   expect_lt(mean(drawn$tiny %in% table$tiny), 0.001)
@@ -92,7 +131,11 @@ test_that("numbers keep their look", {
 test_that("a long tail is not smeared over its last bin", {
   withr::local_seed(1)
   x <- rlnorm(5000, sdlog = 2)
-  fit <- nrgboost(data.frame(x), num_trees = 0, control = nrg_control(num_bins = 20))
+  fit <- nrgboost(
+    data.frame(x),
+    num_trees = 0,
+    control = nrg_control(num_bins = 20)
+  )
   drawn <- simulate(fit, 50000)$x
   probs <- c(0.96, 0.98, 0.995)
   expect_near(log(quantile(drawn, probs)), log(quantile(x, probs)), 0.5)
@@ -103,7 +146,14 @@ test_that("a column may have thousands of bins or levels", {
   table <- data.frame(level = factor(rep(1:4096, 3)), x = rnorm(12288))
   table$side <- xor(as.integer(table$level) %% 2 == 0, runif(12288) < 0.05)
   control <- nrg_control(num_bins = 1000, num_model_samples = 30000)
-  fit <- nrgboost(side ~ ., table, num_trees = 4, max_leaves = 8, focus = 0.5, control = control)
+  fit <- nrgboost(
+    side ~ .,
+    table,
+    num_trees = 4,
+    max_leaves = 8,
+    focus = 0.5,
+    control = control
+  )
   expect_equal(summary(fit)$columns$bins, c(4096, 1000, 2))
   expect_gt(mean(predict(fit, table) == table$side), 0.8)
   expect_identical(levels(simulate(fit, 10)$level), levels(table$level))
@@ -115,8 +165,10 @@ test_that("NA is a state, whose rate and pattern are reproduced", {
   age <- sample(5:80, n, TRUE)
   smokes <- runif(n) < 0.3
   table <- data.frame(
-    age, smokes,
-    income = ifelse(age < 18, NA, rlnorm(n)), daily = ifelse(smokes, rpois(n, 9), NA),
+    age,
+    smokes,
+    income = ifelse(age < 18, NA, rlnorm(n)),
+    daily = ifelse(smokes, rpois(n, 9), NA),
     random = ifelse(runif(n) < 0.25, NaN, rnorm(n))
   )
   fit <- quick_fit(table, num_trees = 80, max_leaves = 16, pool = 32768)
@@ -130,17 +182,32 @@ test_that("NA is a state, whose rate and pattern are reproduced", {
   row <- data.frame(age = 10, smokes = NA, income = NA, daily = NA, random = 0)
   expect_lt(predict(fit, row, "age", na = "state"), 13)
   expect_gt(predict(fit, row, "age"), 35)
-  expect_gt(predict(fit, row, "income", type = "distribution", na = "state")[, "NA"], 0.95)
-  expect_true(all(is.na(simulate(fit, 20, given = row["daily"], na = "state")$daily)))
+  expect_gt(
+    predict(fit, row, "income", type = "distribution", na = "state")[, "NA"],
+    0.95
+  )
+  expect_true(all(is.na(
+    simulate(fit, 20, given = row["daily"], na = "state")$daily
+  )))
 })
 
 test_that("degenerate tables work", {
   withr::local_seed(1)
   tables <- list(
-    data.frame(x = 1:30, constant = pi, word = "a", nothing = NA, no_date = .Date(NA_real_)),
-    data.frame(x = rnorm(30)), data.frame(x = c(1.5, 2), f = c("a", "b")), iris[1, ],
-    as.data.frame(matrix(rnorm(200), 5)), iris[rep(c(1, 51, 101), 40), ],
-    data.frame(x = c(-1e300, 0, 1e-300, 1e300)), data.frame(x = c(0.1 + 0.2, 0.3, pi))
+    data.frame(
+      x = 1:30,
+      constant = pi,
+      word = "a",
+      nothing = NA,
+      no_date = .Date(NA_real_)
+    ),
+    data.frame(x = rnorm(30)),
+    data.frame(x = c(1.5, 2), f = c("a", "b")),
+    iris[1, ],
+    as.data.frame(matrix(rnorm(200), 5)),
+    iris[rep(c(1, 51, 101), 40), ],
+    data.frame(x = c(-1e300, 0, 1e-300, 1e300)),
+    data.frame(x = c(0.1 + 0.2, 0.3, pi))
   )
   for (table in tables) {
     fit <- nrgboost(table, control = nrg_control(num_model_samples = 1024))
@@ -155,7 +222,17 @@ test_that("degenerate tables work", {
 
 test_that("any name is just a name", {
   withr::local_seed(1)
-  names <- c("my col", "gr\u00f6\u00dfe", "weights", "data", "{stop('x')}", "%s", "`", "drop", "...")
+  names <- c(
+    "my col",
+    "gr\u00f6\u00dfe",
+    "weights",
+    "data",
+    "{stop('x')}",
+    "%s",
+    "`",
+    "drop",
+    "..."
+  )
   table <- setNames(as.data.frame(matrix(rnorm(450), 50)), names)
   table[1, ] <- c(1, rep(NA, 8))
   fit <- quick_fit(`my col` ~ ., table)

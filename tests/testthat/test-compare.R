@@ -1,7 +1,9 @@
 real_rows <- function(n) {
   x <- rnorm(n)
   data.frame(
-    x = x, y = rnorm(n, x, 0.3), z = ifelse(runif(n) < 0.1, NA, rnorm(n, x^2)),
+    x = x,
+    y = rnorm(n, x, 0.3),
+    z = ifelse(runif(n) < 0.1, NA, rnorm(n, x^2)),
     g = ifelse(x + rnorm(n, sd = 0.5) > 0, "high", "low")
   )
 }
@@ -19,9 +21,16 @@ test_that("a copier and a column shuffler are flagged, and fresh rows are not", 
 
   copier <- nrg_compare(real, real, holdout)
   expect_named(copier$flags, "copying")
-  expect_equal(copier[c("copies", "holdout_copies", "copying_index")], list(1, 0, 1), ignore_attr = TRUE)
+  expect_equal(
+    copier[c("copies", "holdout_copies", "copying_index")],
+    list(1, 0, 1),
+    ignore_attr = TRUE
+  )
   expect_named(nrg_compare(real, real)$flags, "copying")
-  expect_named(nrg_compare(real, transform(real, x = x + 1e-6), holdout)$flags, "copying")
+  expect_named(
+    nrg_compare(real, transform(real, x = x + 1e-6), holdout)$flags,
+    "copying"
+  )
 
   shuffler <- nrg_compare(real, as.data.frame(lapply(real, sample)), holdout)
   expect_named(shuffler$flags, "fidelity")
@@ -43,16 +52,25 @@ test_that("the copying index equals a plain R version", {
     quantile_of <- ecdf(tables[[1]][[name]])
     abs(quantile_of(searched[[name]]) - quantile_of(tables[[2]][[name]][i]))
   }
-  shares <- vapply(1:60, function(i) {
-    distance <- gap("b", i) + gap("y", i) + (searched$a != tables[[2]]$a[i])
-    mean(unique(which(distance < min(distance) + 1e-12) <= 60))
-  }, numeric(1))
-  expect_equal(do.call(nrg_compare, tables)$copying_index, (mean(shares) - 0.5) / 0.5)
+  shares <- vapply(
+    1:60,
+    function(i) {
+      distance <- gap("b", i) + gap("y", i) + (searched$a != tables[[2]]$a[i])
+      mean(unique(which(distance < min(distance) + 1e-12) <= 60))
+    },
+    numeric(1)
+  )
+  expect_equal(
+    do.call(nrg_compare, tables)$copying_index,
+    (mean(shares) - 0.5) / 0.5
+  )
 })
 
 test_that("AUC is the chance that a positive outranks a negative", {
   scores <- c(1, 2, 2, 3, 5, 4)
   positive <- c(FALSE, TRUE, FALSE, TRUE, TRUE, FALSE)
-  wins <- outer(scores[positive], scores[!positive], function(a, b) (a > b) + (a == b) / 2)
+  wins <- outer(scores[positive], scores[!positive], function(a, b) {
+    (a > b) + (a == b) / 2
+  })
   expect_equal(area_under_curve(scores, positive), mean(wins))
 })

@@ -16,10 +16,22 @@ test_that("mice imputes every type, and follows the predictors", {
   gappy$Species[1:15 * 10] <- NA
   gappy$Petal.Length[1:15 * 10 - 1] <- NA
   impute <- function(...) {
-    mice::complete(mice::mice(gappy, method = "nrgboost", m = 1, maxit = 1, printFlag = FALSE, ...))
+    mice::complete(mice::mice(
+      gappy,
+      method = "nrgboost",
+      m = 1,
+      maxit = 1,
+      printFlag = FALSE,
+      ...
+    ))
   }
-  error <- function(filled) mean(abs(filled$Petal.Length - iris$Petal.Length)) * 10
-  for (filled in list(impute(), impute(blocks = list(c("Species", "Petal.Length"))))) {
+  error <- function(filled) {
+    mean(abs(filled$Petal.Length - iris$Petal.Length)) * 10
+  }
+  for (filled in list(
+    impute(),
+    impute(blocks = list(c("Species", "Petal.Length")))
+  )) {
     expect_gt(mean(filled$Species == iris$Species), 0.97)
     expect_lt(error(filled), 0.8)
   }
@@ -50,7 +62,11 @@ test_that("worker processes give the same results as a local run", {
   expect_identical(answers(TRUE), answers(FALSE))
 
   process_of <- rlang::set_env(function(engine, piece) Sys.getpid(), baseenv())
-  processes <- map_chunks(new_engine(fit, 1, future = TRUE), list(1, 2), process_of)
+  processes <- map_chunks(
+    new_engine(fit, 1, future = TRUE),
+    list(1, 2),
+    process_of
+  )
   expect_length(setdiff(unlist(processes), Sys.getpid()), 2)
 })
 
@@ -59,8 +75,11 @@ test_that("a report that fits, plots and samples knits with no stray output", {
   withr::local_dir(withr::local_tempdir())
   withr::local_options(cli.progress_show_after = 0, rlang_interactive = TRUE)
   report <- c(
-    "```{r, echo = FALSE, dev = 'pdf'}", "fit <- nrgboost(faithful)",
-    "plot(fit, 'density', faithful)", "rows <- simulate(fit, 100)", "```"
+    "```{r, echo = FALSE, dev = 'pdf'}",
+    "fit <- nrgboost(faithful)",
+    "plot(fit, 'density', faithful)",
+    "rows <- simulate(fit, 100)",
+    "```"
   )
   expect_silent(knitted <- knitr::knit(text = report, quiet = TRUE))
   expect_match(trimws(knitted), "^!\\[[^\n]*\\)$")

@@ -12,7 +12,10 @@ test_that("bad arguments to nrgboost() are named", {
     nrgboost(iris, control = list(burnin = 3))
     nrg_control(pool = "big")
     nrg_control(num_model_samples = 1e9)
-    nrgboost(as.data.frame(diag(100)[, 1:99] + runif(9900)), control = nrg_control(num_model_samples = 3e7))
+    nrgboost(
+      as.data.frame(diag(100)[, 1:99] + runif(9900)),
+      control = nrg_control(num_model_samples = 3e7)
+    )
     nrgboost(iris, validation = 1)
     nrgboost(iris[1, ], validation = 0.5)
     nrgboost(iris, validation = iris[-1])
@@ -80,7 +83,10 @@ test_that("bad requests for predictions are explained", {
 
 test_that("conditions that cannot be met are named", {
   fit <- listable_fit()
-  linked <- quick_fit(data.frame(city = rep(letters[1:4], 50), country = c("A", "A", "B", "B")))
+  linked <- quick_fit(data.frame(
+    city = rep(letters[1:4], 50),
+    country = c("A", "A", "B", "B")
+  ))
   forest <- density_forest(cars, num_trees = 1)
   expect_snapshot(error = TRUE, {
     simulate(fit, -1)

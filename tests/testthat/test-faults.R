@@ -3,19 +3,28 @@ test_that("an interrupt stops a long fit, and the session goes on", {
   skip_if_not_an_installed_copy()
   skip_on_os("windows")
   started <- withr::local_tempfile()
-  process <- callr::r_bg(function(started) {
-    fit <- nrgboost::nrgboost(datasets::quakes, num_trees = 3)
-    outcome <- tryCatch(
-      {
-        file.create(started)
-        nrgboost::nrgboost(datasets::quakes, num_trees = 1e5, shrinkage = 1e-3)
-      },
-      interrupt = function(e) "interrupted"
-    )
-    list(outcome, nrow(stats::simulate(fit, 2)))
-  }, list(started))
+  process <- callr::r_bg(
+    function(started) {
+      fit <- nrgboost::nrgboost(datasets::quakes, num_trees = 3)
+      outcome <- tryCatch(
+        {
+          file.create(started)
+          nrgboost::nrgboost(
+            datasets::quakes,
+            num_trees = 1e5,
+            shrinkage = 1e-3
+          )
+        },
+        interrupt = function(e) "interrupted"
+      )
+      list(outcome, nrow(stats::simulate(fit, 2)))
+    },
+    list(started)
+  )
   withr::defer(process$kill())
-  while (process$is_alive() && !file.exists(started)) Sys.sleep(0.05)
+  while (process$is_alive() && !file.exists(started)) {
+    Sys.sleep(0.05)
+  }
   Sys.sleep(0.5)
   process$interrupt()
   process$wait(60000)
@@ -28,9 +37,14 @@ test_that("a jump out of the core leaves it usable", {
   sample <- scorable_sample(fit, iris, "data")
   expect_error(
     call_core(
-      "boost", new_engine(fit, 2),
-      data = sample, validation = sample, settings = fit$settings,
-      num_trees = 100, target = 0, num_starts = 0,
+      "boost",
+      new_engine(fit, 2),
+      data = sample,
+      validation = sample,
+      settings = fit$settings,
+      num_trees = 100,
+      target = 0,
+      num_starts = 0,
       report = function(done) stop("jumped")
     ),
     "jumped"
@@ -40,7 +54,9 @@ test_that("a jump out of the core leaves it usable", {
 
 test_that("mclapply() works after a threaded fit", {
   skip_on_os("windows")
-  work <- function(seed) withr::with_seed(seed, simulate(quick_fit(iris, num_threads = 2), 600))
+  work <- function(seed) {
+    withr::with_seed(seed, simulate(quick_fit(iris, num_threads = 2), 600))
+  }
   here <- lapply(1:2, work)
   expect_identical(parallel::mclapply(1:2, work, mc.cores = 2), here)
 })
@@ -50,8 +66,12 @@ test_that("memory that cannot be had is refused clearly", {
   skip_on_cran() # a machine that overcommits without limit would not refuse
   expect_error(
     ask_core(
-      "forest_draw", new_engine(fit, 1), free_query(fit$grid),
-      uniform_share = 1, labels = 1L, count = .Machine$integer.max
+      "forest_draw",
+      new_engine(fit, 1),
+      free_query(fit$grid),
+      uniform_share = 1,
+      labels = 1L,
+      count = .Machine$integer.max
     ),
     "Cannot allocate 21474836 MB of memory"
   )

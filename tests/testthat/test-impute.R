@@ -1,9 +1,20 @@
 test_that("a best guess is the conditional mean or mode of each cell", {
   fit <- listable_fit()
-  rows <- data.frame(a = c(NA, "x", "z"), b = c(5L, NA, 1L), flag = TRUE, y = c(3L, NA, 0L))
+  rows <- data.frame(
+    a = c(NA, "x", "z"),
+    b = c(5L, NA, 1L),
+    flag = TRUE,
+    y = c(3L, NA, 0L)
+  )
   filled <- nrg_impute(fit, rows)
-  expect_identical(filled$a, c(as.character(predict(fit, rows[1, ], "a")), "x", "z"))
-  expect_identical(filled$b, c(5L, as.integer(round(predict(fit, rows[2, ], "b"))), 1L))
+  expect_identical(
+    filled$a,
+    c(as.character(predict(fit, rows[1, ], "a")), "x", "z")
+  )
+  expect_identical(
+    filled$b,
+    c(5L, as.integer(round(predict(fit, rows[2, ], "b"))), 1L)
+  )
   expect_identical(filled[3, ], rows[3, ])
 })
 
@@ -13,7 +24,10 @@ test_that("draws fill a row's cells jointly", {
   drawn <- nrg_impute(fit, rows, m = 2, seed = 1)
   expect_length(drawn, 2)
   expect_false(identical(drawn[[1]], drawn[[2]]))
-  expect_drawn_from(do.call(rbind, drawn), subset(enumerate(fit), a == "y" & y == 2))
+  expect_drawn_from(
+    do.call(rbind, drawn),
+    subset(enumerate(fit), a == "y" & y == 2)
+  )
   expect_identical(nrg_impute(fit, rows, m = 2, seed = 1), drawn)
 })
 
@@ -21,7 +35,10 @@ test_that("observed cells, types, row names and other columns are untouched", {
   withr::local_seed(1)
   fit <- quick_fit(airquality)
   table <- cbind(airquality, note = c(NA, "a", "b"))[153:1, ]
-  for (filled in c(list(nrg_impute(fit, table)), nrg_impute(fit, table, m = 1))) {
+  for (filled in c(
+    list(nrg_impute(fit, table)),
+    nrg_impute(fit, table, m = 1)
+  )) {
     expect_false(anyNA(filled[1:6]))
     filled[is.na(table)] <- NA
     expect_identical(filled, table)

@@ -3,12 +3,20 @@ linked_table <- function(n = 1500) {
   colour <- factor(sample(c("r", "g", "b"), n, TRUE))
   x <- rnorm(n, city %% 3)
   data.frame(
-    city = letters[city], country = LETTERS[(city + 3) %/% 4], code = 7 * city %% 13,
-    model.matrix(~ colour - 1), x = x, copy = x, mirror = -x, other = rnorm(n, x)
+    city = letters[city],
+    country = LETTERS[(city + 3) %/% 4],
+    code = 7 * city %% 13,
+    model.matrix(~ colour - 1),
+    x = x,
+    copy = x,
+    mirror = -x,
+    other = rnorm(n, x)
   )
 }
 
-linked_fit <- once(function() quick_fit(linked_table(), num_trees = 40, pool = 16384))
+linked_fit <- once(function() {
+  quick_fit(linked_table(), num_trees = 40, pool = 16384)
+})
 
 test_that("deterministic relations hold in samples, and chains mix across them", {
   table <- withr::with_seed(1, linked_table())
@@ -29,8 +37,14 @@ test_that("a linked column answers for its partners", {
   hidden <- replace(table, c("city", "code"), NA)
   chances <- predict(fit, hidden, "city", type = "prob")
   expect_equal(rowSums(chances[, 1:4]), as.numeric(table$country == "A"))
-  expect_identical(predict(fit, replace(table, "code", NA), "other"), predict(fit, table, "other"))
-  expect_setequal(simulate(fit, 200, given = data.frame(country = "B"))$city, letters[5:8])
+  expect_identical(
+    predict(fit, replace(table, "code", NA), "other"),
+    predict(fit, table, "other")
+  )
+  expect_setequal(
+    simulate(fit, 200, given = data.frame(country = "B"))$city,
+    letters[5:8]
+  )
   expect_equal(simulate(fit, given = data.frame(copy = 0.123))$x, 0.123)
   restricted <- simulate(fit, 50, where = ~ copy > 1 & copy < 1.01)
   expect_equal(restricted$x, restricted$copy)
@@ -49,14 +63,27 @@ test_that("shuffled indicators and dummy codings are found", {
   withr::local_seed(1)
   f <- factor(sample(4, 600, TRUE))
   g <- factor(sample(3, 600, TRUE))
-  table <- data.frame(model.matrix(~ f - 1), model.matrix(~g)[, -1])[c(1, 5, 3, 6, 4, 2)]
-  groups <- lapply(quick_fit(table, num_trees = 0)$variables, function(v) names(table)[v$columns])
+  table <- data.frame(model.matrix(~ f - 1), model.matrix(~g)[, -1])[c(
+    1,
+    5,
+    3,
+    6,
+    4,
+    2
+  )]
+  groups <- lapply(quick_fit(table, num_trees = 0)$variables, function(v) {
+    names(table)[v$columns]
+  })
   expect_equal(lapply(groups, sort), list(paste0("f", 1:4), c("g2", "g3")))
 })
 
 test_that("chance relations in small tables are not linked", {
   withr::local_seed(1)
-  for (table in list(iris, mtcars, as.data.frame(matrix(rbinom(600, 1, 0.1), 20)))) {
+  for (table in list(
+    iris,
+    mtcars,
+    as.data.frame(matrix(rbinom(600, 1, 0.1), 20))
+  )) {
     expect_length(quick_fit(table, num_trees = 0)$variables, ncol(table))
   }
 })

@@ -14,12 +14,20 @@ test_that("estimated log Z agrees with the exact value within its stated error",
   cells <- all_cells(fit$grid)
   local_sampled_path()
   for (num_trees in c(10, 30)) {
-    exact <- log_sum_exp(reference_energy(fit, cells, fit$trees[seq_len(num_trees)]))
-    errors <- vapply(1:20, function(seed) {
-      fit$seed <- seed
-      estimate <- estimate_log_z(new_engine(fit, 2))[num_trees + 1, ]
-      (estimate[["estimate"]] - exact) / estimate[["se"]]
-    }, numeric(1))
+    exact <- log_sum_exp(reference_energy(
+      fit,
+      cells,
+      fit$trees[seq_len(num_trees)]
+    ))
+    errors <- vapply(
+      1:20,
+      function(seed) {
+        fit$seed <- seed
+        estimate <- estimate_log_z(new_engine(fit, 2))[num_trees + 1, ]
+        (estimate[["estimate"]] - exact) / estimate[["se"]]
+      },
+      numeric(1)
+    )
     expect_lt(max(abs(errors)), 4.5)
     expect_gt(sd(errors), 0.5)
   }
@@ -39,10 +47,18 @@ test_that("a density integrates to one in the data's own units", {
   withr::local_seed(1)
   fit <- quick_fit(data.frame(x = 50 * rlnorm(400), g = c("a", "b")))
   grid <- expand.grid(x = seq(-10, 3000, by = 0.02), g = c("a", "b"))
-  expect_near(0.02 * sum(exp(predict(fit, grid, type = "log_density"))), 1, 2e-3)
+  expect_near(
+    0.02 * sum(exp(predict(fit, grid, type = "log_density"))),
+    1,
+    2e-3
+  )
 
   cents <- quick_fit(data.frame(x = round(rexp(400) * rbinom(400, 1, 0.5), 2)))
-  densities <- predict(cents, data.frame(x = 0:1000 / 100), type = "log_density")
+  densities <- predict(
+    cents,
+    data.frame(x = 0:1000 / 100),
+    type = "log_density"
+  )
   expect_near(0.01 * sum(exp(densities)), 1, 1e-4)
 })
 
@@ -51,8 +67,16 @@ test_that("a Gaussian's held-out log-likelihood is close to the truth, and below
   x <- rnorm(6000)
   table <- data.frame(x = x, y = rnorm(6000, x, 0.5), z = rnorm(6000, -x, 2))
   test <- table[3001:6000, ]
-  truth <- mean(with(test, dnorm(x, log = TRUE) + dnorm(y, x, 0.5, TRUE) + dnorm(z, -x, 2, TRUE)))
-  fit <- quick_fit(table[1:3000, ], num_trees = 40, max_leaves = 32, pool = 16384)
+  truth <- mean(with(
+    test,
+    dnorm(x, log = TRUE) + dnorm(y, x, 0.5, TRUE) + dnorm(z, -x, 2, TRUE)
+  ))
+  fit <- quick_fit(
+    table[1:3000, ],
+    num_trees = 40,
+    max_leaves = 32,
+    pool = 16384
+  )
   expect_near(logLik(fit, test) / 3000, truth - 0.12, 0.12)
 })
 

@@ -36,5 +36,8 @@ test_that("a misread file gets a message that names the cause", {
 })
 
 test_that("factors of numbers are taken as meant", {
-  expect_silent(quick_fit(data.frame(a = factor(rep(1:50, 3)), b = factor(c(0.5, 1, 2)))))
+  expect_silent(quick_fit(data.frame(
+    a = factor(rep(1:50, 3)),
+    b = factor(c(0.5, 1, 2))
+  )))
 })

@@ -2,7 +2,8 @@ answers_of <- function(fit) {
   rows <- datasets::iris
   rows[1:9, 1:3] <- NA
   list(
-    predict(fit, rows, type = "prob"), stats::logLik(fit, rows),
+    predict(fit, rows, type = "prob"),
+    stats::logLik(fit, rows),
     stats::simulate(fit, 50, seed = 1)
   )
 }
@@ -12,10 +13,13 @@ test_that("a saved model gives identical results in a new process", {
   skip_if_not_an_installed_copy()
   path <- withr::local_tempfile()
   saveRDS(iris_fit(), path)
-  elsewhere <- callr::r(function(path, answers_of) {
-    library(nrgboost)
-    answers_of(readRDS(path))
-  }, list(path, rlang::set_env(answers_of, globalenv())))
+  elsewhere <- callr::r(
+    function(path, answers_of) {
+      library(nrgboost)
+      answers_of(readRDS(path))
+    },
+    list(path, rlang::set_env(answers_of, globalenv()))
+  )
   expect_identical(elsewhere, answers_of(iris_fit()))
 })
 
@@ -29,10 +33,19 @@ test_that("models saved in every format predict as they did", {
   for (format in seq_len(model_format)) {
     saved <- readRDS(test_path("fixtures", paste0("format-", format, ".rds")))
     for (case in saved$cases) {
-      expect_equal(do.call(predict, c(list(saved$models[[case$model]], saved$rows), case$args)), case$answer)
+      expect_equal(
+        do.call(
+          predict,
+          c(list(saved$models[[case$model]], saved$rows), case$args)
+        ),
+        case$answer
+      )
     }
     for (model in saved$models) {
-      expect_identical(lapply(simulate(model, 5), class), lapply(saved$rows, class))
+      expect_identical(
+        lapply(simulate(model, 5), class),
+        lapply(saved$rows, class)
+      )
       expect_output(print(summary(model)), "log-likelihood")
     }
   }
@@ -40,11 +53,20 @@ test_that("models saved in every format predict as they did", {
 
 test_that("the model holds no training rows, even in its call", {
   secret <- 0.123456789012345
-  table <- data.frame(x = c(secret, seq(0, 1, length.out = 200)^pi), y = sin(1:201))
+  table <- data.frame(
+    x = c(secret, seq(0, 1, length.out = 200)^pi),
+    y = sin(1:201)
+  )
   make_formula <- function(captured) y ~ .
-  fit <- do.call(nrgboost, list(make_formula(table), table, weights = table$x + 1, num_trees = 2))
+  fit <- do.call(
+    nrgboost,
+    list(make_formula(table), table, weights = table$x + 1, num_trees = 2)
+  )
   bytes <- serialize(fit, NULL)
-  expect_length(grepRaw(writeBin(secret, raw(), endian = "big"), bytes, fixed = TRUE), 0)
+  expect_length(
+    grepRaw(writeBin(secret, raw(), endian = "big"), bytes, fixed = TRUE),
+    0
+  )
   expect_lt(length(serialize(fit$call, NULL)), 1000)
 })
 
@@ -56,7 +78,10 @@ damage <- function(x) {
     return(x)
   }
   if (is.numeric(x) && length(x) > 0 && runif(1) < 0.7) {
-    wrong <- sample(c(NA, -2L, -1L, 0L, 1L, 7L, 70000L, .Machine$integer.max), 1)
+    wrong <- sample(
+      c(NA, -2L, -1L, 0L, 1L, 7L, 70000L, .Machine$integer.max),
+      1
+    )
     return(replace(x, sample(length(x), 1), wrong))
   }
   sample(list(NULL, x[-1], c(x, x), "text", list(), 1.5), 1)[[1]]
@@ -65,8 +90,10 @@ damage <- function(x) {
 use_model <- function(model) {
   gappy <- replace(iris[1:3, ], 1:3, NA)
   list(
-    function() predict(model, iris[1:3, ]), function() predict(model, gappy),
-    function() simulate(model, 3), function() logLik(model, gappy),
+    function() predict(model, iris[1:3, ]),
+    function() predict(model, gappy),
+    function() simulate(model, 3),
+    function() logLik(model, gappy),
     function() simulate(model, 3, where = ~ Petal.Width > 1)
   )
 }
@@ -78,7 +105,9 @@ test_that("a model damaged at random gives only errors", {
     damaged <- fit
     field <- sample(c(model_fields, "checksum"), 1)
     damaged[field] <- list(damage(fit[[field]]))
-    if (identical(damaged, fit)) next
+    if (identical(damaged, fit)) {
+      next
+    }
     use <- sample(use_model(damaged), 1)[[1]]
     expect_error(use(), class = "nrgboost_error_model")
   }
@@ -86,7 +115,10 @@ test_that("a model damaged at random gives only errors", {
 
 test_that("the core checks what it is handed, even with a valid checksum", {
   withr::local_seed(1)
-  fits <- list(quick_fit(Species ~ ., iris, num_trees = 3), density_forest(Species ~ ., iris, num_trees = 2))
+  fits <- list(
+    quick_fit(Species ~ ., iris, num_trees = 3),
+    density_forest(Species ~ ., iris, num_trees = 2)
+  )
   refused <- 0
   for (trial in 1:200) {
     damaged <- fits[[trial %% 2 + 1]]

@@ -2,7 +2,10 @@ test_that("a formula chooses columns and the default target", {
   columns_of <- function(...) names(quick_fit(..., num_trees = 0)$columns)
   expect_equal(columns_of(~ wt + mpg, mtcars), c("mpg", "wt"))
   expect_equal(columns_of(~ . - Species, iris), names(iris)[1:4])
-  expect_equal(columns_of(mpg ~ (wt + hp) - hp - 1, data = mtcars), c("mpg", "wt"))
+  expect_equal(
+    columns_of(mpg ~ (wt + hp) - hp - 1, data = mtcars),
+    c("mpg", "wt")
+  )
   expect_equal(columns_of(mtcars, mpg ~ wt), c("mpg", "wt"))
   expect_equal(columns_of(data = iris), names(iris))
   expect_equal(predict(iris_fit(), iris), predict(iris_fit(), iris, "Species"))
@@ -11,7 +14,10 @@ test_that("a formula chooses columns and the default target", {
 test_that("a matrix is a table", {
   fit <- quick_fit(unname(as.matrix(iris[1:4])))
   expect_named(simulate(fit), paste0("V", 1:4))
-  expect_gt(cor(predict(fit, unname(as.matrix(iris[1:4])), "V4"), iris[[4]]), 0.8)
+  expect_gt(
+    cor(predict(fit, unname(as.matrix(iris[1:4])), "V4"), iris[[4]]),
+    0.8
+  )
 })
 
 test_that("the same seed gives identical results on one thread and on two", {
@@ -20,10 +26,20 @@ test_that("the same seed gives identical results on one thread and on two", {
   results <- lapply(1:2, function(threads) {
     withr::local_options(nrgboost.num_threads = threads)
     withr::local_seed(1)
-    fit <- quick_fit(mag ~ ., table, max_leaves = 100, validation = 0.2, focus = 0.3)
+    fit <- quick_fit(
+      mag ~ .,
+      table,
+      max_leaves = 100,
+      validation = 0.2,
+      focus = 0.3
+    )
     list(
-      fit[names(fit) != "call"], predict(fit, gappy), simulate(fit, 600), logLik(fit, gappy),
-      simulate(fit, 300, where = ~ mag > 5), density_forest(table, num_trees = 3)$trees
+      fit[names(fit) != "call"],
+      predict(fit, gappy),
+      simulate(fit, 600),
+      logLik(fit, gappy),
+      simulate(fit, 300, where = ~ mag > 5),
+      density_forest(table, num_trees = 3)$trees
     )
   })
   expect_identical(results[[1]], results[[2]])
@@ -33,7 +49,10 @@ test_that("an explicit number of trees is exact unless there is validation", {
   withr::local_seed(1)
   noise <- as.data.frame(matrix(runif(900), 300))
   expect_length(quick_fit(noise, num_trees = 70)$trees, 70)
-  expect_length(nrgboost(noise[1:10, ], validation = 0)$trees, default_num_trees(10))
+  expect_length(
+    nrgboost(noise[1:10, ], validation = 0)$trees,
+    default_num_trees(10)
+  )
   for (validation in list(0.3, noise[201:300, ])) {
     fit <- quick_fit(noise[1:200, ], num_trees = 500, validation = validation)
     expect_lt(length(fit$trees), 30)

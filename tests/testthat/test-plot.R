@@ -10,16 +10,36 @@ count_strokes <- function(code) {
 
 test_that("every plot draws, and leaves the random state and par() alone", {
   withr::local_seed(1)
-  table <- cbind(day = as.Date("2020-01-01") + 1:153, hot = airquality$Temp > 80, airquality[1:2])
-  for (fit in list(quick_fit(Ozone ~ ., table, validation = 0.2), quick_fit(table[3:4]))) {
+  table <- cbind(
+    day = as.Date("2020-01-01") + 1:153,
+    hot = airquality$Temp > 80,
+    airquality[1:2]
+  )
+  for (fit in list(
+    quick_fit(Ozone ~ ., table, validation = 0.2),
+    quick_fit(table[3:4])
+  )) {
     state <- .Random.seed
-    for (type in c("learning", "marginals", "pairs", "density", "conditional", "dependence")) {
+    for (type in c(
+      "learning",
+      "marginals",
+      "pairs",
+      "density",
+      "conditional",
+      "dependence"
+    )) {
       expect_gt(count_strokes(expect_invisible(plot(fit, type, table))), 3)
     }
-    expect_lt(count_strokes(plot(fit, "pairs")), count_strokes(plot(fit, "pairs", table)))
+    expect_lt(
+      count_strokes(plot(fit, "pairs")),
+      count_strokes(plot(fit, "pairs", table))
+    )
     expect_identical(.Random.seed, state)
   }
-  expect_gt(count_strokes(plot(density_forest(cars, num_trees = 5), data = cars)), 3)
+  expect_gt(
+    count_strokes(plot(density_forest(cars, num_trees = 5), data = cars)),
+    3
+  )
   expect_gt(count_strokes(plot(nrg_compare(table, table))), 3)
 })
 
@@ -37,5 +57,9 @@ test_that("the training curve ends at the gain in log-likelihood", {
   fit <- listable_fit()
   table <- withr::with_seed(1, listable_table())
   curves <- learning_curves(fit, new_engine(fit, 2), table)
-  expect_near(curves$Training$score, curves$Data$score - curves$Data$score[1], 1e-4)
+  expect_near(
+    curves$Training$score,
+    curves$Data$score - curves$Data$score[1],
+    1e-4
+  )
 })

@@ -2,10 +2,17 @@ test_that("densities are the normalised energies of a plain tree walk", {
   fit <- listable_fit()
   for (num_trees in c(0, 7, 30)) {
     cells <- enumerate(fit, num_trees = num_trees)
-    energy <- reference_energy(fit, all_cells(fit$grid), fit$trees[seq_len(num_trees)])
+    energy <- reference_energy(
+      fit,
+      all_cells(fit$grid),
+      fit$trees[seq_len(num_trees)]
+    )
     expect_near(sum(cells$p), 1, 1e-5)
     expect_near(cells$p, softmax(energy), 1e-6)
-    expect_equal(predict(fit, cells, type = "energy", num_trees = num_trees), energy)
+    expect_equal(
+      predict(fit, cells, type = "energy", num_trees = num_trees),
+      energy
+    )
   }
 })
 
@@ -15,8 +22,15 @@ test_that("predictions are the conditionals of those densities", {
   by_y <- prop.table(matrix(cells$p, ncol = 4), 1)
   expect_near(predict(fit, cells[1:36, ], type = "distribution"), by_y, 1e-5)
   expect_near(predict(fit, cells[1:36, ]), by_y %*% 0:3, 1e-5)
-  quantiles <- t(apply(by_y, 1, function(p) findInterval(c(0.1, 0.6), cumsum(p))))
-  predicted <- predict(fit, cells[1:36, ], type = "quantile", probs = c(0.1, 0.6))
+  quantiles <- t(apply(by_y, 1, function(p) {
+    findInterval(c(0.1, 0.6), cumsum(p))
+  }))
+  predicted <- predict(
+    fit,
+    cells[1:36, ],
+    type = "quantile",
+    probs = c(0.1, 0.6)
+  )
   expect_equal(predicted, quantiles, ignore_attr = TRUE)
   expect_equal(colnames(predicted), c("10%", "60%"))
 
@@ -34,8 +48,16 @@ test_that("unknown cells are summed out, exactly and by sampling", {
   rows <- data.frame(a = c("x", "y", "z"), b = NA, flag = NA, y = NA)
   joint <- tapply(cells$p, cells[c("a", "y")], sum)
   check <- function(within) {
-    expect_near(predict(fit, rows, type = "distribution"), prop.table(joint, 1), within)
-    expect_near(predict(fit, rows, type = "log_density"), log(rowSums(joint)), within)
+    expect_near(
+      predict(fit, rows, type = "distribution"),
+      prop.table(joint, 1),
+      within
+    )
+    expect_near(
+      predict(fit, rows, type = "log_density"),
+      log(rowSums(joint)),
+      within
+    )
   }
   check(1e-5)
   local_sampled_path()
@@ -47,10 +69,14 @@ test_that("sampled predictions are right on average", {
   rows <- data.frame(a = "y", b = NA, flag = NA)
   exact <- predict(fit, rows)
   local_sampled_path()
-  sampled <- vapply(1:40, function(seed) {
-    fit$seed <- seed
-    predict(reseal(fit), rows)
-  }, numeric(1))
+  sampled <- vapply(
+    1:40,
+    function(seed) {
+      fit$seed <- seed
+      predict(reseal(fit), rows)
+    },
+    numeric(1)
+  )
   expect_gt(sd(sampled), 0)
   expect_near(mean(sampled), exact, 4 * sd(sampled) / sqrt(40))
 })
@@ -63,7 +89,9 @@ test_that("a row's answer depends on neither other rows nor R's random state", {
   state <- .Random.seed
   for (type in c("prob", "log_density")) {
     together <- as.matrix(predict(fit, rows, type = type))
-    alone <- lapply(1:40, function(i) as.matrix(predict(fit, rows[i, ], type = type)))
+    alone <- lapply(1:40, function(i) {
+      as.matrix(predict(fit, rows[i, ], type = type))
+    })
     expect_identical(do.call(rbind, alone), together)
   }
   expect_identical(.Random.seed, state)
@@ -82,10 +110,22 @@ test_that("a distribution has its edges, and agrees with the mean and quantiles"
   edges <- attr(chances, "edges")
   expect_length(edges, ncol(chances) + 1)
   expect_equal(rowSums(chances), rep(1, 150))
-  expect_equal(c(chances %*% attr(chances, "means")), predict(fit, iris, "Petal.Length"))
-  quantiles <- predict(fit, iris, "Petal.Length", type = "quantile", probs = c(0, 0.3, 1))
+  expect_equal(
+    c(chances %*% attr(chances, "means")),
+    predict(fit, iris, "Petal.Length")
+  )
+  quantiles <- predict(
+    fit,
+    iris,
+    "Petal.Length",
+    type = "quantile",
+    probs = c(0, 0.3, 1)
+  )
   expect_equal(apply(quantiles[, -2], 2, unique), c(1, 6.9), ignore_attr = TRUE)
-  expect_equal(findInterval(quantiles[, 2], edges), rowSums(t(apply(chances, 1, cumsum)) < 0.3) + 1)
+  expect_equal(
+    findInterval(quantiles[, 2], edges),
+    rowSums(t(apply(chances, 1, cumsum)) < 0.3) + 1
+  )
 })
 
 test_that("log densities are finite, and fall outside the training range", {
@@ -99,7 +139,10 @@ test_that("log densities are finite, and fall outside the training range", {
 test_that("no rows give no predictions", {
   fit <- iris_fit()
   expect_identical(predict(fit, iris[0, ]), iris$Species[0])
-  expect_equal(dim(predict(fit, iris[0, ], "Petal.Width", type = "quantile")), c(0, 3))
+  expect_equal(
+    dim(predict(fit, iris[0, ], "Petal.Width", type = "quantile")),
+    c(0, 3)
+  )
   expect_identical(predict(fit, iris[0, ], type = "log_density"), numeric())
 })
 
@@ -108,7 +151,9 @@ test_that("newdata is matched by name and label", {
   rows <- withr::with_seed(2, listable_table(50))
   rows <- rows[rows$a != "x", ]
   expected <- predict(fit, rows)
-  same <- function(...) expect_identical(predict(fit, transform(rows, ...)), expected)
+  same <- function(...) {
+    expect_identical(predict(fit, transform(rows, ...)), expected)
+  }
   expect_identical(predict(fit, rev(rows)), expected)
   same(extra = I(as.list(b)), y = "ignored")
   same(a = droplevels(a))
@@ -121,7 +166,9 @@ test_that("newdata is matched by name and label", {
 test_that("labels that a reader made numbers or logicals still match", {
   withr::local_seed(1)
   table <- data.frame(
-    code = factor(sample(c(7L, 100000L), 100, TRUE)), sex = c("F", "T"), y = rnorm(100)
+    code = factor(sample(c(7L, 100000L), 100, TRUE)),
+    sex = c("F", "T"),
+    y = rnorm(100)
   )
   fit <- quick_fit(y ~ ., table)
   expect_identical(

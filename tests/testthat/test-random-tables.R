@@ -13,7 +13,9 @@ column_makers <- list(
   function(n) .Date(as.double(sample(2e4, n, TRUE))),
   function(n) .POSIXct(1.6e9 + runif(n, 0, 1e7), "America/New_York"),
   function(n) as.difftime(round(rexp(n), 1), units = "days"),
-  function(n) bit64::as.integer64("-4000000000000000000") + sample(1e4, n, TRUE),
+  function(n) {
+    bit64::as.integer64("-4000000000000000000") + sample(1e4, n, TRUE)
+  },
   function(n) haven::labelled(sample(3, n, TRUE), c(a = 1L, b = 2L, c = 3L))
 )
 
@@ -48,11 +50,17 @@ test_that("random tables fit, predict, impute and simulate within type and range
   for (seed in seq_len(as.integer(Sys.getenv("NRGBOOST_TRIALS", "25")))) {
     withr::local_seed(seed)
     table <- random_table()
-    fit <- suppressMessages(if (seed %% 4 == 0) {
-      density_forest(table, num_trees = 3, criterion = sample(forest_criteria, 1))
-    } else {
-      quick_fit(table, num_trees = 4, pool = 512)
-    })
+    fit <- suppressMessages(
+      if (seed %% 4 == 0) {
+        density_forest(
+          table,
+          num_trees = 3,
+          criterion = sample(forest_criteria, 1)
+        )
+      } else {
+        quick_fit(table, num_trees = 4, pool = 512)
+      }
+    )
     rows <- take_rows(table, seq_len(min(nrow(table), 12)))
     drawn <- simulate(fit, 30)
     filled <- c(list(nrg_impute(fit, rows)), nrg_impute(fit, rows, m = 1))
@@ -61,12 +69,17 @@ test_that("random tables fit, predict, impute and simulate within type and range
       x <- table[[name]]
       expect_like(drawn[[name]], x)
       expect_true(anyNA(x) || !any(is.na(drawn[[name]])))
-      if (all(is.na(x))) next
+      if (all(is.na(x))) {
+        next
+      }
       expect_false(any(is.na(predict(fit, rows, name))))
       for (completed in filled) {
         expect_like(completed[[name]], x)
         expect_false(any(is.na(completed[[name]])))
-        expect_identical(completed[[name]][!is.na(rows[[name]])], rows[[name]][!is.na(rows[[name]])])
+        expect_identical(
+          completed[[name]][!is.na(rows[[name]])],
+          rows[[name]][!is.na(rows[[name]])]
+        )
       }
     }
   }

@@ -3,31 +3,48 @@ for (path in c("exact", "sampled")) {
     fit <- listable_fit()
     cells <- enumerate(fit)
     early <- enumerate(fit, num_trees = 5)
-    if (path == "sampled") local_sampled_path()
+    if (path == "sampled") {
+      local_sampled_path()
+    }
     expect_drawn_from(simulate(fit, 20000, seed = 1), cells)
     expect_drawn_from(simulate(fit, 10000, seed = 2, num_trees = 5), early)
     expect_drawn_from(
-      simulate(fit, 10000, seed = 3, temperature = 0.5), transform(cells, p = p^2)
+      simulate(fit, 10000, seed = 3, temperature = 0.5),
+      transform(cells, p = p^2)
     )
   })
 
   test_that(paste("conditional draws match enumeration on the", path, "path"), {
     fit <- listable_fit()
     cells <- enumerate(fit)
-    if (path == "sampled") local_sampled_path()
+    if (path == "sampled") {
+      local_sampled_path()
+    }
     given <- data.frame(a = c("z", NA), y = c(NA, 3))
     drawn <- simulate(fit, 5000, seed = 1, given = given)
     expect_drawn_from(drawn[1:5000, ], subset(cells, a == "z"))
     expect_drawn_from(drawn[5001:10000, ], subset(cells, y == 3))
     expect_drawn_from(
-      simulate(fit, seed = 2, given = given[rep(1, 2000), ]), subset(cells, a == "z")
+      simulate(fit, seed = 2, given = given[rep(1, 2000), ]),
+      subset(cells, a == "z")
     )
     expect_drawn_from(
-      simulate(fit, 5000, seed = 3, where = ~ b %in% c(1, 4) & a != "y" & y >= 1),
+      simulate(
+        fit,
+        5000,
+        seed = 3,
+        where = ~ b %in% c(1, 4) & a != "y" & y >= 1
+      ),
       subset(cells, b %in% c(1, 4) & a != "y" & y >= 1)
     )
     expect_drawn_from(
-      simulate(fit, 3000, seed = 4, given = data.frame(a = "x"), where = ~ y > b | flag),
+      simulate(
+        fit,
+        3000,
+        seed = 4,
+        given = data.frame(a = "x"),
+        where = ~ y > b | flag
+      ),
       subset(cells, a == "x" & (y > b | flag))
     )
   })
@@ -39,7 +56,10 @@ test_that("seeds follow R's conventions", {
   state <- .Random.seed
   seeded <- simulate(fit, 5, seed = 42)
   expect_identical(.Random.seed, state)
-  expect_identical(attr(seeded, "seed"), structure(42, kind = as.list(RNGkind())))
+  expect_identical(
+    attr(seeded, "seed"),
+    structure(42, kind = as.list(RNGkind()))
+  )
   expect_identical(simulate(fit, 5, seed = 42), seeded)
 
   unseeded <- simulate(fit, 5)
@@ -50,11 +70,17 @@ test_that("seeds follow R's conventions", {
 
 test_that("no rows can be drawn", {
   expect_identical(without_seed(simulate(iris_fit(), 0)), iris[0, ])
-  expect_identical(without_seed(simulate(iris_fit(), 2, given = iris[0, 1:2])), iris[0, ])
+  expect_identical(
+    without_seed(simulate(iris_fit(), 2, given = iris[0, 1:2])),
+    iris[0, ]
+  )
 })
 
 test_that("given values come back exactly, in order", {
-  given <- data.frame(Petal.Width = c(0.123456789, 99), Species = c("setosa", "virginica"))
+  given <- data.frame(
+    Petal.Width = c(0.123456789, 99),
+    Species = c("setosa", "virginica")
+  )
   drawn <- simulate(iris_fit(), 300, seed = 1, given = given)
   expect_identical(drawn$Petal.Width, rep(given$Petal.Width, each = 300))
   expect_identical(drawn$Species, rep(iris$Species[c(1, 150)], each = 300))
@@ -78,11 +104,19 @@ test_that("conditioned chains find the right mode", {
 
 test_that("a rare condition on one column needs no rejection", {
   withr::local_seed(1)
-  table <- data.frame(x = rnorm(500), k = sample(1e6, 500), day = .Date(sample(3e4, 500)))
+  table <- data.frame(
+    x = rnorm(500),
+    k = sample(1e6, 500),
+    day = .Date(sample(3e4, 500))
+  )
   table$x[1:25] <- NA
   fit <- quick_fit(table)
   wanted <- table$k[1]
-  drawn <- simulate(fit, 300, where = ~ x > 0.5 & x < 0.500001 & k == wanted & day == "2000-01-01")
+  drawn <- simulate(
+    fit,
+    300,
+    where = ~ x > 0.5 & x < 0.500001 & k == wanted & day == "2000-01-01"
+  )
   expect_equal(nrow(drawn), 300)
   expect_true(all(drawn$x > 0.5 & drawn$x < 0.500001 & drawn$k == wanted))
   expect_equal(unique(drawn$day), as.Date("2000-01-01"))
@@ -92,7 +126,11 @@ test_that("a rare condition on one column needs no rejection", {
 
 test_that("a range that cuts through bins keeps the right proportions", {
   withr::local_seed(1)
-  fit <- nrgboost(data.frame(x = rexp(300)), num_trees = 0, control = nrg_control(num_bins = 4))
+  fit <- nrgboost(
+    data.frame(x = rexp(300)),
+    num_trees = 0,
+    control = nrg_control(num_bins = 4)
+  )
   free <- simulate(fit, 20000)$x
   restricted <- simulate(fit, 5000, where = ~ log(x) > -1 & x < 2)$x
   expect_gt(ks.test(restricted, free[log(free) > -1 & free < 2])$p.value, 1e-3)

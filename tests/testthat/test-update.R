@@ -1,6 +1,9 @@
 test_that("added trees follow the old ones, and improve the fit", {
   withr::local_seed(1)
-  for (fit in list(quick_fit(Species ~ ., iris, num_trees = 5), density_forest(iris, num_trees = 5))) {
+  for (fit in list(
+    quick_fit(Species ~ ., iris, num_trees = 5),
+    density_forest(iris, num_trees = 5)
+  )) {
     grown <- nrg_add_trees(fit, iris, 25)
     expect_length(grown$trees, 30)
     expect_identical(class(grown), class(fit))
@@ -17,7 +20,12 @@ test_that("added trees follow the old ones, and improve the fit", {
 test_that("added trees can stop early", {
   withr::local_seed(1)
   odd <- faithful[c(TRUE, FALSE), ]
-  fit <- nrg_add_trees(quick_fit(odd), odd, 1000, validation = faithful[c(FALSE, TRUE), ])
+  fit <- nrg_add_trees(
+    quick_fit(odd),
+    odd,
+    1000,
+    validation = faithful[c(FALSE, TRUE), ]
+  )
   expect_lt(length(fit$trees), 300)
   expect_gte(length(fit$trees), 15)
 })

@@ -1,0 +1,129 @@
+# The paper's three tables, one method, data set and fold at a time.
+#
+#   Rscript paper.R [methods] [data sets] [folds]
+#   Rscript paper.R default,xgboost abalone,adult 1,2
+
+source("setup.R")
+source("rivals.R")
+
+# The test rows' score without one input, where the protocol names one.
+score_without <- function(fit, test, name) {
+  if (name %in% names(dropped_input)) {
+    test[[dropped_input[[name]]]] <- NA
+    answer <- timed(score_fit(fit, test))
+    c(score_without = answer$value, score_without_wall = answer$wall)
+  }
+}
+
+# The continuous ranked probability score, from 99 quantiles, and the share of
+# rows within the central 90%.
+interval_scores <- function(fit, test) {
+  truth <- test[[target_of(test)]]
+  if (!is.numeric(truth)) {
+    return(NULL)
+  }
+  probs <- 1:99 / 100
+  quantiles <- predict(fit, test, type = "quantile", probs = probs)
+  pinball <- (truth - quantiles) *
+    (rep(probs, each = nrow(test)) - (truth < quantiles))
+  c(
+    crps = 2 * mean(pinball),
+    coverage = mean(truth >= quantiles[, 5] & truth <= quantiles[, 95])
+  )
+}
+
+evaluate <- function(fitting, parts, name) {
+  fit <- fitting$value
+  log_lik <- suppressWarnings(logLik(fit, parts$test))
+  c(
+    score = score_fit(fit, parts$test),
+    score_without(fit, parts$test, name),
+    interval_scores(fit, parts$test),
+    log_lik = c(log_lik) / nrow(parts$test),
+    log_lik_se = attr(log_lik, "se") / nrow(parts$test),
+    sample_quality(parts, simulate(fit, total_rows(parts))),
+    num_trees = summary(fit)$num_trees,
+    max_leaves = summary(fit)$settings$max_leaves,
+    cpu = fitting$cpu,
+    wall = fitting$wall,
+    threads = threads
+  )
+}
+
+# The fit whose validation rows score best, among a few sizes of tree.
+best_of <- function(parts, sizes, ...) {
+  fits <- lapply(sizes, function(size) {
+    timed(fit_to(parts, max_leaves = size, ...))
+  })
+  scores <- vapply(
+    fits,
+    function(fit) score_fit(fit$value, parts$validation),
+    numeric(1)
+  )
+  fits[[which.max(scores)]]
+}
+
+forest_method <- function(criterion) {
+  function(parts, name) {
+    sizes <- pmin(round(nrow(parts$train) / c(16, 4)), 16384)
+    fitting <- best_of(
+      parts,
+      unique(sizes),
+      criterion = criterion,
+      fitter = density_forest
+    )
+    evaluate(fitting, parts, name)
+  }
+}
+
+methods <- list(
+  default = function(parts, name) {
+    evaluate(timed(fit_to(parts, validation = parts$validation)), parts, name)
+  },
+  focus = function(parts, name) {
+    evaluate(
+      timed(fit_to(parts, validation = parts$validation, focus = 0.5)),
+      parts,
+      name
+    )
+  },
+  kl = forest_method("kl"),
+  ise = forest_method("ise"),
+  random = forest_method("random"),
+  arf = function(parts, name) {
+    fitting <- timed(fit_arf(parts$train))
+    c(
+      score = score(
+        predict_arf(fitting$value, parts$test),
+        parts$test[[ncol(parts$test)]]
+      ),
+      sample_quality(parts, simulate_arf(fitting$value, total_rows(parts))),
+      cpu = fitting$cpu
+    )
+  },
+  xgboost = function(parts, name) {
+    fit <- fit_xgboost(parts)
+    scores <- c(score = score_xgboost(fit, parts$test))
+    if (name %in% names(dropped_input)) {
+      input <- dropped_input[[name]]
+      parts$test[[input]][] <- typical_value(parts$train[[input]])
+      scores["score_without"] <- score_xgboost(fit, parts$test)
+    }
+    scores
+  }
+)
+
+for (name in argument(2, data_sets)) {
+  table <- load_data(name)
+  for (fold in as.integer(argument(3, 1:5))) {
+    for (method in argument(1, names(methods))) {
+      record(
+        "paper",
+        method,
+        name,
+        fold,
+        methods[[method]](split_fold(table, fold), name)
+      )
+    }
+  }
+}

@@ -1,0 +1,189 @@
+# What the paper does not measure: likelihood against a known truth and against
+# arf, imputation, linked columns, and the coverage of multiple imputation.
+#
+#   Rscript questions.R [gaussian,likelihood,imputation,links,coverage] [data sets] [methods]
+
+source("setup.R")
+source("rivals.R")
+
+gaussian <- function() {
+  root <- chol(0.6^abs(outer(1:6, 1:6, "-")))
+  noise <- matrix(rnorm(40000 * 6), ncol = 6)
+  table <- as.data.frame(noise %*% root)
+  test <- 20001:40000
+  log_lik <- logLik(nrgboost(table[-test, ]), table[test, ])
+  c(
+    truth = 6 * mean(dnorm(noise[test, ], log = TRUE)) - sum(log(diag(root))),
+    log_lik = c(log_lik) / 20000,
+    log_lik_se = attr(log_lik, "se") / 20000
+  )
+}
+
+# Uniform noise within each column's resolution makes every column continuous.
+jittered <- function(table) {
+  resolution <- summary(nrgboost(table, num_trees = 0))$columns$resolution
+  for (j in which(!is.na(resolution))) {
+    table[[j]] <- table[[j]] + resolution[j] * runif(nrow(table), -0.5, 0.5)
+  }
+  table
+}
+
+# arf gives some rows no density, so both are also scored without those.
+likelihood <- function(name) {
+  parts <- split_fold(jittered(load_data(name)), 1)
+  ours <- predict(
+    fit_to(parts, validation = parts$validation),
+    parts$test,
+    type = "log_density"
+  )
+  theirs <- lik_arf(fit_arf(parts$train), parts$test)
+  finite <- is.finite(theirs)
+  c(
+    nrgboost_all = mean(ours),
+    nrgboost = mean(ours[finite]),
+    arf = mean(theirs[finite]),
+    nrgboost_median = median(ours),
+    arf_median = median(theirs),
+    arf_finite = mean(finite)
+  )
+}
+
+average_tables <- function(tables) {
+  list2DF(lapply(do.call(Map, c(list(data.frame), tables)), function(versions) {
+    if (is.numeric(versions[[1]])) {
+      return(rowMeans(versions))
+    }
+    apply(versions, 1, function(values) names(which.max(table(values))))
+  }))
+}
+
+# Each learns from the complete training rows, and gives its best guess: for
+# mice, the mean or mode of five imputations.
+imputers <- list(
+  nrgboost = function(parts, gappy) {
+    nrg_impute(fit_to(parts, validation = parts$validation), gappy)
+  },
+  missRanger = function(parts, gappy) {
+    both <- missRanger::missRanger(
+      rbind(gappy, parts$train),
+      num.trees = 50,
+      maxiter = 3,
+      num.threads = threads,
+      verbose = 0
+    )
+    both[seq_len(nrow(gappy)), ]
+  },
+  mice = function(parts, gappy) {
+    imputed <- mice::mice(
+      rbind(gappy, parts$train),
+      method = "pmm",
+      m = 5,
+      maxit = 5,
+      printFlag = FALSE
+    )
+    average_tables(lapply(mice::complete(imputed, "all"), head, nrow(gappy)))
+  },
+  arf = function(parts, gappy) {
+    as.data.frame(arf::expct(
+      fit_arf(parts$train)$density,
+      names(gappy),
+      gappy,
+      evidence_row_mode = "separate",
+      verbose = FALSE,
+      parallel = FALSE
+    ))[names(gappy)]
+  }
+)
+
+# On 2,000 of the test rows: for numbers, the mean over columns of the root
+# mean squared error in standard deviations; for categories, the share wrong.
+imputation <- function(name, method) {
+  parts <- split_fold(load_data(name), 1)
+  truth <- parts$test[sample(nrow(parts$test), 2000), ]
+  gaps <- matrix(runif(prod(dim(truth))) < 0.2, nrow(truth))
+  run <- timed(imputers[[method]](parts, replace(truth, gaps, NA)))
+  is_number <- vapply(truth, is.numeric, logical(1))
+  errors <- vapply(
+    seq_along(truth),
+    function(j) {
+      guess <- run$value[[j]][gaps[, j]]
+      actual <- truth[[j]][gaps[, j]]
+      if (is_number[j]) {
+        sqrt(mean((guess - actual)^2)) / sd(parts$train[[j]])
+      } else {
+        mean(as.character(guess) != as.character(actual))
+      }
+    },
+    numeric(1)
+  )
+  c(
+    numbers = mean(errors[is_number]),
+    categories = mean(errors[!is_number]),
+    cpu = run$cpu
+  )
+}
+
+links <- function() {
+  parts <- split_fold(load_data("adult"), 1)
+  drawn <- simulate(fit_to(parts, validation = parts$validation), 50000)
+  pairs <- function(table) paste(table$education, table$education_num)
+  shares <- function(table) prop.table(table(table$education))
+  c(
+    mismatched = mean(!pairs(drawn) %in% pairs(parts$train)),
+    largest_share_error = max(abs(shares(drawn) - shares(parts$train)))
+  )
+}
+
+# y = x / 2 + z / 2 + noise. x is missing more often where y is high, and y
+# where z is; about a quarter of the rows lose one of them.
+coverage <- function(num_runs = 100, n = 300) {
+  runs <- replicate(num_runs, {
+    z <- rnorm(n)
+    x <- rnorm(n, z / 2)
+    y <- rnorm(n, x / 2 + z / 2)
+    loses_x <- runif(n) < 0.5
+    gappy <- data.frame(
+      x = replace(x, loses_x & runif(n) < plogis(y - 1), NA),
+      y = replace(y, !loses_x & runif(n) < plogis(z - 1), NA),
+      z
+    )
+    imputed <- mice::mice(
+      gappy,
+      method = "nrgboost",
+      m = 5,
+      maxit = 2,
+      printFlag = FALSE
+    )
+    pooled <- summary(mice::pool(with(imputed, lm(y ~ x + z))), conf.int = TRUE)
+    c(
+      estimate = pooled$estimate[2],
+      coverage = pooled$`2.5 %`[2] < 0.5 && pooled$`97.5 %`[2] > 0.5
+    )
+  })
+  c(rowMeans(runs), runs = num_runs)
+}
+
+ask <- function(question, method, name, code) {
+  set.seed(1)
+  record("questions", paste(c(question, method), collapse = "_"), name, 1, code)
+}
+
+for (question in argument(
+  1,
+  c("gaussian", "likelihood", "imputation", "links", "coverage")
+)) {
+  switch(
+    question,
+    gaussian = ask(question, NULL, "simulated", gaussian()),
+    coverage = ask(question, NULL, "simulated", coverage()),
+    links = ask(question, NULL, "adult", links()),
+    likelihood = for (name in argument(2, c("abalone", "california"))) {
+      ask(question, NULL, name, likelihood(name))
+    },
+    imputation = for (name in argument(2, c("california", "adult"))) {
+      for (method in argument(3, names(imputers))) {
+        ask(question, method, name, imputation(name, method))
+      }
+    }
+  )
+}
