@@ -28,7 +28,8 @@
 #' learnt about any one person.
 #'
 #' @inheritParams nrg_impute
-#' @param real A data frame or matrix: the rows that the generator was fitted to.
+#' @param real A data frame or matrix: the rows that the generator was fitted
+#'   to.
 #' @param synthetic A data frame or matrix with the columns of `real`.
 #' @param holdout A data frame or matrix of real rows that the generator never
 #'   saw, or `NULL`. The copying index needs it.

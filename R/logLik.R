@@ -75,7 +75,8 @@ logLik.nrgboost <- function(
 warn_if_untrusted <- function(log_z_se) {
   if (log_z_se > max_trusted_se) {
     caution(
-      "The estimate of log Z cannot be trusted: its standard error is at least ",
+      "The estimate of log Z cannot be trusted: ",
+      "its standard error is at least ",
       format(log_z_se, digits = 2),
       " nats a row, and the log-likelihood may be ",
       "too high.",

@@ -11,8 +11,8 @@
 #' kind, so they cannot be used with it.
 #'
 #' @param data A data frame, with `NA` in the columns to impute.
-#' @param type Named numeric vector, a row of mice's predictor matrix, or `NULL`.
-#'   Columns with 0 are not used as predictors.
+#' @param type Named numeric vector, a row of mice's predictor matrix, or
+#'   `NULL`. Columns with 0 are not used as predictors.
 #' @param formula A formula from mice's `formulas`, or `NULL`.
 #' @param format String. Its presence asks mice for the whole data frame, and
 #'   its value is ignored.

@@ -41,9 +41,9 @@
 #' @param num_threads Whole number. The result does not depend on it.
 #' @param verbose `TRUE` to show a progress bar on long fits, `FALSE` not to,
 #'   or `NULL` to show one in interactive use only.
-#' @returns A list of class `"nrgboost"`, which [saveRDS()] keeps whole. It holds
-#'   no training rows. Its fields are internal: use [summary()][summary.nrgboost]
-#'   to look inside.
+#' @returns A list of class `"nrgboost"`, which [saveRDS()] keeps whole. It
+#'   holds no training rows. Its fields are internal: use
+#'   [summary()][summary.nrgboost] to look inside.
 #' @references Bravo, J. (2025). NRGBoost: Energy-Based Generative Boosted
 #'   Trees. *International Conference on Learning Representations*.
 #'   \doi{10.48550/arXiv.2410.03535}

@@ -29,7 +29,8 @@ column_axis <- function(column, values = NULL, num_cells = 30) {
   )
 }
 
-# On a lattice, cells hold equal numbers of its points, or the plot would ripple.
+# On a lattice, cells hold equal numbers of its points, or the plot would
+# ripple.
 number_cells <- function(lattice, numbers, num_cells) {
   span <- c(lattice$min, lattice$max)
   if (!all(is.na(numbers))) {

@@ -10,7 +10,8 @@
 #'   * `"marginals"`: the distribution of each column.
 #'   * `"pairs"`: synthetic rows below the diagonal, and `data` above it.
 #'   * `"density"`: the joint distribution of two columns.
-#'   * `"conditional"`: one column's distribution, given the first row of `data`.
+#'   * `"conditional"`: one column's distribution, given the first row of
+#'     `data`.
 #'   * `"dependence"`: how much worse each column is predicted when each other
 #'     column is shuffled.
 #' @param data A data frame or matrix to compare with, or `NULL`.

@@ -13,7 +13,8 @@
 #' column for the chance of that.
 #'
 #' @param object A model from [nrgboost()] or [density_forest()].
-#' @param newdata A data frame or a matrix. Its values of the target are ignored.
+#' @param newdata A data frame or a matrix. Its values of the target are
+#'   ignored.
 #' @param target String, the column to predict. `NULL` means the response of the
 #'   model's formula.
 #' @param type String:

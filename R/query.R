@@ -179,7 +179,8 @@ free_query <- function(grid) {
   )
 }
 
-# The rows whose every cell is known, as the core takes them, with their weights.
+# The rows whose every cell is known, as the core takes them, with their
+# weights.
 scorable_sample <- function(model, data, arg, weights = NULL) {
   table <- read_newdata(model, data, arg)
   check_has_columns(table, names(model$columns), arg)
@@ -188,7 +189,7 @@ scorable_sample <- function(model, data, arg, weights = NULL) {
     encode_table(model, table, "state", on_unseen = identity)
   )
   usable <- rowSums(query$codes < 0) == 0 & query$clashes == 0
-  reason <- "Such a row has a level, an NA or a combination that training lacked."
+  reason <- "Such a row has a level, NA or combination that training lacked."
   if (!any(usable)) {
     fail("`", arg, "` has no row that the model can use.", hint = reason)
   }

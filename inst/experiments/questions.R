@@ -1,7 +1,8 @@
 # What the paper does not measure: likelihood against a known truth and against
 # arf, imputation, linked columns, and the coverage of multiple imputation.
 #
-#   Rscript questions.R [gaussian,likelihood,imputation,links,coverage] [data sets] [methods]
+#   Rscript questions.R [questions] [data sets] [methods]
+#   Rscript questions.R imputation adult nrgboost,arf
 
 source("setup.R")
 source("rivals.R")

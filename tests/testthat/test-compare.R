@@ -8,7 +8,7 @@ real_rows <- function(n) {
   )
 }
 
-test_that("a copier and a column shuffler are flagged, and fresh rows are not", {
+test_that("a copier and a shuffler are flagged, and fresh rows are not", {
   withr::local_seed(1)
   real <- real_rows(1000)
   holdout <- real_rows(500)

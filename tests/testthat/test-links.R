@@ -18,7 +18,7 @@ linked_fit <- once(function() {
   quick_fit(linked_table(), num_trees = 40, pool = 16384)
 })
 
-test_that("deterministic relations hold in samples, and chains mix across them", {
+test_that("exact relations hold in samples, and chains mix across them", {
   table <- withr::with_seed(1, linked_table())
   drawn <- simulate(linked_fit(), 5000, seed = 1)
   expect_true(all(do.call(paste, drawn[1:3]) %in% do.call(paste, table[1:3])))

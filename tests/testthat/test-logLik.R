@@ -9,7 +9,7 @@ test_that("logLik() is the sum of the log densities", {
   expect_equal(AIC(fit), -2 * c(value) + 2 * attr(value, "df"))
 })
 
-test_that("estimated log Z agrees with the exact value within its stated error", {
+test_that("estimated log Z is within its stated error of the exact value", {
   fit <- listable_fit()
   cells <- all_cells(fit$grid)
   local_sampled_path()
@@ -62,7 +62,7 @@ test_that("a density integrates to one in the data's own units", {
   expect_near(0.01 * sum(exp(densities)), 1, 1e-4)
 })
 
-test_that("a Gaussian's held-out log-likelihood is close to the truth, and below it", {
+test_that("a Gaussian's held-out log-likelihood is just under the truth", {
   withr::local_seed(1)
   x <- rnorm(6000)
   table <- data.frame(x = x, y = rnorm(6000, x, 0.5), z = rnorm(6000, -x, 2))
@@ -80,7 +80,7 @@ test_that("a Gaussian's held-out log-likelihood is close to the truth, and below
   expect_near(logLik(fit, test) / 3000, truth - 0.12, 0.12)
 })
 
-test_that("an untrustworthy log Z gets a warning, and more effort a new estimate", {
+test_that("a doubtful log Z gets a warning, and effort a new estimate", {
   fit <- withr::with_seed(1, quick_fit(mtcars))
   expect_silent(usual <- logLik(fit, mtcars))
   fit$log_z[, "se"] <- fit$log_lik$log_z_se <- 0.6

@@ -104,7 +104,7 @@ test_that("an absent column is unknown too, and is mentioned", {
   expect_identical(absent, with_na)
 })
 
-test_that("a distribution has its edges, and agrees with the mean and quantiles", {
+test_that("a distribution has edges, and agrees with mean and quantiles", {
   fit <- iris_fit()
   chances <- predict(fit, iris, "Petal.Length", type = "distribution")
   edges <- attr(chances, "edges")

@@ -44,7 +44,7 @@ expect_like <- function(actual, x) {
   testthat::expect_true(all(inside))
 }
 
-test_that("random tables fit, predict, impute and simulate within type and range", {
+test_that("every verb keeps a random table's types and ranges", {
   skip_if_not_installed("bit64")
   skip_if_not_installed("haven")
   for (seed in seq_len(as.integer(Sys.getenv("NRGBOOST_TRIALS", "25")))) {
