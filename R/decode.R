@@ -62,5 +62,6 @@ fixed_cells <- function(model, table, rows) {
 }
 
 model_rows <- function(model, engine, count) {
-  decode_states(model, model_states(model, engine, count))
+  states <- model_states(model, engine, count)
+  decode_states(model, mend_skips(model, engine, states, function(j) TRUE))
 }

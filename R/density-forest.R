@@ -73,11 +73,8 @@ forest_criteria <- c("kl", "ise", "random")
 
 grow_forest <- function(training, settings, num_trees, run) {
   encoding <- learn_encoding(training, settings$num_bins)
-  sample <- list(rows = encoding$rows, weights = training$weights)
-  model <- c(
-    encoding[c("columns", "variables")],
-    training[c("target", "container")]
-  )
+  sample <- encoding$sample
+  model <- encoding$model
   model$grid <- new_grid(model$variables, sample, uniform_share = 1)
   model$trees <- list()
   model$settings <- settings

@@ -4,11 +4,8 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
   num_rows <- sum(training$weights)
   chosen$num_bins <- chosen$num_bins %||% default_num_bins(num_rows)
   encoding <- learn_encoding(training, chosen$num_bins)
-  sample <- list(rows = encoding$rows, weights = training$weights)
-  model <- c(
-    encoding[c("columns", "variables")],
-    training[c("target", "container")]
-  )
+  sample <- encoding$sample
+  model <- encoding$model
   model$settings <- complete_settings(chosen, num_rows)
   check_size(
     model$settings$num_model_samples,
@@ -23,6 +20,9 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
   }
   num_trees <- num_trees %||% choose_trees(num_rows)
   model <- boost_afresh(model, parts$data, parts$validation, num_trees, run)
+  if (is.null(chosen$max_leaves) && !is.null(parts$validation)) {
+    model <- try_smaller_trees(model, parts, num_trees, run)
+  }
   validated <- model$validation
   if (parts$refit) {
     model <- boost_afresh(model, sample, NULL, length(model$trees), run)
@@ -32,6 +32,28 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
       validated,
       parts[c("held_out", "refit")]
     )
+  }
+  model
+}
+
+# A score that peaks early means that the trees are too large for the signal,
+# and spend their leaves on noise. Such a fit was quick, so another is cheap.
+try_smaller_trees <- function(model, parts, max_trees, run) {
+  best_score <- function(fit) max(fit$validation$scores, na.rm = TRUE)
+  while (length(model$trees) < max_trees / 3 && model$settings$max_leaves > 4) {
+    smaller <- model
+    smaller$settings$max_leaves <- max(round(model$settings$max_leaves / 3), 4)
+    smaller <- boost_afresh(
+      smaller,
+      parts$data,
+      parts$validation,
+      max_trees,
+      run
+    )
+    if (best_score(smaller) <= best_score(model)) {
+      break
+    }
+    model <- smaller
   }
   model
 }

@@ -95,8 +95,8 @@ merge_determined <- function(groups, weights) {
   ordered <- vapply(groups, function(g) g$ordered, logical(1))
   groups <- groups[order(-group_sizes(groups), ordered)]
   open <- group_sizes(groups) > 1
-  probe_rows <- unique(round(seq(1, length(weights), length.out = 1000)))
-  probes <- do.call(cbind, lapply(groups, function(g) g$states[probe_rows]))
+  probe <- probe_rows(length(weights))
+  probes <- do.call(cbind, lapply(groups, function(g) g$states[probe]))
   kept <- rep(TRUE, length(groups))
   for (key in seq_along(groups)) {
     if (!open[key]) {
@@ -114,6 +114,11 @@ merge_determined <- function(groups, weights) {
     }
   }
   groups[kept]
+}
+
+# A few evenly spaced rows, which rule most relations out cheaply.
+probe_rows <- function(num_rows) {
+  unique(round(seq(1, num_rows, length.out = 1000)))
 }
 
 # The columns that are a function of column `key` in a few rows, then in more.

@@ -4,6 +4,7 @@
 #   format     1L
 #   columns    how each column becomes bins and back (columns.R)
 #   variables  which columns make each variable of the grid (links.R)
+#   skip_rules which variables decide where a column is NA (skip-rules.R)
 #   grid       each variable's size and kind, and the starting model
 #   trees      as in nrg_tree (src/core/model.h)
 #   uniform_share  of a density forest, and NULL otherwise
@@ -20,6 +21,7 @@ model_fields <- c(
   "format",
   "columns",
   "variables",
+  "skip_rules",
   "grid",
   "trees",
   "uniform_share",

@@ -36,6 +36,10 @@
 #' its rate and pattern. `NaN` counts as `NA`, and `Inf` is an error. In
 #' `newdata` and `given`, `NA` means unknown unless you pass `na = "state"`.
 #'
+#' If a column is `NA` exactly when one other column has certain values, that
+#' skip rule holds in every synthetic row. The trees learn it nearly, and the
+#' few draws that break it have that cell redrawn.
+#'
 #' # Columns that determine one another
 #'
 #' A city and its country, a one-hot group, or a copy of a column are modelled

@@ -126,6 +126,8 @@ draw_table <- function(model, engine, request, rows, count, num_sweeps) {
   if (count * length(rows) > 0) {
     query <- query_rows(request$query, rows)
     states <- draw_states(model, engine, query, count, num_sweeps)
+    is_free <- function(j) rep(query$codes[, j] == free_code, each = count)
+    states <- mend_skips(model, engine, states, is_free)
   }
   fixed <- fixed_cells(model, request$given, rep(rows, each = count))
   decode_states(model, states, fixed, request$narrowed)

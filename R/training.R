@@ -69,8 +69,9 @@ read_weights <- function(weights, table, look_in_table) {
   as.double(weights)
 }
 
-# Learns how to turn the table into bins and back, and does so. `rows` has a
-# column for each variable of the grid, with bins counted from 0.
+# Learns how to turn the table into bins and back. Returns the start of a
+# `model`, and the `sample`: its rows have a column for each variable of the
+# grid, with bins counted from 0.
 learn_encoding <- function(training, num_bins) {
   table <- training$table
   columns <- Map(
@@ -89,7 +90,15 @@ learn_encoding <- function(training, num_bins) {
   linked <- link_columns(columns, bins, training$weights)
   rows <- vapply(linked$states, function(x) x - 1L, integer(nrow(table)))
   dim(rows) <- c(nrow(table), length(linked$variables))
-  list(columns = columns, variables = linked$variables, rows = rows)
+  encoding <- list(columns = columns, variables = linked$variables, rows = rows)
+  list(
+    model = c(
+      encoding[c("columns", "variables")],
+      training[c("target", "container")],
+      list(skip_rules = find_skip_rules(encoding, training$weights))
+    ),
+    sample = list(rows = rows, weights = training$weights)
+  )
 }
 
 sum_by <- function(weights, groups, num_groups) {

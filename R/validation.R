@@ -87,6 +87,8 @@ thin_sample <- function(sample) {
   if (nrow(sample$rows) <= most) {
     return(sample)
   }
-  kept <- seq_len(nrow(sample$rows)) %in% sample.int(nrow(sample$rows), most)
+  # The same rows every time, so that two fits' scores compare.
+  kept <- seq_len(nrow(sample$rows)) %in%
+    with_seed(1, sample.int(nrow(sample$rows), most))
   reweighted(sample, sample$weights * kept)
 }

@@ -7,6 +7,19 @@
 source("setup.R")
 source("rivals.R")
 
+# Fits each data set once, whichever questions ask for it.
+fits <- new.env()
+default_fit <- function(parts) {
+  key <- target_of(parts$train)
+  if (is.null(fits[[key]])) {
+    fits[[key]] <- withr::with_seed(
+      1,
+      fit_to(parts, validation = parts$validation)
+    )
+  }
+  fits[[key]]
+}
+
 gaussian <- function() {
   root <- chol(0.6^abs(outer(1:6, 1:6, "-")))
   noise <- matrix(rnorm(40000 * 6), ncol = 6)
@@ -62,7 +75,7 @@ average_tables <- function(tables) {
 # mice, the mean or mode of five imputations.
 imputers <- list(
   nrgboost = function(parts, gappy) {
-    nrg_impute(fit_to(parts, validation = parts$validation), gappy)
+    nrg_impute(default_fit(parts), gappy)
   },
   missRanger = function(parts, gappy) {
     both <- missRanger::missRanger(
@@ -102,12 +115,12 @@ imputation <- function(name, method) {
   parts <- split_fold(load_data(name), 1)
   truth <- parts$test[sample(nrow(parts$test), 2000), ]
   gaps <- matrix(runif(prod(dim(truth))) < 0.2, nrow(truth))
-  run <- timed(imputers[[method]](parts, replace(truth, gaps, NA)))
+  filled <- imputers[[method]](parts, replace(truth, gaps, NA))
   is_number <- vapply(truth, is.numeric, logical(1))
   errors <- vapply(
     seq_along(truth),
     function(j) {
-      guess <- run$value[[j]][gaps[, j]]
+      guess <- filled[[j]][gaps[, j]]
       actual <- truth[[j]][gaps[, j]]
       if (is_number[j]) {
         sqrt(mean((guess - actual)^2)) / sd(parts$train[[j]])
@@ -117,16 +130,12 @@ imputation <- function(name, method) {
     },
     numeric(1)
   )
-  c(
-    numbers = mean(errors[is_number]),
-    categories = mean(errors[!is_number]),
-    cpu = run$cpu
-  )
+  c(numbers = mean(errors[is_number]), categories = mean(errors[!is_number]))
 }
 
 links <- function() {
   parts <- split_fold(load_data("adult"), 1)
-  drawn <- simulate(fit_to(parts, validation = parts$validation), 50000)
+  drawn <- simulate(default_fit(parts), 50000)
   pairs <- function(table) paste(table$education, table$education_num)
   shares <- function(table) prop.table(table(table$education))
   c(

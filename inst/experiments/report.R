@@ -27,22 +27,33 @@ fixed <- function(x, digits = 3) {
 }
 
 method_names <- c(
-  default = "nrgboost, defaults", focus = "nrgboost, `focus = 0.5`",
-  kl = "Density forest, `\"kl\"`", ise = "Density forest, `\"ise\"`",
-  random = "Density forest, `\"random\"`", arf = "arf", xgboost = "XGBoost"
+  default = "nrgboost, defaults",
+  focus = "nrgboost, `focus = 0.5`",
+  kl = "Density forest, `\"kl\"`",
+  ise = "Density forest, `\"ise\"`",
+  random = "Density forest, `\"random\"`",
+  arf = "arf",
+  xgboost = "XGBoost"
 )
 
 # A row for each method that has the measure, with a second one in brackets.
 measured_rows <- function(results, measure, beside = NULL) {
-  methods <- intersect(names(method_names), results$method[results$measure == measure])
-  rows <- t(vapply(methods, function(method) {
-    first <- mean_of(results, method, measure, data_sets)
-    if (is.null(beside)) {
-      return(fixed(first))
-    }
-    second <- fixed(mean_of(results, method, beside, data_sets), 2)
-    ifelse(is.na(first), "-", paste0(fixed(first), " (", second, ")"))
-  }, character(length(data_sets))))
+  methods <- intersect(
+    names(method_names),
+    results$method[results$measure == measure]
+  )
+  rows <- t(vapply(
+    methods,
+    function(method) {
+      first <- mean_of(results, method, measure, data_sets)
+      if (is.null(beside)) {
+        return(fixed(first))
+      }
+      second <- fixed(mean_of(results, method, beside, data_sets), 2)
+      ifelse(is.na(first), "-", paste0(fixed(first), " (", second, ")"))
+    },
+    character(length(data_sets))
+  ))
   `dimnames<-`(rows, list(method_names[methods], names(data_sets)))
 }
 
@@ -50,13 +61,20 @@ quoted_rows <- function(number) {
   quoted <- read.csv(experiment_path("quoted.csv"))
   quoted <- quoted[quoted$table == number, ]
   rows <- fixed(as.matrix(quoted[data_sets]))
-  `dimnames<-`(rows, list(paste0("*Quoted:* ", quoted$method), names(data_sets)))
+  `dimnames<-`(
+    rows,
+    list(paste0("*Quoted:* ", quoted$method), names(data_sets))
+  )
 }
 
 count_folds <- function(results) {
-  counts <- t(vapply(names(method_names), function(method) {
-    lengths(runs_of(results, method, "score", data_sets))
-  }, integer(length(data_sets))))
+  counts <- t(vapply(
+    names(method_names),
+    function(method) {
+      lengths(runs_of(results, method, "score", data_sets))
+    },
+    integer(length(data_sets))
+  ))
   `dimnames<-`(counts, list(method_names, names(data_sets)))
 }
 

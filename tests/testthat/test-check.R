@@ -21,7 +21,7 @@ test_that("a model made to mix badly is flagged", {
   withr::local_seed(1)
   side <- runif(2000) < 0.5
   table <- as.data.frame(replicate(6, rnorm(2000, 20 * side)))
-  report <- nrg_check(quick_fit(table, num_trees = 80, pool = 8192))
+  report <- nrg_check(quick_fit(table, num_trees = 150, pool = 8192))
   expect_false(verdict(report, "Mixing"))
   expect_output(print(report), "Mixing: PROBLEM.*`V1`")
 })

@@ -175,7 +175,7 @@ test_that("NA is a state, whose rate and pattern are reproduced", {
   drawn <- simulate(fit, 5000)
   expect_near(colMeans(is.na(drawn)), colMeans(is.na(table)), 0.03)
   expect_identical(is.na(drawn$daily), !drawn$smokes)
-  expect_lt(mean(is.na(drawn$income) != (drawn$age < 18)), 0.01)
+  expect_identical(is.na(drawn$income), drawn$age < 18)
   expect_false(anyNA(nrg_impute(fit, table[1:100, ])))
   expect_false(anyNA(nrg_impute(fit, table[1:100, ], m = 1)[[1]]))
 
