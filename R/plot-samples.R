@@ -175,6 +175,7 @@ plot_density <- function(model, engine, table, columns) {
   } else {
     unclass(table(Map(cell_of, axes, drawn[columns])))
   }
+  density <- pmin(density, peak_level(density))
   graphics::image(
     axes[[1]]$edges,
     axes[[2]]$edges,
@@ -199,6 +200,13 @@ plot_density <- function(model, engine, table, columns) {
   axes[[1]]$draw(1)
   axes[[2]]$draw(2)
   graphics::box()
+}
+
+# The level above which a fifth of the mass lies. Colours stop there, or one
+# spike would wash out the rest.
+peak_level <- function(density) {
+  sorted <- sort(density)
+  sorted[which.max(cumsum(sorted) >= 0.8 * sum(sorted))]
 }
 
 # The density of each cell's bins, spread evenly over them, so that single
