@@ -14,7 +14,8 @@
 #'
 #' @inheritParams nrg_impute
 #' @param data A data frame or matrix, preferably of rows that the model has not
-#'   seen, or `NULL`.
+#'   seen, or `NULL`. Training rows are recognised as such only if they had no
+#'   weights.
 #' @param x An object from `nrg_check()`.
 #' @returns A list of class `"nrg_check"`. `findings` is a data frame with the
 #'   `check`, whether it is `ok` (`NA` if that cannot be told), the `finding`

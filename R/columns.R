@@ -7,7 +7,7 @@
 check_plain_column <- function(x, name) {
   is_plain <- typeof(x) %in% c("logical", "integer", "double", "character")
   # scale() leaves a matrix of one column, which is harmless.
-  if (!is_plain || length(x) != NROW(x)) {
+  if (!is_plain || length(unclass(x)) != NROW(x)) {
     kind <- if (is.matrix(x)) {
       "matrix"
     } else {

@@ -4,7 +4,9 @@
 # The names of the columns to model, in the data's order, and of the response.
 # `.` stands for `dot`.
 read_formula <- function(formula, names, dot = names) {
-  target <- if (length(formula) == 3) term_name(formula[[2]], names)
+  # update() leaves a dot on the left of a formula that had no response.
+  has_response <- length(formula) == 3 && !identical(formula[[2]], quote(.))
+  target <- if (has_response) term_name(formula[[2]], names)
   chosen <- chosen_columns(formula[[length(formula)]], names, dot)
   list(columns = intersect(names, c(chosen, target)), target = target)
 }

@@ -5,7 +5,8 @@
 #'
 #' @details
 #' The best guess is a number's conditional mean, rounded as the column is, or a
-#' category's most probable level. Each cell is guessed by itself, while a draw
+#' category's most probable level. Each cell is guessed by itself, except that
+#' columns which determine one another agree. A draw
 #' fills a row's cells jointly.
 #'
 #' Draws from one fit understate uncertainty, because they treat the model as
@@ -76,7 +77,20 @@ nrg_impute <- function(
 guess_gaps <- function(model, engine, bins, gaps) {
   Map(
     function(column, rows) {
-      predict_column(model, engine, lapply(bins, `[`, rows), column, "guess")
+      known <- lapply(bins, `[`, rows)
+      place <- locate_column(model, column$name)
+      variable <- model$variables[[place$variable]]
+      if (
+        length(variable$columns) == 1 ||
+          variable$ordered && nrow(variable$bins) > 2
+      ) {
+        return(predict_column(model, engine, known, column, "guess"))
+      }
+      # Linked categories share their likeliest state, so that they agree.
+      weights <- lapply(model$columns[variable$columns], value_weights)
+      query <- new_query(model, known, weights, target = place$variable)
+      state <- conditionals(engine, query, place$variable, list(bin_mode))[, 1]
+      decode_column(column, pmin(place$bins[state], column$num_values), 0.5)
     },
     model$columns[names(gaps)],
     gaps

@@ -8,7 +8,8 @@
 #' not.
 #'
 #' mice does not pass its `where` and `ignore` arguments on to a method of this
-#' kind, so they cannot be used with it.
+#' kind. Do not use them with it: `where` fails, and `ignore` has no effect, so
+#' that the rows it marks are still learnt from.
 #'
 #' @param data A data frame, with `NA` in the columns to impute.
 #' @param type Named numeric vector, a row of mice's predictor matrix, or

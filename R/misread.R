@@ -31,7 +31,8 @@ text_as_number_hint <- paste(
 check_not_misread <- function(table) {
   texts <- Filter(is_text, unclass(table))
   labels <- lapply(texts, function(x) {
-    enc2utf8(as.character(unique(x[!is.na(x)])))
+    labels <- enc2utf8(as.character(unique(x)))
+    labels[!is.na(labels)]
   })
   Map(check_valid_text, labels, names(labels))
   if (ncol(table) == 1 && length(texts) == 1) {

@@ -20,7 +20,9 @@
 #' `POSIXct`, `difftime`, bit64's `integer64` and haven's labelled vectors all
 #' come back as they went in, with their levels, time zone, units and labels. So
 #' does a tibble or a data.table. A labelled vector is a category if every value
-#' has a label, and a number otherwise. List and matrix columns are refused.
+#' has a label, and a number otherwise. It is matched by its codes, and its own
+#' kinds of missing value come back as plain `NA`. List and matrix columns are
+#' refused.
 #'
 #' Numbers keep their look: whole numbers, fixed decimals or a fixed step, the
 #' observed bounds, and values that repeat often, such as zeros, a cap or -999.
@@ -38,7 +40,8 @@
 #'
 #' If a column is `NA` exactly when one other column has certain values, that
 #' skip rule holds in every synthetic row. The trees learn it nearly, and the
-#' few draws that break it have that cell redrawn.
+#' few draws that break it have that cell redrawn. Predictions and densities use
+#' the rule only as far as the trees learnt it.
 #'
 #' # Columns that determine one another
 #'
@@ -47,7 +50,9 @@
 #' shows them under `linked_to`. A relation is linked only if it has no
 #' exception, and too many rows to be chance. A new row that breaks one is
 #' predicted from its finest column, and its density is cut by a factor of 1e9.
-#' Relations of three or more numbers, such as a total, are only approximated.
+#' A total of other columns is only approximated. So is a grouping of a number,
+#' such as a date's year, wherever a bin of the number straddles two groups.
+#' Leave such columns out, and compute them afterwards.
 #'
 #' # Signs of a misread file
 #'

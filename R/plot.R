@@ -47,6 +47,9 @@ plot.nrgboost <- function(
   table <- if (!is.null(data) || type == "conditional") {
     read_newdata(x, data, "data")
   }
+  if (identical(nrow(table), 0L)) {
+    fail("`data` has no rows.")
+  }
   if (type == "learning") {
     plot_learning(x, engine, table)
     return(invisible(x))
@@ -199,9 +202,6 @@ learning_curves <- function(model, engine, table) {
 }
 
 plot_conditional <- function(model, engine, table, columns) {
-  if (nrow(table) == 0) {
-    fail("`data` has no rows.")
-  }
   column <- model$columns[[columns]]
   row <- take_rows(table, 1)
   bins <- encode_table(model, row, "unknown", skip = columns)

@@ -165,6 +165,14 @@ simple_code <- function(weights, is_target) {
   }
 }
 
+# A code as weights on its variable's `size` states.
+code_weights <- function(query, code, size) {
+  if (code < free_code) {
+    return(query$restrictions[[free_code - code]])
+  }
+  as.double(code == free_code | seq_len(size) == code + 1)
+}
+
 query_rows <- function(query, rows) {
   list(
     codes = query$codes[rows, , drop = FALSE],

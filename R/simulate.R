@@ -99,7 +99,7 @@ read_request <- function(model, given, where, na) {
   if (any(query$clashes > 0)) {
     fail_on_clash(model, bins, conditions$weights, which(query$clashes > 0)[1])
   }
-  c(list(given = given, query = query), conditions)
+  c(list(given = given, query = restrict_gates(model, query)), conditions)
 }
 
 fail_on_clash <- function(model, bins, weights, row) {

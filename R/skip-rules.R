@@ -69,3 +69,40 @@ mend_skips <- function(model, engine, states, is_free) {
   }
   states
 }
+
+# Where a query says on which side of its rule a follower lies, the gate must
+# agree. Later rules go first, as a gate may itself follow an earlier one.
+restrict_gates <- function(model, query) {
+  for (rule in rev(model$skip_rules)) {
+    codes <- query$codes[, c(rule$follower, rule$gate), drop = FALSE]
+    shifted <- codes - min(codes, 0L)
+    pattern <- number_patterns(list(shifted[, 1], shifted[, 2]))
+    for (rows in split(seq_along(pattern), pattern)) {
+      follower <- code_weights(query, codes[rows[1], 1], length(rule$is_blank))
+      gate <- code_weights(query, codes[rows[1], 2], length(rule$skips))
+      allowed <- gate * rule$skips %in% rule$is_blank[follower > 0]
+      if (!any(allowed > 0)) {
+        fail_on_skip_rule(model, rule)
+      }
+      if (any(allowed != gate)) {
+        query$restrictions <- c(query$restrictions, list(allowed))
+        query$codes[rows, rule$gate] <- free_code - length(query$restrictions)
+      }
+    }
+  }
+  query
+}
+
+fail_on_skip_rule <- function(model, rule) {
+  name_of <- function(j) {
+    ticked(names(model$columns)[model$variables[[j]]$columns])
+  }
+  fail(
+    "The conditions on ",
+    name_of(rule$gate),
+    " and ",
+    name_of(rule$follower),
+    " cannot be met together.",
+    hint = "In the training data, the first decides where the second is NA."
+  )
+}

@@ -8,7 +8,7 @@
 #' @param target String, the column to predict, or `NULL` for the response of
 #'   the model's formula, if it has one.
 #' @param ... For `augment()`, further arguments to
-#'   [predict()][predict.nrgboost]. Otherwise ignored.
+#'   [predict()][predict.nrgboost], other than `type`. Otherwise ignored.
 #' @returns A tibble. `tidy()` has a row for each column, as in
 #'   [summary()][summary.nrgboost]. `glance()` has one row for the model.
 #'   `augment()` adds `.log_density` and, if there is a target, `.fitted`, with
@@ -53,8 +53,13 @@ augment.nrgboost <- function(
   if (!is.null(target)) {
     added$.fitted <- predict(x, table, target, "response", ...)
     observed <- unclass(table)[[target]]
-    if (x$columns[[target]]$kind == "number" && is.numeric(observed)) {
-      added$.resid <- as.double(observed) - added$.fitted
+    if (x$columns[[target]]$kind == "number" && !all(is.na(observed))) {
+      added$.resid <- (if (is.numeric(observed)) {
+        as.double(observed)
+      } else {
+        observed
+      }) -
+        added$.fitted
     }
   }
   added$.log_density <- predict(x, table, NULL, "log_density", ...)

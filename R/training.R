@@ -42,7 +42,16 @@ choose_columns <- function(formula, names, weights) {
 
 read_weights <- function(weights, table, look_in_table) {
   visible <- look_in_table & names(table) %in% all.vars(weights)
-  weights <- rlang::eval_tidy(weights, unclass(table)[visible])
+  weights <- tryCatch(
+    rlang::eval_tidy(weights, unclass(table)[visible]),
+    error = function(e) {
+      fail(
+        "`weights` could not be evaluated: ",
+        conditionMessage(e),
+        hint = "It is looked up in `data` only with a formula, such as `~ .`."
+      )
+    }
+  )
   if (is.null(weights)) {
     return(rep(1, nrow(table)))
   }

@@ -38,7 +38,11 @@ nrg_add_trees <- function(
   check_count(num_trees, 1, limits$trees - length(fit$trees))
   run <- new_run(num_threads, verbose)
   table <- read_newdata(fit, data, "data")
+  missing_weights <- missing(weights)
   weights <- read_weights(rlang::enquo(weights), table, look_in_table = TRUE)
+  if (!is.null(fit$call$weights) && missing_weights) {
+    fail("The model was fitted with `weights`, so give them again.")
+  }
   sample <- scorable_sample(fit, table, "data", weights)
   total <- length(fit$trees) + num_trees
   model <- unclass(fit)

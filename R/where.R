@@ -3,6 +3,13 @@
 # The condition's `terms`, which are joined by `&`, and for each column that has
 # terms of its own, the `weights` on its bins and a `narrowed` version of it.
 read_where <- function(model, where) {
+  where <- tryCatch(where, error = function(e) {
+    fail(
+      "`where` could not be evaluated: ",
+      conditionMessage(e),
+      hint = "Start it with `~`, as in `where = ~ age > 60`."
+    )
+  })
   if (!is.null(where) && !rlang::is_formula(where, lhs = FALSE)) {
     fail(
       "`where` must be a one-sided formula, such as `~ age > 60`, not ",

@@ -17,8 +17,8 @@ mice.impute.nrgboost(
 \arguments{
 \item{data}{A data frame, with \code{NA} in the columns to impute.}
 
-\item{type}{Named numeric vector, a row of mice's predictor matrix, or \code{NULL}.
-Columns with 0 are not used as predictors.}
+\item{type}{Named numeric vector, a row of mice's predictor matrix, or
+\code{NULL}. Columns with 0 are not used as predictors.}
 
 \item{formula}{A formula from mice's \code{formulas}, or \code{NULL}.}
 
@@ -43,7 +43,8 @@ not.
 }
 \details{
 mice does not pass its \code{where} and \code{ignore} arguments on to a method of this
-kind, so they cannot be used with it.
+kind. Do not use them with it: \code{where} fails, and \code{ignore} has no effect, so
+that the rows it marks are still learnt from.
 }
 \examples{
 \dontshow{if (requireNamespace("mice", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

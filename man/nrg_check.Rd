@@ -19,7 +19,8 @@ nrg_check(
 \item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
 
 \item{data}{A data frame or matrix, preferably of rows that the model has not
-seen, or \code{NULL}.}
+seen, or \code{NULL}. Training rows are recognised as such only if they had no
+weights.}
 
 \item{...}{Must be empty.}
 

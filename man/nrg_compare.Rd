@@ -20,7 +20,8 @@ nrg_compare(
 \method{plot}{nrg_compare}(x, ...)
 }
 \arguments{
-\item{real}{A data frame or matrix: the rows that the generator was fitted to.}
+\item{real}{A data frame or matrix: the rows that the generator was fitted
+to.}
 
 \item{synthetic}{A data frame or matrix with the columns of \code{real}.}
 

@@ -43,7 +43,8 @@ distribution given the rest of the row. \code{newdata} may be the training data.
 }
 \details{
 The best guess is a number's conditional mean, rounded as the column is, or a
-category's most probable level. Each cell is guessed by itself, while a draw
+category's most probable level. Each cell is guessed by itself, except that
+columns which determine one another agree. A draw
 fills a row's cells jointly.
 
 Draws from one fit understate uncertainty, because they treat the model as

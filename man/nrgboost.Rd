@@ -59,9 +59,9 @@ better, and the result is still one joint model. 0 is the paper's method.}
 or \code{NULL} to show one in interactive use only.}
 }
 \value{
-A list of class \code{"nrgboost"}, which \code{\link[=saveRDS]{saveRDS()}} keeps whole. It holds
-no training rows. Its fields are internal: use \link[=summary.nrgboost]{summary()}
-to look inside.
+A list of class \code{"nrgboost"}, which \code{\link[=saveRDS]{saveRDS()}} keeps whole. It
+holds no training rows. Its fields are internal: use
+\link[=summary.nrgboost]{summary()} to look inside.
 }
 \description{
 Fits NRGBoost: a sum of trees that is the log density of the rows, up to a
@@ -74,7 +74,8 @@ An explicit \code{num_trees} is exact unless \code{validation} is given, when it
 most to try. With neither, up to a fifth of the rows are held out to choose
 it, and a table of up to 5,000 rows is then refitted on all its rows. The
 choice goes by pseudo-likelihood: how well each held-out cell is predicted
-from the rest of its row.
+from the rest of its row. If that peaks early and \code{max_leaves} was left out,
+smaller trees are tried too.
 
 The fit takes its seed from R's generator, so \code{\link[=set.seed]{set.seed()}} reproduces it, on
 any number of threads.

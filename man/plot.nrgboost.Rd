@@ -24,7 +24,8 @@ on the validation rows and on \code{data}.
 \item \code{"marginals"}: the distribution of each column.
 \item \code{"pairs"}: synthetic rows below the diagonal, and \code{data} above it.
 \item \code{"density"}: the joint distribution of two columns.
-\item \code{"conditional"}: one column's distribution, given the first row of \code{data}.
+\item \code{"conditional"}: one column's distribution, given the first row of
+\code{data}.
 \item \code{"dependence"}: how much worse each column is predicted when each other
 column is shuffled.
 }}

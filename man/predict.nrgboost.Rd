@@ -20,7 +20,8 @@
 \arguments{
 \item{object}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
 
-\item{newdata}{A data frame or a matrix. Its values of the target are ignored.}
+\item{newdata}{A data frame or a matrix. Its values of the target are
+ignored.}
 
 \item{target}{String, the column to predict. \code{NULL} means the response of the
 model's formula.}

@@ -16,7 +16,7 @@ augment.nrgboost(x, data = NULL, newdata = NULL, target = NULL, ...)
 \item{x}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
 
 \item{...}{For \code{augment()}, further arguments to
-\link[=predict.nrgboost]{predict()}. Otherwise ignored.}
+\link[=predict.nrgboost]{predict()}, other than \code{type}. Otherwise ignored.}
 
 \item{data, newdata}{A data frame or matrix to add columns to. One of the two
 is needed, as the model keeps no rows.}

@@ -191,6 +191,34 @@ test_that("NA is a state, whose rate and pattern are reproduced", {
   )))
 })
 
+test_that("a skip rule holds under conditions too", {
+  withr::local_seed(1)
+  table <- data.frame(
+    job = sample(c("none", "a", "b"), 300, TRUE),
+    x = rnorm(300)
+  )
+  table$pay <- ifelse(table$job == "none", NA, rpois(300, 20))
+  fit <- quick_fit(table, num_trees = 2)
+  expect_setequal(simulate(fit, 200, where = ~ is.na(pay))$job, "none")
+  expect_setequal(
+    simulate(fit, 200, given = data.frame(pay = 20))$job,
+    c("a", "b")
+  )
+  expect_false(anyNA(simulate(fit, 200, where = ~ job == "a")$pay))
+  expect_snapshot(error = TRUE, {
+    simulate(fit, given = data.frame(job = "none"), where = ~ pay > 20)
+  })
+})
+
+test_that("NA may be a level of a factor", {
+  withr::local_seed(1)
+  table <- data.frame(
+    g = addNA(factor(rep(c("a", "b", NA), 20))),
+    x = rnorm(60)
+  )
+  expect_setequal(as.integer(draw_like(table)$g), 1:3)
+})
+
 test_that("degenerate tables work", {
   withr::local_seed(1)
   tables <- list(

@@ -50,6 +50,14 @@ test_that("a linked column answers for its partners", {
   expect_equal(restricted$x, restricted$copy)
 })
 
+test_that("best guesses of linked columns agree", {
+  table <- withr::with_seed(1, linked_table())
+  gappy <- replace(table[1:20, ], 1:6, NA)
+  filled <- nrg_impute(linked_fit(), gappy)
+  expect_true(all(do.call(paste, filled[1:3]) %in% do.call(paste, table[1:3])))
+  expect_equal(rowSums(filled[4:6]), rep(1, 20), ignore_attr = TRUE)
+})
+
 test_that("a row that breaks a relation has a finite, low density", {
   rows <- withr::with_seed(2, linked_table(50))[c(1, 1), ]
   rows$city <- "a"

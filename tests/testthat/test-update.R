@@ -37,5 +37,5 @@ test_that("formula() and update() work as for lm()", {
   expect_length(update(fit, num_trees = 3)$trees, 3)
   whole <- nrgboost(cars, num_trees = 2)
   expect_equal(formula(whole), ~ speed + dist, ignore_attr = TRUE)
-  expect_named(simulate(update(whole, ~ . - dist)), "speed")
+  expect_named(simulate(update(whole, . ~ . - dist)), "speed")
 })
