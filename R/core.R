@@ -43,6 +43,7 @@ call_core <- function(entry, engine, ...) {
     boost = .Call(ffi_boost, request),
     density_tree = .Call(ffi_density_tree, request),
     list = .Call(ffi_list, request),
+    list_means = .Call(ffi_list_means, request),
     estimate_masses = .Call(ffi_estimate_masses, request),
     estimate_chances = .Call(ffi_estimate_chances, request),
     estimate_log_z = .Call(ffi_estimate_log_z, request),

@@ -7,16 +7,17 @@ default_num_bins <- function(num_rows) round(clamp(1.5 * num_rows^0.6, 8, 255))
 # Fills in each of `chosen` that is NULL.
 complete_settings <- function(chosen, num_rows) {
   is_small <- num_rows <= 5000
+  is_long <- num_rows > 20000
   by_rejection <- chosen$pool == "rejection"
   max_leaves <- chosen$max_leaves %||% round(clamp(num_rows^0.75 / 5, 8, 4096))
   defaults <- list(
     max_leaves = max_leaves,
-    shrinkage = if (num_rows > 20000) 0.2 else 0.15,
+    shrinkage = if (is_long) 0.2 else 0.15,
     num_model_samples = default_pool_size(num_rows, max_leaves),
-    p_refresh = if (by_rejection) 0.1 else 0.07,
+    p_refresh = if (by_rejection) 0.1 else 0.08,
     # Random splits let a small table's trees average out their noise.
     column_share = if (num_rows <= 1500) 0.3 else 1,
-    blind_gain = if (is_small) 0 else 25,
+    blind_gain = if (is_long) 25 else 0,
     # A small table stops before its trees have undone a large uniform share.
     uniform_mixture = if (is_small) 0.02 else 0.1,
     by_rejection = by_rejection
@@ -28,7 +29,7 @@ complete_settings <- function(chosen, num_rows) {
 # each leaf needs samples of its own.
 default_pool_size <- function(num_rows, max_leaves) {
   affordable <- clamp(max(num_rows / 3, 100 * max_leaves), 70000, 5e5)
-  round(clamp(4.5 * num_rows, 8192, affordable))
+  round(clamp(5.5 * num_rows, 8192, affordable))
 }
 
 # The most trees that early stopping may grow. Time grows with their square.

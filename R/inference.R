@@ -21,9 +21,11 @@ plan_rows <- function(engine, query, target = NULL) {
   }
   one_column <- !is.null(target) & num_unknown == 1 & engine$max_lanes > 0
   exact <- engine$is_forest | lanes <= max(engine$max_lanes, 1) | one_column
+  cost <- replace(pmin(lanes, 4096), !exact, 512 * (num_unknown[!exact] + 1))
   list(
     exact = exact,
-    cost = replace(pmin(lanes, 4096), !exact, 512 * (num_unknown[!exact] + 1)),
+    # A chunk's chances of the target must also fit in memory.
+    cost = pmax(cost, sum(num_bins[target]) / 8),
     # Rows with the same unknown cells share blocks best.
     order = order(exact, pattern)
   )
@@ -53,10 +55,14 @@ exact_entry <- function(engine) if (engine$is_forest) "forest_sum" else "list"
 # The function gets a chunk's chances, with the target's states in rows and the
 # query's rows in columns, and returns a matrix with a row for each query row.
 conditionals <- function(engine, query, target, summary = list(t)) {
-  plan <- plan_rows(engine, query, target)
-  # A chunk's chances must also fit in memory.
-  plan$cost <- pmax(plan$cost, engine$grid$num_bins[target] / 8)
-  answer_rows(engine, query, plan, chunk_conditionals, target, summary)
+  answer_rows(
+    engine,
+    query,
+    plan_rows(engine, query, target),
+    chunk_conditionals,
+    target,
+    summary
+  )
 }
 
 chunk_conditionals <- function(engine, query, target, summary) {
@@ -69,6 +75,34 @@ chunk_conditionals <- function(engine, query, target, summary) {
   )
   dim(chances) <- c(engine$grid$num_bins[target], nrow(query$codes))
   do.call(summary[[1]], c(list(chances), summary[-1]))
+}
+
+# A column of each row's mean of `values`, one for each state of the target.
+conditional_means <- function(engine, query, target, values) {
+  answer_rows(
+    engine,
+    query,
+    plan_rows(engine, query, target),
+    chunk_means,
+    target,
+    values
+  )
+}
+
+chunk_means <- function(engine, query, target, values) {
+  if (query$exact && !engine$is_forest) {
+    return(cbind(ask_core(
+      "list_means",
+      engine,
+      query,
+      target = target - 1,
+      bin_values = values
+    )))
+  }
+  # A BLAS might round a row differently beside other rows.
+  cbind(colSums(
+    chunk_conditionals(engine, query, target, list(identity)) * values
+  ))
 }
 
 # For each row, the log of the sum of exp(energy) over the cells that it allows,

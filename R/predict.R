@@ -145,15 +145,25 @@ predict_column <- function(
     column$name
   )
   query <- new_query(model, bins, weights, target = place$variable)
-  statistic <- switch(
-    type,
-    guess = ,
-    response = if (column$kind == "number") bin_mean else bin_mode,
-    quantile = bin_quantiles,
-    bin_chances
-  )
-  summary <- list(summarise_states, place$bins, statistic, column, probs)
-  answer <- conditionals(engine, query, place$variable, summary)
+  is_point <- type %in% c("response", "guess")
+  answer <- if (is_point && column$kind == "number") {
+    conditional_means(
+      engine,
+      query,
+      place$variable,
+      c(bin_means(column), 0)[place$bins]
+    )
+  } else {
+    statistic <- if (type == "quantile") bin_quantiles else bin_chances
+    summary <- list(
+      summarise_states,
+      place$bins,
+      if (is_point) bin_mode else statistic,
+      column,
+      probs
+    )
+    conditionals(engine, query, place$variable, summary)
+  }
   if (type == "bins") {
     answer
   } else {
@@ -172,12 +182,6 @@ summarise_states <- function(chances, bins, statistic, column, probs) {
 bin_chances <- function(chances, column, probs) t(chances)
 
 bin_mode <- function(chances, column, probs) cbind(max.col(t(chances), "first"))
-
-# A BLAS might round a row differently beside other rows.
-bin_mean <- function(chances, column, probs) {
-  rlang::local_options(matprod = "internal")
-  crossprod(chances, c(bin_means(column), if (column$has_na) 0))
-}
 
 bin_quantiles <- function(chances, column, probs) {
   chances <- t(chances)[, seq_len(column$num_values), drop = FALSE]

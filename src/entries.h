@@ -10,6 +10,7 @@ SEXP ffi_density_tree(SEXP args);
 
 // infer.c
 SEXP ffi_list(SEXP args);
+SEXP ffi_list_means(SEXP args);
 SEXP ffi_estimate_masses(SEXP args);
 SEXP ffi_estimate_chances(SEXP args);
 SEXP ffi_estimate_log_z(SEXP args);

@@ -90,9 +90,24 @@ static SEXP list(nrg_context *context, SEXP args) {
   const int32_t target = read_target(context, args, grid, &query);
   const sums out = new_sums(context, grid, query.num_rows, target);
   PROTECT(out.result);
-  nrg_list(engine, &query, target, out.log_masses, out.chances);
+  nrg_list(engine, &query, target, NULL, out.log_masses, out.chances);
   UNPROTECT(1);
   return out.result;
+}
+
+static SEXP list_means(nrg_context *context, SEXP args) {
+  nrg_engine *engine = read_engine(context, args);
+  const nrg_grid *grid = &engine->model->grid;
+  const nrg_query query = nrg_read_query(context, grid, args);
+  const int32_t target = read_target(context, args, grid, &query);
+  SEXP values = nrg_field(args, "bin_values", REALSXP);
+  nrg_expect_sound(context, target < grid->num_columns &&
+                                XLENGTH(values) == grid->num_bins[target]);
+  double *log_masses = nrg_alloc(context, query.num_rows, sizeof(double));
+  SEXP result = PROTECT(nrg_new_doubles(query.num_rows));
+  nrg_list(engine, &query, target, REAL(values), log_masses, REAL(result));
+  UNPROTECT(1);
+  return result;
 }
 
 static SEXP forest_sum(nrg_context *context, SEXP args) {
@@ -203,6 +218,7 @@ static SEXP capabilities(nrg_context *context, SEXP args) {
 }
 
 SEXP ffi_list(SEXP args) { return nrg_run(list, args); }
+SEXP ffi_list_means(SEXP args) { return nrg_run(list_means, args); }
 SEXP ffi_estimate_masses(SEXP args) { return nrg_run(estimate_masses, args); }
 SEXP ffi_estimate_chances(SEXP args) { return nrg_run(estimate_chances, args); }
 SEXP ffi_estimate_log_z(SEXP args) { return nrg_run(estimate_log_z, args); }

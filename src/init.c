@@ -10,6 +10,7 @@
 static const R_CallMethodDef entries[] = {ENTRY(ffi_boost),
                                           ENTRY(ffi_density_tree),
                                           ENTRY(ffi_list),
+                                          ENTRY(ffi_list_means),
                                           ENTRY(ffi_estimate_masses),
                                           ENTRY(ffi_estimate_chances),
                                           ENTRY(ffi_estimate_log_z),

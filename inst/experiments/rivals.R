@@ -18,26 +18,26 @@ lik_arf <- function(fit, rows) {
   arf::lik(fit$density, rows, arf = fit$forest, batch = 500, parallel = FALSE)
 }
 
-# The same as nrgboost's "response" or "prob". arf is given a row's other
-# columns as evidence; its probabilities come from its joint likelihood.
+# The same as nrgboost's "response" or "prob". Probabilities are the shares of
+# 100 conditional draws: arf::lik() ignores a leaf that rules a level out.
 predict_arf <- function(fit, test) {
   target <- target_of(test)
-  if (is.numeric(test[[target]])) {
-    expected <- arf::expct(
+  ask <- function(verb, ...) {
+    answer <- verb(
       fit$density,
-      target,
-      test[names(test) != target],
+      ...,
+      evidence = test[names(test) != target],
       evidence_row_mode = "separate",
       verbose = FALSE,
       parallel = FALSE
     )
-    return(expected[[target]])
+    answer[[target]]
   }
-  joint <- sapply(levels(test[[target]]), function(level) {
-    test[[target]][] <- level
-    pmax(lik_arf(fit, test), -1e300, na.rm = TRUE)
-  })
-  prop.table(exp(joint - apply(joint, 1, max)), 1)
+  if (is.numeric(test[[target]])) {
+    return(ask(arf::expct, query = target))
+  }
+  drawn <- factor(ask(arf::forge, n_synth = 100), levels(test[[target]]))
+  unclass(table(rep(seq_len(nrow(test)), each = 100), drawn)) / 100
 }
 
 xgboost_objective <- function(truth) {

@@ -17,6 +17,7 @@ typedef struct {
   const batch *batches;
   nrg_rows cells;     // one block's worth for each thread
   int32_t *odometers; // one row of bins for each thread
+  const double *bin_values;
   double *log_masses;
   double *chances;
 } listing;
@@ -105,8 +106,15 @@ static void absorb(const cursor *c, size_t row, double log_mass,
   if (job->chances == NULL) {
     return;
   }
-  const size_t num_bins =
-      (size_t)job->engine->model->grid.num_bins[c->batch->along];
+  size_t num_bins = (size_t)job->engine->model->grid.num_bins[c->batch->along];
+  double mean = 0;
+  if (job->bin_values != NULL) {
+    for (size_t bin = 0; bin < num_bins; bin++) {
+      mean += lane_chances[bin] * job->bin_values[bin];
+    }
+    lane_chances = &mean;
+    num_bins = 1;
+  }
   double *chances = job->chances + row * num_bins;
   const double kept = first ? 0 : exp(before - after);
   const double share = first ? 1 : exp(log_mass - after);
@@ -218,7 +226,7 @@ static void batch_task(void *data, size_t item, int32_t thread) {
 }
 
 void nrg_list(nrg_engine *engine, const nrg_query *query, int32_t target,
-              double *log_masses, double *chances) {
+              const double *bin_values, double *log_masses, double *chances) {
   nrg_context *context = engine->context;
   const int32_t num_columns = engine->model->grid.num_columns;
   const size_t num_threads = (size_t)context->num_threads;
@@ -234,6 +242,7 @@ void nrg_list(nrg_engine *engine, const nrg_query *query, int32_t target,
       .engine = engine,
       .query = query,
       .batches = batches,
+      .bin_values = bin_values,
       .cells = nrg_rows_new(context, num_threads * NRG_LANES, num_columns),
       .odometers = nrg_alloc(context, num_threads * ((size_t)num_columns + 16),
                              sizeof(int32_t))};
