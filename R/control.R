@@ -20,7 +20,7 @@
 #'   chains refill it, and how many sweeps each discards first.
 #' @param num_bins Whole number from 2 to 4,096, or `NULL`. The most bins for a
 #'   column of numbers.
-#' @param leaf_prior Number. Rows added to both the data's and the
+#' @param leaf_prior Number, or `NULL`. Rows added to both the data's and the
 #'   model's count in a leaf, which shrinks the values of small leaves. The
 #'   paper's method has 0.
 #' @param min_data_in_leaf Number. The fewest training rows in a leaf.
@@ -29,7 +29,7 @@
 #'   paper's method has 0.
 #' @param column_share Number up to 1, or `NULL`. The chance that a split
 #'   considers each column. The paper's method has 1.
-#' @param uniform_mixture Number from 0.0001 to 1, or `NULL`. The share of the
+#' @param uniform_mixture Number from 0.0001 to 1. The share of the
 #'   uniform distribution in each column of the starting model. The paper's
 #'   method has 0.1.
 #' @returns A list of class `"nrg_control"`, for the `control` argument of
@@ -51,11 +51,11 @@ nrg_control <- function(
   num_chains = 512,
   burn_in = 10,
   num_bins = NULL,
-  leaf_prior = 10,
+  leaf_prior = NULL,
   min_data_in_leaf = 0,
   blind_gain = NULL,
   column_share = NULL,
-  uniform_mixture = NULL
+  uniform_mixture = 0.01
 ) {
   check_no_dots(...)
   check_count(num_model_samples, 1, limits$pool, null_ok = TRUE)
@@ -65,11 +65,11 @@ nrg_control <- function(
   check_count(num_chains, 1, limits$pool)
   check_count(burn_in, 0, 1e5)
   check_count(num_bins, 2, limits$bins, null_ok = TRUE)
-  check_number(leaf_prior, 0, 1e12)
+  check_number(leaf_prior, 0, 1e12, null_ok = TRUE)
   check_number(min_data_in_leaf, 0, 1e12)
   check_number(blind_gain, 0, 1e12, null_ok = TRUE)
   check_number(column_share, 0.001, 1, null_ok = TRUE)
-  check_number(uniform_mixture, 1e-4, 1, null_ok = TRUE)
+  check_number(uniform_mixture, 1e-4, 1)
   structure(
     mget(setdiff(names(formals(nrg_control)), "..."), environment()),
     class = "nrg_control"

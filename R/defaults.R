@@ -6,7 +6,6 @@ default_num_bins <- function(num_rows) round(clamp(1.5 * num_rows^0.6, 8, 255))
 
 # Fills in each of `chosen` that is NULL.
 complete_settings <- function(chosen, num_rows) {
-  is_small <- num_rows <= 5000
   is_long <- num_rows > 20000
   by_rejection <- chosen$pool == "rejection"
   max_leaves <- chosen$max_leaves %||% round(clamp(num_rows^0.75 / 5, 8, 4096))
@@ -14,12 +13,12 @@ complete_settings <- function(chosen, num_rows) {
     max_leaves = max_leaves,
     shrinkage = if (is_long) 0.2 else 0.15,
     num_model_samples = default_pool_size(num_rows, max_leaves),
-    p_refresh = if (by_rejection) 0.1 else 0.08,
+    p_refresh = if (by_rejection) 0.1 else 0.08 - 0.015 * is_long,
     # Random splits let a small table's trees average out their noise.
     column_share = if (num_rows <= 1500) 0.3 else 1,
     blind_gain = if (is_long) 25 else 0,
-    # A small table stops before its trees have undone a large uniform share.
-    uniform_mixture = if (is_small) 0.02 else 0.1,
+    # Half the rows of an average leaf.
+    leaf_prior = round(clamp(num_rows / max_leaves / 2, 10, 30)),
     by_rejection = by_rejection
   )
   utils::modifyList(defaults, Filter(Negate(is.null), chosen))

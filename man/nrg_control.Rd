@@ -13,11 +13,11 @@ nrg_control(
   num_chains = 512,
   burn_in = 10,
   num_bins = NULL,
-  leaf_prior = 10,
+  leaf_prior = NULL,
   min_data_in_leaf = 0,
   blind_gain = NULL,
   column_share = NULL,
-  uniform_mixture = NULL
+  uniform_mixture = 0.01
 )
 }
 \arguments{
@@ -44,7 +44,7 @@ chains refill it, and how many sweeps each discards first.}
 \item{num_bins}{Whole number from 2 to 4,096, or \code{NULL}. The most bins for a
 column of numbers.}
 
-\item{leaf_prior}{Number. Rows added to both the data's and the
+\item{leaf_prior}{Number, or \code{NULL}. Rows added to both the data's and the
 model's count in a leaf, which shrinks the values of small leaves. The
 paper's method has 0.}
 
@@ -57,7 +57,7 @@ paper's method has 0.}
 \item{column_share}{Number up to 1, or \code{NULL}. The chance that a split
 considers each column. The paper's method has 1.}
 
-\item{uniform_mixture}{Number from 0.0001 to 1, or \code{NULL}. The share of the
+\item{uniform_mixture}{Number from 0.0001 to 1. The share of the
 uniform distribution in each column of the starting model. The paper's
 method has 0.1.}
 }

@@ -161,7 +161,12 @@ run_threads <- function(parts) {
 }
 
 run_large <- function(parts) {
-  fitting <- timed(fit_published(parts, max_leaves = 1024))
+  control <- nrg_control(
+    leaf_prior = 10,
+    p_refresh = 0.07,
+    uniform_mixture = 0.1
+  )
+  fitting <- timed(fit_published(parts, max_leaves = 1024, control = control))
   c(
     costs("fit", fitting, nrow(parts$train)),
     score = score_fit(fitting$value, parts$test),

@@ -109,11 +109,11 @@ imputers <- list(
   }
 )
 
-# On 2,000 of the test rows: for numbers, the mean over columns of the root
-# mean squared error in standard deviations; for categories, the share wrong.
+# On 500 of the test rows, as arf is slow: for numbers, the mean absolute error
+# in standard deviations; for categories, the share wrong.
 imputation <- function(name, method) {
   parts <- split_fold(load_data(name), 1)
-  truth <- parts$test[sample(nrow(parts$test), 2000), ]
+  truth <- parts$test[sample(nrow(parts$test), 500), ]
   gaps <- matrix(runif(prod(dim(truth))) < 0.2, nrow(truth))
   filled <- imputers[[method]](parts, replace(truth, gaps, NA))
   is_number <- vapply(truth, is.numeric, logical(1))
@@ -123,7 +123,7 @@ imputation <- function(name, method) {
       guess <- filled[[j]][gaps[, j]]
       actual <- truth[[j]][gaps[, j]]
       if (is_number[j]) {
-        sqrt(mean((guess - actual)^2)) / sd(parts$train[[j]])
+        mean(abs(guess - actual)) / sd(parts$train[[j]])
       } else {
         mean(as.character(guess) != as.character(actual))
       }

@@ -23,6 +23,8 @@ nrg_engine *nrg_engine_new(nrg_context *context, const nrg_model *model,
   engine->layouts = nrg_alloc(context, (size_t)max_trees, sizeof(nrg_layout));
   engine->programs =
       nrg_alloc(context, (size_t)grid->num_columns + 1, sizeof(nrg_program *));
+  engine->shared =
+      nrg_alloc(context, (size_t)grid->num_columns + 1, sizeof(nrg_program));
   engine->num_compiled =
       nrg_alloc(context, (size_t)grid->num_columns + 1, sizeof(int32_t));
   engine->num_tests = engine->first_mask[grid->num_columns];
@@ -103,6 +105,10 @@ void nrg_engine_prepare(nrg_engine *engine, int32_t column) {
   if (engine->programs[column] == NULL) {
     engine->programs[column] =
         nrg_alloc(context, (size_t)engine->max_trees, sizeof(nrg_program));
+    if (column < model->grid.num_columns) {
+      engine->shared[column] =
+          nrg_compile_shared(context, &model->grid, column);
+    }
   }
   engine->num_lines = nrg_max_size(engine->num_lines, num_bins);
   for (int32_t t = engine->num_compiled[column]; t < model->num_trees; t++) {
@@ -160,6 +166,10 @@ static void run_programs(const nrg_engine *engine, const nrg_block *block,
     if (program->num_adds > 0) {
       engine->kernel->run(block, program, program + (t + 1 < trees.end));
     }
+  }
+  const nrg_program *shared = &engine->shared[column];
+  if (num_cleared > 0 && shared->num_spreads > 0) {
+    engine->kernel->run(block, shared, shared);
   }
 }
 

@@ -27,6 +27,7 @@ typedef struct {
   uint32_t *first_mask;   // of each column
   nrg_layout *layouts;    // of each admitted tree
   nrg_program **programs; // of each column and tree; last, of whole energies
+  nrg_program *shared;    // of each column
   int32_t *num_compiled;  // of each column
   size_t num_tests;
   size_t num_slots;

@@ -2,6 +2,8 @@
 #ifndef NRG_MODEL_H
 #define NRG_MODEL_H
 
+#include <string.h>
+
 #include "context.h"
 
 // Energies are integers, in units of 1 / 65,536 nat. Their sums are exact, so
@@ -52,6 +54,11 @@ static inline size_t nrg_set_bytes(int32_t num_bins) {
 
 static inline bool nrg_in_set(const uint8_t *set, int32_t bin) {
   return ((set[bin >> 3] >> (bin & 7)) & 1) != 0;
+}
+
+static inline void nrg_fill_set(uint8_t *set, int32_t num_bins) {
+  memset(set, 0xFF, nrg_set_bytes(num_bins));
+  set[(num_bins - 1) / 8] >>= 7 - (num_bins - 1) % 8;
 }
 
 // Fails unless the grid is sound, and fills in `first_bin` and `max_bins`.

@@ -64,7 +64,9 @@ static void allocate_spans(compiler *c, size_t capacity) {
     c->spans[i].set = c->set_memory + i * set_bytes;
     c->spans[i].jumps = c->jump_memory + i * max_jumps;
   }
-  memset(c->spans[0].set, 0xFF, set_bytes);
+  if (!c->ordered) {
+    nrg_fill_set(c->spans[0].set, c->num_bins);
+  }
   c->spans[0].high = c->num_bins;
   c->num_spans = 1;
 }
@@ -140,31 +142,43 @@ static uint32_t falls(const span *s, size_t i) {
   return s->starts_inside == (i % 2 == 0) ? UINT32_MAX : 0;
 }
 
+// A factor with few levels has a scratch line for each subset of each eight,
+// which all trees share. Returns their number, or 0 for another column.
+static size_t count_shared_lines(const compiler *c) {
+  if (c->ordered || c->num_bins > 16) {
+    return 0;
+  }
+  return c->num_bins > 8 ? NRG_SUBSETS + (1U << (c->num_bins - 8))
+                         : 1U << c->num_bins;
+}
+
+static uint32_t scratch_offset(const compiler *c, size_t line) {
+  return (uint32_t)(((size_t)c->num_bins + line) * NRG_STRIDE);
+}
+
 // Spreading costs about as much as a few adds, so it pays where many leaves
 // share many jumps.
-static bool is_worth_spreading(const span *s) {
-  return s->num_jumps > 2 &&
-         s->num_leaves * (s->num_jumps - 1) > 2 * s->num_jumps;
+static void assign_own_lines(compiler *c) {
+  for (span *s = c->spans; s < c->spans + c->num_spans; s++) {
+    if (s->num_jumps > 2 &&
+        s->num_leaves * (s->num_jumps - 1) > 3 * s->num_jumps) {
+      s->scratch = scratch_offset(c, c->program.num_scratch_lines++);
+    }
+  }
 }
 
 static void write_spreads(compiler *c) {
   nrg_program *program = &c->program;
   size_t count = 0;
-  for (size_t i = 0; i < c->num_spans; i++) {
-    count += is_worth_spreading(&c->spans[i]) ? c->spans[i].num_jumps : 0;
+  for (const span *s = c->spans; s < c->spans + c->num_spans; s++) {
+    count += s->scratch != 0 ? s->num_jumps : 0;
   }
   if (count == 0) {
     return;
   }
   program->spreads = nrg_alloc(c->context, count, sizeof(nrg_spread));
-  for (span *s = c->spans; s < c->spans + c->num_spans; s++) {
-    if (!is_worth_spreading(s)) {
-      continue;
-    }
-    s->scratch =
-        (uint32_t)(((size_t)c->num_bins + program->num_scratch_lines++) *
-                   NRG_STRIDE);
-    for (size_t i = 0; i < s->num_jumps; i++) {
+  for (const span *s = c->spans; s < c->spans + c->num_spans; s++) {
+    for (size_t i = 0; s->scratch != 0 && i < s->num_jumps; i++) {
       program->spreads[program->num_spreads++] =
           (nrg_spread){.from = s->scratch,
                        .to = (uint32_t)s->jumps[i] * NRG_STRIDE,
@@ -179,7 +193,17 @@ static nrg_add jump_add(const span *s, size_t i) {
 }
 
 // Returns how many adds the span's leaves make.
-static size_t plan_adds(const compiler *c, span *s) {
+static size_t plan_adds(compiler *c, span *s) {
+  if (s->num_jumps > 2 && count_shared_lines(c) > 0) {
+    c->program.num_scratch_lines = count_shared_lines(c);
+    for (size_t byte = 0; byte < nrg_set_bytes(c->num_bins); byte++) {
+      s->adds[s->num_adds] = (nrg_add){
+          .offset = scratch_offset(c, byte * NRG_SUBSETS + s->set[byte]),
+          .value = 1};
+      s->num_adds += s->set[byte] != 0;
+    }
+    return s->num_leaves * s->num_adds;
+  }
   const bool adds_once = c->whole_energy || s->scratch != 0;
   s->num_adds = adds_once ? 1 : s->num_jumps;
   for (size_t i = 0; i < nrg_min_size(s->num_adds, 2); i++) {
@@ -221,6 +245,15 @@ static void write_adds(const compiler *c) {
   }
 }
 
+static nrg_program finish(const compiler *c) {
+  nrg_free(c->context, c->steps);
+  nrg_free(c->context, c->routes);
+  nrg_free(c->context, c->spans);
+  nrg_free(c->context, c->set_memory);
+  nrg_free(c->context, c->jump_memory);
+  return c->program;
+}
+
 nrg_program nrg_compile(nrg_context *context, const nrg_grid *grid,
                         const nrg_tree *tree, const nrg_layout *layout,
                         int32_t column) {
@@ -238,14 +271,31 @@ nrg_program nrg_compile(nrg_context *context, const nrg_grid *grid,
   if (num_splits > 0 || whole_energy) {
     allocate_spans(&c, 2 * num_splits + 1);
     write_steps(&c);
-    write_spreads(&c);
+    if (count_shared_lines(&c) == 0) {
+      assign_own_lines(&c);
+      write_spreads(&c);
+    }
     allocate_program(&c);
     write_adds(&c);
   }
-  nrg_free(context, c.steps);
-  nrg_free(context, c.routes);
-  nrg_free(context, c.spans);
-  nrg_free(context, c.set_memory);
-  nrg_free(context, c.jump_memory);
-  return c.program;
+  return finish(&c);
+}
+
+nrg_program nrg_compile_shared(nrg_context *context, const nrg_grid *grid,
+                               int32_t column) {
+  compiler c = {.context = context,
+                .num_bins = grid->num_bins[column],
+                .ordered = grid->ordered[column]};
+  const size_t num_lines = count_shared_lines(&c);
+  allocate_spans(&c, num_lines + 1);
+  for (size_t line = 0; line < num_lines; line++) {
+    uint8_t set[2] = {0, 0};
+    set[line / NRG_SUBSETS] = (uint8_t)(line % NRG_SUBSETS);
+    span *s = &c.spans[c.num_spans++];
+    narrow_set(&c, s, &c.spans[0], set, true);
+    s->scratch = scratch_offset(&c, line);
+  }
+  write_spreads(&c);
+  c.program.steps = nrg_alloc(context, 0, sizeof(nrg_step));
+  return finish(&c);
 }

@@ -55,4 +55,9 @@ nrg_program nrg_compile(nrg_context *context, const nrg_grid *grid,
                         const nrg_tree *tree, const nrg_layout *layout,
                         int32_t column);
 
+// Spreads the scratch lines that all trees share, if the column has such lines.
+// It runs once, after the trees' own programs.
+nrg_program nrg_compile_shared(nrg_context *context, const nrg_grid *grid,
+                               int32_t column);
+
 #endif

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 // Rounding in running sums stays far below this many rows.
 static const double negligible = 1e-7;
@@ -62,8 +61,7 @@ static void place(const nrg_cells *cells, size_t last, nrg_split *split) {
     return;
   }
   // Levels with no mass go left, with those that have least data.
-  memset(split->set, 0xFF, nrg_set_bytes(cells->num_bins));
-  split->set[(cells->num_bins - 1) / 8] >>= 7 - (cells->num_bins - 1) % 8;
+  nrg_fill_set(split->set, cells->num_bins);
   for (size_t i = last + 1; i < cells->count; i++) {
     split->set[cells->cells[i].bin / 8] ^= 1U << cells->cells[i].bin % 8;
   }

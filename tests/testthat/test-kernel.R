@@ -3,7 +3,11 @@ for (kernel in c("auto", "portable")) {
     withr::local_options(nrgboost.kernel = kernel)
     withr::local_seed(1)
     for (trial in 1:15) {
-      num_bins <- sample(c(2, 3, 9, 40, 300), sample(1:5, 1), replace = TRUE)
+      num_bins <- sample(
+        c(2, 3, 7, 9, 16, 40, 300),
+        sample(1:5, 1),
+        replace = TRUE
+      )
       model <- random_ensemble(
         num_bins,
         sample(6, 1),
