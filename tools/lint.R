@@ -10,6 +10,7 @@ library(nrgboost)
 for (path in shared) {
   source(path)
 }
+source("inst/experiments/report.R")
 withr::with_dir("inst/experiments", source("setup.R"))
 
 lints <- c(lintr::lint_package(), lintr::lint_dir("tools"))

@@ -88,18 +88,27 @@ imputers <- list(
     both[seq_len(nrow(gappy)), ]
   },
   mice = function(parts, gappy) {
+    both <- rbind(gappy, parts$train)
+    # Its regressions are singular unless the numbers are on one scale.
+    scales <- vapply(Filter(is.numeric, parts$train), sd, numeric(1))
+    both[names(scales)] <- Map(`/`, both[names(scales)], scales)
     imputed <- mice::mice(
-      rbind(gappy, parts$train),
+      both,
       method = "pmm",
       m = 5,
       maxit = 5,
       printFlag = FALSE
     )
-    average_tables(lapply(mice::complete(imputed, "all"), head, nrow(gappy)))
+    filled <- average_tables(lapply(
+      mice::complete(imputed, "all"),
+      head,
+      nrow(gappy)
+    ))
+    replace(filled, names(scales), Map(`*`, filled[names(scales)], scales))
   },
   arf = function(parts, gappy) {
     as.data.frame(arf::expct(
-      fit_arf(parts$train)$density,
+      fit_arf(parts$train, num_trees = 10)$density,
       names(gappy),
       gappy,
       evidence_row_mode = "separate",

@@ -1,9 +1,9 @@
 # The packages that nrgboost is compared with.
 
-fit_arf <- function(train) {
+fit_arf <- function(train, num_trees = 50) {
   forest <- arf::adversarial_rf(
     train,
-    num_trees = 50,
+    num_trees = num_trees,
     verbose = FALSE,
     parallel = FALSE
   )

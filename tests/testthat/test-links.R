@@ -6,7 +6,7 @@ linked_table <- function(n = 1500) {
     city = letters[city],
     country = LETTERS[(city + 3) %/% 4],
     code = 7 * city %% 13,
-    model.matrix(~ colour - 1),
+    model.matrix(~ colour - 1, list(colour = colour)),
     x = x,
     copy = x,
     mirror = -x,
