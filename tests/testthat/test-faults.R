@@ -63,16 +63,12 @@ test_that("mclapply() works after a threaded fit", {
 
 test_that("memory that cannot be had is refused clearly", {
   fit <- random_ensemble(rep(2, 5000), 0, 1)
-  skip_on_cran() # a machine that overcommits without limit would not refuse
-  expect_error(
-    ask_core(
-      "forest_draw",
-      new_engine(fit, 1),
-      free_query(fit$grid),
-      uniform_share = 1,
-      labels = 1L,
-      count = .Machine$integer.max
-    ),
-    "Cannot allocate 21474836 MB of memory"
-  )
+  # A system that promises memory without limit would not refuse.
+  policy <- "/proc/sys/vm/overcommit_memory"
+  skip_if_not(file.exists(policy) && readLines(policy) != "1")
+  engine <- c(list(uniform_share = 1), new_engine(fit, 1))
+  query <- free_query(fit$grid)
+  expect_snapshot(error = TRUE, {
+    ask_core("forest_draw", engine, query, labels = 1L, count = 2^31 - 1)
+  })
 })
