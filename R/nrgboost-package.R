@@ -4,6 +4,7 @@
 #'   in a forked process or without OpenMP.
 #' * `nrgboost.kernel`: `"auto"` uses AVX2 instructions where they are
 #'   available, and `"portable"` never does.
+#' @aliases NULL nrgboost-package
 #' @keywords internal
 #' @importFrom rlang %||%
 #' @importFrom stats logLik nobs predict simulate

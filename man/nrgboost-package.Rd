@@ -2,7 +2,6 @@
 % Please edit documentation in R/nrgboost-package.R
 \docType{package}
 \name{nrgboost-package}
-\alias{nrgboost}
 \alias{nrgboost-package}
 \title{nrgboost: Energy-Based Generative Boosted Trees}
 \description{
