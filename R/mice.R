@@ -24,7 +24,7 @@
 #' @examplesIf requireNamespace("mice", quietly = TRUE)
 #' imputed <- mice::mice(
 #'   airquality,
-#'   method = "nrgboost", m = 2, maxit = 2, seed = 1, printFlag = FALSE
+#'   method = "nrgboost", m = 2, maxit = 1, seed = 1, printFlag = FALSE
 #' )
 #' summary(mice::pool(with(imputed, lm(Ozone ~ Temp))))
 #' @export

@@ -50,7 +50,7 @@ that the rows it marks are still learnt from.
 \dontshow{if (requireNamespace("mice", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 imputed <- mice::mice(
   airquality,
-  method = "nrgboost", m = 2, maxit = 2, seed = 1, printFlag = FALSE
+  method = "nrgboost", m = 2, maxit = 1, seed = 1, printFlag = FALSE
 )
 summary(mice::pool(with(imputed, lm(Ozone ~ Temp))))
 \dontshow{\}) # examplesIf}
