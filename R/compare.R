@@ -110,52 +110,6 @@ comparable_columns <- function(versions, name) {
   lapply(labels, factor, levels = unique(unlist(labels)))
 }
 
-# Bins from 1, at the real column's quantiles or commonest levels.
-coarsen <- function(x, real, num_bins) {
-  if (is.factor(real)) {
-    common <- utils::head(order(-tabulate(real, nlevels(real))), 2 * num_bins)
-    bins <- match(as.integer(x), common, nomatch = length(common) + 1L) + 1L
-  } else {
-    probs <- seq_len(num_bins - 1) / num_bins
-    cuts <- stats::quantile(real, probs, na.rm = TRUE, names = FALSE, type = 1)
-    bins <- findInterval(x, unique(cuts[!is.na(cuts)]), left.open = TRUE) + 2L
-  }
-  replace(bins, is.na(x), 1L)
-}
-
-variation_distance <- function(real, synthetic) {
-  size <- max(real, synthetic)
-  p <- tabulate(real, size) / length(real)
-  q <- tabulate(synthetic, size) / length(synthetic)
-  variances <- p * (1 - p) * (1 / length(real) + 1 / length(synthetic))
-  c(distance = sum(abs(p - q)) / 2, noise = sum(sqrt(variances / (2 * pi))))
-}
-
-table_distances <- function(real, synthetic) {
-  binned <- function(table, num_bins) Map(coarsen, table, real, num_bins)
-  singles <- mapply(variation_distance, binned(real, 10), binned(synthetic, 10))
-  pairs <- which(upper.tri(diag(min(ncol(real), 50))), arr.ind = TRUE)
-  coarse <- list(binned(real, 5), binned(synthetic, 5))
-  doubles <- vapply(
-    seq_len(nrow(pairs)),
-    function(k) {
-      joint <- lapply(coarse, function(x) {
-        x[[pairs[k, 1]]] * 16L + x[[pairs[k, 2]]]
-      })
-      variation_distance(joint[[1]], joint[[2]])
-    },
-    c(distance = 0, noise = 0)
-  )
-  list(
-    columns = data.frame(column = names(real), t(singles), row.names = NULL),
-    pairs = data.frame(
-      first = names(real)[pairs[, 1]],
-      second = names(real)[pairs[, 2]],
-      t(doubles)
-    )
-  )
-}
-
 # This limit and the copying index's are widened by about two standard errors.
 auc_limit <- function(num_rows) min(0.75 + 1 / sqrt(num_rows), 0.95)
 
@@ -183,60 +137,4 @@ comparison_flags <- function(report) {
       "Synthetic rows copy real ones, or lie too close to them."
     }
   )
-}
-
-#' @rdname nrg_compare
-#' @export
-print.nrg_compare <- function(x, ...) {
-  number <- function(value) formatC(value, format = "f", digits = 3)
-  percent <- function(share) sprintf("%.1f%%", 100 * share)
-  worst <- function(table, labels) {
-    at <- which.max(table$distance - table$noise)
-    paste0(
-      number(mean(table$distance)),
-      " (noise ",
-      number(mean(table$noise)),
-      "); worst: ",
-      labels[at],
-      ", ",
-      number(table$distance[at])
-    )
-  }
-  writeLines(c(
-    paste0(
-      counted(x$num_rows[["synthetic"]], "synthetic row"),
-      " against ",
-      counted(x$num_rows[["real"]], "real row")
-    ),
-    paste0("  Column distance:   ", worst(x$columns, x$columns$column)),
-    if (nrow(x$pairs) > 0) {
-      paste0(
-        "  Pair distance:     ",
-        worst(x$pairs, paste(x$pairs$first, "and", x$pairs$second))
-      )
-    },
-    paste0("  Discriminator AUC: ", number(x$auc), " (0.5 is perfect)"),
-    paste0(
-      "  Exact copies:      ",
-      percent(x$copies),
-      if (!is.na(x$holdout_copies)) {
-        paste0(" (holdout ", percent(x$holdout_copies), ")")
-      }
-    ),
-    paste0(
-      "  Copying index:     ",
-      if (is.na(x$copying_index)) {
-        "needs `holdout`"
-      } else {
-        paste(number(x$copying_index), "(0 is ideal, a copier scores 1)")
-      }
-    ),
-    if (length(x$flags) > 0) {
-      paste("Problem:", x$flags)
-    } else {
-      "No problem found."
-    },
-    "Synthetic data carries no formal privacy guarantee."
-  ))
-  invisible(x)
 }

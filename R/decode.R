@@ -60,8 +60,3 @@ fixed_cells <- function(model, table, rows) {
   })
   unclass(take_rows(cast, rows))
 }
-
-model_rows <- function(model, engine, count) {
-  states <- model_states(model, engine, count)
-  decode_states(model, mend_skips(model, engine, states, function(j) TRUE))
-}

@@ -143,3 +143,9 @@ draw_request <- function(model, engine, request, nsim, num_sweeps) {
   }
   draw_until_met(draw, request$terms, num_given, nsim)
 }
+
+# Rows with no condition, for plots and checks.
+model_rows <- function(model, engine, count) {
+  request <- read_request(model, given = NULL, where = NULL, na = "unknown")
+  draw_request(model, engine, request, count, num_sweeps = NULL)
+}

@@ -2,7 +2,7 @@
 #include "entries.h"
 
 #include "core/boost.h"
-#include "core/forest.h"
+#include "core/density_tree.h"
 
 enum { MAX_TREES = 100000, MAX_POOL_BLOCKS = 1 << 17 };
 

@@ -3,7 +3,7 @@
 # Tests and experiments call functions from these files, which lintr must see.
 shared <- c(
   Sys.glob("tests/testthat/helper-*.R"),
-  file.path("inst/experiments", c("data.R", "protocol.R", "rivals.R"))
+  Sys.glob("inst/experiments/rival-*.R")
 )
 library(testthat)
 library(nrgboost)

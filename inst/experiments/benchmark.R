@@ -7,7 +7,7 @@
 # package runs where NRGBOOST_PYTHON names a Python that has it installed.
 
 source("setup.R")
-source("rivals.R")
+source("rival-arf.R")
 
 fit_published <- function(parts, max_leaves = 256, ...) {
   fit_to(parts, num_trees = 200, max_leaves = max_leaves, shrinkage = 0.15, ...)

@@ -4,7 +4,8 @@
 #   Rscript paper.R default,xgboost abalone,adult 1,2
 
 source("setup.R")
-source("rivals.R")
+source("rival-arf.R")
+source("rival-xgboost.R")
 
 # The test rows' score without one input, where the protocol names one.
 score_without <- function(fit, test, name) {
@@ -91,7 +92,7 @@ methods <- list(
   ise = forest_method("ise"),
   random = forest_method("random"),
   arf = function(parts, name) {
-    fitting <- timed(fit_arf(parts$train))
+    fitting <- timed(fit_arf(parts$train, num_trees = 10))
     c(
       score = score(
         predict_arf(fitting$value, parts$test),

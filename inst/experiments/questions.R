@@ -5,7 +5,7 @@
 #   Rscript questions.R imputation adult nrgboost,arf
 
 source("setup.R")
-source("rivals.R")
+source("rival-arf.R")
 
 # Fits each data set once, whichever questions ask for it.
 fits <- new.env()

@@ -1,20 +1,10 @@
-// Density forests: averages of trees whose leaves are uniform on the grid.
-//
-// A leaf's value is the log of its density over the uniform density, in energy
-// units. Every answer is exact, as it is a sum over leaves.
+// Answers from a density forest, the average of its trees' densities. Every
+// answer is exact, as it is a sum over leaves.
 #ifndef NRG_FOREST_H
 #define NRG_FOREST_H
 
 #include "query.h"
 #include "rows.h"
-#include "split.h"
-
-// The value of a leaf with no data.
-enum { NRG_EMPTY_LEAF = -INT32_MAX };
-
-// Grows one tree. The caller's weights make the bootstrap sample.
-nrg_tree nrg_density_tree(nrg_context *context, const nrg_grid *grid,
-                          const nrg_rule *rule, nrg_sample data, uint64_t key);
 
 typedef struct {
   nrg_context *context;

@@ -2,13 +2,8 @@
 
 #include <string.h>
 
+#include "choose.h"
 #include "rng.h"
-
-enum { BEST, BLIND, NUM_KINDS };
-enum { LEFT_KEY, RIGHT_KEY, COLUMN_KEY, SHARE_KEY, SUBSET_KEY };
-
-// A node with more than this share of the data may be cut blindly.
-static const double blind_share = 0.05;
 
 // Two siblings, or the root alone. The larger's tallies are the parent's less
 // the smaller's, where the parent kept its own.
@@ -36,10 +31,11 @@ static void allocate_candidates(nrg_grower *grower) {
   const nrg_grid *grid = grower->grid;
   nrg_search *search = grower->search;
   const size_t count =
-      (size_t)grower->max_wave * 2 * (size_t)grid->num_columns * NUM_KINDS;
+      (size_t)grower->max_wave * 2 * (size_t)grid->num_columns * NRG_NUM_KINDS;
   search->candidates = nrg_alloc(grower->context, count, sizeof(nrg_split));
   for (size_t i = 0; i < count; i++) {
-    const int32_t column = (int32_t)(i / NUM_KINDS % (size_t)grid->num_columns);
+    const int32_t column =
+        (int32_t)(i / NRG_NUM_KINDS % (size_t)grid->num_columns);
     search->candidates[i].column = column;
     if (!grid->ordered[column]) {
       const size_t set_bytes = nrg_set_bytes(grid->num_bins[column]);
@@ -80,120 +76,11 @@ nrg_grower *nrg_grower_new(nrg_context *context, const nrg_grid *grid,
   return grower;
 }
 
-// Sets `inside` to the bins of a column that a node's ancestors allow.
-static void node_bins(const nrg_grower *grower, int32_t node, int32_t column,
-                      uint8_t *inside) {
-  const int32_t num_bins = grower->grid->num_bins[column];
-  memset(inside, 0xFF, nrg_set_bytes(num_bins));
-  for (; node > 0; node = grower->nodes[node].parent) {
-    const nrg_split *split = &grower->nodes[grower->nodes[node].parent].split;
-    const bool is_left = node % 2 == 1;
-    for (int32_t byte = 0; split->column == column && byte * 8 < num_bins;
-         byte++) {
-      const int32_t ahead = split->cut + 1 - byte * 8;
-      const uint32_t below_cut =
-          ahead <= 0 ? 0 : (1U << (ahead < 8 ? ahead : 8)) - 1;
-      const uint32_t left = split->set != NULL ? split->set[byte] : below_cut;
-      inside[byte] &= (uint8_t)(is_left ? left : ~left);
-    }
-  }
-}
-
-static size_t cells_with_mass(const nrg_grower *grower,
-                              const nrg_tally *tallies, int32_t num_bins,
-                              nrg_cell *cells) {
-  const double per_data = grower->partition.rows_per_unit[NRG_DATA];
-  const double per_model = grower->partition.rows_per_unit[NRG_MODEL];
-  size_t count = 0;
-  for (int32_t bin = 0; bin < num_bins; bin++) {
-    cells[count].bin = bin;
-    count += (tallies[bin].side[NRG_DATA] | tallies[bin].side[NRG_MODEL]) != 0;
-  }
-  for (size_t i = 0; i < count; i++) {
-    const int64_t *sides = tallies[cells[i].bin].side;
-    cells[i].mass = (nrg_mass){(double)sides[NRG_DATA] * per_data,
-                               (double)sides[NRG_MODEL] * per_model};
-  }
-  return count;
-}
-
-// For a density forest: every bin of the node, each with a share of its volume.
-static size_t cells_with_volume(const nrg_grower *grower, int32_t node,
-                                int32_t column, const nrg_tally *tallies,
-                                nrg_cell *cells) {
-  uint8_t inside[NRG_MAX_BINS / 8];
-  node_bins(grower, node, column, inside);
-  size_t count = 0;
-  for (int32_t bin = 0; bin < grower->grid->num_bins[column]; bin++) {
-    cells[count].bin = bin;
-    count += nrg_in_set(inside, bin);
-  }
-  for (size_t i = 0; i < count; i++) {
-    cells[i].mass = (nrg_mass){(double)tallies[cells[i].bin].side[NRG_DATA] *
-                                   grower->partition.rows_per_unit[NRG_DATA],
-                               grower->nodes[node].mass.q / (double)count};
-  }
-  return count;
-}
-
-static bool may_cut_blindly(const nrg_grower *grower, int32_t node) {
-  const nrg_rule *rule = &grower->rule;
-  return rule->criterion == NRG_RANDOM ||
-         (node == 0 && rule->root_column >= 0) ||
-         (rule->blind_gain > 0 && grower->nodes[node].mass.p >
-                                      blind_share * grower->partition.num_rows);
-}
-
-// The node's own random column is always considered, so there is at least one.
-static bool considers(const nrg_grower *grower, int32_t node, int32_t column) {
-  const uint64_t key = grower->nodes[node].key;
-  return grower->rule.column_share >= 1 ||
-         nrg_uniform(nrg_key(key, SUBSET_KEY), (uint64_t)column) <
-             grower->rule.column_share ||
-         nrg_index(key, COLUMN_KEY, (size_t)grower->grid->num_columns) ==
-             (size_t)column;
-}
-
-static void scan(const nrg_grower *grower, int32_t node,
-                 const nrg_tally *tallies, nrg_split *found, int32_t thread) {
-  const nrg_rule *rule = &grower->rule;
-  const int32_t column = found->column;
-  const bool is_random = rule->criterion == NRG_RANDOM;
-  const bool wants_best = !is_random && considers(grower, node, column);
-  const bool wants_blind = may_cut_blindly(grower, node);
-  found[BEST].gain = found[BLIND].gain = 0;
-  if (!wants_best && !wants_blind) {
-    return;
-  }
-  nrg_cells cells = {.cells = grower->search->thread_cells +
-                              (size_t)thread * (size_t)grower->grid->max_bins,
-                     .total = grower->nodes[node].mass,
-                     .num_bins = grower->grid->num_bins[column],
-                     .ordered = grower->grid->ordered[column]};
-  cells.count =
-      rule->criterion == NRG_NEWTON
-          ? cells_with_mass(grower, tallies, cells.num_bins, cells.cells)
-          : cells_with_volume(grower, node, column, tallies, cells.cells);
-  if (!cells.ordered && !is_random) {
-    nrg_sort_levels(rule, &cells);
-  }
-  if (wants_best) {
-    nrg_best_split(rule, &cells, &found[BEST]);
-  }
-  if (wants_blind) {
-    const double share =
-        is_random
-            ? 0.5
-            : 0.25 + 0.5 * nrg_uniform(grower->nodes[node].key, SHARE_KEY);
-    nrg_blind_split(rule, &cells, share, &found[BLIND]);
-  }
-}
-
 static nrg_split *candidates_of(const nrg_grower *grower, size_t family_index,
                                 size_t sibling) {
   return grower->search->candidates + (2 * family_index + sibling) *
                                           (size_t)grower->grid->num_columns *
-                                          NUM_KINDS;
+                                          NRG_NUM_KINDS;
 }
 
 // Items run through the families of one column before the next column, whose
@@ -206,14 +93,15 @@ static void column_task(void *data, size_t item, int32_t thread) {
   const family *f = &search->families[index];
   const int32_t num_bins = grower->grid->num_bins[column];
   const int32_t first_bin = grower->grid->first_bin[column];
-  nrg_tally *scratch =
-      search->thread_tallies + (size_t)thread * (size_t)grower->grid->max_bins;
+  const size_t own = (size_t)thread * (size_t)grower->grid->max_bins;
+  nrg_tally *scratch = search->thread_tallies + own;
+  nrg_cell *cells = search->thread_cells + own;
   nrg_tally *kept = grower->nodes[f->smaller].tallies;
   nrg_tally *smaller = kept != NULL ? kept + first_bin : scratch;
   nrg_partition_tally(&grower->partition, f->smaller, (int32_t)column, num_bins,
                       smaller);
-  scan(grower, f->smaller, smaller,
-       candidates_of(grower, index, 0) + column * NUM_KINDS, thread);
+  nrg_scan(grower, f->smaller, smaller,
+           candidates_of(grower, index, 0) + column * NRG_NUM_KINDS, cells);
   if (f->larger < 0) {
     return;
   }
@@ -226,50 +114,15 @@ static void column_task(void *data, size_t item, int32_t thread) {
     larger[bin].side[NRG_DATA] -= smaller[bin].side[NRG_DATA];
     larger[bin].side[NRG_MODEL] -= smaller[bin].side[NRG_MODEL];
   }
-  scan(grower, f->larger, larger,
-       candidates_of(grower, index, 1) + column * NUM_KINDS, thread);
+  nrg_scan(grower, f->larger, larger,
+           candidates_of(grower, index, 1) + column * NRG_NUM_KINDS, cells);
 }
 
-// The first column that can be cut blindly, from a random one on.
-static const nrg_split *pick_blind(const nrg_grower *grower, int32_t node,
-                                   const nrg_split *candidates) {
-  const size_t num_columns = (size_t)grower->grid->num_columns;
-  const size_t first =
-      node == 0 && grower->rule.root_column >= 0
-          ? (size_t)grower->rule.root_column
-          : nrg_index(grower->nodes[node].key, COLUMN_KEY, num_columns);
-  for (size_t i = 0; i < num_columns; i++) {
-    const nrg_split *split =
-        &candidates[(first + i) % num_columns * NUM_KINDS + BLIND];
-    if (split->gain > 0) {
-      return split;
-    }
-  }
-  return NULL;
-}
-
-static void choose_split(const nrg_grower *grower, int32_t node,
-                         const nrg_split *candidates) {
-  const nrg_rule *rule = &grower->rule;
-  const nrg_split *best = &candidates[BEST];
-  for (size_t column = 1; column < (size_t)grower->grid->num_columns;
-       column++) {
-    const nrg_split *split = &candidates[column * NUM_KINDS + BEST];
-    best = split->gain > best->gain ? split : best;
-  }
-  // Random trees halve their fullest leaf next.
-  const double blind_gain = rule->criterion == NRG_RANDOM
-                                ? grower->nodes[node].mass.p
-                                : rule->blind_gain;
-  const bool forced = node == 0 && rule->root_column >= 0;
-  const nrg_split *blind = forced || best->gain < blind_gain
-                               ? pick_blind(grower, node, candidates)
-                               : NULL;
+// The candidates' sets are reused by the next wave, so the node gets a copy.
+static void keep_split(const nrg_grower *grower, int32_t node,
+                       const nrg_split *candidates) {
   nrg_split *split = &grower->nodes[node].split;
-  *split = blind != NULL ? *blind : *best;
-  if (blind != NULL) {
-    split->gain = forced ? 1 : blind_gain;
-  }
+  *split = nrg_choose_split(grower, node, candidates);
   if (split->set != NULL) {
     split->set = memcpy(
         grower->search->node_sets + (size_t)node * grower->search->set_bytes,
@@ -311,9 +164,9 @@ static void search_families(nrg_grower *grower) {
                column_task, grower);
   for (size_t i = 0; i < search->num_families; i++) {
     const family *f = &search->families[i];
-    choose_split(grower, f->smaller, candidates_of(grower, i, 0));
+    keep_split(grower, f->smaller, candidates_of(grower, i, 0));
     if (f->larger >= 0) {
-      choose_split(grower, f->larger, candidates_of(grower, i, 1));
+      keep_split(grower, f->larger, candidates_of(grower, i, 1));
       if (!is_large(grower, f->larger)) {
         reclaim_tallies(grower, f->larger);
       }
@@ -355,10 +208,10 @@ static void add_children(nrg_grower *grower, int32_t node) {
   const nrg_mass left = parent->split.left;
   parent->left = grower->num_nodes;
   grower->nodes[grower->num_nodes++] = (nrg_node){
-      .mass = left, .key = nrg_key(parent->key, LEFT_KEY), .parent = node};
+      .mass = left, .key = nrg_key(parent->key, NRG_LEFT_KEY), .parent = node};
   grower->nodes[grower->num_nodes++] =
       (nrg_node){.mass = {parent->mass.p - left.p, parent->mass.q - left.q},
-                 .key = nrg_key(parent->key, RIGHT_KEY),
+                 .key = nrg_key(parent->key, NRG_RIGHT_KEY),
                  .parent = node};
 }
 

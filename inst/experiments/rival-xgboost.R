@@ -1,44 +1,4 @@
-# The packages that nrgboost is compared with.
-
-fit_arf <- function(train, num_trees = 50) {
-  forest <- arf::adversarial_rf(
-    train,
-    num_trees = num_trees,
-    verbose = FALSE,
-    parallel = FALSE
-  )
-  list(forest = forest, density = arf::forde(forest, train, parallel = FALSE))
-}
-
-simulate_arf <- function(fit, num_rows) {
-  as.data.frame(arf::forge(fit$density, num_rows, parallel = FALSE))
-}
-
-lik_arf <- function(fit, rows) {
-  arf::lik(fit$density, rows, arf = fit$forest, batch = 500, parallel = FALSE)
-}
-
-# The same as nrgboost's "response" or "prob". Probabilities are the shares of
-# 100 conditional draws: arf::lik() ignores a leaf that rules a level out.
-predict_arf <- function(fit, test) {
-  target <- target_of(test)
-  ask <- function(verb, ...) {
-    answer <- verb(
-      fit$density,
-      ...,
-      evidence = test[names(test) != target],
-      evidence_row_mode = "separate",
-      verbose = FALSE,
-      parallel = FALSE
-    )
-    answer[[target]]
-  }
-  if (is.numeric(test[[target]])) {
-    return(ask(arf::expct, query = target))
-  }
-  drawn <- factor(ask(arf::forge, n_synth = 100), levels(test[[target]]))
-  unclass(table(rep(seq_len(nrow(test)), each = 100), drawn)) / 100
-}
+# XGBoost, the predictor that nrgboost is compared with.
 
 xgboost_objective <- function(truth) {
   if (is.numeric(truth)) {

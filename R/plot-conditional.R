@@ -1,0 +1,41 @@
+# The plot of one column's distribution, given a row.
+
+plot_conditional <- function(model, engine, table, columns) {
+  column <- model$columns[[columns]]
+  row <- take_rows(table, 1)
+  bins <- encode_table(model, row, "unknown", skip = columns)
+  chances <- predict_column(model, engine, bins, column, "bins")[seq_len(
+    column$num_values
+  )]
+  axis <- column_axis(column)
+  edges <- if (column$kind == "number") {
+    from_position(column$lattice, column$edges)
+  } else {
+    axis$edges
+  }
+  heights <- chances / diff(edges)
+  # The far tails of a conditional would squeeze the rest.
+  shown <- range(which(
+    cumsum(chances) > 0.001 & cumsum(chances) - chances < 0.999
+  ))
+  observed <- axis$place(row[[columns]] %||% NA)
+  limits <- if (column$kind == "number") edges[shown + 0:1] else edges
+  plot(
+    range(limits, observed, na.rm = TRUE),
+    c(0, max(heights)),
+    type = "n",
+    xaxt = "n",
+    xlab = shortened(columns, 60),
+    ylab = if (column$kind == "number") "Density" else "Probability"
+  )
+  graphics::rect(
+    edges[-length(edges)],
+    0,
+    edges[-1],
+    heights,
+    col = model_colour,
+    border = NA
+  )
+  graphics::abline(v = observed, col = data_colour, lwd = 2, lty = 2)
+  axis$draw(1)
+}

@@ -1,0 +1,72 @@
+# The plot of which columns depend on which.
+
+plot_dependence <- function(model, engine, table, columns) {
+  if (engine$is_forest) {
+    fail("`type = \"dependence\"` is for boosted models, not density forests.")
+  }
+  losses <- dependence_matrix(model, engine, columns)
+  labels <- shortened(columns)
+  size <- length(columns)
+  scale <- clamp(14 / size, 0.4, 0.9)
+  margin <- 2.5 + 0.45 * scale * max(nchar(labels))
+  local_par(mar = c(margin, margin, 2.5, 1))
+  graphics::image(
+    seq_len(size),
+    seq_len(size),
+    sqrt(losses[, size:1]),
+    zlim = c(0, sqrt(max(losses, 0.1, na.rm = TRUE))),
+    col = shades(),
+    axes = FALSE,
+    xlab = "",
+    ylab = "",
+    main = "Nats lost when a column is shuffled"
+  )
+  graphics::axis(
+    1,
+    seq_len(size),
+    labels,
+    las = 2,
+    cex.axis = scale,
+    tick = FALSE,
+    line = -0.7
+  )
+  graphics::axis(
+    2,
+    size:1,
+    labels,
+    las = 1,
+    cex.axis = scale,
+    tick = FALSE,
+    line = -0.7
+  )
+  graphics::title(xlab = "Shuffled", ylab = "Predicted", line = margin - 1.3)
+  if (size <= 12) {
+    shown <- ifelse(is.na(losses), "", two_digits(losses))
+    graphics::text(
+      row(losses),
+      size + 1 - col(losses),
+      shown,
+      cex = 0.8 * scale
+    )
+  }
+}
+
+# A row for each shuffled column, and a column for each predicted one. It is NA
+# within a variable.
+dependence_matrix <- function(model, engine, columns) {
+  variables <- variable_of(model)[match(columns, names(model$columns))]
+  states <- model_states(model, engine, 1024)
+  score <- function(rows) {
+    sample <- list(rows = rows, weights = rep(1, nrow(rows)))
+    call_core("pseudo_likelihood", engine, data = sample)[variables]
+  }
+  intact <- score(states)
+  t(vapply(
+    variables,
+    function(j) {
+      states[, j] <- states[sample.int(nrow(states)), j]
+      replace(pmax(intact - score(states), 0), variables == j, NA)
+    },
+    intact
+  ))
+}
