@@ -71,7 +71,9 @@ bin_edges <- function(spots, bins, on_lattice) {
 }
 
 plogp <- function(weight, width) {
-  ifelse(weight > 0, weight * log(weight / pmax(width, 0)), 0)
+  score <- weight * log(weight / pmax.int(width, 0))
+  score[weight <= 0] <- 0
+  score
 }
 
 # The cuts, found greedily, within the interval that holds spots `index`.
@@ -100,7 +102,7 @@ best_cuts <- function(spots, from, to) {
   through <- cumsum(spots$weight)
   cuts <- c(spots$left, spots$right)
   below <- c(through - spots$weight, through)
-  above <- pmax(total - below, 0)
+  above <- pmax.int(total - below, 0)
   # A lone value is no evidence of a spike, however narrow.
   denser <- ifelse(below / (cuts - from) > above / (to - cuts), below, above)
   usable <- which(cuts > from & cuts < to & denser >= 2)
@@ -118,8 +120,9 @@ spike_cuts <- function(spots, from, to) {
   weight <- spots$weight[top]
   cuts <- c(spots$left[top], spots$right[top])
   inner <- cuts[cuts > from & cuts < to]
-  score <- plogp(weight, diff(cuts)) +
-    plogp(sum(spots$weight[-top]), to - from - diff(cuts))
+  width <- cuts[2] - cuts[1]
+  score <- plogp(weight, width) +
+    plogp(sum(spots$weight[-top]), to - from - width)
   if (length(spots$weight) == 1 && weight >= 4) {
     score <- Inf
   }

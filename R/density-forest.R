@@ -14,7 +14,9 @@
 #'   for `"kl"`, or of P^2 / V for `"ise"`. `"random"` cuts the fullest leaf at
 #'   the midpoint of a random column, which is known as RFDE.
 #' @param num_trees Whole number up to 100,000.
-#' @param min_data_in_leaf Number. The fewest training rows in a leaf.
+#' @param min_data_in_leaf Number, or `NULL`. The fewest training rows in a
+#'   leaf. `NULL` is 0, or 3 for `"ise"`, which would otherwise spend its leaves
+#'   on single rows.
 #' @param column_share Number up to 1. The chance that a split considers each
 #'   column.
 #' @param num_bins Whole number from 2 to 4,096, or `NULL` to choose it. The
@@ -35,7 +37,7 @@ density_forest <- function(
   criterion = "kl",
   num_trees = 100,
   max_leaves = NULL,
-  min_data_in_leaf = 0,
+  min_data_in_leaf = NULL,
   column_share = 0.5,
   num_bins = NULL,
   weights = NULL,
@@ -46,7 +48,7 @@ density_forest <- function(
   check_choice(criterion, forest_criteria)
   check_count(num_trees, 1, limits$trees)
   check_count(max_leaves, 2, limits$leaves, null_ok = TRUE)
-  check_number(min_data_in_leaf, 0, 1e12)
+  check_number(min_data_in_leaf, 0, 1e12, null_ok = TRUE)
   check_number(column_share, 0.001, 1)
   check_count(num_bins, 2, limits$bins, null_ok = TRUE)
   run <- new_run(num_threads, verbose)
@@ -55,7 +57,7 @@ density_forest <- function(
   settings <- list(
     criterion = criterion,
     max_leaves = max_leaves %||% default_forest_leaves(num_rows),
-    min_data_in_leaf = min_data_in_leaf,
+    min_data_in_leaf = min_data_in_leaf %||% if (criterion == "ise") 3 else 0,
     column_share = column_share,
     num_bins = num_bins %||% default_num_bins(num_rows)
   )

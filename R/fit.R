@@ -6,26 +6,24 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
   encoding <- learn_encoding(training, chosen$num_bins)
   sample <- encoding$sample
   model <- encoding$model
-  model$settings <- complete_settings(chosen, num_rows)
-  check_size(
-    model$settings$num_model_samples,
-    length(model$variables),
-    "`num_model_samples`"
-  )
+  width <- length(model$variables)
+  model$settings <- complete_settings(chosen, num_rows, width)
+  check_size(model$settings$num_model_samples, width, "`num_model_samples`")
   parts <- split_sample(model, sample, validation, num_trees)
-  choose_trees <- if (is.null(parts$validation)) {
-    default_num_trees
-  } else {
-    default_max_trees
-  }
-  num_trees <- num_trees %||% choose_trees(num_rows)
+  num_trees <- num_trees %||%
+    if (is.null(parts$validation)) {
+      default_num_trees(num_rows)
+    } else {
+      default_max_trees(num_rows, width)
+    }
   model <- boost_afresh(model, parts$data, parts$validation, num_trees, run)
-  if (is.null(chosen$max_leaves) && !is.null(parts$validation)) {
+  if (is.null(chosen$max_leaves) && trust_in(parts$validation) > 0.5) {
     model <- try_smaller_trees(model, parts, num_trees, run)
   }
   validated <- model$validation
   if (parts$refit) {
-    model <- boost_afresh(model, sample, NULL, length(model$trees), run)
+    count <- refit_num_trees(length(model$trees), num_trees, parts$validation)
+    model <- boost_afresh(model, sample, NULL, count, run)
   }
   if (!is.null(validated)) {
     model$validation <- utils::modifyList(

@@ -1,8 +1,8 @@
 # Answers to queries: exact where a row's unknown cells are few enough to list,
 # and sampled where they are not.
 
-# How much work each row is. Listing runs along `target`, or else the widest
-# unknown variable, and takes a lane for each combination of the others.
+# The most work that each row can be. Listing takes a lane for each combination
+# of the unknown variables, other than `target` or else the widest.
 plan_rows <- function(engine, query, target = NULL) {
   num_bins <- engine$grid$num_bins
   allowed <- vapply(query$restrictions, function(w) sum(w > 0), numeric(1))

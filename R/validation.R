@@ -37,6 +37,19 @@ split_sample <- function(encoding, sample, validation, num_trees) {
   )
 }
 
+# From 0 to 1: how far to follow what these validation rows say.
+trust_in <- function(validation) {
+  num_rows <- sum(validation$weights)
+  num_rows / (num_rows + 25)
+}
+
+# A few rows can peak very early by chance, and too few trees cost far more than
+# too many. So their choice is pulled up, towards half of the most allowed.
+refit_num_trees <- function(found, max_trees, validation) {
+  trust <- trust_in(validation)
+  max(found, round(max(found, 1)^trust * (max_trees / 2)^(1 - trust)))
+}
+
 check_share_of_rows <- function(validation) {
   is_share <- is_number(validation) && validation >= 0 && validation < 1
   if (!is.null(validation) && !is_share) {

@@ -11,7 +11,7 @@ density_forest(
   criterion = "kl",
   num_trees = 100,
   max_leaves = NULL,
-  min_data_in_leaf = 0,
+  min_data_in_leaf = NULL,
   column_share = 0.5,
   num_bins = NULL,
   weights = NULL,
@@ -38,7 +38,9 @@ the midpoint of a random column, which is known as RFDE.}
 \item{max_leaves}{Whole number from 2 to 65,536, or \code{NULL} to choose it. The
 size of each tree.}
 
-\item{min_data_in_leaf}{Number. The fewest training rows in a leaf.}
+\item{min_data_in_leaf}{Number, or \code{NULL}. The fewest training rows in a
+leaf. \code{NULL} is 0, or 3 for \code{"ise"}, which would otherwise spend its leaves
+on single rows.}
 
 \item{column_share}{Number up to 1. The chance that a split considers each
 column.}

@@ -38,11 +38,11 @@ evaluate <- function(fitting, parts, name) {
   log_lik <- suppressWarnings(logLik(fit, parts$test))
   c(
     score = score_fit(fit, parts$test),
+    validation_score = score_fit(fit, parts$validation),
     score_without(fit, parts$test, name),
     interval_scores(fit, parts$test),
     log_lik = c(log_lik) / nrow(parts$test),
     log_lik_se = attr(log_lik, "se") / nrow(parts$test),
-    sample_quality(parts, simulate(fit, total_rows(parts))),
     num_trees = summary(fit)$num_trees,
     max_leaves = summary(fit)$settings$max_leaves,
     cpu = fitting$cpu,
@@ -51,35 +51,41 @@ evaluate <- function(fitting, parts, name) {
   )
 }
 
-# The fit whose validation rows score best, among a few sizes of tree.
-best_of <- function(parts, sizes, ...) {
-  fits <- lapply(sizes, function(size) {
-    timed(fit_to(parts, max_leaves = size, ...))
-  })
-  scores <- vapply(
-    fits,
-    function(fit) score_fit(fit$value, parts$validation),
-    numeric(1)
-  )
-  fits[[which.max(scores)]]
+evaluate_samples <- function(fit, parts) {
+  sample_quality(parts, simulate(fit, total_rows(parts)))
+}
+
+# Five draws of each digit, for the sheet in the vignette.
+save_digits <- function(fit, parts) {
+  drawn <- simulate(fit, 500)
+  labels <- drawn[[target_of(drawn)]]
+  firsts <- lapply(split(seq_along(labels), labels), head, 5)
+  write.csv(drawn[unlist(firsts), ], "results/digits.csv", row.names = FALSE)
 }
 
 forest_method <- function(criterion) {
   function(parts, name) {
-    sizes <- pmin(round(nrow(parts$train) / c(16, 4)), 16384)
-    fitting <- best_of(
+    fitting <- timed(fit_to(
       parts,
-      unique(sizes),
       criterion = criterion,
+      num_trees = if (nrow(parts$train) > 40000) 20 else 100,
       fitter = density_forest
+    ))
+    c(
+      evaluate(fitting, parts, name),
+      # The paper draws from no other forest.
+      if (criterion == "kl") evaluate_samples(fitting$value, parts)
     )
-    evaluate(fitting, parts, name)
   }
 }
 
 methods <- list(
   default = function(parts, name) {
-    evaluate(timed(fit_to(parts, validation = parts$validation)), parts, name)
+    fitting <- timed(fit_to(parts, validation = parts$validation))
+    if (name == "mnist") {
+      save_digits(fitting$value, parts)
+    }
+    c(evaluate(fitting, parts, name), evaluate_samples(fitting$value, parts))
   },
   focus = function(parts, name) {
     evaluate(

@@ -23,9 +23,12 @@ lik_arf <- function(fit, rows) {
 predict_arf <- function(fit, test) {
   target <- target_of(test)
   leaves <- fit$density$forest
-  found <- do.call(rbind, lapply(unique(leaves$tree), function(tree) {
-    reach_arf_leaves(fit$forest$forest, tree, test)
-  }))
+  found <- do.call(
+    rbind,
+    lapply(unique(leaves$tree), function(tree) {
+      reach_arf_leaves(fit$forest$forest, tree, test)
+    })
+  )
   found <- merge(leaves, found, by = c("tree", "leaf"))
   weight <- log(found$cvg)
   for (name in setdiff(names(test), target)) {
@@ -40,8 +43,8 @@ predict_arf <- function(fit, test) {
   overall <- colSums(means * leaves$cvg) / sum(leaves$cvg)
   answer <- matrix(overall, nrow(test), ncol(means), byrow = TRUE)
   in_leaf <- means[match(found$f_idx, leaves$f_idx), , drop = FALSE]
-  answer[sort(unique(found$row)), ] <-
-    rowsum(weight * in_leaf, found$row) / c(rowsum(weight, found$row))
+  answer[sort(unique(found$row)), ] <- rowsum(weight * in_leaf, found$row) /
+    c(rowsum(weight, found$row))
   drop(answer)
 }
 

@@ -7,16 +7,18 @@ xgboost_objective <- function(truth) {
   list(objective = "multi:softprob", num_class = nlevels(truth))
 }
 
-# The best of three tree sizes, each stopped early on the validation rows.
+# The best of three tree sizes, each stopped early on the validation rows. A
+# long table gets one size and longer steps, to finish within the hour.
 fit_xgboost <- function(parts) {
   sets <- lapply(parts[c("train", "validation")], function(table) {
     truth <- table[[ncol(table)]]
     as_xgb_matrix(table[-ncol(table)], as.numeric(truth) - is.factor(truth))
   })
-  sizes <- if (nrow(parts$train) > 1e5) c(256, 1024) else c(8, 32, 256)
+  is_long <- nrow(parts$train) > 1e5
+  sizes <- if (is_long) 1024 else c(8, 32, 256)
   fits <- lapply(sizes, function(max_leaves) {
     settings <- list(
-      eta = 0.1,
+      eta = if (is_long) 0.3 else 0.1,
       grow_policy = "lossguide",
       max_leaves = max_leaves,
       max_depth = 0,

@@ -7,23 +7,28 @@
 // A node with more than this share of the data may be cut blindly.
 static const double blind_share = 0.05;
 
-// Sets `inside` to the bins of a column that a node's ancestors allow.
-static void node_bins(const nrg_grower *grower, int32_t node, int32_t column,
-                      uint8_t *inside) {
+// The bins of a column that a node's ancestors allow: a span of an ordered one,
+// and the set `inside` of an unordered one.
+static nrg_interval node_bins(const nrg_grower *grower, int32_t node,
+                              int32_t column, uint8_t *inside) {
   const int32_t num_bins = grower->grid->num_bins[column];
+  nrg_interval span = {0, num_bins};
   memset(inside, 0xFF, nrg_set_bytes(num_bins));
   for (; node > 0; node = grower->nodes[node].parent) {
     const nrg_split *split = &grower->nodes[grower->nodes[node].parent].split;
     const bool is_left = node % 2 == 1;
-    for (int32_t byte = 0; split->column == column && byte * 8 < num_bins;
-         byte++) {
-      const int32_t ahead = split->cut + 1 - byte * 8;
-      const uint32_t below_cut =
-          ahead <= 0 ? 0 : (1U << (ahead < 8 ? ahead : 8)) - 1;
-      const uint32_t left = split->set != NULL ? split->set[byte] : below_cut;
-      inside[byte] &= (uint8_t)(is_left ? left : ~left);
+    if (split->column != column) {
+      continue;
+    }
+    if (split->set == NULL) {
+      nrg_narrow(&span, split->cut, is_left);
+      continue;
+    }
+    for (size_t byte = 0; byte < nrg_set_bytes(num_bins); byte++) {
+      inside[byte] &= is_left ? split->set[byte] : (uint8_t)~split->set[byte];
     }
   }
+  return span;
 }
 
 static size_t cells_with_mass(const nrg_grower *grower,
@@ -49,9 +54,9 @@ static size_t cells_with_volume(const nrg_grower *grower, int32_t node,
                                 int32_t column, const nrg_tally *tallies,
                                 nrg_cell *cells) {
   uint8_t inside[NRG_MAX_BINS / 8];
-  node_bins(grower, node, column, inside);
+  const nrg_interval span = node_bins(grower, node, column, inside);
   size_t count = 0;
-  for (int32_t bin = 0; bin < grower->grid->num_bins[column]; bin++) {
+  for (int32_t bin = span.low; bin < span.high; bin++) {
     cells[count].bin = bin;
     count += nrg_in_set(inside, bin);
   }
@@ -79,6 +84,10 @@ static bool considers(const nrg_grower *grower, int32_t node, int32_t column) {
              grower->rule.column_share ||
          nrg_index(key, NRG_COLUMN_KEY, (size_t)grower->grid->num_columns) ==
              (size_t)column;
+}
+
+bool nrg_needs_tallies(const nrg_grower *grower, int32_t node, int32_t column) {
+  return considers(grower, node, column) || may_cut_blindly(grower, node);
 }
 
 void nrg_scan(const nrg_grower *grower, int32_t node, const nrg_tally *tallies,

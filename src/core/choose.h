@@ -16,6 +16,9 @@ enum {
   NRG_SUBSET_KEY
 };
 
+// False if nrg_scan() will not read the node's tallies of this column.
+bool nrg_needs_tallies(const nrg_grower *grower, int32_t node, int32_t column);
+
 // Fills in the candidates of the column that `found` names. `scratch` has room
 // for a cell in each of its bins.
 void nrg_scan(const nrg_grower *grower, int32_t node, const nrg_tally *tallies,

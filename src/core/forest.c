@@ -1,7 +1,6 @@
 #include "forest.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "density_tree.h"
 #include "rng.h"
@@ -13,10 +12,12 @@ typedef struct {
   double mass; // of the leaves found so far, up to and with this one
 } find;
 
-// One thread's memory. `box` holds a weight for every bin of every column: the
-// query's, with zeros outside the present leaf.
+// One thread's memory. `box` holds the query's weight for every bin of every
+// column. The present leaf narrows an ordered column's span, and puts zeros in
+// an unordered one's box.
 typedef struct {
   double *box;
+  nrg_interval *spans;
   double *totals; // the query's weight in each column
   int32_t *narrowed;
   bool *is_narrowed;
@@ -82,6 +83,7 @@ static walk walk_new(const nrg_forest *forest, const nrg_query *query,
     w.walkers[thread] = (walker){
         .box = nrg_alloc(context, (size_t)model->grid.first_bin[num_columns],
                          sizeof(double)),
+        .spans = nrg_alloc(context, num_columns, sizeof(nrg_interval)),
         .totals = nrg_alloc(context, num_columns, sizeof(double)),
         .narrowed = nrg_alloc(context, num_columns, sizeof(int32_t)),
         .is_narrowed = nrg_alloc(context, num_columns, sizeof(bool)),
@@ -104,13 +106,15 @@ static double *box_of(const walk *w, const walker *me, int32_t column) {
 }
 
 static double box_weight(const walk *w, const walker *me, int32_t column) {
-  return nrg_sum(box_of(w, me, column), (size_t)w->grid->num_bins[column]);
+  const nrg_interval span = me->spans[column];
+  return nrg_sum(box_of(w, me, column) + span.low, nrg_interval_size(span));
 }
 
 static void open_box(const walk *w, const walker *me, size_t row,
                      int32_t column) {
   const double *weights = nrg_restriction(w->query, row, column);
   double *box = box_of(w, me, column);
+  me->spans[column] = (nrg_interval){0, w->grid->num_bins[column]};
   for (int32_t bin = 0; bin < w->grid->num_bins[column]; bin++) {
     box[bin] = weights == NULL ? 1 : weights[bin];
   }
@@ -120,7 +124,10 @@ static void reopen_narrowed(const walk *w, walker *me, size_t row) {
   while (me->num_narrowed > 0) {
     const int32_t column = me->narrowed[--me->num_narrowed];
     me->is_narrowed[column] = false;
-    open_box(w, me, row, column);
+    me->spans[column] = (nrg_interval){0, w->grid->num_bins[column]};
+    if (!w->grid->ordered[column]) {
+      open_box(w, me, row, column);
+    }
   }
 }
 
@@ -156,10 +163,7 @@ static double enter_leaf(const walk *w, walker *me, size_t row, find leaf) {
     double *box = box_of(w, me, column);
     const bool is_left = node % 2 == 1;
     if (w->grid->ordered[column]) {
-      const size_t cut = (size_t)tree->value[parent] + 1;
-      memset(is_left ? box + cut : box, 0,
-             (is_left ? (size_t)w->grid->num_bins[column] - cut : cut) *
-                 sizeof(double));
+      nrg_narrow(&me->spans[column], tree->value[parent], is_left);
       continue;
     }
     for (int32_t bin = 0; bin < w->grid->num_bins[column]; bin++) {
@@ -194,8 +198,9 @@ static void count_leaf(const walk *w, walker *me, tally *sum, find leaf,
     const size_t num_bins = (size_t)w->grid->num_bins[w->target];
     const double *box = box_of(w, me, w->target);
     const double scale = mass / box_weight(w, me, w->target);
-    for (size_t bin = 0; bin < num_bins; bin++) {
-      w->chances[sum->row * num_bins + bin] += scale * box[bin];
+    const nrg_interval span = me->spans[w->target];
+    for (int32_t bin = span.low; bin < span.high; bin++) {
+      w->chances[sum->row * num_bins + (size_t)bin] += scale * box[bin];
     }
   }
 }
@@ -283,8 +288,10 @@ static void draw_task(void *data, size_t row, int32_t thread) {
     for (int32_t column = 0; column < w->grid->num_columns; column++) {
       uint32_t bin = (uint32_t)nrg_code(w->query, row, column);
       if (nrg_code(w->query, row, column) < 0) {
-        nrg_resample(box_of(w, &me, column), (size_t)w->grid->num_bins[column],
+        const nrg_interval span = me.spans[column];
+        nrg_resample(box_of(w, &me, column) + span.low, nrg_interval_size(span),
                      nrg_key(key, (uint64_t)column + 1), &bin, 1);
+        bin += (uint32_t)span.low;
       }
       nrg_column(w->draws, column)[row * count + i] = (uint16_t)bin;
     }

@@ -1,6 +1,7 @@
 #include "listing.h"
 
 #include <math.h>
+#include <string.h>
 
 // Neighbouring query rows that run along the same column. They fill one block,
 // unless a single row needs several.
@@ -15,6 +16,7 @@ typedef struct {
   const nrg_engine *engine;
   const nrg_query *query;
   const batch *batches;
+  int32_t target;
   nrg_rows cells;     // one block's worth for each thread
   int32_t *odometers; // one row of bins for each thread
   const double *bin_values;
@@ -61,6 +63,21 @@ static int32_t widest_column(const nrg_grid *grid, const nrg_query *query,
   return widest;
 }
 
+// A column costs one lane if the kernel runs along it, and otherwise a lane for
+// each bin, so the target gives way to a wider one.
+static int32_t choose_along(const nrg_grid *grid, const nrg_query *query,
+                            size_t row, int32_t target) {
+  const int32_t widest = widest_column(grid, query, row);
+  if (target == grid->num_columns) {
+    return widest;
+  }
+  const bool gives_way = widest < grid->num_columns &&
+                         nrg_code(query, row, target) < 0 &&
+                         count_allowed(grid, query, row, widest) >
+                             count_allowed(grid, query, row, target);
+  return gives_way ? widest : target;
+}
+
 // Counts no further than is needed to see that a block is full.
 static size_t count_lanes(const nrg_grid *grid, const nrg_query *query,
                           size_t row, int32_t along) {
@@ -79,7 +96,7 @@ static size_t plan_batches(nrg_engine *engine, const nrg_query *query,
   size_t count = 0;
   size_t lanes_used = 0;
   for (size_t row = 0; row < query->num_rows; row++) {
-    const int32_t along = wants_mass ? widest_column(grid, query, row) : target;
+    const int32_t along = choose_along(grid, query, row, target);
     const size_t lanes = count_lanes(grid, query, row, along);
     if (count == 0 || batches[count - 1].along != along ||
         lanes_used + lanes > NRG_LANES) {
@@ -106,7 +123,7 @@ static void absorb(const cursor *c, size_t row, double log_mass,
   if (job->chances == NULL) {
     return;
   }
-  size_t num_bins = (size_t)job->engine->model->grid.num_bins[c->batch->along];
+  size_t num_bins = (size_t)job->engine->model->grid.num_bins[job->target];
   double mean = 0;
   if (job->bin_values != NULL) {
     for (size_t bin = 0; bin < num_bins; bin++) {
@@ -130,6 +147,7 @@ static void flush(cursor *c) {
   const nrg_block *block = &engine->blocks[c->thread];
   const nrg_trees trees = nrg_all_trees(engine);
   const int32_t along = c->batch->along;
+  const int32_t target = c->job->target;
   double *chances = engine->chances[c->thread];
   nrg_block_load(engine, block, nrg_window(c->cells, 0, c->num_lanes), trees);
   if (c->batch->needs_energy) {
@@ -147,6 +165,11 @@ static void flush(cursor *c) {
       c->offsets[lane] += nrg_softmax(
           engine, block->energy + lane, NRG_STRIDE, grid->num_bins[along],
           nrg_restriction(c->job->query, c->rows[lane], along), chances);
+    }
+    if (target < grid->num_columns && target != along) {
+      // Within a lane the target is certain.
+      memset(chances, 0, (size_t)grid->num_bins[target] * sizeof(double));
+      chances[nrg_column(c->cells, target)[lane]] = 1;
     }
     absorb(c, c->rows[lane], c->offsets[lane], chances);
   }
@@ -242,6 +265,7 @@ void nrg_list(nrg_engine *engine, const nrg_query *query, int32_t target,
       .engine = engine,
       .query = query,
       .batches = batches,
+      .target = target,
       .bin_values = bin_values,
       .cells = nrg_rows_new(context, num_threads * NRG_LANES, num_columns),
       .odometers = nrg_alloc(context, num_threads * ((size_t)num_columns + 16),

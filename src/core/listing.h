@@ -10,8 +10,8 @@
 // column's distribution for each row, with the bins varying fastest. With
 // `bin_values` too, it gets just their mean in each row, which is far smaller.
 //
-// The kernel runs along the target, or else along the row's widest unknown
-// column, and takes one lane for each combination of the other unknown cells.
+// The kernel runs along the row's widest unknown column, and takes one lane for
+// each combination of the other unknown cells.
 // The caller keeps that number small.
 void nrg_list(nrg_engine *engine, const nrg_query *query, int32_t target,
               const double *bin_values, double *log_masses, double *chances);

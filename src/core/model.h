@@ -48,6 +48,24 @@ typedef struct {
   int32_t num_trees;
 } nrg_model;
 
+// Bins of an ordered column, from `low` to before `high`.
+typedef struct {
+  int32_t low;
+  int32_t high;
+} nrg_interval;
+
+static inline size_t nrg_interval_size(nrg_interval bins) {
+  return (size_t)(bins.high - bins.low);
+}
+
+// Keeps the bins on one side of a threshold.
+static inline void nrg_narrow(nrg_interval *bins, int32_t cut, bool left) {
+  const int32_t edge = cut < bins->low     ? bins->low
+                       : cut >= bins->high ? bins->high
+                                           : cut + 1;
+  *(left ? &bins->high : &bins->low) = edge;
+}
+
 static inline size_t nrg_set_bytes(int32_t num_bins) {
   return ((size_t)num_bins + 7) / 8;
 }

@@ -4,10 +4,9 @@
 
 // The bins of the compiled column that reach a node. Span 0 is all of them.
 typedef struct {
-  uint8_t *set;    // of an unordered column
-  int32_t low;     // of an ordered one: the first bin,
-  int32_t high;    // and one past the last
-  uint16_t *jumps; // the bins at which membership changes
+  uint8_t *set;      // of an unordered column
+  nrg_interval bins; // of an ordered one
+  uint16_t *jumps;   // the bins at which membership changes
   size_t num_jumps;
   bool starts_inside;
   size_t num_leaves;
@@ -67,20 +66,21 @@ static void allocate_spans(compiler *c, size_t capacity) {
   if (!c->ordered) {
     nrg_fill_set(c->spans[0].set, c->num_bins);
   }
-  c->spans[0].high = c->num_bins;
+  c->spans[0].bins.high = c->num_bins;
   c->num_spans = 1;
 }
 
 static void narrow_interval(const compiler *c, span *child, const span *parent,
                             int32_t cut, bool left) {
-  child->low = left || cut < parent->low ? parent->low : cut;
-  child->high = !left || cut > parent->high ? parent->high : cut;
-  child->starts_inside = child->low == 0;
-  if (child->low < child->high && child->low > 0) {
-    child->jumps[child->num_jumps++] = (uint16_t)child->low;
+  child->bins = parent->bins;
+  nrg_narrow(&child->bins, cut, left);
+  const nrg_interval bins = child->bins;
+  child->starts_inside = bins.low == 0;
+  if (bins.low < bins.high && bins.low > 0) {
+    child->jumps[child->num_jumps++] = (uint16_t)bins.low;
   }
-  if (child->low < child->high && child->high < c->num_bins) {
-    child->jumps[child->num_jumps++] = (uint16_t)child->high;
+  if (bins.low < bins.high && bins.high < c->num_bins) {
+    child->jumps[child->num_jumps++] = (uint16_t)bins.high;
   }
 }
 
@@ -102,7 +102,7 @@ static uint32_t narrow(compiler *c, uint32_t node, bool left) {
   span *child = &c->spans[c->num_spans];
   const span *parent = &c->spans[c->routes[node].span];
   if (c->ordered) {
-    narrow_interval(c, child, parent, c->tree->value[node] + 1, left);
+    narrow_interval(c, child, parent, c->tree->value[node], left);
   } else {
     narrow_set(c, child, parent, c->tree->sets + c->tree->value[node], left);
   }

@@ -98,15 +98,19 @@ static void column_task(void *data, size_t item, int32_t thread) {
   nrg_cell *cells = search->thread_cells + own;
   nrg_tally *kept = grower->nodes[f->smaller].tallies;
   nrg_tally *smaller = kept != NULL ? kept + first_bin : scratch;
-  nrg_partition_tally(&grower->partition, f->smaller, (int32_t)column, num_bins,
-                      smaller);
+  if (kept != NULL || f->inherited != NULL ||
+      nrg_needs_tallies(grower, f->smaller, (int32_t)column)) {
+    nrg_partition_tally(&grower->partition, f->smaller, (int32_t)column,
+                        num_bins, smaller);
+  }
   nrg_scan(grower, f->smaller, smaller,
            candidates_of(grower, index, 0) + column * NRG_NUM_KINDS, cells);
   if (f->larger < 0) {
     return;
   }
   nrg_tally *larger = f->inherited != NULL ? f->inherited + first_bin : scratch;
-  if (f->inherited == NULL) {
+  if (f->inherited == NULL &&
+      nrg_needs_tallies(grower, f->larger, (int32_t)column)) {
     nrg_partition_tally(&grower->partition, f->larger, (int32_t)column,
                         num_bins, larger);
   }

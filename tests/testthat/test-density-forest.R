@@ -67,6 +67,15 @@ test_that("a split is the best by its criterion", {
   expect_equal(cut_by(3), 4)
 })
 
+test_that("an ISE forest does not spend its leaves on single rows", {
+  withr::local_seed(1)
+  held_out <- function(...) {
+    forest <- density_forest(quakes[1:700, ], criterion = "ise", ...)
+    c(logLik(forest, quakes[-(1:700), ])) / 300
+  }
+  expect_gt(held_out(), held_out(min_data_in_leaf = 0) + 0.5)
+})
+
 test_that("a forest predicts held-out rows", {
   withr::local_seed(1)
   train <- sample(150, 100)

@@ -67,6 +67,25 @@ test_that("with neither, rows are held out and a small table is refitted", {
   expect_identical(nobs(fit), 272L)
 })
 
+test_that("a few held-out rows cannot stop a tiny table's fit at once", {
+  scores <- vapply(
+    1:6,
+    function(seed) {
+      withr::local_seed(seed)
+      fit <- nrgboost(Fertility ~ ., swiss)
+      cor(predict(fit, swiss), swiss$Fertility)
+    },
+    numeric(1)
+  )
+  expect_gt(min(scores), 0.85)
+})
+
+test_that("independent columns get few trees", {
+  withr::local_seed(1)
+  fit <- nrgboost(matrix(rnorm(3000), ncol = 3))
+  expect_lt(summary(fit)$num_trees, 30)
+})
+
 test_that("a weight of 2 means the row twice, and 0 means not at all", {
   table <- cbind(iris, w = rep_len(0:3, 150))
   weighted <- withr::with_seed(1, quick_fit(~., table, weights = w))
