@@ -138,7 +138,10 @@ judge_mixing <- function(memory, engine) {
   )
 }
 
-grow_advice <- "Raise `num_trees` or `max_leaves`, or use `nrg_add_trees()`."
+grow_advice <- paste(
+  "Raise `num_trees` or `max_leaves`, or use `nrg_add_trees()`.",
+  "Synthetic rows will then lie closer to training rows."
+)
 
 judge_size <- function(model, engine, data) {
   if (engine$is_forest) {
@@ -176,18 +179,11 @@ judge_size <- function(model, engine, data) {
 
 is_training_data <- function(model, engine, data) {
   table <- read_newdata(model, data, "data")
-  nrow(table) == model$num_rows &&
-    isTRUE(all.equal(
-      sum(
-        suppressWarnings(row_log_densities(
-          model,
-          engine,
-          table,
-          "state"
-        ))$estimate
-      ),
-      model$log_lik$estimate
-    ))
+  if (nrow(table) != model$num_rows) {
+    return(FALSE)
+  }
+  scores <- suppressWarnings(row_log_densities(model, engine, table, "state"))
+  isTRUE(all.equal(sum(scores$estimate), model$log_lik$estimate))
 }
 
 # Changes are measured against all that the trees have gained.
@@ -247,6 +243,9 @@ judge_samples <- function(model, engine, data) {
     "A discriminator tells synthetic rows from `data` with an AUC of ",
     two_digits(auc),
     ", where 0.5 is perfect.",
+    if (nrow(table) < 200) {
+      " With so few rows, it would miss all but gross faults."
+    },
     advice = if (is.na(auc)) "Give more rows." else grow_advice
   )
 }

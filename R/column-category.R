@@ -38,7 +38,7 @@ check_level_count <- function(num_levels, num_rows, name) {
       " different values in ",
       counted(num_rows),
       " rows.",
-      hint = "Leave it out of the model, as in `nrgboost(~ . - id, data)`."
+      hint = identifier_hint
     )
   }
   if (num_levels > limits$levels) {

@@ -4,7 +4,7 @@
 # lists those that hold data, with their bin, their share of it, the lowest and
 # highest position that may be drawn, and the exact value of a point mass.
 
-# A gap between values, or a tail beyond them, has this share of its bin. It
+# A true gap between values, or a tail beyond them, has this share of its bin. It
 # keeps densities finite, and is never drawn from.
 thin_share <- 1e-6
 
@@ -19,7 +19,10 @@ learn_number <- function(numbers, weights, num_bins) {
   bins <- assign_bins(spots$weight, num_bins)
   edges <- bin_edges(spots, bins, lattice$step > 0)
   breaks <- piece_breaks(spots, bins, edges, is_discrete)
-  pieces <- describe_pieces(spots, bins, breaks, lattice)
+  if (!is_discrete) {
+    spots <- fill_chance_gaps(spots, breaks)
+  }
+  pieces <- describe_pieces(spots, piece_of(spots, edges), breaks, lattice)
   list(
     kind = "number",
     lattice = lattice,
@@ -32,11 +35,7 @@ learn_number <- function(numbers, weights, num_bins) {
 }
 
 describe_pieces <- function(spots, bins, breaks, lattice) {
-  piece <- findInterval(
-    (spots$left + spots$right) / 2,
-    breaks,
-    all.inside = TRUE
-  )
+  piece <- piece_of(spots, breaks)
   first <- which(!duplicated(piece))
   index <- piece[first]
   weight <- as.vector(rowsum(spots$weight, piece))

@@ -3,57 +3,62 @@
 #' @rdname nrg_compare
 #' @export
 print.nrg_compare <- function(x, ...) {
-  number <- function(value) formatC(value, format = "f", digits = 3)
-  percent <- function(share) sprintf("%.1f%%", 100 * share)
-  worst <- function(table, labels) {
-    at <- which.max(table$distance - table$noise)
-    paste0(
-      number(mean(table$distance)),
-      " (noise ",
-      number(mean(table$noise)),
-      "); worst: ",
-      labels[at],
-      ", ",
-      number(table$distance[at])
-    )
-  }
+  lines <- c(
+    `Column distance:` = describe_distances(x$columns, x$columns$column),
+    `Pair distance:` = describe_distances(x$pairs, pair_labels(x$pairs)),
+    `Discriminator AUC:` = paste(three_digits(x$auc), "(0.5 is perfect)"),
+    `Exact copies:` = describe_copies(x),
+    `Copying index:` = describe_copying(x)
+  )
   writeLines(c(
-    paste0(
+    paste(
       counted(x$num_rows[["synthetic"]], "synthetic row"),
-      " against ",
+      "against",
       counted(x$num_rows[["real"]], "real row")
     ),
-    paste0("  Column distance:   ", worst(x$columns, x$columns$column)),
-    if (nrow(x$pairs) > 0) {
-      paste0(
-        "  Pair distance:     ",
-        worst(x$pairs, paste(x$pairs$first, "and", x$pairs$second))
-      )
-    },
-    paste0("  Discriminator AUC: ", number(x$auc), " (0.5 is perfect)"),
-    paste0(
-      "  Exact copies:      ",
-      percent(x$copies),
-      if (!is.na(x$holdout_copies)) {
-        paste0(" (holdout ", percent(x$holdout_copies), ")")
-      }
-    ),
-    paste0(
-      "  Copying index:     ",
-      if (is.na(x$copying_index)) {
-        "needs `holdout`"
-      } else {
-        paste(number(x$copying_index), "(0 is ideal, a copier scores 1)")
-      }
-    ),
+    paste(" ", format(names(lines)), lines),
     if (length(x$flags) > 0) {
-      paste("Problem:", x$flags)
+      strwrap(paste("Problem:", x$flags), exdent = 2)
     } else {
       "No problem found."
     },
     "Synthetic data carries no formal privacy guarantee."
   ))
   invisible(x)
+}
+
+three_digits <- function(x) formatC(x, format = "f", digits = 3)
+
+describe_distances <- function(table, labels) {
+  if (nrow(table) == 0) {
+    return(NULL)
+  }
+  with_noise <- function(rows) {
+    means <- three_digits(colMeans(table[rows, c("distance", "noise")]))
+    paste0(means[1], " (noise ", means[2], ")")
+  }
+  at <- which.max(table$distance)
+  paste0(with_noise(TRUE), "; worst: ", labels[at], ", ", with_noise(at))
+}
+
+describe_copies <- function(report) {
+  shares <- sprintf("%.1f%%", 100 * c(report$copies, report$holdout_copies))
+  if (is.na(report$holdout_copies)) {
+    return(shares[1])
+  }
+  paste0(shares[1], " (holdout ", shares[2], ")")
+}
+
+describe_copying <- function(report) {
+  if (is.na(report$copying_index)) {
+    return("needs `holdout`")
+  }
+  paste0(
+    three_digits(report$copying_index),
+    " (noise ",
+    three_digits(copying_noise(report$num_rows)),
+    "; 0 is ideal, a copier scores 1)"
+  )
 }
 
 #' @rdname nrg_compare
@@ -63,11 +68,7 @@ plot.nrg_compare <- function(x, ...) {
     Columns = cbind(x$columns, label = shortened(x$columns$column))
   )
   if (nrow(x$pairs) > 0) {
-    labels <- paste(
-      shortened(x$pairs$first, 12),
-      "&",
-      shortened(x$pairs$second, 12)
-    )
+    labels <- pair_labels(lapply(x$pairs[c("first", "second")], shortened, 12))
     panels$Pairs <- cbind(x$pairs, label = labels)
   }
   local_par(

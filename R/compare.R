@@ -19,7 +19,13 @@
 #'   distance, or 0 or 1 if it is a category. If `real` is a share s0 of the
 #'   rows searched and is nearest for a share s, the index is
 #'   (s - s0) / (1 - s0), with a tie counting as s0. 0 is ideal and a copier
-#'   scores 1. It is noisy on small tables.
+#'   scores 1. It is noisy on small tables, and `print()` shows roughly by how
+#'   much.
+#'
+#' Fidelity is flagged if the AUC is over 0.75, or a distance is over 0.1 plus
+#' twice its noise. Copying is flagged if the index is over 0.4, or exact copies
+#' are 10 points commoner than in `holdout`. The limits of the AUC and the index
+#' widen for few rows. With under a few hundred, the discriminator misses much.
 #'
 #' # Privacy
 #'
@@ -87,7 +93,12 @@ comparable_tables <- function(real, synthetic, holdout) {
   names <- names(tables$real)
   for (arg in names(tables)) {
     check_unique_names(names(tables[[arg]]), names, arg)
-    check_has_columns(tables[[arg]], names, arg)
+    check_has_columns(
+      tables[[arg]],
+      names,
+      arg,
+      hint = "Every column of `real` is compared, so drop the others from it."
+    )
     if (nrow(tables[[arg]]) == 0 || length(names) == 0) {
       fail("`", arg, "` is empty.")
     }
@@ -110,31 +121,52 @@ comparable_columns <- function(versions, name) {
   lapply(labels, factor, levels = unique(unlist(labels)))
 }
 
-# This limit and the copying index's are widened by about two standard errors.
+# Widened by about two standard errors.
 auc_limit <- function(num_rows) min(0.75 + 1 / sqrt(num_rows), 0.95)
 
+# Roughly the standard error: from the draws, and from where the holdout's rows
+# happen to lie. NA with no holdout.
+copying_noise <- function(num_rows) {
+  num_probes <- min(num_rows[["synthetic"]], max_probes)
+  unname(sqrt((num_rows[["real"]] / num_probes + 1) / num_rows["holdout"]))
+}
+
 comparison_flags <- function(report) {
-  sizes <- report$num_rows
+  c(
+    character(),
+    fidelity = fidelity_flag(report),
+    copying = copying_flag(report)
+  )
+}
+
+fidelity_flag <- function(report) {
+  if (isTRUE(report$auc > auc_limit(min(report$num_rows[1:2])))) {
+    return("Synthetic rows are easy to tell from real ones.")
+  }
+  # On a small table the discriminator has too few rows to learn from.
+  is_far <- function(table) table$distance > 2 * table$noise + 0.1
+  far <- c(
+    report$columns$column[is_far(report$columns)],
+    pair_labels(report$pairs)[is_far(report$pairs)]
+  )
+  if (length(far) > 0) {
+    paste0("The distribution is far from the real one for ", ticked(far), ".")
+  }
+}
+
+pair_labels <- function(pairs) paste(pairs$first, "&", pairs$second)
+
+copying_flag <- function(report) {
   expected_copies <- if (is.na(report$holdout_copies)) {
     report$real_duplicates
   } else {
     report$holdout_copies
   }
-  index_limit <- 0.4 +
-    2 *
-      sqrt(sizes[["real"]] / sizes["holdout"] / min(sizes[["synthetic"]], 2000))
-  c(
-    character(),
-    fidelity = if (
-      isTRUE(report$auc > auc_limit(min(sizes[c("real", "synthetic")])))
-    ) {
-      "Synthetic rows are easy to tell from real ones."
-    },
-    copying = if (
-      isTRUE(report$copying_index > min(index_limit, 0.9)) ||
-        report$copies > expected_copies + 0.1
-    ) {
-      "Synthetic rows copy real ones, or lie too close to them."
-    }
-  )
+  index_limit <- min(0.4 + 2 * copying_noise(report$num_rows), 0.9)
+  if (
+    isTRUE(report$copying_index > index_limit) ||
+      report$copies > expected_copies + 0.1
+  ) {
+    "Synthetic rows copy real ones, or lie too close to them."
+  }
 }

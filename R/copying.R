@@ -19,12 +19,14 @@ share_repeated <- function(real) {
   mean(tabulate(identities)[identities] > 1)
 }
 
+max_probes <- 2000
+
 copying_index <- function(tables, run) {
   if (is.null(tables$holdout)) {
     return(NA_real_)
   }
   num_synthetic <- nrow(tables$synthetic)
-  chosen <- sample.int(num_synthetic, min(num_synthetic, 2000))
+  chosen <- sample.int(num_synthetic, min(num_synthetic, max_probes))
   probes <- as_points(take_rows(tables$synthetic, chosen), tables$real)
   distance_to <- function(table) {
     call_core(

@@ -22,9 +22,8 @@ estimate_log_z <- function(engine) {
 
 log_normaliser <- function(model, engine) {
   if (can_list_grid(engine)) {
-    return(chunk_log_masses(engine, c(free_query(engine$grid), exact = TRUE))[
-      1,
-    ])
+    everything <- c(free_query(engine$grid), exact = TRUE)
+    return(chunk_log_masses(engine, everything)[1, ])
   }
   stored <- if (engine$effort == 1) model$log_z
   (stored %||% estimate_log_z(engine))[length(engine$trees) + 1, ]

@@ -32,16 +32,8 @@ discriminator_auc <- function(real, synthetic, run) {
     run = run
   )
   test <- take_rows(table, which(is_test))
-  bins <- encode_table(
-    model,
-    test,
-    "state",
-    skip = "is_real",
-    on_unseen = identity
-  )
-  engine <- new_engine(model, run$num_threads)
-  chances <- predict_column(model, engine, bins, model$columns$is_real, "prob")
-  area_under_curve(chances[, "TRUE"], test$is_real)
+  chances <- predict_conditional(model, test, run)
+  area_under_curve(chances[, 2], test$is_real)
 }
 
 # Rare levels become one, so that even an identifier can be modelled.

@@ -114,30 +114,3 @@ boost <- function(model, sample, validation, num_trees, run) {
   }
   model
 }
-
-# A bare model that is good only for one column's conditional distribution.
-fit_conditional <- function(
-  table,
-  target,
-  settings,
-  num_trees,
-  validation = 0,
-  weights = rep(1, nrow(table)),
-  run = new_run(getOption("nrgboost.num_threads", 2), FALSE)
-) {
-  training <- list(
-    table = table,
-    weights = weights,
-    target = target,
-    container = "data.frame"
-  )
-  # No tree uses the pool, so it is as small as can be.
-  chosen <- utils::modifyList(
-    check_control(nrg_control(num_model_samples = 1)),
-    c(settings, focus = 1)
-  )
-  c(
-    fit_model(training, chosen, num_trees, validation, run),
-    list(seed = draw_seed())
-  )
-}

@@ -88,24 +88,16 @@ draw_proper <- function(table, target, is_gap, num_trees, max_leaves) {
   weights <- stats::rexp(nrow(observed))
   settings <- imputation_settings(nrow(observed))
   settings$max_leaves <- max_leaves %||% settings$max_leaves
+  run <- new_run(getOption("nrgboost.num_threads", 2), verbose = FALSE)
   model <- fit_conditional(
     observed,
     target,
     settings,
     num_trees %||% settings$num_trees,
+    run,
     weights = weights / mean(weights)
   )
-  rows <- take_rows(table, which(is_gap))
-  bins <- encode_table(
-    model,
-    rows,
-    "state",
-    skip = target,
-    on_unseen = identity
-  )
-  engine <- new_engine(model, getOption("nrgboost.num_threads", 2))
-  column <- model$columns[[target]]
-  chances <- predict_column(model, engine, bins, column, "bins")
-  drawn <- draw_from_rows(chances, seq_len(nrow(rows)))
-  decode_column(column, drawn, stats::runif(nrow(rows)))
+  chances <- predict_conditional(model, take_rows(table, which(is_gap)), run)
+  drawn <- draw_from_rows(chances, seq_len(sum(is_gap)))
+  decode_column(model$columns[[target]], drawn, stats::runif(sum(is_gap)))
 }

@@ -42,6 +42,7 @@ check_not_misread <- function(table) {
   Map(check_not_dates, texts, labels, names(texts))
   mention_stray_spaces(labels)
   mention_empty_rows(table)
+  mention_row_numbers(table)
 }
 
 check_valid_text <- function(labels, name) {
@@ -150,3 +151,25 @@ mention_empty_rows <- function(table) {
     )
   }
 }
+
+# Distinct whole numbers could be real data, so the name must agree. `X` and
+# `...1` are what readers call a file's row names.
+mention_row_numbers <- function(table) {
+  named <- grepl("^(X|[.]{3}1)$|(^|[._])(id|Id|ID)$", names(table))
+  suspects <- Filter(
+    function(x) {
+      is.numeric(x) && length(x) >= 30 && fits_integer(x) && !anyDuplicated(x)
+    },
+    unclass(table)[named]
+  )
+  if (length(suspects) > 0) {
+    mention(
+      "Modelling ",
+      ticked(names(suspects)),
+      ", though a different whole number in each row suggests an identifier.",
+      hint = identifier_hint
+    )
+  }
+}
+
+identifier_hint <- "Leave it out, as in `nrgboost(~ . - id, data)`."

@@ -103,16 +103,3 @@ without_data <- function(expr) {
     is.atomic(expr) && length(expr) == 1
   if (is_setting) expr else as.symbol(paste0("<", class(expr)[1], ">"))
 }
-
-target_column <- function(model, target) {
-  names <- names(model$columns)
-  target <- target %||% model$target %||% if (length(names) == 1) names
-  if (is.null(target)) {
-    fail(
-      "`target` is needed, as the model was fitted with no response.",
-      hint = paste0("Name one of its columns: ", quoted(names), ".")
-    )
-  }
-  check_choice(target, names)
-  match(target, names)
-}

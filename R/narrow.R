@@ -25,10 +25,14 @@ narrow_column <- function(column, terms) {
     fail(
       do.call(term_label, terms),
       " cannot be met.",
-      hint = paste(
-        "The model draws only the levels, and within the range, seen in",
-        "training. Use `given` to fix a number."
-      )
+      hint = if (column$kind == "number") {
+        paste(
+          "The model draws nothing outside the training range, or in a gap",
+          "within it. Use `given` to fix a number."
+        )
+      } else {
+        paste0("Its levels are ", quoted(column$labels[column$used], 10), ".")
+      }
     )
   }
   list(weights = pmin(as.double(weights), 1), column = column)

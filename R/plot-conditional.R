@@ -4,9 +4,8 @@ plot_conditional <- function(model, engine, table, columns) {
   column <- model$columns[[columns]]
   row <- take_rows(table, 1)
   bins <- encode_table(model, row, "unknown", skip = columns)
-  chances <- predict_column(model, engine, bins, column, "bins")[seq_len(
-    column$num_values
-  )]
+  chances <- predict_column(model, engine, bins, column, "bins")
+  chances <- chances[seq_len(column$num_values)]
   axis <- column_axis(column)
   edges <- if (column$kind == "number") {
     from_position(column$lattice, column$edges)

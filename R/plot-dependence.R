@@ -5,22 +5,24 @@ plot_dependence <- function(model, engine, table, columns) {
     fail("`type = \"dependence\"` is for boosted models, not density forests.")
   }
   losses <- dependence_matrix(model, engine, columns)
+  most <- max(losses, 0.1, na.rm = TRUE)
   labels <- shortened(columns)
   size <- length(columns)
   scale <- clamp(14 / size, 0.4, 0.9)
   margin <- 2.5 + 0.45 * scale * max(nchar(labels))
-  local_par(mar = c(margin, margin, 2.5, 1))
+  local_par(mar = c(margin, margin, 3.5, 1))
   graphics::image(
     seq_len(size),
     seq_len(size),
     sqrt(losses[, size:1]),
-    zlim = c(0, sqrt(max(losses, 0.1, na.rm = TRUE))),
+    zlim = c(0, sqrt(most)),
     col = shades(),
     axes = FALSE,
     xlab = "",
     ylab = "",
     main = "Nats lost when a column is shuffled"
   )
+  graphics::mtext(paste("White is 0, and darkest", two_digits(most)), cex = 0.7)
   graphics::axis(
     1,
     seq_len(size),

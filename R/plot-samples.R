@@ -15,6 +15,7 @@ plot_marginals <- function(model, engine, table, columns) {
   local_par(
     mfrow = rev(grDevices::n2mfrow(length(columns))),
     mar = c(2, 2.2, 1.8, 0.5),
+    oma = graphics::par("oma") + c(1.5, 0, 0, 0),
     mgp = c(1, 0.5, 0),
     tcl = -0.3
   )
@@ -24,9 +25,10 @@ plot_marginals <- function(model, engine, table, columns) {
       if (!is.null(x)) as.vector(table(cell_of(axis, x))) / length(x)
     }
     edges <- axis$edges
+    headroom <- if (model$columns[[name]]$has_na) 1.3 else 1
     plot(
       range(edges),
-      c(0, max(shares(drawn[[name]]), shares(real[[name]]))),
+      c(0, headroom * max(shares(drawn[[name]]), shares(real[[name]]))),
       type = "n",
       xaxt = "n",
       ann = FALSE,
@@ -45,8 +47,38 @@ plot_marginals <- function(model, engine, table, columns) {
     steps <- c(0, rep(shares(drawn[[name]]), each = 2), 0)
     graphics::lines(rep(edges, each = 2), steps, col = model_colour, lwd = 1.5)
     graphics::title(shortened(name), cex.main = 1)
+    note_missing(drawn[[name]], real[[name]])
     axis$draw(1)
   }
+  draw_key(model, columns, real)
+}
+
+note_missing <- function(drawn, real) {
+  if (anyNA(drawn) || anyNA(real)) {
+    note <- function(x, line, colour) {
+      text <- sprintf("%.0f%% NA", 100 * mean(is.na(x)))
+      graphics::mtext(text, line = line, adj = 1, cex = 0.6, col = colour)
+    }
+    note(drawn, -1, model_colour)
+    if (!is.null(real)) note(real, -2, data_colour)
+  }
+}
+
+draw_key <- function(model, columns, real) {
+  num_columns <- length(model$columns)
+  key <- c(
+    if (!is.null(real)) "Model in orange, data in grey.",
+    if (length(columns) < num_columns) {
+      paste(length(columns), "of", num_columns, "columns.")
+    }
+  )
+  graphics::mtext(
+    paste(key, collapse = " "),
+    side = 1,
+    line = graphics::par("oma")[1] - 1.2,
+    outer = TRUE,
+    cex = 0.7
+  )
 }
 
 plot_pairs <- function(model, engine, table, columns) {
@@ -57,7 +89,7 @@ plot_pairs <- function(model, engine, table, columns) {
   local_par(
     mfrow = c(size, size),
     mar = rep(0.2, 4),
-    oma = c(2.5, 2.5, 0.5, 0.5),
+    oma = graphics::par("oma") + c(3.5, 2.5, 0.5, 0.5),
     mgp = c(1, 0.6, 0)
   )
   for (panel in seq_len(size^2) - 1) {
@@ -92,4 +124,5 @@ plot_pairs <- function(model, engine, table, columns) {
     }
     if (j == 1) axes[[i]]$draw(2)
   }
+  draw_key(model, columns, real)
 }

@@ -43,17 +43,20 @@ column_axis <- function(column, values = NULL, num_cells = 30) {
     ))
   }
   place <- function(x) as_number(column, x)
+  edges <- number_cells(column$lattice, place(values %||% NA), num_cells)
+  # A few values on a lattice are shown like levels.
+  is_coarse <- column$lattice$step > 0 && length(edges) <= 8
   list(
     place = place,
-    gap = 0,
-    edges = number_cells(column$lattice, place(values %||% NA), num_cells),
+    gap = if (is_coarse) 0.7 * diff(edges[1:2]) else 0,
+    edges = edges,
     draw = function(side) {
       span <- graphics::par("usr")[if (side %% 2 == 1) 1:2 else 3:4]
-      is_date <- column_inherits(column, c("Date", "POSIXct"))
-      graphics::Axis(
-        if (is_date) as_statistic(column, span) else span,
-        side = side
-      )
+      if (column_inherits(column, c("Date", "POSIXct"))) {
+        graphics::Axis(as_statistic(column, span), side = side)
+      } else {
+        graphics::axis(side, at = if (is_coarse) middles(edges))
+      }
     }
   )
 }
@@ -87,8 +90,6 @@ cell_of <- function(axis, x) {
   cell <- findInterval(axis$place(x), axis$edges, rightmost.closed = TRUE)
   factor(cell, seq_len(length(axis$edges) - 1))
 }
-
-middles <- function(edges) edges[-1] - diff(edges) / 2
 
 scatter <- function(axis, x) {
   axis$place(x) + axis$gap * stats::runif(length(x), -0.5, 0.5)

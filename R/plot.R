@@ -1,7 +1,8 @@
 #' Plot a model
 #'
 #' Pictures of a fitted model, in base graphics. The model is drawn in orange,
-#' and `data` in grey.
+#' and `data` in grey. Darker shades mean more. A vertical line marks the number
+#' of trees in use, or a row's own value.
 #'
 #' @param x A model from [nrgboost()] or [density_forest()].
 #' @param type String:
@@ -19,6 +20,7 @@
 #'   first few: 12 marginals, 5 for pairs, 2 for a density, 25 for dependence,
 #'   and the default target for a conditional.
 #' @param ... Must be empty.
+#' @param main String, a title for the whole figure, or `NULL`.
 #' @inheritParams predict.nrgboost
 #' @returns `x`, invisibly. R's random state is left as it was.
 #' @examples
@@ -37,6 +39,7 @@ plot.nrgboost <- function(
   data = NULL,
   columns = NULL,
   ...,
+  main = NULL,
   num_trees = NULL,
   num_threads = getOption("nrgboost.num_threads", 2)
 ) {
@@ -50,20 +53,24 @@ plot.nrgboost <- function(
   if (identical(nrow(table), 0L)) {
     fail("`data` has no rows.")
   }
+  if (!is.null(main)) {
+    local_par(oma = graphics::par("oma") + c(0, 0, 2, 0))
+  }
   if (type == "learning") {
     plot_learning(x, engine, table)
-    return(invisible(x))
+  } else {
+    draw <- switch(
+      type,
+      marginals = plot_marginals,
+      pairs = plot_pairs,
+      density = plot_density,
+      conditional = plot_conditional,
+      dependence = plot_dependence
+    )
+    columns <- columns_to_plot(x, type, columns)
+    with_seed(1, draw(x, engine, table, columns))
   }
-  columns <- columns_to_plot(x, type, columns)
-  draw <- switch(
-    type,
-    marginals = plot_marginals,
-    pairs = plot_pairs,
-    density = plot_density,
-    conditional = plot_conditional,
-    dependence = plot_dependence
-  )
-  with_seed(1, draw(x, engine, table, columns))
+  graphics::title(main, outer = TRUE)
   invisible(x)
 }
 

@@ -66,11 +66,7 @@ predict.nrgboost <- function(
 ) {
   check_no_dots(...)
   check_model(object)
-  row_types <- c("log_density", "energy")
-  check_choice(
-    type,
-    c("response", "prob", "quantile", "distribution", row_types)
-  )
+  check_choice(type, prediction_types)
   engine <- new_engine(object, num_threads, num_trees, future = future)
   table <- read_newdata(object, newdata)
   if (type %in% row_types) {
@@ -92,6 +88,30 @@ predict.nrgboost <- function(
   bins <- encode_table(object, table, na, skip = column$name)
   with_na <- na == "state" && type %in% c("prob", "distribution")
   predict_column(object, engine, bins, column, type, probs, with_na)
+}
+
+row_types <- c("log_density", "energy")
+prediction_types <- c("response", "prob", "quantile", "distribution", row_types)
+
+target_column <- function(model, target) {
+  names <- names(model$columns)
+  target <- target %||% model$target %||% if (length(names) == 1) names
+  if (is.null(target)) {
+    fail(
+      "`target` is needed, as the model was fitted with no response.",
+      hint = paste0("Name one of its columns: ", quoted(names), ".")
+    )
+  }
+  if (rlang::is_string(target, setdiff(prediction_types, names))) {
+    fail(
+      "`target` must be a column, not ",
+      quoted(target),
+      ".",
+      hint = paste0("Did you mean `type = ", quoted(target), "`?")
+    )
+  }
+  check_choice(target, names)
+  match(target, names)
 }
 
 check_predictable <- function(column, type) {

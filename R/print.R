@@ -128,9 +128,7 @@ public_settings <- function(model) {
 column_table <- function(model) {
   columns <- unname(model$columns)
   variable <- variable_of(model)
-  leader <- vapply(model$variables, function(v) v$columns[1], integer(1))[
-    variable
-  ]
+  leader <- vapply(model$variables[variable], function(v) v$columns[1], 1L)
   nodes <- as.integer(unlist(lapply(model$trees, `[[`, "column")))
   splits <- tabulate(nodes + 1L, length(model$variables))
   data.frame(

@@ -1,4 +1,4 @@
-# From users' rows to a query: what is known about each variable in each row.
+# From each column's bins to a query: what is known about each variable in each row.
 #
 # A query's `codes` has a column for each variable. A code is the state, counted
 # from 0, where that is known; -1 where nothing is; and -1 - k where the states
@@ -6,62 +6,6 @@
 # that were ignored, as they contradict a linked column.
 
 free_code <- -1L
-
-read_newdata <- function(model, newdata, arg = "newdata") {
-  if (missing(newdata) || is.null(newdata)) {
-    fail("`", arg, "` is needed, as the model keeps no training rows.")
-  }
-  table <- as_table(newdata, arg)
-  check_unique_names(names(table), names(model$columns), arg)
-  table
-}
-
-mention_absent <- function(model, table, except = NULL, arg = "newdata") {
-  absent <- setdiff(names(model$columns), c(names(table), except))
-  if (length(absent) > 0) {
-    mention(
-      "Treating ",
-      ticked(absent),
-      " as unknown, as `",
-      arg,
-      "` has no such column."
-    )
-  }
-}
-
-# A list of each column's bins, with NA where a cell is unknown. `on_unseen` is
-# called with a description of the levels that training did not have.
-encode_table <- function(
-  model,
-  table,
-  na,
-  skip = NULL,
-  on_unseen = warn_unseen
-) {
-  check_choice(na, c("unknown", "state"))
-  cells <- unclass(table)
-  lapply(model$columns, function(column) {
-    x <- if (!column$name %in% skip) cells[[column$name]]
-    if (is.null(x)) {
-      return(rep(NA_integer_, nrow(table)))
-    }
-    bins <- encode_column(column, x, na)
-    if (anyNA(bins) && any(unseen <- is.na(bins) & !is.na(x))) {
-      on_unseen(paste0(
-        "Column ",
-        ticked(column$name),
-        " has values not seen in training: ",
-        quoted(unique(x[unseen])),
-        "."
-      ))
-    }
-    bins
-  })
-}
-
-warn_unseen <- function(problem) {
-  caution(problem, hint = "They are treated as unknown.")
-}
 
 # `weights` has, for any column, weights on its bins for the cells that are
 # unknown. The `target` variable is never marked as known.
@@ -185,31 +129,4 @@ free_query <- function(grid) {
     codes = matrix(free_code, 1, length(grid$num_bins)),
     restrictions = list()
   )
-}
-
-# The rows whose every cell is known, as the core takes them, with their
-# weights.
-scorable_sample <- function(model, data, arg, weights = NULL) {
-  table <- read_newdata(model, data, arg)
-  check_has_columns(table, names(model$columns), arg)
-  query <- new_query(
-    model,
-    encode_table(model, table, "state", on_unseen = identity)
-  )
-  usable <- rowSums(query$codes < 0) == 0 & query$clashes == 0
-  reason <- "Such a row has a level, NA or combination that training lacked."
-  if (!any(usable)) {
-    fail("`", arg, "` has no row that the model can use.", hint = reason)
-  }
-  if (!all(usable)) {
-    mention(
-      "Leaving out ",
-      counted(sum(!usable), "row"),
-      " of `",
-      arg,
-      "`.",
-      hint = reason
-    )
-  }
-  reweighted(list(rows = query$codes), usable * (weights %||% 1))
 }

@@ -46,10 +46,10 @@ check_unique_names <- function(names, used, arg) {
   }
 }
 
-check_has_columns <- function(table, names, arg) {
+check_has_columns <- function(table, names, arg, hint = NULL) {
   absent <- setdiff(names, names(table))
   if (length(absent) > 0) {
-    fail("`", arg, "` has no column ", ticked(absent), ".")
+    fail("`", arg, "` has no column ", ticked(absent), ".", hint = hint)
   }
 }
 

@@ -54,12 +54,10 @@ augment.nrgboost <- function(
     added$.fitted <- predict(x, table, target, "response", ...)
     observed <- unclass(table)[[target]]
     if (x$columns[[target]]$kind == "number" && !all(is.na(observed))) {
-      added$.resid <- (if (is.numeric(observed)) {
-        as.double(observed)
-      } else {
-        observed
-      }) -
-        added$.fitted
+      if (is.numeric(observed)) {
+        observed <- as.double(observed)
+      }
+      added$.resid <- observed - added$.fitted
     }
   }
   added$.log_density <- predict(x, table, NULL, "log_density", ...)

@@ -66,8 +66,14 @@ among \code{real} and \code{holdout}. A column adds its difference in quantile t
 distance, or 0 or 1 if it is a category. If \code{real} is a share s0 of the
 rows searched and is nearest for a share s, the index is
 (s - s0) / (1 - s0), with a tie counting as s0. 0 is ideal and a copier
-scores 1. It is noisy on small tables.
+scores 1. It is noisy on small tables, and \code{print()} shows roughly by how
+much.
 }
+
+Fidelity is flagged if the AUC is over 0.75, or a distance is over 0.1 plus
+twice its noise. Copying is flagged if the index is over 0.4, or exact copies
+are 10 points commoner than in \code{holdout}. The limits of the AUC and the index
+widen for few rows. With under a few hundred, the discriminator misses much.
 }
 \section{Privacy}{
 Synthetic data carries no formal privacy guarantee, and a clean report does

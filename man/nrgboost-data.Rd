@@ -17,8 +17,9 @@ refused.
 
 Numbers keep their look: whole numbers, fixed decimals or a fixed step, the
 observed bounds, and values that repeat often, such as zeros, a cap or -999.
-A gap between values, or a tail beyond them, has a millionth of its bin's
-probability. That keeps every density finite, and is never drawn from.
+A gap too wide to be chance, or a tail beyond the values, has a millionth of
+its bin's probability. That keeps every density finite, and is never drawn
+from. A column of a few, often repeated values gets no new ones.
 
 A level that training did not use keeps its label, has probability 0 and is
 never drawn.
@@ -48,8 +49,9 @@ Leave such columns out, and compute them afterwards.
 
 \section{Signs of a misread file}{
 Numbers or dates that arrive as text, a wrong separator, stray spaces, empty
-rows and identifiers each get a message that names the cause. If digits are
-codes, make them a factor.
+rows and identifiers each get a message that names the cause. An identifier
+that is a number is noticed only by its name, such as \code{id} or the \code{X} of
+\code{\link[=read.csv]{read.csv()}}. If digits are codes, make them a factor.
 }
 
 \section{Limits}{

@@ -10,6 +10,7 @@
   data = NULL,
   columns = NULL,
   ...,
+  main = NULL,
   num_trees = NULL,
   num_threads = getOption("nrgboost.num_threads", 2)
 )
@@ -38,6 +39,8 @@ and the default target for a conditional.}
 
 \item{...}{Must be empty.}
 
+\item{main}{String, a title for the whole figure, or \code{NULL}.}
+
 \item{num_trees}{Whole number, to use only the first so many trees, or \code{NULL}
 for all.}
 
@@ -48,7 +51,8 @@ for all.}
 }
 \description{
 Pictures of a fitted model, in base graphics. The model is drawn in orange,
-and \code{data} in grey.
+and \code{data} in grey. Darker shades mean more. A vertical line marks the number
+of trees in use, or a row's own value.
 }
 \examples{
 set.seed(1)

@@ -271,3 +271,16 @@ test_that("any name is just a name", {
   expect_output(print(summary(fit)), "%s", fixed = TRUE)
   expect_s3_class(nrg_compare(table, simulate(fit, 50), table), "nrg_compare")
 })
+
+test_that("a value missed by chance keeps its density, and a true gap does not", {
+  withr::local_seed(1)
+  x <- c(rep(0, 100), round(rnorm(330, 3.5, 0.4), 2), rep(c(3.54, 3.56), 12))
+  fit <- nrgboost(data.frame(x = x[x != 3.55]), num_trees = 0)
+  density_at <- function(x) predict(fit, data.frame(x), type = "log_density")
+  expect_gt(min(density_at(300:400 / 100)), -5)
+  expect_lt(density_at(1), -10)
+  expect_near(sum(exp(density_at(-100:600 / 100))) / 100, 1, 1e-3)
+  drawn <- simulate(fit, 20000)$x
+  expect_false(any(drawn > 0 & drawn < 1))
+  expect_near(mean(drawn == 3.55), exp(density_at(3.55)) / 100, 1e-3)
+})

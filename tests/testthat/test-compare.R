@@ -39,6 +39,24 @@ test_that("a copier and a shuffler are flagged, and fresh rows are not", {
   expect_output(print(shuffler), "Problem: .* easy to tell")
 })
 
+test_that("a table too small for the discriminator is judged by distances", {
+  withr::local_seed(1)
+  real <- real_rows(60)
+  shuffled <- as.data.frame(lapply(real, sample, 500, replace = TRUE))
+  expect_named(nrg_compare(real, shuffled)$flags, "fidelity")
+  expect_length(nrg_compare(real, real_rows(500))$flags, 0)
+})
+
+test_that("the copying index's stated noise is about its spread", {
+  withr::local_seed(1)
+  indices <- replicate(60, {
+    tables <- comparable_tables(real_rows(120), real_rows(300), real_rows(30))
+    copying_index(tables, list(num_threads = 1))
+  })
+  stated <- copying_noise(c(real = 120, synthetic = 300, holdout = 30))
+  expect_near(log(stated / sd(indices)), 0, log(2))
+})
+
 test_that("a table of few categories may repeat its rows without blame", {
   withr::local_seed(1)
   expect_length(nrg_compare(listable_table(), listable_table())$flags, 0)

@@ -139,3 +139,13 @@ test_that("bad plots and comparisons are explained", {
     nrg_compare(iris, iris[0, ])
   })
 })
+
+test_that("a newcomer's slips get a pointer to the fix", {
+  fit <- iris_fit()
+  expect_error(predict(fit, data = iris), "`newdata`")
+  expect_error(predict(fit, iris, "prob"), 'type = "prob"')
+  expect_error(simulate(fit, where = ~ Species == "Setosa"), '"setosa"')
+  expect_error(nrg_compare(iris, iris[-1]), "drop the others")
+  lower <- stats::setNames(iris, tolower(names(iris)))
+  expect_message(predict(fit, lower[1, ]), "letter case")
+})

@@ -41,3 +41,10 @@ test_that("factors of numbers are taken as meant", {
     b = factor(c(0.5, 1, 2))
   )))
 })
+
+test_that("a file's row numbers are mentioned, and other counts are not", {
+  path <- withr::local_tempfile()
+  write.csv(faithful, path)
+  expect_message(quick_fit(read.csv(path)), "`X`.* identifier")
+  expect_silent(quick_fit(cbind(faithful, day = 1:272)))
+})

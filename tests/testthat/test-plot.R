@@ -8,6 +8,13 @@ count_strokes <- function(code) {
   length(recordPlot()[[1]])
 }
 
+drawn_text <- function(code) {
+  withr::local_pdf(NULL)
+  dev.control("enable")
+  code
+  unlist(lapply(recordPlot()[[1]], function(x) Filter(is.character, x[[2]])))
+}
+
 test_that("every plot draws, and leaves the random state and par() alone", {
   withr::local_seed(1)
   table <- cbind(
@@ -34,6 +41,8 @@ test_that("every plot draws, and leaves the random state and par() alone", {
       count_strokes(plot(fit, "pairs")),
       count_strokes(plot(fit, "pairs", table))
     )
+    titled <- drawn_text(plot(fit, "marginals", table, main = "100% Title"))
+    expect_true(all(c("100% Title", "24% NA") %in% titled))
     expect_identical(.Random.seed, state)
   }
   expect_gt(

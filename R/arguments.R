@@ -1,7 +1,4 @@
-# Errors, warnings and argument checks.
-#
-# Messages are pasted together, never interpolated, because they quote users'
-# column names and values.
+# Checks of users' arguments.
 
 limits <- list(
   rows = 1e8,
@@ -13,55 +10,6 @@ limits <- list(
   pool = 2^25,
   cells = 2^31 - 1
 )
-
-fail <- function(..., hint = NULL, class = "nrgboost_error_input") {
-  rlang::abort(
-    c(paste0(...), i = hint),
-    class = c(class, "nrgboost_error"),
-    call = NULL
-  )
-}
-
-caution <- function(..., hint = NULL) {
-  rlang::warn(c(paste0(...), i = hint), class = "nrgboost_warning")
-}
-
-mention <- function(..., hint = NULL) {
-  rlang::inform(c(paste0(...), i = hint), class = "nrgboost_message")
-}
-
-listed <- function(items, max = 5) {
-  more <- length(items) - max
-  paste0(
-    paste(utils::head(items, max), collapse = ", "),
-    if (more > 0) paste0(" and ", more, " more")
-  )
-}
-
-ticked <- function(names) listed(paste0("`", names, "`"))
-
-quoted <- function(values, max = 5) {
-  listed(encodeString(as.character(values), quote = "\""), max)
-}
-
-counted <- function(number, noun = NULL, plural = paste0(noun, "s")) {
-  digits <- format(number, big.mark = ",", scientific = FALSE, trim = TRUE)
-  if (is.null(noun)) {
-    digits
-  } else {
-    paste(digits, if (number == 1) noun else plural)
-  }
-}
-
-describe <- function(x) {
-  if (is.null(x)) {
-    "NULL"
-  } else if (is.atomic(x) && length(x) == 1 && !is.object(x)) {
-    if (is.character(x)) quoted(x) else format(x)
-  } else {
-    paste0("<", class(x)[1], "> of length ", length(x))
-  }
-}
 
 is_number <- function(x) is.numeric(x) && length(x) == 1 && is.finite(x)
 
@@ -131,7 +79,13 @@ check_no_dots <- function(...) {
   if (length(names) == 0) {
     fail("Too many unnamed arguments.", hint = "Give each setting its name.")
   }
-  fail("Unknown argument: ", ticked(names), ".", hint = "Check its spelling.")
+  known <- setdiff(names(formals(sys.function(sys.parent()))), "...")
+  fail(
+    "Unknown argument: ",
+    ticked(names),
+    ".",
+    hint = paste0("The arguments are ", ticked(known, max = Inf), ".")
+  )
 }
 
 check_size <- function(num_rows, num_columns, what) {
