@@ -21,8 +21,9 @@
 #' @param num_bins Whole number from 2 to 4,096, or `NULL`. The most bins for a
 #'   column of numbers.
 #' @param leaf_prior Number, or `NULL`. Rows added to both the data's and the
-#'   model's count in a leaf, which shrinks the values of small leaves. The
-#'   paper's method has 0.
+#'   model's count in a leaf, which shrinks the values of small leaves. Above
+#'   0, a factor of many levels also needs more gain to be split. The paper's
+#'   method has 0.
 #' @param min_data_in_leaf Number. The fewest training rows in a leaf.
 #' @param blind_gain Number, or `NULL`. A large node whose best split gains less
 #'   than this, in rows, is cut near the median of a random column instead. The

@@ -40,7 +40,7 @@ split_sample <- function(encoding, sample, validation, num_trees) {
 # From 0 to 1: how far to follow what these validation rows say.
 trust_in <- function(validation) {
   num_rows <- sum(validation$weights)
-  num_rows / (num_rows + 25)
+  num_rows / (num_rows + 60)
 }
 
 # A few rows can peak very early by chance, and too few trees cost far more than

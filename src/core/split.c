@@ -121,6 +121,17 @@ static double scan_density(const nrg_rule *rule, const nrg_cells *cells,
   return best - unsplit;
 }
 
+// Sorting many levels finds a gain in pure noise, of up to a row for each, and
+// would crowd the other columns out. This takes about that much off a large
+// gain, and leaves a small one positive. The paper's method has no prior.
+static double discount_levels(const nrg_rule *rule, const nrg_cells *cells,
+                              double gain) {
+  const size_t few = 4;
+  return rule->leaf_prior > 0 && !cells->ordered && cells->count > few
+             ? gain * gain / (gain + (double)(cells->count - few))
+             : gain;
+}
+
 void nrg_best_split(const nrg_rule *rule, const nrg_cells *cells,
                     nrg_split *split) {
   size_t last = cells->count;
@@ -128,7 +139,7 @@ void nrg_best_split(const nrg_rule *rule, const nrg_cells *cells,
                           ? scan_newton(rule, cells, &last)
                           : scan_density(rule, cells, &last);
   if (last < cells->count) {
-    split->gain = gain;
+    split->gain = discount_levels(rule, cells, gain);
     place(cells, last, split);
   }
 }

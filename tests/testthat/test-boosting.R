@@ -60,6 +60,14 @@ test_that("a factor's split is the best of all its subsets", {
   expect_equal(score(chosen), max(apply(subsets, 1, score)))
 })
 
+test_that("a noise factor of many levels does not take the splits", {
+  withr::local_seed(1)
+  x <- rnorm(200)
+  table <- data.frame(x, y = x + rnorm(200), f = factor(sample(30, 200, TRUE)))
+  splits <- summary(quick_fit(table, num_trees = 40))$columns$splits
+  expect_lt(splits[3], min(splits[1:2]))
+})
+
 test_that("no leaf exceeds the ratio limit or falls short of the row limit", {
   withr::local_seed(3)
   table <- listable_table()
