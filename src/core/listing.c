@@ -71,10 +71,9 @@ static int32_t choose_along(const nrg_grid *grid, const nrg_query *query,
   if (target == grid->num_columns) {
     return widest;
   }
-  const bool gives_way = widest < grid->num_columns &&
-                         nrg_code(query, row, target) < 0 &&
-                         count_allowed(grid, query, row, widest) >
-                             count_allowed(grid, query, row, target);
+  const bool gives_way =
+      widest < grid->num_columns && count_allowed(grid, query, row, widest) >
+                                        count_allowed(grid, query, row, target);
   return gives_way ? widest : target;
 }
 
