@@ -45,8 +45,9 @@ chains refill it, and how many sweeps each discards first.}
 column of numbers.}
 
 \item{leaf_prior}{Number, or \code{NULL}. Rows added to both the data's and the
-model's count in a leaf, which shrinks the values of small leaves. The
-paper's method has 0.}
+model's count in a leaf, which shrinks the values of small leaves. Above
+0, a factor of many levels also needs more gain to be split. The paper's
+method has 0.}
 
 \item{min_data_in_leaf}{Number. The fewest training rows in a leaf.}
 

@@ -21,6 +21,11 @@ mean_of <- function(results, method, measure, data) {
   vapply(runs_of(results, method, measure, data), mean, numeric(1))
 }
 
+on_two_threads <- function(results) {
+  run <- paste(results$method, results$data, results$run)
+  results[run %in% run[results$measure == "threads" & results$value == 2], ]
+}
+
 fixed <- function(x, digits = 3) {
   text <- formatC(x, format = "f", digits = digits, big.mark = ",")
   replace(text, is.na(x), "-")
