@@ -57,6 +57,12 @@ check_flag <- function(x, arg = rlang::caller_arg(x)) {
   }
 }
 
+check_string <- function(x, arg = rlang::caller_arg(x)) {
+  if (!rlang::is_string(x)) {
+    fail("`", arg, "` must be a string, not ", describe(x), ".")
+  }
+}
+
 check_choice <- function(x, choices, arg = rlang::caller_arg(x)) {
   if (!rlang::is_string(x) || !x %in% choices) {
     fail(

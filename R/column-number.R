@@ -4,8 +4,8 @@
 # lists those that hold data, with their bin, their share of it, the lowest and
 # highest position that may be drawn, and the exact value of a point mass.
 
-# A true gap between values, or a tail beyond them, has this share of its bin. It
-# keeps densities finite, and is never drawn from.
+# A true gap between values, or a tail beyond them, has this share of its bin.
+# It keeps densities finite, and is never drawn from.
 thin_share <- 1e-6
 
 learn_number <- function(numbers, weights, num_bins) {

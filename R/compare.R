@@ -23,9 +23,10 @@
 #'   much.
 #'
 #' Fidelity is flagged if the AUC is over 0.75, or a distance is over 0.1 plus
-#' twice its noise. Copying is flagged if the index is over 0.4, or exact copies
-#' are 10 points commoner than in `holdout`. The limits of the AUC and the index
-#' widen for few rows. With under a few hundred, the discriminator misses much.
+#' 1.5 times its noise. Copying is flagged if the index is over 0.4, or exact
+#' copies are 10 points commoner than in `holdout`. The limits of the AUC and
+#' the index widen for few rows. With under a few hundred, the discriminator
+#' misses much.
 #'
 #' # Privacy
 #'
@@ -144,7 +145,7 @@ fidelity_flag <- function(report) {
     return("Synthetic rows are easy to tell from real ones.")
   }
   # On a small table the discriminator has too few rows to learn from.
-  is_far <- function(table) table$distance > 2 * table$noise + 0.1
+  is_far <- function(table) table$distance > 1.5 * table$noise + 0.1
   far <- c(
     report$columns$column[is_far(report$columns)],
     pair_labels(report$pairs)[is_far(report$pairs)]

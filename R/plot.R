@@ -54,6 +54,7 @@ plot.nrgboost <- function(
     fail("`data` has no rows.")
   }
   if (!is.null(main)) {
+    check_string(main)
     local_par(oma = graphics::par("oma") + c(0, 0, 2, 0))
   }
   if (type == "learning") {

@@ -1,4 +1,4 @@
-# From each column's bins to a query: what is known about each variable in each row.
+# From each column's bins to a query: what is known of each row's variables.
 #
 # A query's `codes` has a column for each variable. A code is the state, counted
 # from 0, where that is known; -1 where nothing is; and -1 - k where the states

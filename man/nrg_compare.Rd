@@ -71,9 +71,10 @@ much.
 }
 
 Fidelity is flagged if the AUC is over 0.75, or a distance is over 0.1 plus
-twice its noise. Copying is flagged if the index is over 0.4, or exact copies
-are 10 points commoner than in \code{holdout}. The limits of the AUC and the index
-widen for few rows. With under a few hundred, the discriminator misses much.
+1.5 times its noise. Copying is flagged if the index is over 0.4, or exact
+copies are 10 points commoner than in \code{holdout}. The limits of the AUC and
+the index widen for few rows. With under a few hundred, the discriminator
+misses much.
 }
 \section{Privacy}{
 Synthetic data carries no formal privacy guarantee, and a clean report does

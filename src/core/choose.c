@@ -7,8 +7,8 @@
 // A node with more than this share of the data may be cut blindly.
 static const double blind_share = 0.05;
 
-// The bins of a column that a node's ancestors allow: a span of an ordered one,
-// and the set `inside` of an unordered one.
+// The bins of a column that a node's ancestors allow: an interval of an ordered
+// one, and the set `inside` of an unordered one.
 static nrg_interval node_bins(const nrg_grower *grower, int32_t node,
                               int32_t column, uint8_t *inside) {
   const int32_t num_bins = grower->grid->num_bins[column];

@@ -272,7 +272,7 @@ test_that("any name is just a name", {
   expect_s3_class(nrg_compare(table, simulate(fit, 50), table), "nrg_compare")
 })
 
-test_that("a value missed by chance keeps its density, and a true gap does not", {
+test_that("a value missed by chance keeps its density, unlike a true gap", {
   withr::local_seed(1)
   x <- c(rep(0, 100), round(rnorm(330, 3.5, 0.4), 2), rep(c(3.54, 3.56), 12))
   fit <- nrgboost(data.frame(x = x[x != 3.55]), num_trees = 0)

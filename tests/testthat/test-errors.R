@@ -146,6 +146,7 @@ test_that("a newcomer's slips get a pointer to the fix", {
   expect_error(predict(fit, iris, "prob"), 'type = "prob"')
   expect_error(simulate(fit, where = ~ Species == "Setosa"), '"setosa"')
   expect_error(nrg_compare(iris, iris[-1]), "drop the others")
+  expect_error(plot(fit, main = 1:2), "`main` must be a string")
   lower <- stats::setNames(iris, tolower(names(iris)))
   expect_message(predict(fit, lower[1, ]), "letter case")
 })
