@@ -78,8 +78,6 @@ finding <- function(check, ok, ..., advice = "") {
   )
 }
 
-two_digits <- function(x) formatC(x, format = "f", digits = 2)
-
 chain_memory <- function(model, engine) {
   memory <- numeric(length(model$variables))
   if (!engine$is_forest) {
@@ -128,7 +126,7 @@ judge_mixing <- function(memory, engine) {
       paste("Chains stay near their start in", ticked(stuck))
     },
     " (highest memory ",
-    two_digits(max(memory$memory)),
+    decimals(max(memory$memory), 2),
     ").",
     advice = paste(
       "The data has separate clusters or near-copies of a column, so check",
@@ -241,7 +239,7 @@ judge_samples <- function(model, engine, data) {
     "Samples",
     auc <= auc_limit(nrow(table)),
     "A discriminator tells synthetic rows from `data` with an AUC of ",
-    two_digits(auc),
+    decimals(auc, 2),
     ", where 0.5 is perfect.",
     if (nrow(table) < 200) {
       " With so few rows, it would miss all but gross faults."

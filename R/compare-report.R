@@ -6,7 +6,7 @@ print.nrg_compare <- function(x, ...) {
   lines <- c(
     `Column distance:` = describe_distances(x$columns, x$columns$column),
     `Pair distance:` = describe_distances(x$pairs, pair_labels(x$pairs)),
-    `Discriminator AUC:` = paste(three_digits(x$auc), "(0.5 is perfect)"),
+    `Discriminator AUC:` = paste(decimals(x$auc, 3), "(0.5 is perfect)"),
     `Exact copies:` = describe_copies(x),
     `Copying index:` = describe_copying(x)
   )
@@ -27,14 +27,12 @@ print.nrg_compare <- function(x, ...) {
   invisible(x)
 }
 
-three_digits <- function(x) formatC(x, format = "f", digits = 3)
-
 describe_distances <- function(table, labels) {
   if (nrow(table) == 0) {
     return(NULL)
   }
   with_noise <- function(rows) {
-    means <- three_digits(colMeans(table[rows, c("distance", "noise")]))
+    means <- decimals(colMeans(table[rows, c("distance", "noise")]), 3)
     paste0(means[1], " (noise ", means[2], ")")
   }
   at <- which.max(table$distance)
@@ -54,9 +52,9 @@ describe_copying <- function(report) {
     return("needs `holdout`")
   }
   paste0(
-    three_digits(report$copying_index),
+    decimals(report$copying_index, 3),
     " (noise ",
-    three_digits(copying_noise(report$num_rows)),
+    decimals(copying_noise(report$num_rows), 3),
     "; 0 is ideal, a copier scores 1)"
   )
 }

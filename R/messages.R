@@ -51,3 +51,5 @@ describe <- function(x) {
     paste0("<", class(x)[1], "> of length ", length(x))
   }
 }
+
+decimals <- function(x, digits) formatC(x, format = "f", digits = digits)

@@ -22,7 +22,10 @@ plot_dependence <- function(model, engine, table, columns) {
     ylab = "",
     main = "Nats lost when a column is shuffled"
   )
-  graphics::mtext(paste("White is 0, and darkest", two_digits(most)), cex = 0.7)
+  graphics::mtext(
+    paste("White is 0, and darkest", decimals(most, 2)),
+    cex = 0.7
+  )
   graphics::axis(
     1,
     seq_len(size),
@@ -43,7 +46,7 @@ plot_dependence <- function(model, engine, table, columns) {
   )
   graphics::title(xlab = "Shuffled", ylab = "Predicted", line = margin - 1.3)
   if (size <= 12) {
-    shown <- ifelse(is.na(losses), "", two_digits(losses))
+    shown <- ifelse(is.na(losses), "", decimals(losses, 2))
     graphics::text(
       row(losses),
       size + 1 - col(losses),
