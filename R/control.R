@@ -8,8 +8,9 @@
 #' @param num_model_samples Whole number, up to 33,554,432, or `NULL`. The size
 #'   of the pool of model samples that each tree is fitted against. It is
 #'   rounded up to a multiple of 256.
-#' @param max_ratio_in_leaf Number from 1.01 to 100. No leaf may hold more than
-#'   this many times as much data as the model expects there.
+#' @param max_ratio_in_leaf Number from 1.01 to 100, or `NULL`. No leaf may hold
+#'   more than this many times as much data as the model expects there. The
+#'   paper's method has 2.
 #' @param p_refresh Number from 0 to 1, or `NULL`. The least share of the pool
 #'   that is renewed after each tree.
 #' @param pool String. `"weighted"` keeps its samples, reweights them after each
@@ -39,14 +40,15 @@
 #' # The paper's method, with a small pool
 #' paper <- nrg_control(
 #'   pool = "rejection", num_model_samples = 4096, leaf_prior = 0,
-#'   blind_gain = 0, column_share = 1, uniform_mixture = 0.1
+#'   max_ratio_in_leaf = 2, blind_gain = 0, column_share = 1,
+#'   uniform_mixture = 0.1
 #' )
 #' nrgboost(faithful, num_trees = 20, control = paper)
 #' @export
 nrg_control <- function(
   ...,
   num_model_samples = NULL,
-  max_ratio_in_leaf = 2,
+  max_ratio_in_leaf = NULL,
   p_refresh = NULL,
   pool = "weighted",
   num_chains = 512,
@@ -60,7 +62,7 @@ nrg_control <- function(
 ) {
   check_no_dots(...)
   check_count(num_model_samples, 1, limits$pool, null_ok = TRUE)
-  check_number(max_ratio_in_leaf, 1.01, 100)
+  check_number(max_ratio_in_leaf, 1.01, 100, null_ok = TRUE)
   check_number(p_refresh, 0, 1, null_ok = TRUE)
   check_choice(pool, c("weighted", "rejection"))
   check_count(num_chains, 1, limits$pool)

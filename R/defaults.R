@@ -2,7 +2,11 @@
 
 clamp <- function(x, low, high) min(max(x, low), high)
 
-default_num_bins <- function(num_rows) round(clamp(1.5 * num_rows^0.6, 8, 255))
+# A sweep visits every bin of every column, so a wide table gets fewer of them.
+default_num_bins <- function(num_rows, num_columns) {
+  affordable <- clamp(13000 / num_columns, 32, 255)
+  round(clamp(1.5 * num_rows^0.6, 8, affordable))
+}
 
 # Fills in each of `chosen` that is NULL.
 complete_settings <- function(chosen, num_rows, num_columns) {
@@ -13,6 +17,8 @@ complete_settings <- function(chosen, num_rows, num_columns) {
     max_leaves = max_leaves,
     shrinkage = default_shrinkage(num_rows, num_columns),
     num_model_samples = default_pool_size(num_rows, max_leaves),
+    # In a large table the paper's limit of 2 halts growth long before noise.
+    max_ratio_in_leaf = if (num_rows * num_columns > 1e6) 8 else 2,
     p_refresh = if (by_rejection) 0.1 else 0.08 - 0.015 * is_long,
     # Random splits let a small table's trees average out their noise.
     column_share = if (num_rows <= 1500) 0.3 else 1,

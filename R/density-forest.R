@@ -59,7 +59,7 @@ density_forest <- function(
     max_leaves = max_leaves %||% default_forest_leaves(num_rows),
     min_data_in_leaf = min_data_in_leaf %||% if (criterion == "ise") 3 else 0,
     column_share = column_share,
-    num_bins = num_bins %||% default_num_bins(num_rows)
+    num_bins = num_bins %||% default_num_bins(num_rows, ncol(training$table))
   )
   finish_model(
     grow_forest(training, settings, num_trees, run),

@@ -2,7 +2,8 @@
 
 fit_model <- function(training, chosen, num_trees, validation, run) {
   num_rows <- sum(training$weights)
-  chosen$num_bins <- chosen$num_bins %||% default_num_bins(num_rows)
+  chosen$num_bins <- chosen$num_bins %||%
+    default_num_bins(num_rows, ncol(training$table))
   encoding <- learn_encoding(training, chosen$num_bins)
   sample <- encoding$sample
   model <- encoding$model

@@ -7,7 +7,7 @@
 nrg_control(
   ...,
   num_model_samples = NULL,
-  max_ratio_in_leaf = 2,
+  max_ratio_in_leaf = NULL,
   p_refresh = NULL,
   pool = "weighted",
   num_chains = 512,
@@ -27,8 +27,9 @@ nrg_control(
 of the pool of model samples that each tree is fitted against. It is
 rounded up to a multiple of 256.}
 
-\item{max_ratio_in_leaf}{Number from 1.01 to 100. No leaf may hold more than
-this many times as much data as the model expects there.}
+\item{max_ratio_in_leaf}{Number from 1.01 to 100, or \code{NULL}. No leaf may hold
+more than this many times as much data as the model expects there. The
+paper's method has 2.}
 
 \item{p_refresh}{Number from 0 to 1, or \code{NULL}. The least share of the pool
 that is renewed after each tree.}
@@ -75,7 +76,8 @@ to change each.
 # The paper's method, with a small pool
 paper <- nrg_control(
   pool = "rejection", num_model_samples = 4096, leaf_prior = 0,
-  blind_gain = 0, column_share = 1, uniform_mixture = 0.1
+  max_ratio_in_leaf = 2, blind_gain = 0, column_share = 1,
+  uniform_mixture = 0.1
 )
 nrgboost(faithful, num_trees = 20, control = paper)
 }

@@ -162,6 +162,8 @@ run_threads <- function(parts) {
 
 run_large <- function(parts) {
   control <- nrg_control(
+    num_bins = 255,
+    max_ratio_in_leaf = 2,
     leaf_prior = 10,
     p_refresh = 0.07,
     uniform_mixture = 0.1
@@ -184,9 +186,10 @@ run_long <- function(table, times) {
     table <- replace(as.list(table), name, list(column))
   }
   table <- list2DF(table)
+  control <- nrg_control(max_ratio_in_leaf = 2)
   costs(
     "fit",
-    timed(nrgboost(table, num_trees = 10, max_leaves = 256)),
+    timed(nrgboost(table, num_trees = 10, max_leaves = 256, control = control)),
     nrow(table)
   )
 }
