@@ -17,8 +17,8 @@ complete_settings <- function(chosen, num_rows, num_columns) {
     max_leaves = max_leaves,
     shrinkage = default_shrinkage(num_rows, num_columns),
     num_model_samples = default_pool_size(num_rows, max_leaves),
-    # In a large table the paper's limit of 2 halts growth long before noise.
-    max_ratio_in_leaf = if (num_rows * num_columns > 1e6) 8 else 2,
+    # A large, wide table has more dependence than cautious trees can reach.
+    max_ratio_in_leaf = if (num_rows > 5000 && num_columns > 100) 8 else 2,
     p_refresh = if (by_rejection) 0.1 else 0.08 - 0.015 * is_long,
     # Random splits let a small table's trees average out their noise.
     column_share = if (num_rows <= 1500) 0.3 else 1,

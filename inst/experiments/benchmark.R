@@ -186,10 +186,9 @@ run_long <- function(table, times) {
     table <- replace(as.list(table), name, list(column))
   }
   table <- list2DF(table)
-  control <- nrg_control(max_ratio_in_leaf = 2)
   costs(
     "fit",
-    timed(nrgboost(table, num_trees = 10, max_leaves = 256, control = control)),
+    timed(nrgboost(table, num_trees = 10, max_leaves = 256)),
     nrow(table)
   )
 }

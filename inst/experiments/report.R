@@ -33,6 +33,7 @@ fixed <- function(x, digits = 3) {
 
 method_names <- c(
   default = "nrgboost, defaults",
+  long = "nrgboost, long fit",
   focus = "nrgboost, `focus = 0.5`",
   kl = "Density forest, `\"kl\"`",
   ise = "Density forest, `\"ise\"`",

@@ -15,20 +15,22 @@ test_that("the defaults for any shape of table are settings a user may give", {
   }
 })
 
-test_that("a large table's default ratio limit learns dependence sooner", {
+test_that("a large, wide table's default ratio limit learns sooner", {
   withr::local_seed(2)
-  table <- as.data.frame(rnorm(2000) + matrix(rnorm(28000, sd = 0.5), 2000) > 0)
-  log_lik <- function(...) {
+  noise <- matrix(rnorm(600 * 110, sd = 0.5), 600)
+  table <- as.data.frame(rnorm(600) + noise > 0)
+  held_out_score <- function(...) {
     fit <- nrgboost(
-      table,
-      weights = rep(500, 2000),
-      num_trees = 5,
+      table[1:500, ],
+      weights = rep(20, 500),
+      validation = table[501:600, ],
+      num_trees = 10,
       max_leaves = 64,
-      control = nrg_control(num_model_samples = 8192, ...)
+      control = nrg_control(num_model_samples = 4096, ...)
     )
-    c(logLik(fit, table)) / nrow(table)
+    max(fit$validation$scores, na.rm = TRUE)
   }
-  expect_gt(log_lik(), log_lik(max_ratio_in_leaf = 2) + 0.5)
+  expect_gt(held_out_score(), held_out_score(max_ratio_in_leaf = 2) + 0.02)
 })
 
 test_that("a wide table gets fewer bins, unless the user chooses them", {
