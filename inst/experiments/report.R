@@ -73,17 +73,6 @@ quoted_rows <- function(number) {
   )
 }
 
-count_folds <- function(results) {
-  counts <- t(vapply(
-    names(method_names),
-    function(method) {
-      lengths(runs_of(results, method, "score", data_sets))
-    },
-    integer(length(data_sets))
-  ))
-  `dimnames<-`(counts, list(method_names, names(data_sets)))
-}
-
 show_table <- function(...) {
   rows <- rbind(...)
   knitr::kable(rows[, colSums(rows != "-") > 0, drop = FALSE], align = "r")
