@@ -69,7 +69,7 @@ run_nrgboost <- function(parts) {
 
 run_arf <- function(parts) {
   verbs <- list(
-    fit = function(parts) fit_arf(parts$train),
+    fit = function(parts) fit_arf(parts$train, 50, alpha = 0),
     predict = predict_arf,
     simulate = simulate_arf
   )

@@ -158,7 +158,9 @@ fetch_miniboone <- function() {
 # Each 2 x 2 block of pixels is averaged.
 fetch_mnist <- function() {
   read <- function(file, header_bytes) {
-    url <- paste0("http://yann.lecun.com/exdb/mnist/", file, "-ubyte.gz")
+    # The authors' own page refuses downloads, so this is a mirror of it.
+    mirror <- "https://storage.googleapis.com/cvdf-datasets/mnist/"
+    url <- paste0(mirror, file, "-ubyte.gz")
     connection <- gzfile(download(url), "rb")
     on.exit(close(connection))
     as.integer(readBin(connection, raw(), 5e7))[-seq_len(header_bytes)]

@@ -135,15 +135,19 @@ methods <- list(
   ise = forest_method("ise"),
   random = forest_method("random"),
   arf = function(parts, name) {
-    fitting <- timed(fit_arf(parts$train, num_trees = 10))
+    # On the large sets, 100 trees would take hours.
+    num_trees <- if (nrow(parts$train) > 40000) 10 else 100
+    fitting <- timed(fit_arf(parts$train, num_trees))
+    predicted <- predict_arf(fitting$value, parts$test)
     c(
-      score = score(
-        predict_arf(fitting$value, parts$test),
-        parts$test[[ncol(parts$test)]]
-      ),
-      sample_quality(parts, simulate_arf(fitting$value, total_rows(parts))),
+      score = score(predicted, parts$test[[ncol(parts$test)]]),
       cpu = fitting$cpu
     )
+  },
+  # For drawing rows, arf's help advises its defaults.
+  arf_samples = function(parts, name) {
+    fit <- fit_arf(parts$train, num_trees = 10, alpha = 0)
+    sample_quality(parts, simulate_arf(fit, total_rows(parts)))
   },
   xgboost = function(parts, name) {
     fit <- fit_xgboost(parts)

@@ -50,7 +50,7 @@ likelihood <- function(name) {
     parts$test,
     type = "log_density"
   )
-  theirs <- lik_arf(fit_arf(parts$train), parts$test)
+  theirs <- lik_arf(fit_arf(parts$train, 50, alpha = 0), parts$test)
   finite <- is.finite(theirs)
   c(
     nrgboost_all = mean(ours),
@@ -108,7 +108,7 @@ imputers <- list(
   },
   arf = function(parts, gappy) {
     as.data.frame(arf::expct(
-      fit_arf(parts$train, num_trees = 10)$density,
+      fit_arf(parts$train, 10, alpha = 0)$density,
       names(gappy),
       gappy,
       evidence_row_mode = "separate",

@@ -6,9 +6,8 @@ experiment_path <- function(...) {
 
 source(experiment_path("data.R"), local = TRUE)
 
-read_results <- function(experiment) {
-  files <- list.files(experiment_path("results", experiment), full.names = TRUE)
-  do.call(rbind, lapply(files, read.csv))
+read_results <- function(suite) {
+  read.csv(experiment_path("results", paste0(suite, ".csv")))
 }
 
 # The values of one measure over all runs, for each of some data sets.
@@ -39,6 +38,7 @@ method_names <- c(
   ise = "Density forest, `\"ise\"`",
   random = "Density forest, `\"random\"`",
   arf = "arf",
+  arf_samples = "arf",
   xgboost = "XGBoost"
 )
 

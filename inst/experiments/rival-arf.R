@@ -1,13 +1,35 @@
 # arf, the generative model that nrgboost is compared with.
 
-fit_arf <- function(train, num_trees = 50) {
+# arf's help advises 100 trees or more for likelihoods, from which we predict,
+# and an `alpha` that keeps a level unseen in a leaf from ruling the leaf out.
+fit_arf <- function(train, num_trees = 100, alpha = 0.1) {
   forest <- arf::adversarial_rf(
     train,
     num_trees = num_trees,
     verbose = FALSE,
     parallel = FALSE
   )
-  list(forest = forest, density = arf::forde(forest, train, parallel = FALSE))
+  list(
+    forest = forest,
+    density = arf::forde(forest, train, alpha = alpha, parallel = FALSE),
+    few_values = Filter(
+      function(values) is.integer(values) && length(values) <= 5,
+      lapply(train, function(x) sort(unique(x)))
+    )
+  )
+}
+
+# arf makes ordered factors of integer columns with up to five values. A value
+# that it has not seen takes the level below.
+as_arf_reads <- function(fit, table) {
+  table[names(fit$few_values)] <- Map(
+    function(x, values) {
+      ordered(values[pmax(findInterval(x, values), 1)], values)
+    },
+    table[names(fit$few_values)],
+    fit$few_values
+  )
+  table
 }
 
 simulate_arf <- function(fit, num_rows) {
@@ -21,6 +43,7 @@ lik_arf <- function(fit, rows) {
 # The same as nrgboost's "response" or "prob", from arf's fitted leaves. It
 # equals arf::expct(), but is fifty times as fast.
 predict_arf <- function(fit, test) {
+  test <- as_arf_reads(fit, test)
   target <- target_of(test)
   leaves <- fit$density$forest
   found <- do.call(
@@ -94,7 +117,10 @@ arf_log_density <- function(density, name, leaves, x) {
     return(log(arf_leaf_shares(density, name, levels(x))[cbind(leaves, x)]))
   }
   normals <- arf_leaf_normals(density, name, leaves)
-  log(do.call(truncnorm::dtruncnorm, c(list(as.double(x)), normals)))
+  below <- function(bound) pnorm(bound, normals$mean, normals$sd)
+  log(x >= normals$a & x <= normals$b) +
+    dnorm(x, normals$mean, normals$sd, log = TRUE) -
+    log(below(normals$b) - below(normals$a))
 }
 
 arf_leaf_means <- function(density, name, leaves, like) {

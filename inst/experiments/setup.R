@@ -4,26 +4,34 @@ library(nrgboost)
 source("data.R")
 source("protocol.R")
 
-# Writes the named numbers that `code` returns to a file of their own, unless
-# that file exists. So a script resumes where it stopped, and deleting a file
-# repeats its run.
-record <- function(experiment, method, data, run, code) {
-  name <- paste0(paste(method, data, run, sep = "-"), ".csv")
-  path <- file.path("results", experiment, name)
-  if (file.exists(path)) {
+# Adds the named numbers that `code` returns to the suite's file, unless it has
+# that run. So a script resumes where it stopped, and deleting a run's lines
+# repeats it.
+record <- function(suite, method, data, run, code) {
+  path <- file.path("results", paste0(suite, ".csv"))
+  known <- if (file.exists(path)) read.csv(path)
+  if (any(known$method == method & known$data == data & known$run == run)) {
     return(invisible())
   }
   values <- code
-  dir.create(dirname(path), recursive = TRUE, showWarnings = FALSE)
   rows <- data.frame(
+    version = format(packageVersion("nrgboost")),
     method,
     data,
     run,
     measure = names(values),
     value = signif(unname(values), 5)
   )
-  write.csv(rows, path, row.names = FALSE, quote = FALSE)
-  cat(name, paste(rows$measure, rows$value, sep = "="), "\n")
+  write.table(
+    rows,
+    path,
+    sep = ",",
+    quote = FALSE,
+    row.names = FALSE,
+    append = file.exists(path),
+    col.names = !file.exists(path)
+  )
+  cat(method, data, run, paste(rows$measure, rows$value, sep = "="), "\n")
 }
 
 # The command line's argument number `i`, split at commas.
