@@ -30,7 +30,7 @@ learn_category <- function(x, name, weights) {
 
 check_level_count <- function(num_levels, num_rows, name) {
   if (num_levels >= 30 && num_levels > 0.95 * num_rows) {
-    fail(
+    fail_column(
       "Column ",
       ticked(name),
       " looks like an identifier: it has ",
@@ -42,7 +42,7 @@ check_level_count <- function(num_levels, num_rows, name) {
     )
   }
   if (num_levels > limits$levels) {
-    fail(
+    fail_limit(
       "Column ",
       ticked(name),
       " has ",

@@ -64,7 +64,7 @@ nrg_compare <- function(
   num_threads = getOption("nrgboost.num_threads", 2)
 ) {
   check_no_dots(...)
-  run <- new_run(num_threads, verbose = FALSE)
+  run <- new_run(num_threads)
   tables <- comparable_tables(real, synthetic, holdout)
   report <- with_seed(
     seed,
@@ -101,7 +101,7 @@ comparable_tables <- function(real, synthetic, holdout) {
       hint = "Every column of `real` is compared, so drop the others from it."
     )
     if (nrow(tables[[arg]]) == 0 || length(names) == 0) {
-      fail("`", arg, "` is empty.")
+      fail_table("`", arg, "` is empty.")
     }
   }
   columns <- lapply(stats::setNames(nm = names), function(name) {

@@ -82,7 +82,7 @@ nrg_control <- function(
 # Checks again, as a control object is a list that users can edit.
 check_control <- function(control) {
   if (!is.list(control) || is.data.frame(control)) {
-    fail(
+    fail_argument(
       "`control` must come from `nrg_control()`, not ",
       describe(control),
       "."

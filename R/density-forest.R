@@ -64,50 +64,8 @@ density_forest <- function(
   finish_model(
     grow_forest(training, settings, num_trees, run),
     training,
-    num_threads,
+    run,
     c("density_forest", "nrgboost"),
     named_call(match.call(), "density_forest", formula)
   )
-}
-
-# In the order of nrg_criterion in the core.
-forest_criteria <- c("kl", "ise", "random")
-
-grow_forest <- function(training, settings, num_trees, run) {
-  encoding <- learn_encoding(training, settings$num_bins)
-  sample <- encoding$sample
-  model <- encoding$model
-  model$grid <- new_grid(model$variables, sample, uniform_share = 1)
-  model$trees <- list()
-  model$settings <- settings
-  model$uniform_share <- 0.001
-  add_density_trees(model, sample, num_trees, run)
-}
-
-add_density_trees <- function(model, sample, num_trees, run) {
-  engine <- new_engine(model, run$num_threads)
-  report <- progress_reporter("Growing", run$verbose)
-  num_new <- num_trees - length(model$trees)
-  added <- lapply(seq_len(num_new), function(i) {
-    report((i - 1) / num_new)
-    call_core(
-      "density_tree",
-      engine,
-      trees = list(),
-      settings = model$settings,
-      seed = draw_seed(),
-      criterion = match(model$settings$criterion, forest_criteria),
-      data = list(
-        rows = sample$rows,
-        weights = bootstrap_weights(sample$weights)
-      )
-    )
-  })
-  model$trees <- c(model$trees, added)
-  model
-}
-
-bootstrap_weights <- function(weights) {
-  size <- clamp(round(sum(weights)), 1, .Machine$integer.max)
-  stats::rmultinom(1, size, weights)[, 1] * (sum(weights) / size)
 }

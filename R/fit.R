@@ -4,9 +4,9 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
   num_rows <- sum(training$weights)
   chosen$num_bins <- chosen$num_bins %||%
     default_num_bins(num_rows, ncol(training$table))
-  encoding <- learn_encoding(training, chosen$num_bins)
-  sample <- encoding$sample
-  model <- encoding$model
+  encoded <- encode_training(training, chosen$num_bins)
+  sample <- encoded$sample
+  model <- encoded$model
   width <- length(model$variables)
   model$settings <- complete_settings(chosen, num_rows, width)
   check_size(model$settings$num_model_samples, width, "`num_model_samples`")
@@ -80,7 +80,8 @@ boost <- function(model, sample, validation, num_trees, run) {
   target <- model$target %||% names(model$columns)[1]
   result <- call_core(
     "boost",
-    new_engine(model, run$num_threads),
+    model,
+    run,
     data = sample,
     validation = thin_sample(
       validation %||% reweighted(sample, 0 * sample$weights)

@@ -40,9 +40,9 @@ nrg_impute <- function(
   future = FALSE
 ) {
   check_no_dots(...)
-  check_model(fit)
+  fit <- open_model(fit)
   check_count(m, 1, 1e6, null_ok = TRUE)
-  engine <- new_engine(fit, num_threads, future = future)
+  run <- new_run(num_threads, future = future)
   table <- read_newdata(fit, newdata)
   check_size(
     nrow(table) * (m %||% 1),
@@ -62,9 +62,9 @@ nrg_impute <- function(
   fills <- with_seed(
     seed,
     if (is.null(m)) {
-      list(guess_gaps(fit, engine, bins, gaps))
+      list(guess_gaps(fit, run, bins, gaps))
     } else {
-      draw_gaps(fit, engine, table, bins, gaps, m)
+      draw_gaps(fit, run, table, bins, gaps, m)
     }
   )
   completed <- lapply(fills, function(values) {
@@ -74,7 +74,7 @@ nrg_impute <- function(
 }
 
 # For each column, the values for its gaps.
-guess_gaps <- function(model, engine, bins, gaps) {
+guess_gaps <- function(model, run, bins, gaps) {
   Map(
     function(column, rows) {
       known <- lapply(bins, `[`, rows)
@@ -84,12 +84,18 @@ guess_gaps <- function(model, engine, bins, gaps) {
         length(variable$columns) == 1 ||
           variable$ordered && nrow(variable$bins) > 2
       ) {
-        return(predict_column(model, engine, known, column, "guess"))
+        return(predict_column(model, run, known, column, "guess"))
       }
       # Linked categories share their likeliest state, so that they agree.
-      weights <- lapply(model$columns[variable$columns], value_weights)
-      query <- new_query(model, known, weights, target = place$variable)
-      state <- conditionals(engine, query, place$variable, list(bin_mode))[, 1]
+      query <- new_query(
+        model,
+        known,
+        valued = variable$columns,
+        target = place$variable
+      )
+      state <- conditionals(model, run, query, place$variable, list(bin_mode))[,
+        1
+      ]
       decode_column(column, pmin(place$bins[state], column$num_values), 0.5)
     },
     model$columns[names(gaps)],
@@ -97,11 +103,11 @@ guess_gaps <- function(model, engine, bins, gaps) {
   )
 }
 
-draw_gaps <- function(model, engine, table, bins, gaps, m) {
+draw_gaps <- function(model, run, table, bins, gaps, m) {
   rows <- sort(unique(unlist(gaps)))
-  weights <- lapply(model$columns[names(gaps)], value_weights)
-  request <- list(given = table, query = new_query(model, bins, weights))
-  drawn <- draw_table(model, engine, request, as.integer(rows), m, NULL)
+  query <- new_query(model, bins, valued = names(gaps))
+  query$rules <- drawing_rules(model)
+  drawn <- draw_table(model, run, query, table, as.integer(rows), m, NULL)
   lapply(seq_len(m), function(i) {
     Map(
       function(x, at) x[(match(at, rows) - 1) * m + i],
@@ -122,45 +128,4 @@ fill_gaps <- function(newdata, table, gaps, values) {
     }
   }
   if (inherits(newdata, "data.table")) data.table::copy(newdata) else newdata
-}
-
-# `values` have the training data's type, and `x` keeps its own where it can.
-fill_column <- function(x, at, values) {
-  if (is.logical(x) && length(at) == length(x)) {
-    return(values) # a bare NA has no type of its own
-  }
-  if (is.factor(x)) {
-    labels <- as.character(if (is.factor(values)) values else unclass(values))
-    levels(x) <- union(
-      levels(x),
-      labels[is.na(match_labels(labels, levels(x)))]
-    )
-    return(replace_cells(x, at, match_labels(labels, levels(x))))
-  }
-  replace_cells(x, at, stored_like(x, values))
-}
-
-stored_like <- function(x, values) {
-  if (inherits(x, "integer64")) {
-    return(bit64::as.integer64(values))
-  }
-  if (inherits(x, "difftime") && inherits(values, "difftime")) {
-    values <- as.double(values, units = units(x))
-  }
-  if (is_text(values) && !is.character(x)) {
-    values <- utils::type.convert(as.character(values), as.is = TRUE)
-  }
-  if (is.character(x)) {
-    return(as.character(if (is.factor(values)) values else unclass(values)))
-  }
-  cells <- if (inherits(values, "integer64")) {
-    as.double(values)
-  } else {
-    unclass(values)
-  }
-  if (is.integer(x) && is.double(cells) && fits_integer(cells)) {
-    as.integer(cells)
-  } else {
-    cells
-  }
 }

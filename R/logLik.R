@@ -49,24 +49,22 @@ logLik.nrgboost <- function(
   num_threads = getOption("nrgboost.num_threads", 2)
 ) {
   check_no_dots(...)
-  check_model(object)
-  check_number(effort, 1, 1000)
-  engine <- new_engine(object, num_threads, num_trees)
-  engine$effort <- effort
+  model <- open_model(object, num_trees)
+  run <- new_run(num_threads, effort = effort)
   if (is.null(newdata) && is.null(num_trees) && effort == 1) {
     total <- object$log_lik
     num_rows <- nobs(object)
   } else {
-    table <- read_newdata(object, newdata)
-    mention_absent(object, table)
-    total <- total_log_lik(row_log_densities(object, engine, table, na))
+    table <- read_newdata(model, newdata)
+    mention_absent(model, table)
+    total <- total_log_lik(row_log_densities(model, run, table, na))
     num_rows <- nrow(table)
   }
   warn_if_untrusted(total$log_z_se)
   structure(
     total$estimate,
     nobs = num_rows,
-    df = count_parameters(engine),
+    df = count_parameters(model),
     se = total$se,
     class = "logLik"
   )
@@ -82,25 +80,5 @@ warn_if_untrusted <- function(log_z_se) {
       "too high.",
       hint = "Give `newdata` and a larger `effort`, such as 10."
     )
-  }
-}
-
-count_leaves <- function(trees) {
-  vapply(trees, function(tree) (length(tree$column) + 1) / 2, numeric(1))
-}
-
-count_parameters <- function(engine) {
-  base <- if (engine$is_forest) 0 else sum(engine$grid$num_bins - 1)
-  base + sum(count_leaves(engine$trees) - 1)
-}
-
-#' @rdname summary.nrgboost
-#' @export
-nobs.nrgboost <- function(object, ...) {
-  check_model(object)
-  if (fits_integer(object$num_rows)) {
-    as.integer(object$num_rows)
-  } else {
-    object$num_rows
   }
 }

@@ -40,13 +40,13 @@ model_fields <- c(
 checksum_of <- function(model) .Call(ffi_checksum, unclass(model)[model_fields])
 
 # Adds what is worked out from the finished trees, and seals the model.
-finish_model <- function(model, training, num_threads, class, call) {
+finish_model <- function(model, training, run, class, call) {
   model$format <- model_format
   model$seed <- draw_seed()
   model$num_rows <- sum(training$weights)
-  engine <- new_engine(model, num_threads)
-  model$log_z <- if (!can_list_grid(engine)) estimate_log_z(engine)
-  densities <- row_log_densities(model, engine, training$table, "state")
+
+  model$log_z <- if (!can_list_grid(model, run)) estimate_log_z(model, run)
+  densities <- row_log_densities(model, run, training$table, "state")
   model$log_lik <- total_log_lik(densities, training$weights)
   # Every field is present, so that `$` never matches a longer name.
   fields <- stats::setNames(unclass(model)[model_fields], model_fields)
@@ -58,7 +58,7 @@ finish_model <- function(model, training, num_threads, class, call) {
 
 check_model <- function(model, arg = rlang::caller_arg(model)) {
   if (!inherits(model, "nrgboost") || !is.list(model)) {
-    fail(
+    fail_argument(
       "`",
       arg,
       "` must be a model from `nrgboost()` or `density_forest()`, ",
@@ -69,22 +69,20 @@ check_model <- function(model, arg = rlang::caller_arg(model)) {
   }
   format <- model[["format"]]
   if (is_number(format) && format > model_format) {
-    fail(
+    fail_model(
       "The model has format ",
       format,
       ", and this version of nrgboost reads ",
       "formats up to ",
       model_format,
       ".",
-      hint = "Install a newer version of nrgboost.",
-      class = "nrgboost_error_model"
+      hint = "Install a newer version of nrgboost."
     )
   }
   if (!identical(model[["checksum"]], checksum_of(model))) {
-    fail(
+    fail_model(
       "The model is damaged: it has changed since it was fitted.",
-      hint = "Load it again from its file, or fit it again.",
-      class = "nrgboost_error_model"
+      hint = "Load it again from its file, or fit it again."
     )
   }
 }
@@ -102,4 +100,30 @@ without_data <- function(expr) {
     inherits(expr, "nrg_control") ||
     is.atomic(expr) && length(expr) == 1
   if (is_setting) expr else as.symbol(paste0("<", class(expr)[1], ">"))
+}
+
+# Records a table given first as `data`, so that update() can add a formula.
+named_call <- function(call, name, formula) {
+  if (!is.language(call[[1]])) {
+    call[[1]] <- as.symbol(name)
+  }
+  if (!is.null(formula) && !rlang::is_formula(formula)) {
+    both <- match(c("formula", "data"), names(call), nomatch = 0)
+    names(call)[both] <- c("data", "formula")[both > 0]
+  }
+  call
+}
+
+# For each column, the number of the variable that holds it.
+variable_of <- function(model) {
+  members <- lapply(model$variables, `[[`, "columns")
+  rep(seq_along(members), lengths(members))[order(unlist(members))]
+}
+
+# The variable that holds a column, and the column's bin in each of its states.
+locate_column <- function(model, name) {
+  column <- match(name, names(model$columns))
+  j <- variable_of(model)[column]
+  variable <- model$variables[[j]]
+  list(variable = j, bins = variable$bins[, variable$columns == column])
 }

@@ -82,29 +82,9 @@ nrgboost <- function(
   )
   training <- read_training(formula, data, rlang::enquo(weights))
   if (focus > 0 && is.null(training$target)) {
-    fail("`focus` needs a formula with a response, such as `y ~ .`.")
+    fail_argument("`focus` needs a formula with a response, such as `y ~ .`.")
   }
   model <- fit_model(training, chosen, num_trees, validation, run)
   call <- named_call(match.call(), "nrgboost", formula)
-  finish_model(model, training, num_threads, "nrgboost", call)
-}
-
-# How to run a fit, which has no bearing on its result.
-new_run <- function(num_threads, verbose) {
-  check_count(num_threads, 1, 1024)
-  verbose <- verbose %||% shows_progress()
-  check_flag(verbose)
-  list(num_threads = num_threads, verbose = verbose)
-}
-
-# Records a table given first as `data`, so that update() can add a formula.
-named_call <- function(call, name, formula) {
-  if (!is.language(call[[1]])) {
-    call[[1]] <- as.symbol(name)
-  }
-  if (!is.null(formula) && !rlang::is_formula(formula)) {
-    both <- match(c("formula", "data"), names(call), nomatch = 0)
-    names(call)[both] <- c("data", "formula")[both > 0]
-  }
-  call
+  finish_model(model, training, run, "nrgboost", call)
 }

@@ -1,10 +1,10 @@
 # The plot of one column's distribution, given a row.
 
-plot_conditional <- function(model, engine, table, columns) {
+plot_conditional <- function(model, run, table, columns) {
   column <- model$columns[[columns]]
   row <- take_rows(table, 1)
   bins <- encode_table(model, row, "unknown", skip = columns)
-  chances <- predict_column(model, engine, bins, column, "bins")
+  chances <- predict_column(model, run, bins, column, "bins")
   chances <- chances[seq_len(column$num_values)]
   axis <- column_axis(column)
   edges <- if (column$kind == "number") {

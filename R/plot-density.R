@@ -1,18 +1,18 @@
 # The plot of two columns' joint distribution.
 
-plot_density <- function(model, engine, table, columns) {
+plot_density <- function(model, run, table, columns) {
   is_number <- vapply(
     model$columns,
     function(column) column$kind == "number",
     NA
   )
   is_exact <- length(is_number) == 2 && all(is_number)
-  drawn <- if (!is_exact) model_rows(model, engine, 20000)
+  drawn <- if (!is_exact) model_rows(model, run, 20000)
   axes <- lapply(columns, function(name) {
     column_axis(model$columns[[name]], drawn[[name]], if (is_exact) 150 else 50)
   })
   density <- if (is_exact) {
-    exact_density(model, engine, axes, columns)
+    exact_density(model, run, axes, columns)
   } else {
     unclass(table(Map(cell_of, axes, drawn[columns])))
   }
@@ -52,7 +52,7 @@ peak_level <- function(density) {
 
 # The density of each cell's bins, spread evenly over them, so that single
 # values do not show as stripes.
-exact_density <- function(model, engine, axes, columns) {
+exact_density <- function(model, run, axes, columns) {
   bins <- Map(
     function(column, axis) {
       encode_number(column, middles(axis$edges))
@@ -65,7 +65,7 @@ exact_density <- function(model, engine, axes, columns) {
     model,
     stats::setNames(cells, columns)[names(model$columns)]
   )
-  energies <- log_masses(engine, query)[, "estimate"] +
+  energies <- log_masses(model, run, query)[, "estimate"] +
     query$clashes * log_clash_penalty
   widths <- Map(
     function(column, at) diff(column$edges)[at],

@@ -1,10 +1,15 @@
 # The plot of which columns depend on which.
 
-plot_dependence <- function(model, engine, table, columns) {
-  if (engine$is_forest) {
-    fail("`type = \"dependence\"` is for boosted models, not density forests.")
+plot_dependence <- function(model, run, table, columns) {
+  backend <- backend_of(model)
+  if (!backend$has_energy) {
+    fail_argument(
+      "`type = \"dependence\"` is for boosted models, not ",
+      backend$title,
+      "s."
+    )
   }
-  losses <- dependence_matrix(model, engine, columns)
+  losses <- dependence_matrix(model, run, columns)
   most <- max(losses, 0.1, na.rm = TRUE)
   labels <- shortened(columns)
   size <- length(columns)
@@ -58,12 +63,12 @@ plot_dependence <- function(model, engine, table, columns) {
 
 # A row for each shuffled column, and a column for each predicted one. It is NA
 # within a variable.
-dependence_matrix <- function(model, engine, columns) {
+dependence_matrix <- function(model, run, columns) {
   variables <- variable_of(model)[match(columns, names(model$columns))]
-  states <- model_states(model, engine, 1024)
+  states <- model_states(model, run, 1024)
   score <- function(rows) {
     sample <- list(rows = rows, weights = rep(1, nrow(rows)))
-    call_core("pseudo_likelihood", engine, data = sample)[variables]
+    call_core("pseudo_likelihood", model, run, data = sample)[variables]
   }
   intact <- score(states)
   t(vapply(

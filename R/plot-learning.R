@@ -1,9 +1,13 @@
 # The plot of scores against the number of trees.
 
-plot_learning <- function(model, engine, table) {
-  curves <- learning_curves(model, engine, table)
+plot_learning <- function(model, run, table) {
+  curves <- learning_curves(model, run, table)
   if (length(curves) == 0) {
-    fail("The learning curve of a density forest needs `data`.")
+    fail_argument(
+      "The learning curve of a ",
+      backend_of(model)$title,
+      " needs `data`."
+    )
   }
   local_par(mfrow = c(1, length(curves)), mar = c(4, 4, 2.5, 1))
   for (name in names(curves)) {
@@ -19,25 +23,21 @@ plot_learning <- function(model, engine, table) {
       xlab = "Trees",
       ylab = curve$label
     )
-    graphics::abline(v = length(engine$trees), lty = 3)
+    graphics::abline(v = length(model$trees), lty = 3)
   }
 }
 
-learning_curves <- function(model, engine, table) {
-  fewest <- as.numeric(engine$is_forest)
+learning_curves <- function(model, run, table) {
+  fewest <- backend_of(model)$fewest_trees
   sizes <- unique(round(
-    fewest + (length(engine$trees) - fewest) * (0:15 / 15)^2
+    fewest + (length(model$trees) - fewest) * (0:15 / 15)^2
   ))
   at_sizes <- function(score) {
-    vapply(
-      sizes,
-      function(size) score(new_engine(model, engine$num_threads, size)),
-      1
-    )
+    vapply(sizes, function(size) score(with_first_trees(model, size)), 1)
   }
   curves <- list()
-  if (!engine$is_forest) {
-    log_z <- at_sizes(function(e) log_normaliser(model, e)[["estimate"]])
+  if (backend_of(model)$has_energy) {
+    log_z <- at_sizes(function(early) log_normaliser(early, run)[["estimate"]])
     gains <- c(0, cumsum(model$history))[sizes + 1] - log_z
     curves$Training <- list(
       trees = sizes,
@@ -54,8 +54,8 @@ learning_curves <- function(model, engine, table) {
     )
   }
   if (!is.null(table)) {
-    scores <- at_sizes(function(e) {
-      mean(row_log_densities(model, e, table, "state")$estimate)
+    scores <- at_sizes(function(early) {
+      mean(row_log_densities(early, run, table, "state")$estimate)
     })
     curves$Data <- list(
       trees = sizes,

@@ -9,8 +9,8 @@ data_rows <- function(table, columns, count) {
   take_rows(table[columns], sample.int(nrow(table), min(nrow(table), count)))
 }
 
-plot_marginals <- function(model, engine, table, columns) {
-  drawn <- model_rows(model, engine, 5000)
+plot_marginals <- function(model, run, table, columns) {
+  drawn <- model_rows(model, run, 5000)
   real <- data_rows(table, columns, 1e5)
   local_par(
     mfrow = rev(grDevices::n2mfrow(length(columns))),
@@ -81,9 +81,9 @@ draw_key <- function(model, columns, real) {
   )
 }
 
-plot_pairs <- function(model, engine, table, columns) {
+plot_pairs <- function(model, run, table, columns) {
   real <- data_rows(table, columns, 1500)
-  drawn <- model_rows(model, engine, max(nrow(real) %||% 1500, 100))
+  drawn <- model_rows(model, run, max(nrow(real) %||% 1500, 100))
   axes <- Map(column_axis, model$columns[columns], drawn[columns])
   size <- length(columns)
   local_par(

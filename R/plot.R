@@ -44,21 +44,21 @@ plot.nrgboost <- function(
   num_threads = getOption("nrgboost.num_threads", 2)
 ) {
   check_no_dots(...)
-  check_model(x)
+  model <- open_model(x, num_trees)
   check_choice(type, c("learning", names(most_columns)))
-  engine <- new_engine(x, num_threads, num_trees)
+  run <- new_run(num_threads)
   table <- if (!is.null(data) || type == "conditional") {
-    read_newdata(x, data, "data")
+    read_newdata(model, data, "data")
   }
   if (identical(nrow(table), 0L)) {
-    fail("`data` has no rows.")
+    fail_argument("`data` has no rows.")
   }
   if (!is.null(main)) {
     check_string(main)
     local_par(oma = graphics::par("oma") + c(0, 0, 2, 0))
   }
   if (type == "learning") {
-    plot_learning(x, engine, table)
+    plot_learning(model, run, table)
   } else {
     draw <- switch(
       type,
@@ -68,8 +68,8 @@ plot.nrgboost <- function(
       conditional = plot_conditional,
       dependence = plot_dependence
     )
-    columns <- columns_to_plot(x, type, columns)
-    with_seed(1, draw(x, engine, table, columns))
+    columns <- columns_to_plot(model, type, columns)
+    with_seed(1, draw(model, run, table, columns))
   }
   graphics::title(main, outer = TRUE)
   invisible(x)
@@ -105,7 +105,7 @@ columns_to_plot <- function(model, type, columns) {
     100
   )
   if (length(columns) < fewest || length(columns) > most) {
-    fail(
+    fail_argument(
       "`type = ",
       quoted(type),
       "` needs ",

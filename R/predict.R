@@ -65,29 +65,29 @@ predict.nrgboost <- function(
   future = FALSE
 ) {
   check_no_dots(...)
-  check_model(object)
+  model <- open_model(object, num_trees)
   check_choice(type, prediction_types)
-  engine <- new_engine(object, num_threads, num_trees, future = future)
-  table <- read_newdata(object, newdata)
+  run <- new_run(num_threads, future = future)
+  table <- read_newdata(model, newdata)
   if (type %in% row_types) {
     if (!is.null(target)) {
-      fail(
+      fail_argument(
         "`type = ",
         quoted(type),
         "` scores whole rows, and takes no `target`."
       )
     }
-    mention_absent(object, table)
+    mention_absent(model, table)
     score <- if (type == "energy") row_energies else row_log_densities
-    return(as.double(score(object, engine, table, na)$estimate))
+    return(as.double(score(model, run, table, na)$estimate))
   }
-  column <- object$columns[[target_column(object, target)]]
+  column <- model$columns[[target_column(model, target)]]
   check_predictable(column, type)
   check_probs(probs)
-  mention_absent(object, table, except = column$name)
-  bins <- encode_table(object, table, na, skip = column$name)
+  mention_absent(model, table, except = column$name)
+  bins <- encode_table(model, table, na, skip = column$name)
   with_na <- na == "state" && type %in% c("prob", "distribution")
-  predict_column(object, engine, bins, column, type, probs, with_na)
+  predict_column(model, run, bins, column, type, probs, with_na)
 }
 
 row_types <- c("log_density", "energy")
@@ -97,13 +97,13 @@ target_column <- function(model, target) {
   names <- names(model$columns)
   target <- target %||% model$target %||% if (length(names) == 1) names
   if (is.null(target)) {
-    fail(
+    fail_argument(
       "`target` is needed, as the model was fitted with no response.",
       hint = paste0("Name one of its columns: ", quoted(names), ".")
     )
   }
   if (rlang::is_string(target, setdiff(prediction_types, names))) {
-    fail(
+    fail_argument(
       "`target` must be a column, not ",
       quoted(target),
       ".",
@@ -117,10 +117,14 @@ target_column <- function(model, target) {
 check_predictable <- function(column, type) {
   name <- ticked(column$name)
   if (column$num_values == 0) {
-    fail("Column ", name, " was all NA in training, so it cannot be predicted.")
+    fail_argument(
+      "Column ",
+      name,
+      " was all NA in training, so it cannot be predicted."
+    )
   }
   if (type == "prob" && column$kind == "number") {
-    fail(
+    fail_argument(
       "`type = \"prob\"` is for categories, and ",
       name,
       " holds numbers.",
@@ -128,7 +132,7 @@ check_predictable <- function(column, type) {
     )
   }
   if (type == "quantile" && column$kind == "category") {
-    fail(
+    fail_argument(
       "`type = \"quantile\"` is for numbers, and ",
       name,
       " holds categories.",
@@ -143,112 +147,6 @@ check_probs <- function(probs) {
       length(probs) == 0 ||
       !isTRUE(all(probs >= 0 & probs <= 1))
   ) {
-    fail("`probs` must be numbers from 0 to 1.")
+    fail_argument("`probs` must be numbers from 0 to 1.")
   }
-}
-
-# `bins` says what is known of every column, and nothing of the target. The type
-# "guess" is a response that the column itself could hold, and "bins" is the
-# bare matrix of chances.
-predict_column <- function(
-  model,
-  engine,
-  bins,
-  column,
-  type,
-  probs = NULL,
-  with_na = FALSE
-) {
-  place <- locate_column(model, column$name)
-  weights <- stats::setNames(
-    list(if (!with_na) value_weights(column)),
-    column$name
-  )
-  query <- new_query(model, bins, weights, target = place$variable)
-  is_point <- type %in% c("response", "guess")
-  answer <- if (is_point && column$kind == "number") {
-    conditional_means(
-      engine,
-      query,
-      place$variable,
-      c(bin_means(column), 0)[place$bins]
-    )
-  } else {
-    statistic <- if (type == "quantile") bin_quantiles else bin_chances
-    summary <- list(
-      summarise_states,
-      place$bins,
-      if (is_point) bin_mode else statistic,
-      column,
-      probs
-    )
-    conditionals(engine, query, place$variable, summary)
-  }
-  if (type == "bins") {
-    answer
-  } else {
-    shape_prediction(answer, column, type, probs, with_na)
-  }
-}
-
-# Sums the chances of a variable's states into those of one column's bins.
-summarise_states <- function(chances, bins, statistic, column, probs) {
-  if (!identical(bins, seq_along(bins))) {
-    chances <- unname(rowsum(chances, bins))
-  }
-  statistic(chances, column, probs)
-}
-
-bin_chances <- function(chances, column, probs) t(chances)
-
-bin_mode <- function(chances, column, probs) cbind(max.col(t(chances), "first"))
-
-bin_quantiles <- function(chances, column, probs) {
-  chances <- t(chances)[, seq_len(column$num_values), drop = FALSE]
-  through <- chances
-  for (bin in seq_len(ncol(chances))[-1]) {
-    through[, bin] <- through[, bin - 1] + chances[, bin]
-  }
-  rows <- seq_len(nrow(chances))
-  quantiles <- lapply(probs, function(prob) {
-    wanted <- max(prob, 1e-300) * through[, ncol(through)]
-    at <- cbind(rows, rowSums(through < wanted) + 1)
-    within <- 1 - (through[at] - wanted) / chances[at]
-    decode_number(column, at[, 2], pmax(within, 0))
-  })
-  matrix(unlist(quantiles), ncol = length(probs))
-}
-
-shape_prediction <- function(answer, column, type, probs, with_na) {
-  is_number <- column$kind == "number"
-  if (type %in% c("response", "guess")) {
-    as_value <- if (type == "guess") as_guess else as_statistic
-    restore <- if (is_number) as_value else decode_category
-    return(restore(column, answer[, 1]))
-  }
-  if (type == "quantile") {
-    colnames(answer) <- paste0(signif(100 * probs, 7), "%")
-    return(as_statistic(column, answer))
-  }
-  values <- answer[, seq_len(column$num_values), drop = FALSE]
-  absent <- if (with_na && column$has_na) cbind(`NA` = answer[, ncol(answer)])
-  if (is_number) {
-    return(with_bin_edges(cbind(values, absent), column))
-  }
-  chances <- matrix(0, nrow(answer), length(column$labels))
-  chances[, column$used] <- values
-  colnames(chances) <- column$labels
-  cbind(chances, absent)
-}
-
-with_bin_edges <- function(chances, column) {
-  structure(
-    chances,
-    edges = as_statistic(column, from_position(column$lattice, column$edges)),
-    means = as_statistic(column, bin_means(column))
-  )
-}
-
-as_guess <- function(column, means) {
-  from_number(column, round_to_column(column, means))
 }

@@ -52,21 +52,15 @@ simulate.nrgboost <- function(
   future = FALSE
 ) {
   check_no_dots(...)
-  check_model(object)
+  model <- open_model(object, num_trees, temperature)
   check_count(nsim, 0, limits$rows)
   check_count(num_sweeps, 0, 1e6, null_ok = TRUE)
-  check_number(temperature, 0.01, 100)
-  engine <- new_engine(object, num_threads, num_trees, temperature, future)
-  if (engine$is_forest && temperature != 1) {
-    fail("`temperature` must be 1 for a density forest.")
-  }
-  request <- read_request(object, given, where, na)
-  check_size(nsim * nrow(request$given), length(object$columns), "`nsim`")
+  run <- new_run(num_threads, future = future)
+  given <- read_given(model, given)
+  query <- conditioned_query(model, given, read_where(model, where), na)
+  check_size(nsim * nrow(given), length(model$columns), "`nsim`")
   state <- seed_attribute(seed)
-  rows <- with_seed(
-    seed,
-    draw_request(object, engine, request, nsim, num_sweeps)
-  )
+  rows <- with_seed(seed, draw_rows(model, run, query, given, nsim, num_sweeps))
   rows <- in_container(rows, object$container)
   if (inherits(rows, "data.table")) {
     # `attr<-` would copy it, and so stop `:=` from working in place.
@@ -75,77 +69,4 @@ simulate.nrgboost <- function(
     attr(rows, "seed") <- state
   }
   rows
-}
-
-read_request <- function(model, given, where, na) {
-  given <- if (is.null(given)) {
-    new_table(list(), 1)
-  } else {
-    read_newdata(model, given, "given")
-  }
-  strangers <- setdiff(names(given), names(model$columns))
-  if (length(strangers) > 0) {
-    fail("`given` has ", ticked(strangers), ", which the model does not.")
-  }
-  bins <- encode_table(model, given, na, on_unseen = function(problem) {
-    fail(problem, hint = "The model cannot draw rows with them in `given`.")
-  })
-  conditions <- read_where(model, where)
-  check_given_meets(
-    conditions$terms,
-    fixed_cells(model, given, seq_len(nrow(given)))
-  )
-  query <- new_query(model, bins, conditions$weights)
-  if (any(query$clashes > 0)) {
-    fail_on_clash(model, bins, conditions$weights, which(query$clashes > 0)[1])
-  }
-  c(list(given = given, query = restrict_gates(model, query)), conditions)
-}
-
-fail_on_clash <- function(model, bins, weights, row) {
-  for (variable in model$variables) {
-    members <- variable$columns
-    known <- vapply(bins[members], `[`, integer(1), row)
-    allowed <- allowed_states(variable, known, weights[names(known)])
-    if (allowed$clashes > 0) {
-      fail(
-        "The conditions on ",
-        ticked(names(known)),
-        " cannot be met together",
-        if (any(!is.na(known))) paste0(" for row ", row, " of `given`"),
-        ".",
-        hint = "In the training data, these columns determine one another."
-      )
-    }
-  }
-}
-
-# `count` rows for each of `rows` of the request.
-draw_table <- function(model, engine, request, rows, count, num_sweeps) {
-  states <- matrix(0L, 0, length(model$variables))
-  if (count * length(rows) > 0) {
-    query <- query_rows(request$query, rows)
-    states <- draw_states(model, engine, query, count, num_sweeps)
-    is_free <- function(j) rep(query$codes[, j] == free_code, each = count)
-    states <- mend_skips(model, engine, states, is_free)
-  }
-  fixed <- fixed_cells(model, request$given, rep(rows, each = count))
-  decode_states(model, states, fixed, request$narrowed)
-}
-
-draw_request <- function(model, engine, request, nsim, num_sweeps) {
-  draw <- function(rows, count) {
-    draw_table(model, engine, request, rows, count, num_sweeps)
-  }
-  num_given <- nrow(request$given)
-  if (length(request$terms) == 0 || nsim * num_given == 0) {
-    return(draw(seq_len(num_given), nsim))
-  }
-  draw_until_met(draw, request$terms, num_given, nsim)
-}
-
-# Rows with no condition, for plots and checks.
-model_rows <- function(model, engine, count) {
-  request <- read_request(model, given = NULL, where = NULL, na = "unknown")
-  draw_request(model, engine, request, count, num_sweeps = NULL)
 }

@@ -2,6 +2,7 @@
 
 #include <R_ext/Utils.h>
 #include <float.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,15 +19,24 @@ static int32_t usable_threads(int32_t wanted) {
   return wanted < available ? wanted : available;
 }
 
-static void fail(const char *message) {
-  Rf_errorcall(R_NilValue, "%s", message);
+// R raises the error, so that it has a class like any other of the package.
+static void fail(nrg_fault fault, const char *message) {
+  SEXP package = PROTECT(Rf_mkString("nrgboost"));
+  SEXP lookup = PROTECT(Rf_lang2(Rf_install("getNamespace"), package));
+  SEXP home = PROTECT(Rf_eval(lookup, R_BaseEnv));
+  SEXP text = PROTECT(Rf_mkString(message));
+  const char *raiser = fault == NRG_NO_MEMORY ? "fail_memory" : "fail_model";
+  Rf_eval(PROTECT(Rf_lang2(Rf_install(raiser), text)), home);
+  UNPROTECT(5);
 }
 
 static void expect(bool sound, const char *name) {
   if (!sound) {
-    Rf_errorcall(R_NilValue,
-                 "The model or the request is damaged: `%s` is not valid.",
-                 name);
+    char message[128];
+    (void)snprintf(message, sizeof message,
+                   "The model or the request is damaged: `%s` is not valid.",
+                   name);
+    fail(NRG_DAMAGED_MODEL, message);
   }
 }
 
@@ -46,7 +56,7 @@ static void clean_up(void *data, Rboolean jumped) {
   nrg_release(&((call *)data)->context);
 }
 
-SEXP nrg_run(nrg_entry_point body, SEXP args) {
+SEXP nrg_enter(nrg_entry_point body, SEXP args) {
   call c = {.body = body,
             .args = args,
             .context = {.num_threads = usable_threads(
@@ -98,7 +108,7 @@ static nrg_grid read_grid(nrg_context *context, SEXP list) {
   SEXP ordered = nrg_field(list, "ordered", LGLSXP);
   SEXP base = nrg_field(list, "base", INTSXP);
   expect(XLENGTH(num_bins) == XLENGTH(ordered), "ordered");
-  nrg_grid grid = {.num_columns = Rf_length(num_bins),
+  nrg_grid grid = {.num_variables = Rf_length(num_bins),
                    .num_bins = INTEGER(num_bins),
                    .ordered = LOGICAL(ordered),
                    .base = INTEGER(base)};
@@ -107,12 +117,12 @@ static nrg_grid read_grid(nrg_context *context, SEXP list) {
 }
 
 static nrg_tree read_tree(SEXP list) {
-  SEXP column = nrg_field(list, "column", INTSXP);
+  SEXP variable = nrg_field(list, "column", INTSXP);
   SEXP value = nrg_field(list, "value", INTSXP);
   SEXP sets = nrg_field(list, "sets", RAWSXP);
-  expect(XLENGTH(column) == XLENGTH(value), "value");
-  return (nrg_tree){.num_nodes = Rf_length(column),
-                    .column = INTEGER(column),
+  expect(XLENGTH(variable) == XLENGTH(value), "value");
+  return (nrg_tree){.num_nodes = Rf_length(variable),
+                    .variable = INTEGER(variable),
                     .value = INTEGER(value),
                     .sets = RAW(sets),
                     .num_set_bytes = (size_t)XLENGTH(sets)};
@@ -135,7 +145,7 @@ nrg_model nrg_read_model(nrg_context *context, SEXP args, int32_t max_trees) {
 
 static SEXP read_matrix(const nrg_grid *grid, SEXP list, const char *name) {
   SEXP matrix = nrg_field(list, name, INTSXP);
-  expect(Rf_isMatrix(matrix) && Rf_ncols(matrix) == grid->num_columns, name);
+  expect(Rf_isMatrix(matrix) && Rf_ncols(matrix) == grid->num_variables, name);
   return matrix;
 }
 
@@ -143,13 +153,13 @@ nrg_rows nrg_read_rows(nrg_context *context, const nrg_grid *grid, SEXP list,
                        const char *name) {
   SEXP matrix = read_matrix(grid, list, name);
   const nrg_rows rows =
-      nrg_rows_new(context, (size_t)Rf_nrows(matrix), grid->num_columns);
+      nrg_rows_new(context, (size_t)Rf_nrows(matrix), grid->num_variables);
   const int32_t *bin = INTEGER(matrix);
   bool sound = true;
-  for (int32_t column = 0; column < grid->num_columns; column++) {
+  for (int32_t variable = 0; variable < grid->num_variables; variable++) {
     for (size_t row = 0; row < rows.count; row++, bin++) {
-      sound &= *bin >= 0 && *bin < grid->num_bins[column];
-      nrg_column(rows, column)[row] = (uint16_t)*bin;
+      sound &= *bin >= 0 && *bin < grid->num_bins[variable];
+      nrg_variable(rows, variable)[row] = (uint16_t)*bin;
     }
   }
   expect(sound, name);
@@ -204,10 +214,10 @@ nrg_query nrg_read_query(nrg_context *context, const nrg_grid *grid,
            "restrictions");
     query.restrictions[i] = REAL(weights);
   }
-  for (int32_t column = 0; column < grid->num_columns; column++) {
+  for (int32_t variable = 0; variable < grid->num_variables; variable++) {
     for (size_t row = 0; row < query.num_rows; row++) {
-      expect(code_is_sound(nrg_code(&query, row, column),
-                           grid->num_bins[column], restrictions),
+      expect(code_is_sound(nrg_code(&query, row, variable),
+                           grid->num_bins[variable], restrictions),
              "codes");
     }
   }
@@ -215,11 +225,11 @@ nrg_query nrg_read_query(nrg_context *context, const nrg_grid *grid,
 }
 
 SEXP nrg_write_rows(nrg_rows rows) {
-  SEXP matrix = Rf_allocMatrix(INTSXP, (int32_t)rows.count, rows.num_columns);
+  SEXP matrix = Rf_allocMatrix(INTSXP, (int32_t)rows.count, rows.num_variables);
   int32_t *bin = INTEGER(matrix);
-  for (int32_t column = 0; column < rows.num_columns; column++) {
+  for (int32_t variable = 0; variable < rows.num_variables; variable++) {
     for (size_t row = 0; row < rows.count; row++) {
-      *bin++ = nrg_column(rows, column)[row];
+      *bin++ = nrg_variable(rows, variable)[row];
     }
   }
   return matrix;
@@ -231,7 +241,7 @@ SEXP nrg_write_tree(const nrg_tree *tree) {
   SEXP list = PROTECT(Rf_mkNamed(VECSXP, names));
   memcpy(
       INTEGER(SET_VECTOR_ELT(list, 0, Rf_allocVector(INTSXP, tree->num_nodes))),
-      tree->column, num_bytes);
+      tree->variable, num_bytes);
   memcpy(
       INTEGER(SET_VECTOR_ELT(list, 1, Rf_allocVector(INTSXP, tree->num_nodes))),
       tree->value, num_bytes);

@@ -5,14 +5,14 @@
 #define R_NO_REMAP
 #include <Rinternals.h>
 
-#include "core/query.h"
-#include "core/rows.h"
+#include "core/base/query.h"
+#include "core/base/rows.h"
 
 // Every entry point takes one named list, with `num_threads` and `portable`.
 typedef SEXP (*nrg_entry_point)(nrg_context *context, SEXP args);
 
 // Runs `body`, and frees the context's memory however it ends.
-SEXP nrg_run(nrg_entry_point body, SEXP args);
+SEXP nrg_enter(nrg_entry_point body, SEXP args);
 
 // Notes the process, so that a forked child can be told from it.
 void nrg_remember_process(void);

@@ -7,7 +7,7 @@
 #include <R_ext/Utils.h>
 #include <string.h>
 
-#include "core/rng.h"
+#include "core/base/rng.h"
 
 static inline uint64_t absorb(uint64_t sum, uint64_t word) {
   return ((sum << 23 | sum >> 41) ^ word) * UINT64_C(0x9E3779B97F4A7C15);

@@ -1,7 +1,7 @@
 // The entry point behind the copying index.
 #include "entries.h"
 
-#include "core/nearest.h"
+#include "core/compare/nearest.h"
 
 // A matrix with a column for each point.
 static nrg_points read_points(SEXP args, const char *name) {
@@ -21,4 +21,4 @@ static SEXP nearest(nrg_context *context, SEXP args) {
   return result;
 }
 
-SEXP ffi_nearest(SEXP args) { return nrg_run(nearest, args); }
+SEXP ffi_nearest(SEXP args) { return nrg_enter(nearest, args); }

@@ -1,4 +1,4 @@
-// The .Call entry points. R/core.R says what each takes and returns.
+// The .Call entry points. Each takes the one list of R/backend-core.R.
 #ifndef NRG_ENTRIES_H
 #define NRG_ENTRIES_H
 

@@ -1,19 +1,19 @@
 // Entry points that grow trees.
 #include "entries.h"
 
-#include "core/boost.h"
-#include "core/density_tree.h"
+#include "core/boosting/boost.h"
+#include "core/forest/density_tree.h"
 
 enum { MAX_TREES = 100000, MAX_POOL_BLOCKS = 1 << 17 };
 
-static nrg_rule read_rule(SEXP settings, nrg_criterion criterion) {
-  return (nrg_rule){
+static nrg_growth read_growth(SEXP settings, nrg_criterion criterion) {
+  return (nrg_growth){
       .criterion = criterion,
       .max_leaves = nrg_read_int(settings, "max_leaves", 2, NRG_MAX_LEAVES),
       .min_data_in_leaf =
           nrg_read_number(settings, "min_data_in_leaf", 0, 1e15),
       .column_share = nrg_read_number(settings, "column_share", 0, 1),
-      .root_column = -1};
+      .root_variable = -1};
 }
 
 static nrg_pool_settings read_pool(SEXP settings) {
@@ -41,15 +41,16 @@ static nrg_boost_settings read_boost_settings(SEXP args,
       .num_trees = nrg_read_int(args, "num_trees", model->num_trees, MAX_TREES),
       .shrinkage = nrg_read_number(list, "shrinkage", 0, 1),
       .focus = nrg_read_number(list, "focus", 0, 1),
-      .target = nrg_read_int(args, "target", 0, model->grid.num_columns - 1),
-      .rule = read_rule(list, NRG_NEWTON),
+      .target = nrg_read_int(args, "target", 0, model->grid.num_variables - 1),
+      .growth = read_growth(list, NRG_NEWTON),
       .pool = read_pool(list),
       .key = nrg_read_key(args),
       .report = report,
       .reporter = nrg_field(args, "report", CLOSXP)};
-  settings.rule.max_ratio = nrg_read_number(list, "max_ratio_in_leaf", 1, 100);
-  settings.rule.leaf_prior = nrg_read_number(list, "leaf_prior", 0, 1e15);
-  settings.rule.blind_gain = nrg_read_number(list, "blind_gain", 0, 1e15);
+  settings.growth.max_ratio =
+      nrg_read_number(list, "max_ratio_in_leaf", 1, 100);
+  settings.growth.leaf_prior = nrg_read_number(list, "leaf_prior", 0, 1e15);
+  settings.growth.blind_gain = nrg_read_number(list, "blind_gain", 0, 1e15);
   return settings;
 }
 
@@ -70,7 +71,7 @@ static SEXP boost(nrg_context *context, SEXP args) {
   const nrg_boost_record record = {
       .gains = REAL(SET_VECTOR_ELT(result, 1, nrg_new_doubles(length))),
       .scores = REAL(SET_VECTOR_ELT(result, 2, nrg_new_doubles(length))),
-      .starts = nrg_rows_new(context, num_starts, model.grid.num_columns)};
+      .starts = nrg_rows_new(context, num_starts, model.grid.num_variables)};
   for (size_t i = 0; i < length; i++) {
     record.scores[i] = NA_REAL;
   }
@@ -90,14 +91,14 @@ static SEXP density_tree(nrg_context *context, SEXP args) {
   const nrg_model model = nrg_read_model(context, args, 0);
   const nrg_criterion criterion =
       (nrg_criterion)nrg_read_int(args, "criterion", NRG_KL, NRG_RANDOM);
-  const nrg_rule rule =
-      read_rule(nrg_field(args, "settings", VECSXP), criterion);
+  const nrg_growth growth =
+      read_growth(nrg_field(args, "settings", VECSXP), criterion);
   const nrg_sample data = nrg_read_sample(context, &model.grid, args, "data");
   nrg_expect_sound(context, data.rows.count > 0);
   const nrg_tree tree =
-      nrg_density_tree(context, &model.grid, &rule, data, nrg_read_key(args));
+      nrg_density_tree(context, &model.grid, &growth, data, nrg_read_key(args));
   return nrg_write_tree(&tree);
 }
 
-SEXP ffi_boost(SEXP args) { return nrg_run(boost, args); }
-SEXP ffi_density_tree(SEXP args) { return nrg_run(density_tree, args); }
+SEXP ffi_boost(SEXP args) { return nrg_enter(boost, args); }
+SEXP ffi_density_tree(SEXP args) { return nrg_enter(density_tree, args); }

@@ -1,12 +1,12 @@
 // Entry points that put questions to a fitted model.
 #include "entries.h"
 
-#include "core/estimate.h"
-#include "core/forest.h"
-#include "core/gibbs.h"
-#include "core/listing.h"
-#include "core/pseudo.h"
-#include "core/rng.h"
+#include "core/base/rng.h"
+#include "core/forest/forest.h"
+#include "core/inference/estimate.h"
+#include "core/inference/gibbs.h"
+#include "core/inference/listing.h"
+#include "core/inference/pseudo.h"
 
 static nrg_model *read_model(nrg_context *context, SEXP args) {
   const nrg_model model = nrg_read_model(context, args, 0);
@@ -26,23 +26,23 @@ static nrg_forest read_forest(nrg_context *context, SEXP args) {
                           nrg_read_number(args, "uniform_share", 1e-12, 1)};
 }
 
-static nrg_effort read_effort(nrg_context *context, SEXP args) {
-  SEXP list = nrg_field(args, "effort", VECSXP);
-  const nrg_effort effort = {
+static nrg_schedule read_schedule(nrg_context *context, SEXP args) {
+  SEXP list = nrg_field(args, "schedule", VECSXP);
+  const nrg_schedule schedule = {
       .island_size = (size_t)nrg_read_int(list, "island_size", 1, NRG_LANES),
       .num_islands = (size_t)nrg_read_int(list, "num_islands", 1, 1 << 16),
       .num_stages = nrg_read_int(list, "num_stages", 1, 1 << 20),
       .num_sweeps = nrg_read_int(list, "num_sweeps", 0, 1 << 20),
       .key = nrg_read_key(args)};
-  nrg_expect_sound(context, NRG_LANES % effort.island_size == 0);
-  return effort;
+  nrg_expect_sound(context, NRG_LANES % schedule.island_size == 0);
+  return schedule;
 }
 
-// A column from 0 that is unknown in every row, or the number of columns.
+// A variable from 0 that is unknown in every row, or the number of variables.
 static int32_t read_target(nrg_context *context, SEXP args,
                            const nrg_grid *grid, const nrg_query *query) {
-  const int32_t target = nrg_read_int(args, "target", 0, grid->num_columns);
-  for (size_t row = 0; target < grid->num_columns && row < query->num_rows;
+  const int32_t target = nrg_read_int(args, "target", 0, grid->num_variables);
+  for (size_t row = 0; target < grid->num_variables && row < query->num_rows;
        row++) {
     nrg_expect_sound(context, nrg_code(query, row, target) < 0);
   }
@@ -61,7 +61,7 @@ static nrg_rows new_draws(nrg_context *context, SEXP args, const nrg_grid *grid,
   const size_t count =
       (size_t)nrg_read_int(args, "count", 1, (int32_t)max_count);
   nrg_expect_sound(context, count * num_rows <= INT32_MAX);
-  return nrg_rows_new(context, count * num_rows, grid->num_columns);
+  return nrg_rows_new(context, count * num_rows, grid->num_variables);
 }
 
 // The result of an exact sum: the target's chances if there is one, else
@@ -74,7 +74,7 @@ typedef struct {
 
 static sums new_sums(nrg_context *context, const nrg_grid *grid,
                      size_t num_rows, int32_t target) {
-  if (target == grid->num_columns) {
+  if (target == grid->num_variables) {
     SEXP result = nrg_new_doubles(num_rows);
     return (sums){result, REAL(result), NULL};
   }
@@ -101,7 +101,7 @@ static SEXP list_means(nrg_context *context, SEXP args) {
   const nrg_query query = nrg_read_query(context, grid, args);
   const int32_t target = read_target(context, args, grid, &query);
   SEXP values = nrg_field(args, "bin_values", REALSXP);
-  nrg_expect_sound(context, target < grid->num_columns &&
+  nrg_expect_sound(context, target < grid->num_variables &&
                                 XLENGTH(values) == grid->num_bins[target]);
   double *log_masses = nrg_alloc(context, query.num_rows, sizeof(double));
   SEXP result = PROTECT(nrg_new_doubles(query.num_rows));
@@ -125,9 +125,9 @@ static SEXP forest_sum(nrg_context *context, SEXP args) {
 static SEXP estimate_masses(nrg_context *context, SEXP args) {
   nrg_engine *engine = read_engine(context, args);
   const nrg_query query = nrg_read_query(context, &engine->model->grid, args);
-  const nrg_effort effort = read_effort(context, args);
-  SEXP result = PROTECT(nrg_new_doubles(query.num_rows * effort.num_islands));
-  nrg_estimate_masses(engine, &query, &effort, REAL(result));
+  const nrg_schedule schedule = read_schedule(context, args);
+  SEXP result = PROTECT(nrg_new_doubles(query.num_rows * schedule.num_islands));
+  nrg_estimate_masses(engine, &query, &schedule, REAL(result));
   UNPROTECT(1);
   return result;
 }
@@ -136,23 +136,23 @@ static SEXP estimate_chances(nrg_context *context, SEXP args) {
   nrg_engine *engine = read_engine(context, args);
   const nrg_grid *grid = &engine->model->grid;
   const nrg_query query = nrg_read_query(context, grid, args);
-  const nrg_effort effort = read_effort(context, args);
+  const nrg_schedule schedule = read_schedule(context, args);
   const int32_t target = read_target(context, args, grid, &query);
   nrg_expect_sound(context,
-                   target < grid->num_columns && effort.num_islands == 1);
+                   target < grid->num_variables && schedule.num_islands == 1);
   SEXP result =
       PROTECT(nrg_new_doubles(query.num_rows * (size_t)grid->num_bins[target]));
-  nrg_estimate_chances(engine, &query, target, &effort, REAL(result));
+  nrg_estimate_chances(engine, &query, target, &schedule, REAL(result));
   UNPROTECT(1);
   return result;
 }
 
 static SEXP estimate_log_z(nrg_context *context, SEXP args) {
   nrg_engine *engine = read_engine(context, args);
-  const nrg_effort effort = read_effort(context, args);
+  const nrg_schedule schedule = read_schedule(context, args);
   SEXP result = PROTECT(nrg_new_doubles(
-      effort.num_islands * ((size_t)engine->model->num_trees + 1)));
-  nrg_estimate_log_z(engine, &effort, REAL(result));
+      schedule.num_islands * ((size_t)engine->model->num_trees + 1)));
+  nrg_estimate_log_z(engine, &schedule, REAL(result));
   UNPROTECT(1);
   return result;
 }
@@ -160,12 +160,12 @@ static SEXP estimate_log_z(nrg_context *context, SEXP args) {
 static SEXP draw_given(nrg_context *context, SEXP args) {
   nrg_engine *engine = read_engine(context, args);
   const nrg_query query = nrg_read_query(context, &engine->model->grid, args);
-  const nrg_effort effort = read_effort(context, args);
+  const nrg_schedule schedule = read_schedule(context, args);
   const nrg_rows draws = new_draws(context, args, &engine->model->grid,
-                                   query.num_rows, effort.island_size);
-  nrg_expect_sound(context, effort.num_islands == 1);
+                                   query.num_rows, schedule.island_size);
+  nrg_expect_sound(context, schedule.num_islands == 1);
   nrg_draw_given(engine, &query, read_labels(context, args, query.num_rows),
-                 &effort, draws);
+                 &schedule, draws);
   return nrg_write_rows(draws);
 }
 
@@ -201,7 +201,7 @@ static SEXP pseudo_likelihood(nrg_context *context, SEXP args) {
   nrg_engine *engine = read_engine(context, args);
   const nrg_sample sample =
       nrg_read_sample(context, &engine->model->grid, args, "data");
-  SEXP result = PROTECT(nrg_new_doubles((size_t)sample.rows.num_columns));
+  SEXP result = PROTECT(nrg_new_doubles((size_t)sample.rows.num_variables));
   nrg_pseudo_likelihood(engine, sample, REAL(result));
   UNPROTECT(1);
   return result;
@@ -217,16 +217,18 @@ static SEXP capabilities(nrg_context *context, SEXP args) {
   return result;
 }
 
-SEXP ffi_list(SEXP args) { return nrg_run(list, args); }
-SEXP ffi_list_means(SEXP args) { return nrg_run(list_means, args); }
-SEXP ffi_estimate_masses(SEXP args) { return nrg_run(estimate_masses, args); }
-SEXP ffi_estimate_chances(SEXP args) { return nrg_run(estimate_chances, args); }
-SEXP ffi_estimate_log_z(SEXP args) { return nrg_run(estimate_log_z, args); }
-SEXP ffi_draw_given(SEXP args) { return nrg_run(draw_given, args); }
-SEXP ffi_sweep(SEXP args) { return nrg_run(sweep, args); }
-SEXP ffi_pseudo_likelihood(SEXP args) {
-  return nrg_run(pseudo_likelihood, args);
+SEXP ffi_list(SEXP args) { return nrg_enter(list, args); }
+SEXP ffi_list_means(SEXP args) { return nrg_enter(list_means, args); }
+SEXP ffi_estimate_masses(SEXP args) { return nrg_enter(estimate_masses, args); }
+SEXP ffi_estimate_chances(SEXP args) {
+  return nrg_enter(estimate_chances, args);
 }
-SEXP ffi_forest_sum(SEXP args) { return nrg_run(forest_sum, args); }
-SEXP ffi_forest_draw(SEXP args) { return nrg_run(forest_draw, args); }
-SEXP ffi_capabilities(SEXP args) { return nrg_run(capabilities, args); }
+SEXP ffi_estimate_log_z(SEXP args) { return nrg_enter(estimate_log_z, args); }
+SEXP ffi_draw_given(SEXP args) { return nrg_enter(draw_given, args); }
+SEXP ffi_sweep(SEXP args) { return nrg_enter(sweep, args); }
+SEXP ffi_pseudo_likelihood(SEXP args) {
+  return nrg_enter(pseudo_likelihood, args);
+}
+SEXP ffi_forest_sum(SEXP args) { return nrg_enter(forest_sum, args); }
+SEXP ffi_forest_draw(SEXP args) { return nrg_enter(forest_draw, args); }
+SEXP ffi_capabilities(SEXP args) { return nrg_enter(capabilities, args); }

@@ -9,14 +9,14 @@ if ("--gctorture" %in% commandArgs()) {
   utils::assignInNamespace(
     "call_core",
     ns = "nrgboost",
-    function(entry, engine, ...) {
-      list(engine, ...)
-      expected <- plain_call(entry, engine, ...)
+    function(entry, model, run, ...) {
+      list(model, run, ...)
+      expected <- plain_call(entry, model, run, ...)
       if (sum(tortured == entry) < 2) {
         tortured <<- c(tortured, entry)
         gctorture(TRUE)
         on.exit(gctorture(FALSE))
-        actual <- plain_call(entry, engine, ...)
+        actual <- plain_call(entry, model, run, ...)
         gctorture(FALSE)
         stopifnot(identical(actual, expected))
       }

@@ -132,7 +132,7 @@ kernel_ns <- function(fit, kernel) {
 # in the bins of all their columns.
 run_kernel <- function(parts) {
   fit <- fit_published(parts)
-  many <- nrgboost:::model_states(fit, nrgboost:::new_engine(fit, threads), 1e6)
+  many <- nrgboost:::model_states(fit, nrgboost:::new_run(threads), 1e6)
   cells <- nrgboost:::number_patterns(asplit(many, 2))
   c(
     avx2_ns = kernel_ns(fit, "auto"),

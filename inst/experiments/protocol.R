@@ -77,7 +77,7 @@ discriminator <- function(parts, synthetic) {
 
 copying <- function(parts, synthetic) {
   tables <- nrgboost:::comparable_tables(parts$train, synthetic, parts$test)
-  nrgboost:::copying_index(tables, list(num_threads = threads))
+  nrgboost:::copying_index(tables, nrgboost:::new_run(threads))
 }
 
 total_rows <- function(parts) sum(vapply(parts, nrow, integer(1)))

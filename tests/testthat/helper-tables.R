@@ -88,3 +88,15 @@ skip_if_not_an_installed_copy <- function() {
   ))
   testthat::skip_if_not(installed, "nrgboost is not installed")
 }
+
+draw_like <- function(table, n = 2000, ...) {
+  without_seed(simulate(quick_fit(table, ...), n))
+}
+
+expect_same_types <- function(actual, expected) {
+  testthat::expect_identical(lapply(actual, typeof), lapply(expected, typeof))
+  testthat::expect_mapequal(
+    lapply(actual, attributes),
+    lapply(expected, attributes)
+  )
+}

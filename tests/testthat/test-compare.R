@@ -51,7 +51,7 @@ test_that("the copying index's stated noise is about its spread", {
   withr::local_seed(1)
   indices <- replicate(60, {
     tables <- comparable_tables(real_rows(120), real_rows(300), real_rows(30))
-    copying_index(tables, list(num_threads = 1))
+    copying_index(tables, new_run(1))
   })
   stated <- copying_noise(c(real = 120, synthetic = 300, holdout = 30))
   expect_near(log(stated / sd(indices)), 0, log(2))

@@ -23,7 +23,7 @@ test_that("estimated log Z is within its stated error of the exact value", {
       1:20,
       function(seed) {
         fit$seed <- seed
-        estimate <- estimate_log_z(new_engine(fit, 2))[num_trees + 1, ]
+        estimate <- estimate_log_z(fit, new_run(2))[num_trees + 1, ]
         (estimate[["estimate"]] - exact) / estimate[["se"]]
       },
       numeric(1)

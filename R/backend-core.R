@@ -1,0 +1,71 @@
+# The door to the C core.
+#
+# Every entry point takes one named list: the request's own fields, then the
+# model's and the run's. The core reads the first field of a name. There, bins
+# and variables count from 0. Elsewhere in R they count from 1, except in a
+# query's `codes` (see query.R).
+
+call_core <- function(entry, model, run, ...) {
+  request <- c(
+    list(...),
+    list(
+      grid = model$grid,
+      trees = model$trees,
+      uniform_share = model$uniform_share,
+      temperature = temperature_of(model),
+      seed = run$seed %||% model$seed,
+      num_threads = run$num_threads,
+      portable = run$portable
+    )
+  )
+  switch(
+    entry,
+    boost = .Call(ffi_boost, request),
+    density_tree = .Call(ffi_density_tree, request),
+    list = .Call(ffi_list, request),
+    list_means = .Call(ffi_list_means, request),
+    estimate_masses = .Call(ffi_estimate_masses, request),
+    estimate_chances = .Call(ffi_estimate_chances, request),
+    estimate_log_z = .Call(ffi_estimate_log_z, request),
+    draw_given = .Call(ffi_draw_given, request),
+    sweep = .Call(ffi_sweep, request),
+    pseudo_likelihood = .Call(ffi_pseudo_likelihood, request),
+    forest_sum = .Call(ffi_forest_sum, request),
+    forest_draw = .Call(ffi_forest_draw, request),
+    nearest = .Call(ffi_nearest, request),
+    capabilities = .Call(ffi_capabilities, request)
+  )
+}
+
+ask_core <- function(entry, model, run, query, ...) {
+  call_core(
+    entry,
+    model,
+    run,
+    codes = query$codes,
+    restrictions = query$restrictions,
+    ...
+  )
+}
+
+# How many chains anneal, and for how long; see nrg_schedule in the core.
+new_schedule <- function(
+  island_size,
+  num_islands = 1,
+  num_stages = 1,
+  num_sweeps = 0
+) {
+  list(
+    island_size = island_size,
+    num_islands = num_islands,
+    num_stages = num_stages,
+    num_sweeps = num_sweeps
+  )
+}
+
+units_per_nat <- 65536
+
+exact_masses <- function(entry, model, run, query) {
+  exact <- ask_core(entry, model, run, query, target = ncol(query$codes))
+  cbind(estimate = exact, se = 0 * exact)
+}

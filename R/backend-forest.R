@@ -1,0 +1,71 @@
+# The backend of density forests, whose answers are all exact.
+
+forest_backend <- function() {
+  list(
+    title = "density forest",
+    fewest_trees = 1,
+    settings = names(formals(density_forest)),
+    has_energy = FALSE,
+    can_list = function(lanes, run) rep(TRUE, length(lanes)),
+    masses = forest_masses,
+    chances = forest_chances,
+    means = means_from_chances,
+    draw = forest_draw,
+    add_trees = add_density_trees,
+    count_start = function(model) 0
+  )
+}
+
+forest_masses <- function(model, run, query) {
+  exact_masses("forest_sum", model, run, query)
+}
+
+forest_chances <- function(model, run, query, target) {
+  ask_core("forest_sum", model, run, query, target = target - 1)
+}
+
+forest_draw <- function(model, run, query, count, num_sweeps) {
+  draw_in_jobs(model, run, query, count, 16384, "forest_draw")
+}
+
+# In the order of nrg_criterion in the core.
+forest_criteria <- c("kl", "ise", "random")
+
+grow_forest <- function(training, settings, num_trees, run) {
+  encoded <- encode_training(training, settings$num_bins)
+  sample <- encoded$sample
+  model <- encoded$model
+  model$grid <- new_grid(model$variables, sample, uniform_share = 1)
+  model$trees <- list()
+  model$settings <- settings
+  model$uniform_share <- 0.001
+  add_density_trees(model, sample, NULL, num_trees, run)
+}
+
+add_density_trees <- function(model, sample, validation, num_trees, run) {
+  report <- progress_reporter("Growing", run$verbose)
+  num_new <- num_trees - length(model$trees)
+  added <- lapply(seq_len(num_new), function(i) {
+    report((i - 1) / num_new)
+    call_core(
+      "density_tree",
+      model,
+      run,
+      trees = list(),
+      settings = model$settings,
+      seed = draw_seed(),
+      criterion = match(model$settings$criterion, forest_criteria),
+      data = list(
+        rows = sample$rows,
+        weights = bootstrap_weights(sample$weights)
+      )
+    )
+  })
+  model$trees <- c(model$trees, added)
+  model
+}
+
+bootstrap_weights <- function(weights) {
+  size <- clamp(round(sum(weights)), 1, .Machine$integer.max)
+  stats::rmultinom(1, size, weights)[, 1] * (sum(weights) / size)
+}

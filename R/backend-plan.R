@@ -1,0 +1,51 @@
+# Planning a query's rows into chunks: exact where a row's unknown cells are few
+# enough to list, and sampled where they are not.
+
+# The most work that each row can be. Listing takes a lane for each combination
+# of the unknown variables, other than `target` or else the widest.
+plan_rows <- function(model, run, query, target = NULL) {
+  num_bins <- model$grid$num_bins
+  allowed <- vapply(query$restrictions, function(w) sum(w > 0), numeric(1))
+  lanes <- widest <- rep(1, nrow(query$codes))
+  num_unknown <- pattern <- 0 * lanes
+  is_open <- .colSums(query$codes < 0L, length(lanes), length(num_bins)) > 0
+  for (j in setdiff(which(is_open), target)) {
+    choices <- c(1, num_bins[j], allowed)[1 - pmin(query$codes[, j], 0)]
+    lanes <- lanes * choices
+    widest <- pmax(widest, choices)
+    num_unknown <- num_unknown + (choices > 1)
+    pattern <- pattern + (choices > 1) * 2^(-j / length(num_bins) * 30)
+  }
+  if (is.null(target)) {
+    lanes <- lanes / widest
+  }
+  one_column <- !is.null(target) & num_unknown == 1 & run$max_lanes > 0
+  exact <- backend_of(model)$can_list(lanes, run) | one_column
+  cost <- replace(pmin(lanes, 4096), !exact, 512 * (num_unknown[!exact] + 1))
+  list(
+    exact = exact,
+    # A chunk's chances of the target must also fit in memory.
+    cost = pmax(cost, sum(num_bins[target]) / 8),
+    # Rows with the same unknown cells share blocks best.
+    order = order(exact, pattern)
+  )
+}
+
+# Applies work(model, run, query, ...) to chunks of rows that are all exact or all
+# sampled. It returns a matrix with a row for each row, and so does this.
+answer_rows <- function(model, run, query, work, ...) {
+  plan <- plan_rows(model, run, query, list(...)$target)
+  chunks <- lapply(c(FALSE, TRUE), function(exact) {
+    rows <- plan$order[plan$exact[plan$order] == exact]
+    lapply(plan_chunks(run, plan$cost[rows]), function(i) rows[i])
+  })
+  chunks <- do.call(c, chunks)
+  if (length(chunks) <= 1 && !is.unsorted(plan$order)) {
+    return(work(model, run, c(query, exact = all(plan$exact)), ...))
+  }
+  queries <- lapply(chunks, function(rows) {
+    c(query_rows(query, rows), exact = plan$exact[rows[1]])
+  })
+  answers <- do.call(rbind, map_chunks(model, run, queries, work, ...))
+  answers[order(unlist(chunks)), , drop = FALSE]
+}

@@ -1,0 +1,106 @@
+# One interface to both kinds of model. A backend is a list of:
+#   title, fewest_trees
+#   settings      the names of those that users choose
+#   has_energy    whether it is a sum of energies, which chains can sweep, a
+#                 temperature can scale and pseudo-likelihood can score
+#   can_list      function(lanes, run): whether so much listing is affordable
+#   masses, chances, means
+#                 function(model, run, query, ...), for one chunk of a plan
+#   draw          function(model, run, query, count, num_sweeps)
+#   add_trees     function(model, sample, validation, num_trees, run)
+#   count_start   function(model): the free values outside its trees
+
+backend_of <- function(model) {
+  if (is.null(model$uniform_share)) boosted_backend() else forest_backend()
+}
+
+# The model that a call works on: a fitted one, checked, and cut to its first
+# `num_trees` trees. The others are kept as `later_trees`.
+open_model <- function(
+  fit,
+  num_trees = NULL,
+  temperature = 1,
+  arg = rlang::caller_arg(fit)
+) {
+  check_model(fit, arg)
+  backend <- backend_of(fit)
+  check_count(
+    num_trees,
+    backend$fewest_trees,
+    length(fit$trees),
+    null_ok = TRUE
+  )
+  check_number(temperature, 0.01, 100)
+  if (temperature != 1 && !backend$has_energy) {
+    fail_argument("`temperature` must be 1 for a ", backend$title, ".")
+  }
+  model <- unclass(fit)
+  model$temperature <- temperature
+  with_first_trees(model, num_trees %||% length(model$trees))
+}
+
+with_first_trees <- function(model, num_trees) {
+  trees <- c(model$trees, model$later_trees)
+  model$trees <- trees[seq_len(num_trees)]
+  model$later_trees <- trees[seq_along(trees) > num_trees]
+  model
+}
+
+temperature_of <- function(model) model$temperature %||% 1
+
+# For each row, the log of the sum of exp(energy) over the cells that it allows,
+# and the standard error of that.
+log_masses <- function(model, run, query) {
+  answer_rows(model, run, query, backend_of(model)$masses)
+}
+
+# `summary` is a list of a function of this package and its further arguments.
+# The function gets a chunk's chances, with the target's states in rows and the
+# query's rows in columns, and returns a matrix with a row for each query row.
+conditionals <- function(model, run, query, target, summary = list(t)) {
+  answer_rows(
+    model,
+    run,
+    query,
+    summarise_chances,
+    target = target,
+    summary = summary
+  )
+}
+
+summarise_chances <- function(model, run, query, target, summary) {
+  chances <- backend_of(model)$chances(model, run, query, target)
+  dim(chances) <- c(model$grid$num_bins[target], nrow(query$codes))
+  do.call(summary[[1]], c(list(chances), summary[-1]))
+}
+
+# A column of each row's mean of `values`, one for each state of the target.
+conditional_means <- function(model, run, query, target, values) {
+  answer_rows(
+    model,
+    run,
+    query,
+    backend_of(model)$means,
+    target = target,
+    values = values
+  )
+}
+
+# A BLAS might round a row differently beside other rows.
+means_from_chances <- function(model, run, query, target, values) {
+  cbind(colSums(
+    summarise_chances(model, run, query, target, list(identity)) * values
+  ))
+}
+
+# A matrix with a column for each variable, counted from 0, and `count` rows for
+# each query row, in order.
+draw_states <- function(model, run, query, count, num_sweeps = NULL) {
+  run <- reseeded(run)
+  backend_of(model)$draw(model, run, query, count, num_sweeps)
+}
+
+count_parameters <- function(model) {
+  splits <- vapply(model$trees, function(tree) length(tree$value) %/% 2, 1)
+  backend_of(model)$count_start(model) + sum(splits)
+}

@@ -1,0 +1,63 @@
+# How much synthetic rows copy real ones. Tables come from comparable_tables().
+
+# A number for each row of the tables in turn, the same for equal rows.
+row_identities <- function(...) {
+  number_patterns(lapply(Map(c, ...), function(x) match(x, unique(x))))
+}
+
+share_copied <- function(table, real) {
+  if (is.null(table)) {
+    return(NA_real_)
+  }
+  identities <- row_identities(real, table)
+  from_real <- seq_len(nrow(real))
+  mean(identities[-from_real] %in% identities[from_real])
+}
+
+share_repeated <- function(real) {
+  identities <- row_identities(real)
+  mean(tabulate(identities)[identities] > 1)
+}
+
+max_probes <- 2000
+
+copying_index <- function(tables, run) {
+  if (is.null(tables$holdout)) {
+    return(NA_real_)
+  }
+  num_synthetic <- nrow(tables$synthetic)
+  chosen <- sample.int(num_synthetic, min(num_synthetic, max_probes))
+  probes <- as_points(take_rows(tables$synthetic, chosen), tables$real)
+  distance_to <- function(table) {
+    call_core(
+      "nearest",
+      NULL,
+      run,
+      probes = probes,
+      targets = as_points(table, tables$real)
+    )
+  }
+  lead <- distance_to(tables$holdout) - distance_to(tables$real)
+  real_share <- nrow(tables$real) / (nrow(tables$real) + nrow(tables$holdout))
+  nearer_real <- mean(ifelse(abs(lead) < 1e-12, real_share, lead > 0))
+  (nearer_real - real_share) / (1 - real_share)
+}
+
+# A column for each row. Levels, and NA, are at least 1 from all else.
+as_points <- function(table, real) {
+  do.call(
+    rbind,
+    unname(Map(
+      function(x, reference) {
+        place <- if (is.factor(x)) {
+          as.double(x)
+        } else {
+          findInterval(x, sort(reference)) / max(sum(!is.na(reference)), 1)
+        }
+        replace(place, is.na(x), -1)
+      },
+      table,
+      real
+    ))
+  )
+}

@@ -1,0 +1,106 @@
+# The `where` condition of simulate(), as a rule.
+
+# A list of that rule, or of none. Its `terms` are joined by `&`.
+read_where <- function(model, where) {
+  where <- tryCatch(where, error = function(e) {
+    fail_rule(
+      "`where` could not be evaluated: ",
+      conditionMessage(e),
+      hint = "Start it with `~`, as in `where = ~ age > 60`."
+    )
+  })
+  if (!is.null(where) && !rlang::is_formula(where, lhs = FALSE)) {
+    fail_rule(
+      "`where` must be a one-sided formula, such as `~ age > 60`, not ",
+      describe(where),
+      "."
+    )
+  }
+  terms <- lapply(split_conjunction(where[[2]]), function(expr) {
+    columns <- intersect(enc2utf8(all.vars(expr)), names(model$columns))
+    list(expr = expr, env = environment(where), columns = columns)
+  })
+  for (term in Filter(function(term) length(term$columns) == 0, terms)) {
+    fail_rule(term_label(term), " names no column of the model.")
+  }
+  if (length(terms) > 0) list(list(kind = "where", terms = terms)) else list()
+}
+
+# Each column that has terms of its own gets `weights` on its bins, and a
+# `narrowed` version of itself to draw from.
+narrow_where <- function(rule, model, query) {
+  own <- Filter(function(term) length(term$columns) == 1, rule$terms)
+  by_column <- split(own, vapply(own, function(term) term$columns, ""))
+  narrowed <- Map(narrow_column, model$columns[names(by_column)], by_column)
+  query$weights[names(narrowed)] <- lapply(narrowed, `[[`, "weights")
+  query$narrowed[names(narrowed)] <- lapply(narrowed, `[[`, "column")
+  query
+}
+
+judge_where <- function(rule, table) {
+  stats::setNames(
+    lapply(rule$terms, meets, table),
+    vapply(rule$terms, term_label, "")
+  )
+}
+
+split_conjunction <- function(expr) {
+  if (rlang::is_call(expr, c("&", "&&", "("))) {
+    return(do.call(c, lapply(as.list(expr)[-1], split_conjunction)))
+  }
+  if (!is.null(expr)) list(expr)
+}
+
+term_label <- function(...) {
+  texts <- vapply(list(...), function(term) deparse1(term$expr), "")
+  paste0(
+    "The condition ",
+    ticked(paste(texts, collapse = " & ")),
+    " in `where`"
+  )
+}
+
+evaluate_term <- function(term, cells) {
+  result <- tryCatch(eval(term$expr, cells, term$env), error = function(e) {
+    fail_rule(
+      term_label(term),
+      " could not be evaluated: ",
+      conditionMessage(e)
+    )
+  })
+  if (!is.logical(result) || length(result) != length(cells[[1]])) {
+    fail_rule(term_label(term), " must be TRUE or FALSE for each row.")
+  }
+  as.vector(result) %in% TRUE
+}
+
+# Which rows meet a term. A term such as `x > mean(x)` has no meaning for one
+# row, and shows itself by changing its mind when it sees fewer.
+meets <- function(term, table) {
+  cells <- unclass(table)[term$columns]
+  met <- evaluate_term(term, cells)
+  for (rows in split(seq_along(met), met)) {
+    if (!identical(evaluate_term(term, take_rows(cells, rows)), met[rows])) {
+      fail_rule(term_label(term), " must judge each row by itself.")
+    }
+  }
+  met
+}
+
+check_given_meets <- function(terms, fixed) {
+  for (term in Filter(
+    function(term) all(term$columns %in% names(fixed)),
+    terms
+  )) {
+    known <- Reduce(`&`, lapply(fixed[term$columns], Negate(is.na)))
+    broken <- which(known & !meets(term, fixed))
+    if (length(broken) > 0) {
+      fail_rule(
+        term_label(term),
+        " is false for row ",
+        broken[1],
+        " of `given`."
+      )
+    }
+  }
+}

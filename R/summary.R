@@ -1,0 +1,158 @@
+#' Describe a fitted model
+#'
+#' @param object,x A model from [nrgboost()] or [density_forest()], or its
+#'   summary.
+#' @param ... Ignored.
+#' @returns `summary()` returns a list with:
+#'   * `call`, `num_rows`, `num_trees` and `target`.
+#'   * `settings`: a list of the settings used, chosen ones included.
+#'   * `columns`: a data frame with each column's `type`, number of `bins`,
+#'     `resolution` (`NA` unless it holds numbers on a fixed step), whether `NA`
+#'     is one of its states, its share of the trees' `splits`, and the column
+#'     that it is modelled together with.
+#'   * `log_lik` and `log_lik_se`: the training log-likelihood of a row, and its
+#'     Monte Carlo error.
+#'
+#'   `nobs()` returns the number of rows, or the sum of their weights. `print()`
+#'   returns its argument invisibly.
+#' @examples
+#' fit <- nrgboost(airquality, num_trees = 20)
+#' fit
+#' summary(fit)
+#' nobs(fit)
+#' @export
+summary.nrgboost <- function(object, ...) {
+  check_model(object)
+  structure(
+    list(
+      call = object$call,
+      heading = heading_of(object),
+      num_rows = nobs(object),
+      num_trees = length(object$trees),
+      target = object$target,
+      settings = public_settings(object),
+      columns = column_table(object),
+      log_lik = object$log_lik$estimate / object$num_rows,
+      log_lik_se = object$log_lik$log_z_se
+    ),
+    class = "summary.nrgboost"
+  )
+}
+
+#' @rdname summary.nrgboost
+#' @export
+print.nrgboost <- function(x, ...) {
+  check_model(x)
+  writeLines(heading_of(x))
+  invisible(x)
+}
+
+#' @rdname summary.nrgboost
+#' @export
+print.summary.nrgboost <- function(x, ...) {
+  writeLines(c(x$heading, ""))
+  columns <- x$columns
+  columns$splits <- sprintf("%.1f%%", 100 * columns$splits)
+  columns$resolution <- as.character(signif(columns$resolution, 4))
+  columns[is.na(columns)] <- ""
+  print(Filter(function(cells) any(cells != ""), columns), row.names = FALSE)
+  settings <- paste0(names(x$settings), "=", vapply(x$settings, format, ""))
+  writeLines(c(
+    "",
+    strwrap(paste("Settings:", paste(settings, collapse = ", ")), exdent = 2),
+    paste0(
+      "Training log-likelihood: ",
+      format(x$log_lik, digits = 4),
+      " a row",
+      if (x$log_lik_se > 0) {
+        paste0(" (Monte Carlo error ", format(x$log_lik_se, digits = 2), ")")
+      }
+    )
+  ))
+  invisible(x)
+}
+
+heading_of <- function(model) {
+  kind <- sub("^(.)", "\\U\\1", backend_of(model)$title, perl = TRUE)
+  c(
+    paste0(
+      kind,
+      " of ",
+      counted(length(model$columns), "column"),
+      " and ",
+      counted(model$num_rows, "row")
+    ),
+    paste0("  Columns: ", listed(names(model$columns), max = 8)),
+    if (!is.null(model$target)) paste0("  Default target: ", model$target),
+    paste0(
+      "  Trees: ",
+      counted(length(model$trees)),
+      ", of up to ",
+      counted(model$settings$max_leaves),
+      " leaves"
+    ),
+    describe_validation(model$validation, length(model$trees))
+  )
+}
+
+describe_validation <- function(validation, num_trees) {
+  if (is.null(validation)) {
+    return(NULL)
+  }
+  kind <- if (validation$held_out) "held-out row" else "validation row"
+  c(
+    paste0(
+      "  Their number was chosen on ",
+      counted(validation$num_rows, kind),
+      if (validation$refit) ", then all rows were refitted"
+    ),
+    if (num_trees == validation$max_trees) {
+      "  That is the most allowed, so a larger `num_trees` may do better"
+    }
+  )
+}
+
+public_settings <- function(model) {
+  model$settings[names(model$settings) %in% backend_of(model)$settings]
+}
+
+column_table <- function(model) {
+  columns <- unname(model$columns)
+  variable <- variable_of(model)
+  leader <- vapply(model$variables[variable], function(v) v$columns[1], 1L)
+  nodes <- as.integer(unlist(lapply(model$trees, `[[`, "column")))
+  splits <- tabulate(nodes + 1L, length(model$variables))
+  data.frame(
+    column = names(model$columns),
+    type = vapply(columns, column_type, ""),
+    bins = vapply(columns, function(column) column$num_bins, numeric(1)),
+    resolution = vapply(columns, column_resolution, numeric(1)),
+    has_na = vapply(columns, function(column) column$has_na, logical(1)),
+    splits = (splits / max(sum(splits), 1))[variable],
+    linked_to = replace(
+      names(model$columns)[leader],
+      leader == seq_along(leader),
+      NA
+    )
+  )
+}
+
+column_type <- function(column) {
+  c(column$prototype$attributes$class, column$prototype$type)[1]
+}
+
+column_resolution <- function(column) {
+  on_lattice <- column$kind == "number" && column$lattice$step > 0
+  if (on_lattice) position_length(column$lattice) else NA_real_
+}
+
+#' @rdname summary.nrgboost
+#' @export
+nobs.nrgboost <- function(object, ...) {
+  check_model(object)
+  if (fits_integer(object$num_rows)) {
+    as.integer(object$num_rows)
+  } else {
+    object$num_rows
+  }
+}

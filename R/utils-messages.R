@@ -1,0 +1,68 @@
+# Errors, warnings and notes, and their wording.
+#
+# Messages are pasted together, never interpolated, because they quote users'
+# column names and values.
+
+# Each kind of error has a function and a class. All that the caller can mend
+# are also of the class "nrgboost_error_input".
+raiser <- function(kind, by_input = TRUE) {
+  class <- paste0(
+    "nrgboost_error",
+    c(paste0("_", kind), if (by_input) "_input", "")
+  )
+  function(..., hint = NULL) {
+    rlang::abort(c(paste0(...), i = hint), class = class, call = NULL)
+  }
+}
+
+fail_argument <- raiser("argument")
+fail_table <- raiser("table")
+fail_column <- raiser("column")
+fail_rule <- raiser("rule")
+fail_limit <- raiser("limit")
+fail_package <- raiser("package")
+fail_model <- raiser("model", by_input = FALSE)
+fail_memory <- raiser("memory", by_input = FALSE)
+
+caution <- function(..., hint = NULL) {
+  rlang::warn(c(paste0(...), i = hint), class = "nrgboost_warning")
+}
+
+mention <- function(..., hint = NULL) {
+  rlang::inform(c(paste0(...), i = hint), class = "nrgboost_message")
+}
+
+listed <- function(items, max = 5) {
+  more <- length(items) - max
+  paste0(
+    paste(utils::head(items, max), collapse = ", "),
+    if (more > 0) paste0(" and ", more, " more")
+  )
+}
+
+ticked <- function(names, max = 5) listed(paste0("`", names, "`"), max)
+
+quoted <- function(values, max = 5) {
+  listed(encodeString(as.character(values), quote = "\""), max)
+}
+
+counted <- function(number, noun = NULL, plural = paste0(noun, "s")) {
+  digits <- format(number, big.mark = ",", scientific = FALSE, trim = TRUE)
+  if (is.null(noun)) {
+    digits
+  } else {
+    paste(digits, if (number == 1) noun else plural)
+  }
+}
+
+describe <- function(x) {
+  if (is.null(x)) {
+    "NULL"
+  } else if (is.atomic(x) && length(x) == 1 && !is.object(x)) {
+    if (is.character(x)) quoted(x) else format(x)
+  } else {
+    paste0("<", class(x)[1], "> of length ", length(x))
+  }
+}
+
+decimals <- function(x, digits) formatC(x, format = "f", digits = digits)

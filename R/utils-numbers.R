@@ -1,0 +1,30 @@
+# Small tools for numbers and counts.
+
+sum_by <- function(weights, groups, num_groups) {
+  if (all(weights == 1)) {
+    return(as.double(tabulate(groups, num_groups)))
+  }
+  every_group <- seq_len(num_groups)
+  as.vector(rowsum(c(weights, numeric(num_groups)), c(groups, every_group)))
+}
+
+clamp <- function(x, low, high) min(max(x, low), high)
+
+# Numbers the distinct rows of some vectors of counts, from 1. NA counts as 0.
+number_patterns <- function(vectors) {
+  pattern <- 0L
+  for (x in vectors) {
+    x[which_na(x)] <- 0L
+    size <- max(x, 0L) + 1L
+    # Integers hash faster, where they can hold the result.
+    fits <- (max(pattern, 0) + 1) * size < 2^31
+    joined <- pattern * (if (fits) size else as.double(size)) + x
+    pattern <- match(joined, unique(joined))
+  }
+  pattern
+}
+
+# A few evenly spaced rows, which rule most relations out cheaply.
+probe_rows <- function(num_rows) {
+  unique(round(seq(1, num_rows, length.out = 1000)))
+}

@@ -1,0 +1,125 @@
+#include "boost.h"
+
+#include <math.h>
+
+#include "../base/rng.h"
+#include "../inference/pseudo.h"
+#include "focus.h"
+#include "step.h"
+
+enum { POOL_KEY, TREE_KEY, FOCUS_KEY, STARTS_KEY };
+
+typedef struct {
+  nrg_model *model;
+  const nrg_boost_settings *settings;
+  const nrg_boost_record *record;
+  nrg_sample data;
+  nrg_sample validation;
+  nrg_engine *engine;
+  nrg_grower *grower;
+  nrg_pool pool;
+  nrg_focus focus;
+  double *variable_scores;
+  double best_score;
+  int32_t best_num_trees;
+  int32_t next_check;
+} booster;
+
+static uint64_t round_key(const booster *b, uint64_t purpose) {
+  return nrg_key(nrg_key(b->settings->key, purpose),
+                 (uint64_t)b->model->num_trees);
+}
+
+// False if the tree would take the model's energies out of range.
+static bool add_tree(booster *b) {
+  const nrg_boost_settings *settings = b->settings;
+  const int32_t round = b->model->num_trees;
+  const bool focused =
+      floor((round + 1) * settings->focus) > floor(round * settings->focus);
+  const nrg_sample rival =
+      focused ? nrg_focus_sample(&b->focus, round_key(b, FOCUS_KEY))
+              : b->pool.sample;
+  b->grower->growth.root_variable = focused ? settings->target : -1;
+  const nrg_grown grown =
+      nrg_grow(b->grower, b->data, rival, round_key(b, TREE_KEY));
+  const double gain =
+      nrg_set_leaves(&grown, settings->growth.leaf_prior, settings->shrinkage);
+  nrg_free(b->engine->context, grown.masses);
+  if (b->engine->reach + nrg_tree_reach(&grown.tree) > NRG_MAX_ENERGY) {
+    return false;
+  }
+  b->model->trees[b->model->num_trees++] = grown.tree;
+  b->record->gains[round + 1] = gain;
+  nrg_pool_update(&b->pool, round_key(b, POOL_KEY));
+  return true;
+}
+
+static void keep_model(booster *b) {
+  b->best_num_trees = b->model->num_trees;
+  if (b->record->starts.count > 0) {
+    nrg_draw_rows(b->engine->context, b->record->starts, b->pool.sample,
+                  round_key(b, STARTS_KEY));
+  }
+}
+
+// The mean over variables, with the target counted as much as its trees are.
+static double validation_score(const booster *b) {
+  const size_t num_variables = (size_t)b->model->grid.num_variables;
+  const double focus = b->settings->focus;
+  nrg_pseudo_likelihood(b->engine, b->validation, b->variable_scores);
+  const double mean =
+      nrg_sum(b->variable_scores, num_variables) / (double)num_variables;
+  return focus > 0 ? (1 - focus) * mean +
+                         focus * b->variable_scores[b->settings->target]
+                   : mean;
+}
+
+// False once the score has not improved for long enough. Checks grow sparser,
+// so that together they cost a fixed multiple of the last one.
+static bool validate(booster *b) {
+  const int32_t num_trees = b->model->num_trees;
+  if (num_trees < b->next_check && num_trees < b->settings->num_trees) {
+    return true;
+  }
+  b->next_check = num_trees + 1 + num_trees / 10;
+  const double score = validation_score(b);
+  b->record->scores[num_trees] = score;
+  if (score > b->best_score) {
+    b->best_score = score;
+    keep_model(b);
+  }
+  return num_trees < b->best_num_trees + b->best_num_trees / 5 + 20;
+}
+
+void nrg_boost(nrg_context *context, nrg_model *model, nrg_sample data,
+               nrg_sample validation, const nrg_boost_settings *settings,
+               const nrg_boost_record *record) {
+  const bool validates = validation.rows.count > 0;
+  const size_t focus_rows =
+      settings->focus > 0 ? data.rows.count * NRG_FOCUS_DRAWS : 0;
+  booster b = {.model = model,
+               .settings = settings,
+               .record = record,
+               .data = data,
+               .validation = validation,
+               .engine = nrg_engine_new(context, model, settings->num_trees, 1),
+               .grower = nrg_grower_new(
+                   context, &model->grid, &settings->growth, data.rows.count,
+                   nrg_max_size(settings->pool.size, focus_rows)),
+               .variable_scores = nrg_alloc(
+                   context, (size_t)model->grid.num_variables, sizeof(double)),
+               .best_score = -INFINITY};
+  if (settings->focus > 0) {
+    b.focus = nrg_focus_new(b.engine, data, settings->target);
+  }
+  b.pool =
+      nrg_pool_new(b.engine, &settings->pool, data, round_key(&b, POOL_KEY));
+  while ((!validates || validate(&b)) &&
+         model->num_trees < settings->num_trees && add_tree(&b)) {
+    settings->report(settings->reporter, model->num_trees);
+  }
+  if (!validates) {
+    keep_model(&b);
+  }
+  model->num_trees = b.best_num_trees;
+}

@@ -1,0 +1,19 @@
+// Nearest neighbours, for the copying index.
+#ifndef NRG_NEAREST_H
+#define NRG_NEAREST_H
+
+#include "../base/context.h"
+
+// Points are stored one after another, each with `num_columns` coordinates.
+typedef struct {
+  const double *coordinates;
+  size_t count;
+  size_t num_columns;
+} nrg_points;
+
+// Each probe's distance to its nearest target. A column adds its absolute
+// difference, or 1 if that is less, so whole numbers can stand for levels.
+void nrg_nearest(nrg_context *context, nrg_points probes, nrg_points targets,
+                 double *distances);
+
+#endif

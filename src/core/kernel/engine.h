@@ -1,0 +1,93 @@
+// A model compiled for the kernel.
+#ifndef NRG_ENGINE_H
+#define NRG_ENGINE_H
+
+#include "../base/rows.h"
+#include "kernel.h"
+
+enum { NRG_EXP_BITS = 11, NRG_EXP_SIZE = 1 << NRG_EXP_BITS };
+
+// Trees first, ..., end - 1.
+typedef struct {
+  int32_t first;
+  int32_t end;
+} nrg_trees;
+
+// Working memory for each thread. It holds nothing between tasks.
+typedef struct {
+  nrg_block *blocks;
+  double **chances; // room for one row's bins
+  size_t test_capacity;
+  size_t slot_capacity;
+  size_t line_capacity;
+} nrg_scratch;
+
+typedef struct {
+  nrg_context *context;
+  const nrg_model *model;
+  const nrg_kernel *kernel;
+  double temperature;
+  double nats_per_unit;          // after tempering
+  double decay[3][NRG_EXP_SIZE]; // exp(-energy), a third of its bits at a time
+  int32_t max_trees;
+  int32_t num_admitted;
+  int64_t reach;
+  uint32_t *first_mask;   // of each variable
+  nrg_layout *layouts;    // of each admitted tree
+  nrg_program **programs; // of each variable and tree; last, of whole energies
+  nrg_program *shared;    // of each variable
+  int32_t *num_compiled;  // of each variable
+  size_t num_tests;
+  size_t num_slots;
+  size_t num_lines;
+  nrg_scratch scratch;
+} nrg_engine;
+
+const nrg_kernel *nrg_choose_kernel(const nrg_context *context);
+
+// The model may grow to `max_trees` while the engine is in use.
+nrg_engine *nrg_engine_new(nrg_context *context, const nrg_model *model,
+                           int32_t max_trees, double temperature);
+
+// Compiles what the model's present trees lack for one variable, or with
+// grid.num_variables for whole energies. Call it before the block functions.
+void nrg_engine_prepare(nrg_engine *engine, int32_t variable);
+
+static inline nrg_trees nrg_all_trees(const nrg_engine *engine) {
+  return (nrg_trees){0, engine->model->num_trees};
+}
+
+// The functions below take at most NRG_LANES rows, and are safe in a task.
+
+// Reads one variable, or all, into the block's masks. nrg_block_load() also
+// makes every row active.
+void nrg_block_slice(const nrg_engine *engine, const nrg_block *block,
+                     nrg_rows rows, int32_t variable, nrg_trees trees);
+void nrg_block_load(const nrg_engine *engine, const nrg_block *block,
+                    nrg_rows rows, nrg_trees trees);
+
+// Leaves in block->energy each active row's energy at every bin of the
+// variable, up to a constant. The base is included only where trees.first is 0.
+void nrg_block_profile(const nrg_engine *engine, const nrg_block *block,
+                       int32_t variable, nrg_trees trees);
+
+// Leaves at bin 0 the sum of the trees for each active row, without the base.
+void nrg_block_energy(const nrg_engine *engine, const nrg_block *block,
+                      nrg_trees trees);
+
+static inline int32_t nrg_energy_at(const nrg_block *block, int32_t bin,
+                                    size_t lane) {
+  return (int32_t)block->energy[(size_t)bin * NRG_STRIDE + lane];
+}
+
+// Sets chances[b] in proportion to weights[b] * exp(energy[b * stride]), with
+// sum one, and returns the log of their sum before that. NULL weights are ones.
+double nrg_softmax(const nrg_engine *engine, const uint32_t *energy,
+                   size_t stride, int32_t num_bins, const double *weights,
+                   double *chances);
+
+// The tempered sum of the trees for each of any number of rows, in nats.
+void nrg_energies(nrg_engine *engine, nrg_rows rows, nrg_trees trees,
+                  double *energies);
+
+#endif

@@ -1,0 +1,33 @@
+test_that("a rare condition on one column needs no rejection", {
+  withr::local_seed(1)
+  table <- data.frame(
+    x = rnorm(500),
+    k = sample(1e6, 500),
+    day = .Date(sample(3e4, 500))
+  )
+  table$x[1:25] <- NA
+  fit <- quick_fit(table)
+  wanted <- table$k[1]
+  drawn <- simulate(
+    fit,
+    300,
+    where = ~ x > 0.5 & x < 0.500001 & k == wanted & day == "2000-01-01"
+  )
+  expect_equal(nrow(drawn), 300)
+  expect_true(all(drawn$x > 0.5 & drawn$x < 0.500001 & drawn$k == wanted))
+  expect_equal(unique(drawn$day), as.Date("2000-01-01"))
+  expect_true(all(is.na(simulate(fit, 50, where = ~ is.na(x))$x)))
+  expect_true(all(simulate(fit, 50, where = ~ k %% 7 == 0)$k %% 7 == 0))
+})
+
+test_that("a range that cuts through bins keeps the right proportions", {
+  withr::local_seed(1)
+  fit <- nrgboost(
+    data.frame(x = rexp(300)),
+    num_trees = 0,
+    control = nrg_control(num_bins = 4)
+  )
+  free <- simulate(fit, 20000)$x
+  restricted <- simulate(fit, 5000, where = ~ log(x) > -1 & x < 2)$x
+  expect_gt(ks.test(restricted, free[log(free) > -1 & free < 2])$p.value, 1e-3)
+})

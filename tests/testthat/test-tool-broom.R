@@ -1,0 +1,10 @@
+test_that("tidy(), glance() and augment() are registered", {
+  skip_if_not_installed("generics")
+  fit <- listable_fit()
+  rows <- withr::with_seed(2, listable_table(5))
+  expect_equal(generics::tidy(fit)$bins, c(3, 6, 2, 4))
+  expect_equal(generics::glance(fit)$logLik, c(logLik(fit)))
+  augmented <- generics::augment(fit, newdata = rows)
+  expect_named(augmented, c(names(rows), ".fitted", ".resid", ".log_density"))
+  expect_equal(augmented$.resid, rows$y - predict(fit, rows))
+})
