@@ -43,13 +43,13 @@ nrg_add_trees <- function(
   if (!is.null(fit$call$weights) && missing_weights) {
     fail_argument("The model was fitted with `weights`, so give them again.")
   }
-  sample <- scorable_sample(model, table, "data", weights)
+  training <- new_training(table, weights, model$settings$weight_type)
+  sample <- scorable_sample(model, table, "data", training$weights)
   total <- length(fit$trees) + num_trees
   held <- if (!is.null(validation)) {
     scorable_sample(model, validation, "validation")
   }
   model <- backend_of(model)$add_trees(model, sample, held, total, run)
-  training <- list(table = table, weights = weights)
   finish_model(model, training, run, class(fit), fit$call)
 }
 

@@ -14,7 +14,7 @@ call_core <- function(entry, model, run, ...) {
       uniform_share = model$uniform_share,
       temperature = temperature_of(model),
       seed = run$seed %||% model$seed,
-      num_threads = run$num_threads,
+      num_threads = min(run$num_threads, cores_given()),
       portable = run$portable
     )
   )

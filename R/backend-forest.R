@@ -35,7 +35,7 @@ grow_forest <- function(training, settings, num_trees, run) {
   encoded <- encode_training(training, settings$num_bins)
   sample <- encoded$sample
   model <- encoded$model
-  model$grid <- new_grid(model$variables, sample, uniform_share = 1)
+  model$grid <- new_grid(model, sample, uniform_share = 1)
   model$trees <- list()
   model$settings <- settings
   model$uniform_share <- 0.001

@@ -1,8 +1,8 @@
 # Cutting a column of numbers into bins.
 
-# The distinct positions, each with its weight and the interval that it stands
+# The distinct positions, each with its tallies and the interval that it stands
 # for, which is as wide as the column's resolution.
-find_spots <- function(values, weights, lattice) {
+find_spots <- function(values, tallies, lattice) {
   positions <- to_position(lattice, values)
   if (lattice$step > 0) {
     positions <- round(positions)
@@ -13,24 +13,34 @@ find_spots <- function(values, weights, lattice) {
   is_last <- c(is_first[-1], TRUE)
   gaps <- positions[is_first][-1] - utils::head(positions[is_last], -1)
   resolution <- if (lattice$step > 0 || length(gaps) == 0) 1 else min(gaps)
-  half <- pmax(resolution / 2, rounding)
-  list(
-    value = values[is_first],
-    weight = diff(c(0, cumsum(weights)[is_last])),
-    left = (positions - half)[is_first],
-    right = (positions + half)[is_last]
+  # A fill value, such as 1e20, is too large for half a step to show.
+  half <- pmax(
+    resolution / 2,
+    rounding,
+    2e-16 * abs(positions) * (abs(positions) >= 2^52)
+  )
+  c(
+    lapply(tallies, sum_by, cumsum(is_first), sum(is_first)),
+    list(
+      value = values[is_first],
+      left = (positions - half)[is_first],
+      right = (positions + half)[is_last]
+    )
   )
 }
 
 # The bin of each spot. A frequent value has a bin to itself, and the others
-# share bins of about equal weight.
-assign_bins <- function(weights, num_bins) {
+# share bins of about equal weight. A bin ends at each spot of `gaps`, which
+# lists the widest first, as far as there are bins to spare.
+assign_bins <- function(weights, num_bins, gaps) {
   if (length(weights) <= num_bins) {
     return(seq_along(weights))
   }
+  after_gap <- seq_along(weights) %in%
+    (utils::head(gaps, (num_bins - 1) * 0.75) + 1)
   budget <- num_bins
   repeat {
-    bins <- quantile_bins(weights, budget)
+    bins <- cumsum(quantile_starts(weights, budget) | after_gap)
     excess <- bins[length(bins)] - num_bins
     if (excess <= 0 || budget == 1) {
       return(bins)
@@ -39,7 +49,8 @@ assign_bins <- function(weights, num_bins) {
   }
 }
 
-quantile_bins <- function(weights, budget) {
+# Which spots start a bin.
+quantile_starts <- function(weights, budget) {
   heavy <- logical(length(weights))
   repeat {
     size <- sum(weights[!heavy]) / max(budget - sum(heavy), 1)
@@ -51,15 +62,18 @@ quantile_bins <- function(weights, budget) {
   }
   light <- weights * !heavy
   slot <- floor((cumsum(light) - light / 2) / size)
-  cumsum(c(TRUE, diff(slot) != 0 | heavy[-1] | heavy[-length(heavy)]))
+  c(TRUE, diff(slot) != 0 | heavy[-1] | heavy[-length(heavy)])
 }
 
 # Bins meet halfway between their spots.
 bin_edges <- function(spots, bins, on_lattice) {
-  last <- which(diff(bins) != 0)
-  middles <- (spots$right[last] + spots$left[last + 1]) / 2
-  if (on_lattice) {
-    middles <- floor(middles) + 0.5
-  }
+  middles <- halfway_after(spots, which(diff(bins) != 0), on_lattice)
   c(spots$left[1], middles, spots$right[length(bins)])
 }
+
+halfway_after <- function(spots, at, on_lattice) {
+  middles <- spots$right[at] / 2 + spots$left[at + 1] / 2
+  if (on_lattice) floor(middles) + 0.5 else middles
+}
+
+middles <- function(edges) edges[-1] - diff(edges) / 2

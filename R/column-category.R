@@ -4,28 +4,45 @@
 # `used` lists the levels seen in training, which are the bins.
 
 learn_category <- function(x, name, weights) {
-  cells <- as.vector(unclass(x))
-  cells[is.na(x)] <- NA
-  if (is.character(cells)) {
-    cells <- enc2utf8(cells)
-  }
+  cells <- category_cells(x)
   values <- if (is.factor(x)) {
     seq_along(levels(x))
   } else if (is.logical(x)) {
     c(FALSE, TRUE)
   } else {
-    sort(unique(cells), method = "radix")
+    sorted_values(cells)
   }
-  used <- which(values %in% cells)
+  used <- if (is.character(cells)) {
+    seq_along(values)
+  } else {
+    which(values %in% cells)
+  }
   check_level_count(length(used), sum(pmax(weights[!is.na(cells)], 1)), name)
   list(
     kind = "category",
     values = values,
-    labels = enc2utf8(if (is.factor(x)) levels(x) else as.character(values)),
+    labels = as_utf8(if (is.factor(x)) levels(x) else values),
     used = used,
     num_values = length(used),
     ordered = is.ordered(x)
   )
+}
+
+# Plain values. A double cannot hold every 64-bit integer, so those are text.
+category_cells <- function(x) {
+  cells <- if (inherits(x, "integer64")) {
+    as.character(x)
+  } else {
+    as.vector(unclass(x))
+  }
+  replace(cells, which_na(x), NA)
+}
+
+# In the same order in every locale, and once whatever their encoding.
+sorted_values <- function(cells) {
+  values <- unique(cells[!is.na(cells)])
+  keys <- if (is.character(values)) as_utf8(values) else values
+  values[!duplicated(keys)][order(unique(keys), method = "radix")]
 }
 
 check_level_count <- function(num_levels, num_rows, name) {
@@ -68,6 +85,8 @@ match_labels <- function(x, labels) {
     }
     return(match(x, numbers, incomparables = NA))
   }
+  x <- as_utf8(x)
+  labels <- as_utf8(labels)
   found <- match(x, labels)
   loose <- is.na(found) & validEnc(x)
   if (any(loose)) {
@@ -81,20 +100,18 @@ encode_category <- function(column, x) {
     distinct <- levels(x)
     index <- x # which indexes by its codes
   } else {
-    cells <- if (inherits(x, "integer64")) {
-      as.double(x)
-    } else {
-      as.vector(unclass(x))
-    }
-    distinct <- unique(cells[!is.na(x)])
+    cells <- category_cells(x)
+    distinct <- unique(cells[!is.na(cells)])
     index <- match(cells, distinct)
   }
   match_labels(distinct, column$labels[column$used])[index]
 }
 
 decode_category <- function(column, bins) {
+  values <- column$values[column$used[bins]]
   if (column_inherits(column, "integer64")) {
-    return(from_number(column, rep(NA_real_, length(bins))))
+    check_installed("bit64", paste("for column", ticked(column$name)))
+    values <- unclass(bit64::as.integer64(values))
   }
-  with_prototype(column$values[column$used[bins]], column$prototype)
+  with_prototype(values, column$prototype)
 }

@@ -23,6 +23,9 @@ stored_like <- function(x, values) {
   if (inherits(x, "difftime") && inherits(values, "difftime")) {
     values <- as.double(values, units = units(x))
   }
+  if (inherits(x, "units") && inherits(values, "units")) {
+    units(values) <- units(x)
+  }
   if (is_text(values) && !is.character(x)) {
     values <- utils::type.convert(as.character(values), as.is = TRUE)
   }

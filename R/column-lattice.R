@@ -9,6 +9,11 @@
 find_lattice <- function(values, may_step) {
   # A cap or a sentinel, such as 5.00001 or -999, need not be on the lattice.
   inner <- if (length(values) >= 20) values[-c(1, length(values))] else values
+  # Nor need a fill value, such as 1e20, which would hide the others' decimals.
+  sizes <- abs(inner[inner != 0])
+  inner <- inner[
+    abs(inner) <= 1e7 * sort(c(sizes, Inf))[max(length(sizes) %/% 2, 1)]
+  ]
   lattice <- decimal_lattice(inner, may_step) %||%
     fraction_lattice(inner) %||%
     list(origin = 0, step = 0, scale = 1)

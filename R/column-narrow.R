@@ -38,10 +38,43 @@ narrow_column <- function(column, terms) {
   list(weights = pmin(as.double(weights), 1), column = column)
 }
 
-# Keeps the parts of pieces that meet a term. A part that is met only in places
-# is cut finer and tried again; rejection deals with what is left of those.
+# A lattice with up to this many points has each of them tried.
+max_points_to_try <- 2^22
+
+# Keeps the parts of pieces that meet a term.
 narrow_pieces <- function(column, term) {
-  pieces <- cut_pieces(column, term_constants(term, column))
+  sizes <- column$pieces$high - column$pieces$low + 1
+  if (column$lattice$step > 0 && sum(sizes) <= max_points_to_try) {
+    keep_points_met(column, term)
+  } else {
+    keep_parts_met(column, term)
+  }
+}
+
+keep_points_met <- function(column, term) {
+  pieces <- column$pieces
+  sizes <- pieces$high - pieces$low + 1
+  owner <- rep(seq_along(sizes), sizes)
+  positions <- pieces$low[owner] + sequence(sizes) - 1
+  met <- positions_met(column, term, positions, pieces$exact[owner])
+  joins_last <- c(FALSE, diff(owner) == 0 & met[-1] & met[-length(met)])
+  first <- which(met & !joins_last)
+  last <- which(met & !c(joins_last[-1], FALSE))
+  runs <- lapply(pieces, `[`, owner[first])
+  runs$share <- runs$share * (last - first + 1) / sizes[owner[first]]
+  runs[c("low", "high")] <- list(positions[first], positions[last])
+  runs
+}
+
+positions_met <- function(column, term, positions, exact) {
+  numbers <- piece_values(column, positions, exact)
+  meets(term, stats::setNames(list(from_number(column, numbers)), column$name))
+}
+
+# A part that is met only in places is cut finer and tried again. Where those
+# places are scattered, probes would miss most, so rejection is left to it all.
+keep_parts_met <- function(column, term) {
+  whole <- pieces <- cut_pieces(column, term_constants(term, column))
   is_open <- rep(TRUE, length(pieces$bin))
   for (parts in c(32, rep(16, 8))) {
     if (!any(is_open) || sum(is_open) * parts > 1e6) {
@@ -55,10 +88,19 @@ narrow_pieces <- function(column, term) {
       open$low + fractions * (open$high - open$low)
     )
     votes <- probe_pieces(column, term)
+    if (is_scattered(votes)) {
+      return(whole)
+    }
     pieces <- lapply(column$pieces, `[`, votes > 0)
     is_open <- votes[votes > 0] < 1
   }
   pieces
+}
+
+# An interval has two ends, so only two parts are met in places.
+is_scattered <- function(votes) {
+  mixed <- votes > 0 & votes < 1
+  sum(mixed) > 64 || sum(mixed) > max(4, 0.9 * sum(votes > 0))
 }
 
 # The share of a few probes in each piece that meet the term.
@@ -74,13 +116,9 @@ probe_pieces <- function(column, term) {
   if (on_lattice) {
     positions <- round(positions)
   }
-  numbers <- piece_values(
-    column,
-    c(positions),
-    rep(pieces$exact, length(fractions))
-  )
-  cells <- stats::setNames(list(from_number(column, numbers)), column$name)
-  rowMeans(matrix(meets(term, cells), ncol = length(fractions)))
+  exact <- rep(pieces$exact, length(fractions))
+  met <- positions_met(column, term, c(positions), exact)
+  rowMeans(matrix(met, ncol = length(fractions)))
 }
 
 # The column's pieces, cut at these positions. On a lattice, a position goes to
@@ -117,7 +155,7 @@ term_constants <- function(term, column) {
 }
 
 constants_in <- function(expr, name, env) {
-  if (name %in% enc2utf8(all.vars(expr))) {
+  if (name %in% all.vars(expr)) {
     arguments <- if (is.call(expr)) as.list(expr)[-1]
     return(as.double(unlist(lapply(arguments, constants_in, name, env))))
   }

@@ -4,58 +4,62 @@
 # lists those that hold data, with their bin, their share of it, the lowest and
 # highest position that may be drawn, and the exact value of a point mass.
 
-# A true gap between values, or a tail beyond them, has this share of its bin.
-# It keeps densities finite, and is never drawn from.
+# `masses` are the bins' smoothed shares, and `walls` the bins after which there
+# is a gap or a point mass. `tails` fall away from the ends of the data.
+
+# Where there are no values and no tail, a piece has this share of its bin. It
+# keeps densities finite, and is never drawn from.
 thin_share <- 1e-6
 
-learn_number <- function(numbers, weights, num_bins) {
+# `rows` is from weigh_rows(). `barred` has ranges that must not be drawn.
+learn_number <- function(numbers, rows, num_bins, barred = NULL) {
   values <- sort(unique(numbers))
-  weights <- sum_by(weights, findInterval(numbers, values), length(values))
-  is_discrete <- length(values) <= max(num_bins, 256) &&
-    stats::median(weights) >= 3
+  tallies <- lapply(rows, sum_by, findInterval(numbers, values), length(values))
+  is_discrete <- length(values) <= 256 && stats::median(tallies$count) >= 3
   # A few repeated values, such as 4, 6 and 8, are no evidence of a step.
   lattice <- find_lattice(values, length(values) >= if (is_discrete) 6 else 3)
-  spots <- find_spots(values, weights, lattice)
-  bins <- assign_bins(spots$weight, num_bins)
+  spots <- mark_islands(find_spots(values, tallies, lattice), lattice)
+  gaps <- gaps_between_islands(spots)
+  bins <- assign_bins(spots$weight, num_bins, gaps)
   edges <- bin_edges(spots, bins, lattice$step > 0)
-  breaks <- piece_breaks(spots, bins, edges, is_discrete)
-  if (!is_discrete) {
-    spots <- fill_chance_gaps(spots, breaks)
-  }
-  pieces <- describe_pieces(spots, piece_of(spots, edges), breaks, lattice)
+  cut <- cut_into_pieces(
+    spots,
+    edges,
+    barred_positions(barred, lattice),
+    lattice
+  )
+  masses <- sum_by(cut$pieces$share, cut$pieces$bin, max(bins))
+  cut$pieces$share <- cut$pieces$share / masses[cut$pieces$bin]
+  is_lone_mass <- tabulate(bins) == 1 &
+    tabulate(bins[spots$island == 0], max(bins))
   list(
     kind = "number",
     lattice = lattice,
     edges = edges,
-    breaks = breaks,
-    pieces = pieces,
+    breaks = cut$breaks,
+    pieces = cut$pieces,
+    tails = describe_tails(spots, bins, masses),
+    masses = masses / sum(masses),
+    walls = seq_along(masses) %in%
+      bins[gaps] |
+      is_lone_mass |
+      c(is_lone_mass[-1], TRUE),
     num_values = length(edges) - 1L,
     ordered = TRUE
   )
 }
 
-describe_pieces <- function(spots, bins, breaks, lattice) {
-  piece <- piece_of(spots, breaks)
-  first <- which(!duplicated(piece))
-  index <- piece[first]
-  weight <- as.vector(rowsum(spots$weight, piece))
-  from <- breaks[index]
-  to <- breaks[index + 1]
-  is_point <- to - from <= 1.001 * (spots$right - spots$left)[first]
-  if (lattice$step > 0) {
-    low <- from + 0.5
-    high <- to - 0.5
-  } else {
-    low <- ifelse(is_point, spots$value[first], pmax(from, lattice$min))
-    high <- ifelse(is_point, spots$value[first], pmin(to, lattice$max))
+barred_positions <- function(barred, lattice) {
+  if (is.null(barred)) {
+    return(list(left = numeric(), right = numeric()))
+  }
+  ends <- matrix(to_position(lattice, as.double(barred)), ncol = 2)
+  if (lattice$step == 0) {
+    return(list(left = ends[, 1], right = ends[, 2]))
   }
   list(
-    index = index,
-    bin = bins[first],
-    share = share_within(weight, bins[first]),
-    low = low,
-    high = high,
-    exact = ifelse(is_point, spots$value[first], NA_real_)
+    left = ceiling(ends[, 1] - 1e-9) - 0.5,
+    right = floor(ends[, 2] + 1e-9) + 0.5
   )
 }
 
@@ -128,7 +132,7 @@ log_density_within <- function(column, numbers) {
   bins <- c(1L, findInterval(breaks[-last], column$edges), column$num_values)
   shares <- rep(thin_share, last + 1)
   shares[column$pieces$index + 1] <- column$pieces$share
-  # The tails fall as 1 / distance^2, from below the density just inside them.
+  # Far beyond the data, the density falls as 1 / distance^2.
   reach <- breaks[last] - breaks[1]
   log_densities <- log(share_within(shares, bins)) -
     log(c(reach, diff(breaks), reach))
@@ -137,9 +141,9 @@ log_density_within <- function(column, numbers) {
     pmax(breaks[1] - positions, positions - breaks[last], 0),
     1e307
   )
-  log_densities[findInterval(positions, breaks) + 1] -
-    2 * (log(reach + beyond) - log(reach)) -
-    log(position_length(column$lattice))
+  inside <- log_densities[findInterval(positions, breaks) + 1] -
+    2 * (log(reach + beyond) - log(reach))
+  with_tails(column, positions, inside) - log(position_length(column$lattice))
 }
 
 # The nearest value that has the column's look.

@@ -1,118 +1,117 @@
-# Cutting each bin of a number into pieces.
+# Cutting a number's range into pieces, on each of which its density is constant.
 #
-# Trees see only bins. Within a bin the density is constant on each piece, and
-# pieces follow the data: a point mass, a gap or a thinning tail gets its own.
+# Trees see only bins. A point mass is a piece of its own, a gap has none, and
+# the pieces of an island follow its smoothed density.
 
-# A split of a piece must raise the training log-likelihood by this many nats.
-piece_min_gain <- 7
-
-plogp <- function(weight, width) {
-  score <- weight * log(weight / pmax.int(width, 0))
-  score[weight <= 0] <- 0
-  score
-}
-
-# The cuts, found greedily, within the interval that holds spots `index`.
-piece_cuts <- function(spots, index, from, to, depth = 0) {
-  if (length(index) == 0 || depth > 20) {
-    return(NULL)
-  }
-  here <- lapply(spots, `[`, index)
-  cuts <- best_cuts(here, from, to)
-  if (length(cuts) == 0) {
-    return(NULL)
-  }
-  edges <- c(from, cuts, to)
-  piece <- piece_of(here, edges)
-  c(
-    cuts,
-    unlist(lapply(seq_along(edges[-1]), function(i) {
-      piece_cuts(spots, index[piece == i], edges[i], edges[i + 1], depth + 1)
-    }))
+# Returns the `breaks`, and the `pieces` with their weights as `share`.
+cut_into_pieces <- function(spots, edges, barred, lattice) {
+  masses <- lapply(spots, `[`, spots$island == 0)
+  cells <- island_cells(spots, 2 * length(edges), lattice$step > 0)
+  cuts <- unlist(
+    c(masses[c("left", "right")], cells[c("left", "right")], barred),
+    use.names = FALSE
   )
-}
-
-# One cut beside a spot, or two around the heaviest, or none.
-best_cuts <- function(spots, from, to) {
-  total <- sum(spots$weight)
-  through <- cumsum(spots$weight)
-  cuts <- c(spots$left, spots$right)
-  below <- c(through - spots$weight, through)
-  above <- pmax.int(total - below, 0)
-  # A lone value is no evidence of a spike, however narrow.
-  denser <- ifelse(below / (cuts - from) > above / (to - cuts), below, above)
-  usable <- which(cuts > from & cuts < to & denser >= 2)
-  scores <- (plogp(below, cuts - from) + plogp(above, to - cuts))[usable]
-  needed <- plogp(total, to - from) + piece_min_gain
-  spike <- spike_cuts(spots, from, to)
-  if (spike$score > max(scores, needed)) {
-    return(spike$cuts)
-  }
-  if (any(scores > needed)) cuts[usable[which.max(scores)]]
-}
-
-spike_cuts <- function(spots, from, to) {
-  top <- which.max(spots$weight)
-  weight <- spots$weight[top]
-  cuts <- c(spots$left[top], spots$right[top])
-  inner <- cuts[cuts > from & cuts < to]
-  width <- cuts[2] - cuts[1]
-  score <- plogp(weight, width) +
-    plogp(sum(spots$weight[-top]), to - from - width)
-  if (length(spots$weight) == 1 && weight >= 4) {
-    score <- Inf
-  }
-  list(
-    cuts = inner,
-    score = if (weight >= 2 && length(inner) > 0) score else -Inf
-  )
-}
-
-# The edges of all pieces. In a discrete column every value is a point mass.
-piece_breaks <- function(spots, bins, edges, is_discrete) {
-  cuts <- if (is_discrete) {
-    c(spots$left, spots$right)
-  } else {
-    Map(
-      piece_cuts,
-      split(seq_along(bins), bins),
-      edges[-length(edges)],
-      edges[-1],
-      MoreArgs = list(spots = spots)
-    )
-  }
-  sort(unique(c(edges, unlist(cuts, use.names = FALSE))))
-}
-
-# Adds a light spot to each empty piece that is probably empty by chance, such
-# as one between two repeated values, so that new values there are not shunned.
-fill_chance_gaps <- function(spots, breaks) {
+  breaks <- sort(unique(c(edges, cuts[cuts > edges[1] & cuts < max(edges)])))
   centres <- middles(breaks)
-  empty <- setdiff(seq_along(centres), piece_of(spots, breaks))
-  below <- findInterval(centres[empty], spots$left)
-  width <- spots$left[below + 1] - spots$right[below]
-  expected <- width * rate_of_new_values(spots, below, width)
-  # Seeing none of them is as much evidence of a true gap, in nats.
-  kept <- which(expected > 0 & expected < piece_min_gain)
-  weight <- expected / (1 + expected) * diff(breaks)[empty] / width
-  at <- centres[empty][kept]
-  filled <- Map(c, spots, list(at, weight[kept], at, at))
-  lapply(filled, `[`, order(filled$left))
+  mass <- interval_of(centres, masses)
+  is_barred <- rowSums(
+    outer(centres, barred$left, ">") & outer(centres, barred$right, "<")
+  ) >
+    0
+  cell <- replace(interval_of(centres, cells), mass > 0 | is_barred, 0)
+  open <- cell > 0
+  share <- c(0, masses$weight)[mass + 1]
+  share[open] <- smooth_pieces(cells, cell[open], diff(breaks)[open])
+  index <- which(open | mass > 0)
+  exact <- c(NA, masses$value)[mass + 1]
+  exact[open] <- cells$value[cell[open]]
+  list(
+    breaks = breaks,
+    pieces = c(
+      list(
+        index = index,
+        bin = findInterval(centres[index], edges, all.inside = TRUE),
+        share = pmax(share[index], 1e-200)
+      ),
+      piece_bounds(breaks[index], breaks[index + 1], exact[index], lattice)
+    )
+  )
 }
 
-# Good and Turing's estimate, for the gap after each spot `below`: the density
-# of the three values seen only once on each side. NA if a side has none.
-rate_of_new_values <- function(spots, below, width) {
-  lone <- which(spots$weight < 2)
-  num_below <- findInterval(below, lone)
-  first <- pmax(num_below - 2, 1)
-  last <- pmin(num_below + 3, length(lone))
-  span <- spots$right[c(NA, lone)[last + 1]] - spots$left[lone[first]] - width
-  replace((last - first + 1) / span, num_below %in% c(0, length(lone)), NA)
+# Which of some ordered, disjoint intervals holds each position, or 0.
+interval_of <- function(positions, intervals) {
+  at <- findInterval(positions, cummax(intervals$left))
+  at * (positions <= c(Inf, intervals$right)[at + 1])
 }
 
-piece_of <- function(spots, breaks) {
-  findInterval((spots$left + spots$right) / 2, breaks, all.inside = TRUE)
+piece_bounds <- function(from, to, exact, lattice) {
+  if (lattice$step > 0) {
+    is_single <- is.na(exact) & to - from == 1
+    exact[is_single] <- piece_values(
+      list(lattice = lattice),
+      from[is_single] + 0.5,
+      NA
+    )
+    return(list(low = from + 0.5, high = to - 0.5, exact = exact))
+  }
+  within_data <- function(x) {
+    ifelse(is.na(exact), pmin(pmax(x, lattice$min), lattice$max), exact)
+  }
+  list(low = within_data(from), high = within_data(to), exact = exact)
 }
 
-middles <- function(edges) edges[-1] - diff(edges) / 2
+# Runs of about `num_cells` spots of equal weight, and finer ones in the tails.
+# An island of one spot keeps its `value`.
+island_cells <- function(spots, num_cells, on_lattice) {
+  spots <- lapply(spots, `[`, spots$island > 0)
+  size <- length(spots$island)
+  if (size == 0) {
+    return(spots)
+  }
+  starts_island <- c(TRUE, diff(spots$island) > 0)
+  rank <- sequence(tabulate(spots$island))
+  from_end <- tabulate(spots$island)[spots$island] - rank + 1
+  steps <- unique(round(1.5^(2:40)))
+  is_fine <- pmin(rank - 1, from_end) %in% steps[steps < size / num_cells * 2]
+  starts <- quantile_starts(spots$weight, min(num_cells, size)) | is_fine
+  # A cell of one value at an island's end would be only half as wide as it is
+  # likely, unless the values crowd their lattice.
+  touches <- c(FALSE, spots$left[-1] <= spots$right[-size])
+  starts <- starts_island | starts & (rank > 2 & from_end > 1 | touches)
+  first <- which(starts)
+  last <- c(first[-1] - 1, size)
+  cut <- halfway_after(spots, last, on_lattice)
+  cells <- lapply(
+    spots[c("weight", "square")],
+    sum_by,
+    cumsum(starts),
+    length(first)
+  )
+  c(
+    cells,
+    list(
+      island = spots$island[first],
+      value = ifelse(
+        rank[first] == 1 & from_end[first] == 1,
+        spots$value[first],
+        NA_real_
+      ),
+      left = ifelse(
+        starts_island[first],
+        spots$left[first],
+        c(NA, cut[-length(cut)])
+      ),
+      right = ifelse(from_end[last] == 1, spots$right[last], cut)
+    )
+  )
+}
+
+# The weight of each piece, from its cell and its width.
+smooth_pieces <- function(cells, cell, widths) {
+  room <- sum_by(widths, cell, length(cells$weight))
+  weights <- cells$weight
+  for (at in split(which(room > 0), cells$island[room > 0])) {
+    weights[at] <- smooth_weights(weights[at], cells$square[at], room[at])
+  }
+  weights[cell] * (widths / room[cell])
+}

@@ -3,17 +3,63 @@
 
 time_classes <- c("Date", "POSIXct", "difftime")
 
-# 64-bit integers too large for a double are measured from their minimum. It is
+# 64-bit integers that span more than a double can count.
+is_wide <- function(x) {
+  inherits(x, "integer64") &&
+    !all(is.na(x)) &&
+    suppressWarnings(diff(as.double(range(x, na.rm = TRUE)))) >= 2^52
+}
+
+is_wide_code <- function(x) {
+  is_wide(x) && length(unique(x)) <= min(limits$levels, max(length(x) / 2, 29))
+}
+
+# 64-bit integers too large for a double are measured from an `offset`. Wide ones
+# are rounded, but their bounds and repeated values are `spelt` out. Both are
 # kept as text, which loads without bit64.
-wide_integer_offset <- function(x) {
+describe_integer64 <- function(x) {
   if (!inherits(x, "integer64")) {
     return(NULL)
   }
-  if (max(abs(x), na.rm = TRUE) < 2^52) {
-    "0"
+  x <- x[!is.na(x)]
+  if (is_wide(x)) {
+    list(
+      offset = "0",
+      spelt = as.character(unique(c(range(x), x[duplicated(x)])))
+    )
   } else {
-    as.character(min(x, na.rm = TRUE))
+    list(offset = if (max(abs(x)) < 2^52) "0" else as.character(min(x)))
   }
+}
+
+# `x` in the units of the training data. Bare numbers are taken to be in them.
+in_training_units <- function(column, x) {
+  wanted <- column$prototype$attributes$units
+  if (inherits(x, "difftime")) {
+    return(as.double(
+      as.difftime(as.vector(unclass(x)), units = units(x)),
+      units = wanted
+    ))
+  }
+  if (!inherits(x, "units") || identical(attr(x, "units"), wanted)) {
+    return(x)
+  }
+  check_installed("units", paste("for column", ticked(column$name)))
+  if (
+    !column_inherits(column, "units") ||
+      !units::ud_are_convertible(as.character(units(x)), as.character(wanted))
+  ) {
+    fail_column(
+      "Column ",
+      ticked(column$name),
+      " is in ",
+      quoted(as.character(units(x))),
+      ", but in training it had ",
+      if (is.null(wanted)) "no units" else quoted(as.character(wanted)),
+      "."
+    )
+  }
+  `units<-`(x, wanted)
 }
 
 check_number_type <- function(column, x) {
@@ -55,12 +101,7 @@ as_number <- function(column, x) {
     return(rep(NA_real_, length(x)))
   }
   check_number_type(column, x)
-  if (inherits(x, "difftime")) {
-    x <- as.double(
-      as.difftime(as.vector(unclass(x)), units = units(x)),
-      units = column$prototype$attributes$units
-    )
-  }
+  x <- in_training_units(column, x)
   if (!is.null(column$offset) && column$offset != "0") {
     x <- bit64::as.integer64(x) - bit64::as.integer64(column$offset)
   }
@@ -95,7 +136,10 @@ from_number <- function(column, numbers) {
   if (column_inherits(column, "integer64")) {
     check_installed("bit64", paste("for column", ticked(column$name)))
     offset <- bit64::as.integer64(column$offset %||% "0")
-    numbers <- unclass(bit64::as.integer64(numbers) + offset)
+    spelt <- bit64::as.integer64(as.character(column$spelt))
+    at <- match(numbers, suppressWarnings(as.double(spelt)))
+    whole <- bit64::as.integer64(replace(numbers, !is.na(at), 0)) + offset
+    numbers <- unclass(replace_cells(whole, !is.na(at), spelt[at[!is.na(at)]]))
   }
   with_prototype(numbers, column$prototype)
 }

@@ -118,7 +118,7 @@ comparable_columns <- function(versions, name) {
     column <- list(name = name, prototype = prototype_of(versions$real))
     return(lapply(versions, as_number, column = column))
   }
-  labels <- lapply(versions, function(x) enc2utf8(as.character(x)))
+  labels <- lapply(versions, as_utf8)
   lapply(labels, factor, levels = unique(unlist(labels)))
 }
 

@@ -41,6 +41,7 @@ density_forest <- function(
   column_share = 0.5,
   num_bins = NULL,
   weights = NULL,
+  weight_type = NULL,
   num_threads = getOption("nrgboost.num_threads", 2),
   verbose = NULL
 ) {
@@ -52,7 +53,7 @@ density_forest <- function(
   check_number(column_share, 0.001, 1)
   check_count(num_bins, 2, limits$bins, null_ok = TRUE)
   run <- new_run(num_threads, verbose)
-  training <- read_training(formula, data, rlang::enquo(weights))
+  training <- read_training(formula, data, rlang::enquo(weights), weight_type)
   num_rows <- sum(training$weights)
   settings <- list(
     criterion = criterion,

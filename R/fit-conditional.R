@@ -9,11 +9,9 @@ fit_conditional <- function(
   validation = 0,
   weights = rep(1, nrow(table))
 ) {
-  training <- list(
-    table = table,
-    weights = weights,
-    target = target,
-    container = "data.frame"
+  training <- c(
+    new_training(table, weights),
+    list(target = target, container = "data.frame")
   )
   # No tree uses the pool, so it is as small as can be.
   chosen <- utils::modifyList(

@@ -9,7 +9,7 @@ encode_training <- function(training, num_bins) {
     learn_column,
     table,
     names(table),
-    MoreArgs = list(weights = training$weights, num_bins = num_bins)
+    MoreArgs = list(rows = weigh_rows(training), num_bins = num_bins)
   )
   bins <- Map(
     function(column, x) {
@@ -31,15 +31,29 @@ encode_training <- function(training, num_bins) {
 
 # The grid, with the starting model: each variable's marginal distribution in
 # `sample`, mixed with a share of the uniform one.
-new_grid <- function(variables, sample, uniform_share) {
+new_grid <- function(model, sample, uniform_share) {
+  variables <- model$variables
   num_bins <- vapply(variables, function(v) nrow(v$bins), integer(1))
   base <- lapply(seq_along(variables), function(j) {
-    counts <- sum_by(sample$weights, sample$rows[, j] + 1L, num_bins[j])
-    (1 - uniform_share) * counts / sum(counts) + uniform_share / num_bins[j]
+    (1 - uniform_share) *
+      state_shares(model, j, sample) +
+      uniform_share / num_bins[j]
   })
   list(
     num_bins = num_bins,
     ordered = vapply(variables, function(v) v$ordered, logical(1)),
     base = as.integer(round(log(unlist(base)) * units_per_nat))
   )
+}
+
+# A variable's share of the rows in each state, smoothed if a number leads it.
+state_shares <- function(model, j, sample) {
+  bins <- model$variables[[j]]$bins[, 1]
+  column <- model$columns[[model$variables[[j]]$columns[1]]]
+  counts <- sum_by(sample$weights, sample$rows[, j] + 1L, length(bins))
+  if (column$kind == "number" && identical(bins, seq_len(column$num_bins))) {
+    values <- seq_len(column$num_values)
+    counts[values] <- sum(counts[values]) * column$masses
+  }
+  counts / sum(counts)
 }

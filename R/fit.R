@@ -58,11 +58,7 @@ try_smaller_trees <- function(model, parts, max_trees, run) {
 }
 
 boost_afresh <- function(model, sample, validation, num_trees, run) {
-  model$grid <- new_grid(
-    model$variables,
-    sample,
-    model$settings$uniform_mixture
-  )
+  model$grid <- new_grid(model, sample, model$settings$uniform_mixture)
   model$trees <- list()
   model$history <- numeric()
   boost(model, sample, validation, num_trees, run)

@@ -21,8 +21,8 @@
 #' @param seed Whole number, or `NULL`. With a seed, R's random state is left as
 #'   it was.
 #' @returns `newdata` with its observed cells and types unchanged and its `NA`
-#'   filled in, or a list of `m` such tables. Only a column that had no values
-#'   in training stays `NA`.
+#'   filled in, or a list of `m` such tables. A cell stays `NA` only if a rule
+#'   skips it, or its column had no values in training.
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(airquality, num_trees = 50)
@@ -54,19 +54,18 @@ nrg_impute <- function(
   fillable <- Filter(function(column) column$num_values > 0, fit$columns)
   gaps <- lapply(
     unclass(table)[intersect(names(fillable), names(table))],
-    function(x) {
-      which(is.na(x))
-    }
+    which_na
   )
   gaps <- gaps[lengths(gaps) > 0]
   fills <- with_seed(
     seed,
     if (is.null(m)) {
-      list(guess_gaps(fit, run, bins, gaps))
+      list(without_skipped(fit, table, gaps, guess_gaps(fit, run, bins, gaps)))
     } else {
       draw_gaps(fit, run, table, bins, gaps, m)
     }
   )
+  mention_skipped(fills[[1]])
   completed <- lapply(fills, function(values) {
     fill_gaps(newdata, table, gaps, values)
   })
@@ -105,8 +104,8 @@ guess_gaps <- function(model, run, bins, gaps) {
 
 draw_gaps <- function(model, run, table, bins, gaps, m) {
   rows <- sort(unique(unlist(gaps)))
-  query <- new_query(model, bins, valued = names(gaps))
-  query$rules <- drawing_rules(model)
+  valued <- setdiff(names(gaps), skippable_columns(model))
+  query <- new_query(model, bins, drawing_rules(model), valued)
   drawn <- draw_table(model, run, query, table, as.integer(rows), m, NULL)
   lapply(seq_len(m), function(i) {
     Map(
@@ -127,5 +126,35 @@ fill_gaps <- function(newdata, table, gaps, values) {
       newdata[[j]] <- filled
     }
   }
-  if (inherits(newdata, "data.table")) data.table::copy(newdata) else newdata
+  if (inherits(newdata, "data.table")) {
+    newdata <- data.table::copy(newdata)
+    # Its key and indices describe the order of the rows before they were filled.
+    data.table::setindex(newdata, NULL)
+    if (any(data.table::key(newdata) %in% names(gaps))) {
+      data.table::setkey(newdata, NULL)
+    }
+  }
+  newdata
+}
+
+# Blanks the guesses of cells that a rule skips, given the other guesses.
+without_skipped <- function(model, table, gaps, values) {
+  for (rule in model$skip_rules) {
+    filled <- fill_gaps(table, table, gaps, values)
+    bins <- encode_table(model, filled, "state", on_unseen = identity)
+    gate <- new_query(model, bins)$codes[, rule$gate]
+    skipped <- c(FALSE, rule$skips)[pmax(gate + 2, 1)]
+    followers <- names(model$columns)[model$variables[[rule$follower]]$columns]
+    for (name in intersect(followers, names(gaps))) {
+      values[[name]][skipped[gaps[[name]]]] <- NA
+    }
+  }
+  values
+}
+
+mention_skipped <- function(values) {
+  skipped <- names(Filter(anyNA, values))
+  if (length(skipped) > 0) {
+    mention("Leaving NA in ", ticked(skipped), " where a rule skips the cell.")
+  }
 }

@@ -47,7 +47,7 @@ term_name <- function(expr, names) {
       hint = "Transform columns in `data`. Trees find interactions themselves."
     )
   }
-  name <- enc2utf8(as.character(expr))
+  name <- spelt_as(as.character(expr), names)
   if (!name %in% names) {
     fail_argument(
       "The formula names ",

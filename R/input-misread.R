@@ -3,8 +3,6 @@
 
 missing_words <- c("", "na", "n/a", "#n/a", "nan", "null", "?", ".", "-")
 
-is_text <- function(x) is.character(x) || is.factor(x)
-
 # Numbers as people write them: 1.5, 1,5, 1 200, 12%, $5 or 1e-3.
 looks_like_number <- function(text) {
   pattern <- paste0(
@@ -13,8 +11,6 @@ looks_like_number <- function(text) {
   )
   grepl(pattern, trim(text))
 }
-
-trim <- function(text) trimws(text, whitespace = "[\\h\\v]")
 
 # The value that best shows why a column was not read as numbers.
 odd_example <- function(text) {
@@ -31,7 +27,7 @@ text_as_number_hint <- paste(
 check_not_misread <- function(table) {
   texts <- Filter(is_text, unclass(table))
   labels <- lapply(texts, function(x) {
-    labels <- enc2utf8(as.character(unique(x)))
+    labels <- as_utf8(unique(x))
     labels[!is.na(labels)]
   })
   Map(check_valid_text, labels, names(labels))
@@ -42,7 +38,9 @@ check_not_misread <- function(table) {
   Map(check_not_dates, texts, labels, names(texts))
   mention_stray_spaces(labels)
   mention_empty_rows(table)
-  mention_row_numbers(table)
+  Map(mention_lookalikes, labels, names(labels))
+  mention_totals(table)
+  mention_identifiers(table, labels)
 }
 
 check_valid_text <- function(labels, name) {
@@ -105,71 +103,48 @@ check_not_numbers <- function(x, labels, name) {
   caution(problem, " It is modelled as categories.", hint = hints)
 }
 
-check_not_dates <- function(x, labels, name) {
-  pattern <- "^[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}|^([0-9]{1,2}[-/.]){2}[0-9]{4}"
-  if (
-    is.character(x) && length(labels) > 20 && mean(grepl(pattern, labels)) > 0.8
-  ) {
-    fail_column(
-      "Column ",
-      ticked(name),
-      " holds dates as text, such as ",
-      quoted(labels[1]),
-      ".",
-      hint = "Convert it with `as.Date()` or `as.POSIXct()`."
-    )
-  }
-}
-
-mention_stray_spaces <- function(labels) {
-  padded <- vapply(labels, function(x) any(trim(x) != x), logical(1))
-  if (any(padded)) {
-    caution(
-      "Some values of ",
-      ticked(names(labels)[padded]),
-      " start or end with a space, which makes them levels of their own.",
-      hint = "Use `trimws()`, or read the file with `strip.white = TRUE`."
-    )
-  }
-}
-
-mention_empty_rows <- function(table) {
-  empty <- seq_len(nrow(table))
-  for (x in table) {
-    x <- x[empty]
-    blank <- if (is_text(x)) grepl("^\\s*$", x, useBytes = TRUE) else FALSE
-    empty <- empty[is.na(x) | blank]
-  }
-  if (ncol(table) > 1 && length(empty) > 0) {
-    mention(
-      "`data` has ",
-      counted(length(empty), "empty row"),
-      ", such as row ",
-      empty[1],
-      ". Empty rows are modelled like any others.",
-      hint = "Remove them if they are only blank lines of a file."
-    )
-  }
-}
-
-# Distinct whole numbers could be real data, so the name must agree. `X` and
-# `...1` are what readers call a file's row names.
-mention_row_numbers <- function(table) {
-  named <- grepl("^(X|[.]{3}1)$|(^|[._])(id|Id|ID)$", names(table))
-  suspects <- Filter(
-    function(x) {
-      is.numeric(x) && length(x) >= 30 && fits_integer(x) && !anyDuplicated(x)
-    },
-    unclass(table)[named]
+# Ways of writing a date, with or without a time after it.
+date_patterns <- local({
+  month <- "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[.]?"
+  day <- "([012]?[0-9]|3[01])(st|nd|rd|th)?"
+  year <- "([0-9]{2}){1,2}"
+  forms <- c(
+    paste0("[0-9]{4}", c("-", "/", "[.]"), day, "[-/.]", day),
+    paste0(day, c("-", "/"), day, "[-/]", year),
+    paste0(day, "[.] ?", day, "[.] ?", year),
+    paste0("(", day, "[-/. ]*)?", month, "[-/, ]*", year),
+    paste0(month, "[-/ ]*", day, "[-/, ]+", year),
+    "(19|20)[0-9]{2}[01][0-9][0-3][0-9]"
   )
-  if (length(suspects) > 0) {
-    mention(
-      "Modelling ",
-      ticked(names(suspects)),
-      ", though a different whole number in each row suggests an identifier.",
-      hint = identifier_hint
-    )
-  }
-}
+  paste0("^([a-z]+day,? )?", forms, "([ t,].*)?$")
+})
 
-identifier_hint <- "Leave it out, as in `nrgboost(~ . - id, data)`."
+check_not_dates <- function(x, labels, name) {
+  words <- setdiff(tolower(trim(labels)), missing_words)
+  words <- words[probe_rows(length(words))]
+  fits <- lapply(date_patterns, grepl, words)
+  num_forms <- sum(vapply(fits, any, NA))
+  is_dated <- isTRUE(mean(Reduce(`|`, fits)) > 0.8) &&
+    !all(looks_like_number(words))
+  if (!is_dated || is.ordered(x) || length(labels) <= 20 && num_forms == 1) {
+    return(invisible())
+  }
+  problem <- paste0(
+    "Column ",
+    ticked(name),
+    " holds dates as text",
+    if (num_forms > 1) " in mixed formats",
+    ", such as ",
+    quoted(labels[1]),
+    "."
+  )
+  hint <- "Convert it with `as.Date()` or `as.POSIXct()`."
+  plain <- "^[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}|^([0-9]{1,2}[-/.]){2}[0-9]{4}"
+  is_hopeless <- is.character(x) &&
+    mean(grepl(plain, labels)) > 0.8 ||
+    length(labels) > 0.95 * length(x)
+  if (is_hopeless && length(labels) > 20) {
+    fail_column(problem, hint = hint)
+  }
+  caution(problem, " It is modelled as categories.", hint = hint)
+}

@@ -5,6 +5,7 @@ read_newdata <- function(model, newdata, arg = "newdata") {
     fail_argument("`", arg, "` is needed, as the model keeps no training rows.")
   }
   table <- as_table(newdata, arg)
+  names(table) <- spelt_as(names(table), names(model$columns))
   check_unique_names(names(table), names(model$columns), arg)
   table
 }
@@ -45,7 +46,7 @@ encode_table <- function(
       return(rep(NA_integer_, nrow(table)))
     }
     bins <- encode_column(column, x, na)
-    if (anyNA(bins) && any(unseen <- is.na(bins) & !is.na(x))) {
+    if (anyNA(bins) && any(unseen <- is.na(bins) & is_known(x))) {
       on_unseen(paste0(
         "Column ",
         ticked(column$name),

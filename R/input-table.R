@@ -22,7 +22,7 @@ as_table <- function(x, arg) {
 new_table <- function(columns, num_rows) {
   structure(
     columns,
-    names = enc2utf8(names(columns) %||% character(length(columns))),
+    names = names(columns) %||% character(length(columns)),
     class = "data.frame",
     row.names = .set_row_names(as.integer(num_rows))
   )

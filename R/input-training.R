@@ -1,13 +1,13 @@
 # From a fitting function's arguments to the rows that it models.
 
 # `weights` is a quosure. Returns the modelled columns of the rows with weight.
-read_training <- function(formula, data, weights) {
+read_training <- function(formula, data, weights, weight_type) {
   # As in `d |> nrgboost(y ~ .)` and `nrgboost(d)`.
   if (!is.null(formula) && !rlang::is_formula(formula)) {
     if (!is.null(data) && !rlang::is_formula(data)) {
       fail_argument("`formula` must be a formula, not ", describe(formula), ".")
     }
-    return(read_training(data, formula, weights))
+    return(read_training(data, formula, weights, weight_type))
   }
   table <- as_table(data, "data")
   chosen <- choose_columns(formula, names(table), weights)
@@ -23,12 +23,35 @@ read_training <- function(formula, data, weights) {
     table <- take_rows(table, which(weights > 0))
   }
   check_not_misread(table)
+  training <- new_training(table, weights[weights > 0], weight_type)
+  if (is.null(weight_type) && training$weight_type == "frequency") {
+    mention_sampling_weights(table, training$weights)
+  }
+  c(training, list(target = chosen$target, container = container_of(data)))
+}
+
+# Its `weights` count rows, and `copies` is from find_copies().
+new_training <- function(
+  table,
+  weights = rep(1, nrow(table)),
+  weight_type = NULL
+) {
+  weight_type <- choose_weight_type(weights, weight_type)
+  weights <- as_row_counts(weights, weight_type)
   list(
     table = table,
-    weights = weights[weights > 0],
-    target = chosen$target,
-    container = container_of(data)
+    weights = weights,
+    weight_type = weight_type,
+    copies = find_copies(table, if (weight_type == "frequency") weights)
   )
+}
+
+training_rows <- function(training, weights) {
+  kept <- which(weights > 0)
+  training$table <- take_rows(training$table, kept)
+  training$weights <- weights[kept]
+  training$copies <- training$copies[kept]
+  training
 }
 
 choose_columns <- function(formula, names, weights) {
@@ -38,42 +61,4 @@ choose_columns <- function(formula, names, weights) {
   is_column <- rlang::quo_is_symbol(weights)
   weight_column <- if (is_column) rlang::as_name(weights)
   read_formula(formula, names, dot = setdiff(names, weight_column))
-}
-
-read_weights <- function(weights, table, look_in_table) {
-  visible <- look_in_table & names(table) %in% all.vars(weights)
-  weights <- tryCatch(
-    rlang::eval_tidy(weights, unclass(table)[visible]),
-    error = function(e) {
-      fail_argument(
-        "`weights` could not be evaluated: ",
-        conditionMessage(e),
-        hint = "It is looked up in `data` only with a formula, such as `~ .`."
-      )
-    }
-  )
-  if (is.null(weights)) {
-    return(rep(1, nrow(table)))
-  }
-  if (!is.numeric(weights) || length(weights) != nrow(table)) {
-    fail_argument(
-      "`weights` must be ",
-      counted(nrow(table), "number"),
-      ", one for each row, not ",
-      describe(weights),
-      "."
-    )
-  }
-  if (!all(is.finite(weights) & weights >= 0)) {
-    fail_argument("`weights` must be finite and not negative, with no NA.")
-  }
-  if (sum(weights) < 1.5 || sum(weights) > 1e12) {
-    fail_argument(
-      "`weights` must sum to between 2 and 1e12, not ",
-      format(sum(weights)),
-      ".",
-      hint = "A weight counts rows. Rescale them with `w / mean(w)`."
-    )
-  }
-  as.double(weights)
 }

@@ -43,11 +43,15 @@ checksum_of <- function(model) .Call(ffi_checksum, unclass(model)[model_fields])
 finish_model <- function(model, training, run, class, call) {
   model$format <- model_format
   model$seed <- draw_seed()
-  model$num_rows <- sum(training$weights)
+  is_sampled <- training$weight_type == "sampling"
+  model$settings$weight_type <- if (is_sampled) "sampling"
+  # Sampling weights count no rows, so totals are scaled to the rows given.
+  weights <- training$weights / if (is_sampled) mean(training$weights) else 1
+  model$num_rows <- if (is_sampled) length(weights) else sum(weights)
 
   model$log_z <- if (!can_list_grid(model, run)) estimate_log_z(model, run)
   densities <- row_log_densities(model, run, training$table, "state")
-  model$log_lik <- total_log_lik(densities, training$weights)
+  model$log_lik <- total_log_lik(densities, weights)
   # Every field is present, so that `$` never matches a longer name.
   fields <- stats::setNames(unclass(model)[model_fields], model_fields)
   structure(

@@ -4,6 +4,11 @@
 #'   in a forked process or without OpenMP.
 #' * `nrgboost.kernel`: `"auto"` uses AVX2 instructions where they are
 #'   available, and `"portable"` never does.
+#' @section Conditions:
+#' Every error has the class `nrgboost_error`, and one for its kind:
+#' `nrgboost_error_argument`, `_table`, `_column`, `_rule`, `_limit`, `_package`,
+#' `_model` or `_memory`. All but the last two are also `nrgboost_error_input`.
+#' Warnings are `nrgboost_warning`, and messages `nrgboost_message`.
 #' @aliases NULL nrgboost-package
 #' @keywords internal
 #' @importFrom rlang %||%

@@ -15,7 +15,9 @@
 #' held-out rows ask for.
 #'
 #' The fit takes its seed from R's generator, so [set.seed()] reproduces it, on
-#' any number of threads.
+#' any number of threads. That holds for one build of R and of the package on
+#' one kind of processor: others, such as those with fused multiply-add, round
+#' differently.
 #'
 #' [nrgboost-data] describes the column types, missing values and limits.
 #'
@@ -32,13 +34,18 @@
 #'   tree's best step that is taken.
 #' @param validation A data frame of rows on which to stop early; or a number,
 #'   the share of `data` to hold out for that, with 0 for none; or `NULL`.
-#' @param weights Numeric vector with an element for each row, or `NULL`. A
-#'   weight of 2 means the row twice, so rescale sampling weights to a mean of
-#'   1. With a formula it is looked up in `data` first, and `.` then leaves that
-#'   column out.
+#' @param weights Numeric vector with an element for each row, or `NULL`. With a
+#'   formula it is looked up in `data` first, and `.` then leaves that column
+#'   out.
+#' @param weight_type String, or `NULL` for `"frequency"` if all weights are whole
+#'   and `"sampling"` if not. A frequency weight of 2 means the row twice.
+#'   Sampling weights, such as a survey's, say how much of the population a row
+#'   stands for. Their scale does not matter, and the evidence goes by their
+#'   effective number of rows.
 #' @param focus Number from 0 to 1. The share of trees that are fitted to the
-#'   conditional likelihood of the formula's response. 0.5 predicts that column
-#'   better, and the result is still one joint model. 0 is the paper's method.
+#'   conditional likelihood of the formula's response. 0.5 helps most
+#'   on wide tables, and little or not at all on narrow ones. The result is
+#'   still one joint model. 0 is the paper's method.
 #' @param control A list from [nrg_control()].
 #' @param num_threads Whole number. The result does not depend on it.
 #' @param verbose `TRUE` to show a progress bar on long fits, `FALSE` not to,
@@ -65,6 +72,7 @@ nrgboost <- function(
   shrinkage = NULL,
   validation = NULL,
   weights = NULL,
+  weight_type = NULL,
   focus = 0,
   control = nrg_control(),
   num_threads = getOption("nrgboost.num_threads", 2),
@@ -80,7 +88,7 @@ nrgboost <- function(
     list(max_leaves = max_leaves, shrinkage = shrinkage, focus = focus),
     check_control(control)
   )
-  training <- read_training(formula, data, rlang::enquo(weights))
+  training <- read_training(formula, data, rlang::enquo(weights), weight_type)
   if (focus > 0 && is.null(training$target)) {
     fail_argument("`focus` needs a formula with a response, such as `y ~ .`.")
   }

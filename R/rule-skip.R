@@ -104,3 +104,8 @@ restrict_gate <- function(rule, model, query) {
     "In the training data, the first decides where the second is NA."
   )
 }
+
+skippable_columns <- function(model) {
+  followers <- vapply(model$skip_rules, function(rule) rule$follower, 1L)
+  names(model$columns)[variable_of(model) %in% followers]
+}

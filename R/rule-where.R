@@ -17,7 +17,7 @@ read_where <- function(model, where) {
     )
   }
   terms <- lapply(split_conjunction(where[[2]]), function(expr) {
-    columns <- intersect(enc2utf8(all.vars(expr)), names(model$columns))
+    columns <- intersect(all.vars(expr), names(model$columns))
     list(expr = expr, env = environment(where), columns = columns)
   })
   for (term in Filter(function(term) length(term$columns) == 0, terms)) {

@@ -54,9 +54,8 @@ augment.nrgboost <- function(
     added$.fitted <- predict(x, table, target, "response", ...)
     observed <- unclass(table)[[target]]
     if (x$columns[[target]]$kind == "number" && !all(is.na(observed))) {
-      if (is.numeric(observed)) {
-        observed <- as.double(observed)
-      }
+      column <- x$columns[[target]]
+      observed <- as_statistic(column, as_number(column, observed))
       added$.resid <- observed - added$.fitted
     }
   }

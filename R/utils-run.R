@@ -27,3 +27,8 @@ reseeded <- function(run) {
   run$seed <- draw_seed()
   run
 }
+
+# A future's worker learns from this option how many cores are its own.
+cores_given <- function() {
+  if (isNamespaceLoaded("future")) max(getOption("mc.cores", Inf), 1) else Inf
+}

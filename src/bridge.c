@@ -183,7 +183,7 @@ nrg_sample nrg_read_sample(nrg_context *context, const nrg_grid *grid,
   const nrg_sample sample = {.rows = nrg_read_rows(context, grid, list, "rows"),
                              .weights = REAL(weights)};
   expect((size_t)XLENGTH(weights) == sample.rows.count, "weights");
-  expect(check_weights(weights, 1e15, "weights") > 1e-15 ||
+  expect(check_weights(weights, 1e15, "weights") > 1e-200 ||
              sample.rows.count == 0,
          "weights");
   return sample;

@@ -15,7 +15,7 @@ test_that("numbers keep their look", {
   expect_identical(drawn$whole, round(drawn$whole))
   expect_identical(drawn$cents, as.numeric(sprintf("%.2f", drawn$cents)))
   expect_true(all(drawn$stepped %% 2.5 == 1))
-  expect_true(all(drawn$thirds %in% table$thirds))
+  expect_near(3 * drawn$thirds, round(3 * drawn$thirds), 1e-12)
   expect_near(mean(drawn$zeros == 0), mean(table$zeros == 0), 0.04)
   expect_near(
     mean(drawn$capped == 2.00001),

@@ -116,8 +116,12 @@ test_that("NA is a state, whose rate and pattern are reproduced", {
   expect_near(colMeans(is.na(drawn)), colMeans(is.na(table)), 0.03)
   expect_identical(is.na(drawn$daily), !drawn$smokes)
   expect_identical(is.na(drawn$income), drawn$age < 18)
-  expect_false(anyNA(nrg_impute(fit, table[1:100, ])))
-  expect_false(anyNA(nrg_impute(fit, table[1:100, ], m = 1)[[1]]))
+  expect_message(guessed <- nrg_impute(fit, table[1:100, ]), "rule skips")
+  expect_message(imputed <- nrg_impute(fit, table[1:100, ], m = 1)[[1]])
+  for (filled in list(guessed, imputed)) {
+    expect_identical(is.na(filled$income), filled$age < 18)
+    expect_false(anyNA(filled$random))
+  }
 
   row <- data.frame(age = 10, smokes = NA, income = NA, daily = NA, random = 0)
   expect_lt(predict(fit, row, "age", na = "state"), 13)

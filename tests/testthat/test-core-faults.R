@@ -1,7 +1,35 @@
+# A shell's background job may inherit an order to ignore the signal.
+takes_interrupts <- function() {
+  callr::r(function() {
+    tryCatch(
+      {
+        tools::pskill(Sys.getpid(), tools::SIGINT)
+        for (i in 1:1e6) {
+          i
+        }
+        FALSE
+      },
+      interrupt = function(e) TRUE
+    )
+  })
+}
+
+test_that("the core polls R, so a time limit ends a long fit", {
+  withr::defer(setTimeLimit())
+  expect_error(
+    {
+      setTimeLimit(elapsed = 1, transient = TRUE)
+      nrgboost(quakes, num_trees = 1e5, shrinkage = 1e-3)
+    },
+    "time limit"
+  )
+})
+
 test_that("an interrupt stops a long fit, and the session goes on", {
   skip_if_not_installed("callr")
   skip_if_not_an_installed_copy()
   skip_on_os("windows")
+  skip_if_not(takes_interrupts(), "R ignores SIGINT here")
   started <- withr::local_tempfile()
   process <- callr::r_bg(
     function(started) {

@@ -15,3 +15,30 @@ test_that("a table of counts can hold rows out", {
   woman <- data.frame(Class = "1st", Sex = "Female", Age = "Adult")
   expect_gt(predict(fit, woman, type = "prob")[, "Yes"], 0.88)
 })
+
+test_that("sampling weights have no scale, and are not repeats", {
+  table <- withr::with_seed(1, data.frame(x = rnorm(600), y = rnorm(600)))
+  weights <- withr::with_seed(2, ceiling(100 * rlnorm(600)))
+  fit_with <- function(weights) {
+    withr::with_seed(
+      3,
+      quick_fit(table, weights = weights, weight_type = "sampling")
+    )
+  }
+  fit <- fit_with(weights)
+  expect_equal(
+    predict(fit, table, "y"),
+    predict(fit_with(weights / 1024), table, "y")
+  )
+  expect_identical(nobs(fit), 600L)
+  expect_lt(mean(simulate(fit, 2000, seed = 1)$x %in% table$x), 0.01)
+  expect_message(quick_fit(table, weights = weights), "sampling weights")
+})
+
+test_that("copies of whole rows are no evidence of point masses", {
+  withr::local_seed(1)
+  table <- data.frame(x = rnorm(600), y = rnorm(600))[
+    sample(600, replace = TRUE),
+  ]
+  expect_lt(mean(draw_like(table)$x %in% table$x), 0.01)
+})

@@ -40,6 +40,15 @@ test_that("the standard error covers log Z and sampled rows", {
   local_sampled_path()
   sampled <- logLik(fit, rows)
   expect_near(sampled, exact, 4 * attr(sampled, "se"))
+  repeats <- vapply(
+    1:12,
+    function(seed) {
+      fit$seed <- seed
+      c(logLik(reseal(fit), rows))
+    },
+    1
+  )
+  expect_near(log(attr(sampled, "se") / sd(repeats)), 0, log(2.5))
   expect_identical(c(logLik(fit, replace(rows, 1:4, NA))), 0)
 })
 
@@ -56,7 +65,7 @@ test_that("a density integrates to one in the data's own units", {
   cents <- quick_fit(data.frame(x = round(rexp(400) * rbinom(400, 1, 0.5), 2)))
   densities <- predict(
     cents,
-    data.frame(x = 0:1000 / 100),
+    data.frame(x = 0:10000 / 100),
     type = "log_density"
   )
   expect_near(0.01 * sum(exp(densities)), 1, 1e-4)
@@ -86,5 +95,6 @@ test_that("a doubtful log Z gets a warning, and effort a new estimate", {
   fit$log_z[, "se"] <- fit$log_lik$log_z_se <- 0.6
   expect_snapshot(invisible(logLik(reseal(fit))))
   expect_silent(careful <- logLik(reseal(fit), mtcars, effort = 2))
-  expect_near(careful, usual, 6 * attr(usual, "se"))
+  expect_near(careful / 32, usual / 32, 0.1)
+  expect_false(c(careful) == c(usual))
 })

@@ -51,22 +51,34 @@ test_that("models saved in every format predict as they did", {
   }
 })
 
-test_that("the model holds no training rows, even in its call", {
-  secret <- 0.123456789012345
-  table <- data.frame(
-    x = c(secret, seq(0, 1, length.out = 200)^pi),
-    y = sin(1:201)
+# Which of `values` are anywhere in the serialised object.
+is_stored <- function(values, object) {
+  bytes <- serialize(object, NULL)
+  vapply(
+    values,
+    function(value) {
+      length(grepRaw(
+        writeBin(value, raw(), endian = "big"),
+        bytes,
+        fixed = TRUE
+      )) >
+        0
+    },
+    NA
   )
+}
+
+test_that("the model holds no value of a continuous column but its bounds", {
+  table <- withr::with_seed(1, data.frame(x = runif(200), y = rnorm(200)))
   make_formula <- function(captured) y ~ .
   fit <- do.call(
     nrgboost,
     list(make_formula(table), table, weights = table$x + 1, num_trees = 2)
   )
-  bytes <- serialize(fit, NULL)
-  expect_length(
-    grepRaw(writeBin(secret, raw(), endian = "big"), bytes, fixed = TRUE),
-    0
-  )
+  for (values in table) {
+    expect_true(all(is_stored(values, table)))
+    expect_setequal(values[is_stored(values, fit)], range(values))
+  }
   expect_lt(length(serialize(fit$call, NULL)), 1000)
 })
 
@@ -113,20 +125,41 @@ test_that("a model damaged at random gives only errors", {
   }
 })
 
-test_that("the core checks what it is handed, even with a valid checksum", {
+test_that("the core refuses every index out of range, even with a valid checksum", {
   withr::local_seed(1)
+  breaks <- list(
+    function(m) within(m, grid$num_bins[1] <- 0L),
+    function(m) within(m, grid$num_bins[2] <- grid$num_bins[2] + 1L),
+    function(m) within(m, grid$base[3] <- NA),
+    function(m) within(m, grid$ordered <- grid$ordered[-1]),
+    function(m) within(m, trees[[1]]$column[1] <- 70L),
+    function(m) within(m, trees[[1]]$column[1] <- -1L),
+    function(m) within(m, trees[[1]]$value[1] <- 70000L),
+    function(m) within(m, trees[[2]]$value <- trees[[2]]$value[-1]),
+    function(m) within(m, trees[[2]]$sets <- "text")
+  )
   fits <- list(
     quick_fit(Species ~ ., iris, num_trees = 3),
     density_forest(Species ~ ., iris, num_trees = 2)
   )
-  refused <- 0
-  for (trial in 1:200) {
-    damaged <- fits[[trial %% 2 + 1]]
-    field <- sample(c("grid", "trees", "trees", "starts", "variables"), 1)
+  for (fit in fits) {
+    for (spoil in breaks) {
+      damaged <- reseal(structure(spoil(unclass(fit)), class = class(fit)))
+      expect_error(predict(damaged, iris), class = "nrgboost_error_model")
+    }
+  }
+})
+
+test_that("random damage under a valid checksum never crashes R", {
+  withr::local_seed(1)
+  fit <- quick_fit(Species ~ ., iris, num_trees = 3)
+  before <- predict(fit, iris)
+  for (trial in 1:150) {
+    damaged <- fit
+    field <- sample(c("grid", "trees", "starts", "variables"), 1)
     damaged[field] <- list(damage(damaged[[field]]))
     use <- sample(use_model(reseal(damaged)), 1)[[1]]
-    outcome <- tryCatch(suppressWarnings(use()), error = conditionMessage)
-    refused <- refused + (is.character(outcome) && grepl("damaged", outcome[1]))
+    try(suppressMessages(suppressWarnings(use())), silent = TRUE)
   }
-  expect_gt(refused, 50)
+  expect_identical(predict(fit, iris), before)
 })

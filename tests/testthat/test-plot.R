@@ -72,3 +72,32 @@ test_that("the training curve ends at the gain in log-likelihood", {
     1e-4
   )
 })
+
+# The x and y of each set of points or lines that a plot draws.
+drawn_series <- function(code) {
+  withr::local_pdf(NULL)
+  dev.control("enable")
+  code
+  calls <- lapply(recordPlot()[[1]], function(x) as.list(x[[2]]))
+  lapply(Filter(function(x) identical(x[[1]]$name, "C_plotXY"), calls), `[[`, 2)
+}
+
+test_that("the pairs plot shows the real rows, and draws that are like them", {
+  fit <- withr::with_seed(1, quick_fit(faithful, num_trees = 60))
+  series <- Filter(
+    function(xy) length(xy$x) > 100,
+    drawn_series(plot(fit, "pairs", faithful))
+  )
+  expect_length(series, 2)
+  for (xy in series) {
+    expect_near(cor(xy$x, xy$y), cor(faithful)[2], 0.06)
+    expect_near(sort(c(mean(xy$x), mean(xy$y))) / colMeans(faithful), 1, 0.06)
+  }
+})
+
+test_that("the learning plot draws the curves that it computed", {
+  fit <- listable_fit()
+  curve <- learning_curves(fit, new_run(2), NULL)$Training
+  drawn <- lapply(drawn_series(plot(fit, "learning")), `[[`, "y")
+  expect_true(list(curve$score) %in% drawn)
+})

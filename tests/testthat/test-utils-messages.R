@@ -24,7 +24,7 @@ test_that("bad arguments to nrgboost() are named", {
     nrgboost(cars, weights = speed)
     nrg_add_trees(nrgboost(~., cars, weights = speed, num_trees = 1), cars, 1)
     nrgboost(iris, weights = rep(-1, 150))
-    nrgboost(iris, weights = rep(1 / 150, 150))
+    nrgboost(iris, weights = rep(1e-3, 150), weight_type = "frequency")
     density_forest(iris, criterion = "gini")
   })
 })

@@ -1,0 +1,136 @@
+# Signs of rows, columns or levels that the user probably does not want modelled.
+
+mention_stray_spaces <- function(labels) {
+  padded <- vapply(labels, function(x) any(trim(x) != x), logical(1))
+  if (any(padded)) {
+    caution(
+      "Some values of ",
+      ticked(names(labels)[padded]),
+      " start or end with a space, which makes them levels of their own.",
+      hint = "Use `trimws()`, or read the file with `strip.white = TRUE`."
+    )
+  }
+}
+
+mention_empty_rows <- function(table) {
+  empty <- seq_len(nrow(table))
+  for (x in table) {
+    x <- x[empty]
+    blank <- if (is_text(x)) grepl("^\\s*$", x, useBytes = TRUE) else FALSE
+    empty <- empty[is.na(x) | blank]
+  }
+  if (ncol(table) > 1 && length(empty) > 0) {
+    mention(
+      "`data` has ",
+      counted(length(empty), "empty row"),
+      ", such as row ",
+      empty[1],
+      ". Empty rows are modelled like any others.",
+      hint = "Remove them if they are only blank lines of a file."
+    )
+  }
+}
+
+mention_lookalikes <- function(labels, name) {
+  note <- function(alike, how, hint) {
+    mention(
+      "Column ",
+      ticked(name),
+      " has levels that differ only in ",
+      how,
+      ", such as ",
+      quoted(alike, 2),
+      ".",
+      hint = hint
+    )
+  }
+  folded <- tolower(labels)
+  if (anyDuplicated(folded)) {
+    alike <- labels[folded == folded[anyDuplicated(folded)]]
+    note(alike, "letter case", "If they are one level, use `tolower()`.")
+  }
+  # An accent is either part of its letter, or a mark that follows it.
+  mark <- "[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"
+  marked <- grepl(mark, labels, perl = TRUE)
+  outline <- gsub(paste0(".", mark, "+|[^ -~]"), "?", folded, perl = TRUE)
+  twins <- intersect(outline[marked], outline[!marked])
+  if (length(twins) > 0) {
+    note(
+      labels[outline == twins[1]],
+      "Unicode form",
+      "Use `utf8::utf8_normalize()`."
+    )
+  }
+}
+
+# The row that is the sum of all the others, up to rounding, or NA.
+row_of_total <- function(x) {
+  x <- as.double(unclass(x))
+  top <- which.max(abs(x))
+  is_total <- sum(x != 0, na.rm = TRUE) > 3 &&
+    abs(sum(x[-top], na.rm = TRUE) / x[top] - 1) < 0.002
+  if (isTRUE(is_total)) top else NA_integer_
+}
+
+mention_totals <- function(table) {
+  rows <- vapply(Filter(is.numeric, unclass(table)), row_of_total, 1L)
+  for (row in unique(rows[!is.na(rows)])) {
+    summed <- names(rows)[rows %in% row]
+    # In one column of many, and in mid-table, it could be chance.
+    if (length(summed) >= length(rows) / 2 || row == nrow(table)) {
+      caution(
+        "Row ",
+        row,
+        " of `data` looks like a row of totals: it is the sum of the others in ",
+        ticked(summed),
+        ".",
+        hint = "Remove it, or it is modelled like any other row."
+      )
+    }
+  }
+}
+
+# Distinct whole numbers could be real data, so the name must agree. `X` and
+# `...1` are what readers call a file's row names.
+is_named_as_identifier <- function(names) {
+  grepl("^(X|[.]{3}1)$|[a-z](Id|ID)$", names, useBytes = TRUE) |
+    grepl(
+      "(^|[._ ])(id|key)$|^id[._ ]|^([a-z]|case|row|subj|user)id$|^(seqn|serial|rownames?)$",
+      names,
+      ignore.case = TRUE,
+      useBytes = TRUE
+    )
+}
+
+mention_identifiers <- function(table, labels) {
+  is_nearly_unique <- function(x, num_distinct, share) {
+    num_distinct >= 30 && num_distinct > share * sum(!is.na(x))
+  }
+  numbers <- Filter(
+    function(x) {
+      is.numeric(x) &&
+        all(unclass(x) %% 1 == 0 | inherits(x, "integer64"), na.rm = TRUE) &&
+        is_nearly_unique(x, length(unique(x)), 0.8)
+    },
+    unclass(table)[is_named_as_identifier(names(table))]
+  )
+  # Text that is wholly unique is refused when its levels are learnt.
+  texts <- Filter(
+    function(name) {
+      counts <- length(labels[[name]])
+      is_nearly_unique(table[[name]], counts, 0.6) &&
+        !is_nearly_unique(table[[name]], counts, 0.95)
+    },
+    names(labels)
+  )
+  if (length(numbers) + length(texts) > 0) {
+    mention(
+      "Modelling ",
+      ticked(c(names(numbers), texts)),
+      ", though a different value in most rows suggests an identifier.",
+      hint = identifier_hint
+    )
+  }
+}
+
+identifier_hint <- "Leave it out, as in `nrgboost(~ . - id, data)`."
