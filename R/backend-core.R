@@ -10,16 +10,20 @@ call_core <- function(entry, model, run, ...) {
     list(...),
     list(
       grid = model$grid,
+      sharp = model$sharp,
+      pair = model$pair,
       trees = model$trees,
       uniform_share = model$uniform_share,
       temperature = temperature_of(model),
       seed = run$seed %||% model$seed,
       num_threads = min(run$num_threads, cores_given()),
-      portable = run$portable
+      kernel = run$kernel
     )
   )
   switch(
     entry,
+    grow_sharp = .Call(ffi_grow_sharp, request),
+    fit_pair = .Call(ffi_fit_pair, request),
     boost = .Call(ffi_boost, request),
     density_tree = .Call(ffi_density_tree, request),
     list = .Call(ffi_list, request),
@@ -28,6 +32,8 @@ call_core <- function(entry, model, run, ...) {
     estimate_chances = .Call(ffi_estimate_chances, request),
     estimate_log_z = .Call(ffi_estimate_log_z, request),
     draw_given = .Call(ffi_draw_given, request),
+    carry = .Call(ffi_carry, request),
+    unlikely = .Call(ffi_unlikely, request),
     sweep = .Call(ffi_sweep, request),
     pseudo_likelihood = .Call(ffi_pseudo_likelihood, request),
     forest_sum = .Call(ffi_forest_sum, request),
@@ -48,24 +54,14 @@ ask_core <- function(entry, model, run, query, ...) {
   )
 }
 
-# How many chains anneal, and for how long; see nrg_schedule in the core.
-new_schedule <- function(
-  island_size,
-  num_islands = 1,
-  num_stages = 1,
-  num_sweeps = 0
-) {
-  list(
-    island_size = island_size,
-    num_islands = num_islands,
-    num_stages = num_stages,
-    num_sweeps = num_sweeps
-  )
+# How many chains run, from where, and for how long; see nrg_schedule in the core.
+new_schedule <- function(island_size, num_islands = 1, num_stages = 1, num_sweeps = 0, starts = raw(), num_wanted = 1) {
+  mget(names(formals(new_schedule)), environment())
 }
 
 units_per_nat <- 65536
 
 exact_masses <- function(entry, model, run, query) {
   exact <- ask_core(entry, model, run, query, target = ncol(query$codes))
-  cbind(estimate = exact, se = 0 * exact)
+  cbind(estimate = exact, se = 0 * exact, normalised = 0 * exact, doubtful = 0 * exact)
 }

@@ -21,7 +21,7 @@ forest_masses <- function(model, run, query) {
 }
 
 forest_chances <- function(model, run, query, target) {
-  ask_core("forest_sum", model, run, query, target = target - 1)
+  exact_chances("forest_sum", model, run, query, target)
 }
 
 forest_draw <- function(model, run, query, count, num_sweeps) {

@@ -22,30 +22,46 @@ plan_rows <- function(model, run, query, target = NULL) {
   one_column <- !is.null(target) & num_unknown == 1 & run$max_lanes > 0
   exact <- backend_of(model)$can_list(lanes, run) | one_column
   cost <- replace(pmin(lanes, 4096), !exact, 512 * (num_unknown[!exact] + 1))
+  mostly_known <- 4 * rowSums(query$codes < 0L) <= length(num_bins)
+  method <- ifelse(exact, "list", ifelse(mostly_known, "anneal", "condition"))
   list(
-    exact = exact,
+    method = method,
     # A chunk's chances of the target must also fit in memory.
     cost = pmax(cost, sum(num_bins[target]) / 8),
     # Rows with the same unknown cells share blocks best.
-    order = order(exact, pattern)
+    order = order(pattern)
   )
 }
 
-# Applies work(model, run, query, ...) to chunks of rows that are all exact or all
-# sampled. It returns a matrix with a row for each row, and so does this.
+# For each row, the first that asks the same question, if that is sampled.
+first_alike <- function(query, is_sampled) {
+  first <- seq_along(is_sampled)
+  rows <- which(is_sampled)
+  if (length(rows) > 1) {
+    codes <- query$codes[rows, , drop = FALSE]
+    pattern <- number_patterns(asplit(codes - min(codes), 2))
+    first[rows] <- rows[match(pattern, pattern)]
+  }
+  first
+}
+
+# Applies work(model, run, query, ...) to chunks of rows that share a `method`. It
+# returns a matrix with a row for each row, and so does this, less the last column,
+# which marks answers that are too noisy. The attribute "first" is first_alike().
 answer_rows <- function(model, run, query, work, ...) {
   plan <- plan_rows(model, run, query, list(...)$target)
-  chunks <- lapply(c(FALSE, TRUE), function(exact) {
-    rows <- plan$order[plan$exact[plan$order] == exact]
+  first <- first_alike(query, plan$method != "list")
+  asked <- plan$order[first[plan$order] == plan$order]
+  chunks <- do.call(c, lapply(unique(plan$method), function(method) {
+    rows <- asked[plan$method[asked] == method]
     lapply(plan_chunks(run, plan$cost[rows]), function(i) rows[i])
-  })
-  chunks <- do.call(c, chunks)
-  if (length(chunks) <= 1 && !is.unsorted(plan$order)) {
-    return(work(model, run, c(query, exact = all(plan$exact)), ...))
-  }
+  })) %||% list(integer())
   queries <- lapply(chunks, function(rows) {
-    c(query_rows(query, rows), exact = plan$exact[rows[1]])
+    c(query_rows(query, rows), method = c(plan$method[rows], "list")[1])
   })
   answers <- do.call(rbind, map_chunks(model, run, queries, work, ...))
-  answers[order(unlist(chunks)), , drop = FALSE]
+  places <- integer(length(first))
+  places[unlist(chunks)] <- seq_len(nrow(answers))
+  note_doubts(run, which(answers[places[first], ncol(answers)] > 0))
+  structure(answers[places[first], -ncol(answers), drop = FALSE], first = first)
 }

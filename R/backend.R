@@ -34,7 +34,7 @@ open_model <- function(
   if (temperature != 1 && !backend$has_energy) {
     fail_argument("`temperature` must be 1 for a ", backend$title, ".")
   }
-  model <- unclass(fit)
+  model <- migrated(fit)
   model$temperature <- temperature
   with_first_trees(model, num_trees %||% length(model$trees))
 }
@@ -48,8 +48,8 @@ with_first_trees <- function(model, num_trees) {
 
 temperature_of <- function(model) model$temperature %||% 1
 
-# For each row, the log of the sum of exp(energy) over the cells that it allows,
-# and the standard error of that.
+# For each row: the `estimate` of the log of the sum of exp(energy) over the cells
+# that it allows; its `se`; and whether it is already `normalised` by Z.
 log_masses <- function(model, run, query) {
   answer_rows(model, run, query, backend_of(model)$masses)
 }
@@ -57,41 +57,52 @@ log_masses <- function(model, run, query) {
 # `summary` is a list of a function of this package and its further arguments.
 # The function gets a chunk's chances, with the target's states in rows and the
 # query's rows in columns, and returns a matrix with a row for each query row.
+# If the run asks for `mc_se`, the errors follow in as many further columns.
 conditionals <- function(model, run, query, target, summary = list(t)) {
-  answer_rows(
-    model,
-    run,
-    query,
-    summarise_chances,
-    target = target,
-    summary = summary
-  )
+  as_bare_matrix(answer_rows(model, run, query, summarise_chances, target = target, summary = summary))
 }
 
 summarise_chances <- function(model, run, query, target, summary) {
-  chances <- backend_of(model)$chances(model, run, query, target)
-  dim(chances) <- c(model$grid$num_bins[target], nrow(query$codes))
-  do.call(summary[[1]], c(list(chances), summary[-1]))
+  summarise <- function(chances) do.call(summary[[1]], c(list(chances), summary[-1]))
+  answer <- backend_of(model)$chances(model, run, query, target)
+  pooled <- summarise(mean_of_groups(answer$groups))
+  errors <- if (run$mc_se) error_of_groups(lapply(answer$groups, summarise))
+  cbind(pooled, errors, answer$doubtful)
 }
 
-# A column of each row's mean of `values`, one for each state of the target.
+# Chances as a backend gives them: independent estimates, or one exact matrix.
+exact_chances <- function(entry, model, run, query, target) {
+  chances <- ask_core(entry, model, run, query, target = target - 1)
+  dim(chances) <- c(model$grid$num_bins[target], nrow(query$codes))
+  list(groups = list(chances), doubtful = logical(ncol(chances)))
+}
+
+mean_of_groups <- function(groups) {
+  if (length(groups) == 1) groups[[1]] else Reduce(`+`, groups) / length(groups)
+}
+
+# Widened, as so few groups make two errors cover less than 95%.
+error_of_groups <- function(groups) {
+  count <- length(groups)
+  mean <- mean_of_groups(groups)
+  if (count == 1) {
+    return(0 * mean)
+  }
+  squares <- mean_of_groups(lapply(groups, function(x) (x - mean)^2))
+  sqrt(squares / (count - 1)) * stats::qt(0.975, count - 1) / 2
+}
+
+# Like conditionals(), for each row's mean of `values`, one for each state.
 conditional_means <- function(model, run, query, target, values) {
-  answer_rows(
-    model,
-    run,
-    query,
-    backend_of(model)$means,
-    target = target,
-    values = values
-  )
+  as_bare_matrix(answer_rows(model, run, query, backend_of(model)$means, target = target, values = values))
+}
+
+means_from_chances <- function(model, run, query, target, values) {
+  summarise_chances(model, run, query, target, list(weigh_values, values))
 }
 
 # A BLAS might round a row differently beside other rows.
-means_from_chances <- function(model, run, query, target, values) {
-  cbind(colSums(
-    summarise_chances(model, run, query, target, list(identity)) * values
-  ))
-}
+weigh_values <- function(chances, values) cbind(colSums(chances * values))
 
 # A matrix with a column for each variable, counted from 0, and `count` rows for
 # each query row, in order.
@@ -101,6 +112,6 @@ draw_states <- function(model, run, query, count, num_sweeps = NULL) {
 }
 
 count_parameters <- function(model) {
-  splits <- vapply(model$trees, function(tree) length(tree$value) %/% 2, 1)
+  splits <- vapply(c(model$sharp$trees, model$trees), function(tree) length(tree$value) %/% 2, 1)
   backend_of(model)$count_start(model) + sum(splits)
 }

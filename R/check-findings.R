@@ -114,10 +114,10 @@ is_training_data <- function(model, run, data) {
     return(FALSE)
   }
   scores <- suppressWarnings(row_log_densities(model, run, table, "state"))
-  isTRUE(all.equal(sum(scores$estimate), model$log_lik$estimate))
+  isTRUE(all.equal(sum(scores$estimate), training_log_lik(model, run)$estimate))
 }
 
-# Changes are measured against all that the trees have gained.
+# Changes are measured against all that the model has gained.
 judge_size_on <- function(model, run, sample) {
   sizes <- round(length(model$trees) * c(0, 0.05, 0.1, 0.25, 0.5, 0.75, 1))
   scores <- vapply(
@@ -133,7 +133,8 @@ judge_size_on <- function(model, run, sample) {
     },
     numeric(1)
   )
-  margin <- max(0.05 * (max(scores) - scores[1]), 0.005)
+  independent <- mean(call_core("pseudo_likelihood", model, run, sharp = NULL, pair = NULL, trees = list(), data = sample))
+  margin <- max(0.05 * (max(scores) - independent), 0.005)
   last <- scores[length(scores)]
   if (max(scores) - last > 2 * margin) {
     return(finding(
@@ -145,8 +146,7 @@ judge_size_on <- function(model, run, sample) {
       advice = "Use that `num_trees`, or lower `max_leaves`."
     ))
   }
-  rising <- length(model$trees) < 4 ||
-    last - scores[length(scores) - 1] > margin
+  rising <- length(model$trees) < 4 && is.null(model$validation) || last - scores[length(scores) - 1] > margin
   finding(
     "Size",
     !rising,
@@ -178,8 +178,29 @@ judge_samples <- function(model, run, data) {
   )
 }
 
-judge_log_z <- function(model) {
-  se <- model$log_lik$log_z_se
+# Free draws, with most of their cells hidden and drawn again, must look the same.
+judge_conditions <- function(model, run) {
+  if (!backend_of(model)$has_energy || length(model$variables) < 2) {
+    return(NULL)
+  }
+  free <- model_rows(model, run, 3000)
+  known <- sample(names(free), ceiling(ncol(free) / 6))
+  given <- take_rows(free[known], 1:1500)
+  query <- new_query(model, encode_table(model, given, "state"), drawing_rules(model))
+  tables <- comparable_tables(take_rows(free, 1501:3000), draw_rows(model, run, query, given, 1), NULL)
+  auc <- discriminator_auc(tables$real, tables$synthetic, run)
+  finding(
+    "Conditions", auc <= 0.57,
+    "A discriminator tells rows drawn given ", ticked(known), " from free ones with an AUC of ", decimals(auc, 2), ", where 0.5 is right.",
+    advice = paste(
+      "Draw many rows for each row of `given`, which gives it more chains, or refit",
+      "with a larger `num_model_samples`, which keeps more samples to condition."
+    )
+  )
+}
+
+judge_log_z <- function(model, run) {
+  se <- training_log_lik(model, run)$log_z_se
   finding(
     "Log Z",
     se <= max_trusted_se,

@@ -1,6 +1,6 @@
 #' Check whether a model can be trusted
 #'
-#' Answers three questions in plain words, and says what to change.
+#' Answers four questions in plain words, and says what to change.
 #'
 #' @details
 #' * **Do the chains mix?** 512 chains start from model samples and run for 100
@@ -10,6 +10,8 @@
 #' * **Is it over- or underfitted?** This needs held-out `data`, or a fit that
 #'   used validation rows. It goes by whether pseudo-likelihood has peaked. With
 #'   any `data`, it also tests whether synthetic rows are easy to tell from it.
+#' * **Are conditional draws right?** Free draws, with most of their cells hidden
+#'   and drawn again, must look like other free draws.
 #' * **Can log Z be trusted?** It can if independent estimates of it agree.
 #'
 #' @inheritParams nrg_impute
@@ -43,7 +45,8 @@ nrg_check <- function(
       judge_mixing(memory, backend_of(fit)),
       judge_size(fit, run, data),
       if (!is.null(data)) judge_samples(fit, run, data),
-      judge_log_z(fit)
+      judge_conditions(fit, run),
+      judge_log_z(fit, run)
     )
     structure(list(findings = findings, memory = memory), class = "nrg_check")
   })

@@ -74,6 +74,8 @@ island_cells <- function(spots, num_cells, on_lattice) {
   steps <- unique(round(1.5^(2:40)))
   is_fine <- pmin(rank - 1, from_end) %in% steps[steps < size / num_cells * 2]
   starts <- quantile_starts(spots$weight, min(num_cells, size)) | is_fine
+  # Where weights dwindle, one cell would spread a little of them far too wide.
+  starts <- starts | (seq_len(size) - cummax(seq_len(size) * starts)) %% ceiling(3 * size / num_cells) == 0
   # A cell of one value at an island's end would be only half as wide as it is
   # likely, unless the values crowd their lattice.
   touches <- c(FALSE, spots$left[-1] <= spots$right[-size])

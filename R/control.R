@@ -5,6 +5,9 @@
 #' to change each.
 #'
 #' @param ... Must be empty, so that every setting is named in full.
+#' @param start String. `"learnt"` starts boosting from sharp trees and a pair term,
+#'   which keep relations at their full strength. `"independent"` starts from
+#'   independent columns, as the paper does.
 #' @param num_model_samples Whole number, up to 33,554,432, or `NULL`. The size
 #'   of the pool of model samples that each tree is fitted against. It is
 #'   rounded up to a multiple of 256.
@@ -41,12 +44,13 @@
 #' paper <- nrg_control(
 #'   pool = "rejection", num_model_samples = 4096, leaf_prior = 0,
 #'   max_ratio_in_leaf = 2, blind_gain = 0, column_share = 1,
-#'   uniform_mixture = 0.1
+#'   uniform_mixture = 0.1, start = "independent"
 #' )
 #' nrgboost(faithful, num_trees = 20, control = paper)
 #' @export
 nrg_control <- function(
   ...,
+  start = "learnt",
   num_model_samples = NULL,
   max_ratio_in_leaf = NULL,
   p_refresh = NULL,
@@ -58,9 +62,10 @@ nrg_control <- function(
   min_data_in_leaf = 0,
   blind_gain = NULL,
   column_share = NULL,
-  uniform_mixture = 0.01
+  uniform_mixture = 1e-4
 ) {
   check_no_dots(...)
+  check_choice(start, c("learnt", "independent"))
   check_count(num_model_samples, 1, limits$pool, null_ok = TRUE)
   check_number(max_ratio_in_leaf, 1.01, 100, null_ok = TRUE)
   check_number(p_refresh, 0, 1, null_ok = TRUE)

@@ -8,7 +8,8 @@ default_num_bins <- function(num_rows, num_columns) {
 
 # Fills in each of `chosen` that is NULL.
 complete_settings <- function(chosen, num_rows, num_columns) {
-  is_long <- num_rows > 20000
+  length <- ramp(num_rows, 12000, 30000)
+  bulk <- ramp(num_rows, 2000, 12000) * ramp(num_columns, 40, 160)
   by_rejection <- chosen$pool == "rejection"
   max_leaves <- chosen$max_leaves %||% round(clamp(num_rows^0.75 / 5, 8, 4096))
   defaults <- list(
@@ -16,11 +17,11 @@ complete_settings <- function(chosen, num_rows, num_columns) {
     shrinkage = default_shrinkage(num_rows, num_columns),
     num_model_samples = default_pool_size(num_rows, max_leaves),
     # A large, wide table has more dependence than cautious trees can reach.
-    max_ratio_in_leaf = if (num_rows > 5000 && num_columns > 100) 8 else 2,
-    p_refresh = if (by_rejection) 0.1 else 0.08 - 0.015 * is_long,
+    max_ratio_in_leaf = round(2 * 4^bulk, 1),
+    p_refresh = if (by_rejection) 0.1 else round(0.08 - 0.015 * length, 3),
     # Random splits let a small table's trees average out their noise.
-    column_share = if (num_rows <= 1500) 0.3 else 1,
-    blind_gain = if (is_long) 25 else 0,
+    column_share = round(0.3 + 0.7 * ramp(num_rows, 1000, 3000), 2),
+    blind_gain = round(25 * length),
     # Half the rows of an average leaf.
     leaf_prior = round(clamp(num_rows / max_leaves / 2, 10, 30)),
     by_rejection = by_rejection
@@ -31,7 +32,7 @@ complete_settings <- function(chosen, num_rows, num_columns) {
 # A long table runs out of trees before it is overfitted, so its steps are
 # longer. So are a wide one's, if its trees are small and touch few columns.
 default_shrinkage <- function(num_rows, num_columns) {
-  for_length <- c(0.15, 0.2, 0.3)[1 + (num_rows > 20000) + (num_rows > 1e5)]
+  for_length <- 0.15 + 0.05 * ramp(num_rows, 1e4, 3e4) + 0.1 * ramp(num_rows, 6e4, 2e5)
   for_width <- min(0.015 * num_columns, 15 / sqrt(num_rows), 0.5)
   round(max(for_length, for_width), 2)
 }
@@ -40,19 +41,20 @@ default_shrinkage <- function(num_rows, num_columns) {
 # each leaf needs samples of its own.
 default_pool_size <- function(num_rows, max_leaves) {
   affordable <- clamp(max(num_rows / 3, 100 * max_leaves), 70000, 5e5)
-  round(clamp(5.5 * num_rows, 4096, affordable))
+  round(clamp(5.5 * num_rows, 8192, affordable))
 }
 
 # The most trees that early stopping may grow. Time grows with their square.
 default_max_trees <- function(num_rows, num_columns) {
-  if (num_rows <= 5000) {
-    return(clamp(8 * num_columns, 400, 800))
-  }
-  if (num_rows <= 1e5) 300 else 200
+  for_short <- clamp(8 * num_columns, 400, 800)
+  for_long <- 300 - 100 * ramp(num_rows, 6e4, 2e5)
+  round(for_short + (for_long - for_short) * ramp(num_rows, 3000, 8000))
 }
 
 # With no rows to validate on.
-default_num_trees <- function(num_rows) round(clamp(5 * num_rows^0.4, 5, 200))
+default_num_trees <- function(num_rows, num_columns = 2) {
+  round(clamp(5 * num_rows^0.4, 5, 200)) * (num_columns > 1)
+}
 
 default_forest_leaves <- function(num_rows) round(clamp(num_rows / 4, 4, 16384))
 

@@ -42,6 +42,7 @@ new_grid <- function(model, sample, uniform_share) {
   list(
     num_bins = num_bins,
     ordered = vapply(variables, function(v) v$ordered, logical(1)),
+    walls = find_walls(model),
     base = as.integer(round(log(unlist(base)) * units_per_nat))
   )
 }
@@ -56,4 +57,15 @@ state_shares <- function(model, j, sample) {
     counts[values] <- sum(counts[values]) * column$masses
   }
   counts / sum(counts)
+}
+
+# For each state of the grid, whether the next is of another kind: another level,
+# NA, a point mass, or across a gap. A few values are each a kind of their own.
+find_walls <- function(model) {
+  unlist(lapply(model$variables, function(variable) {
+    column <- model$columns[[variable$columns[1]]]
+    bins <- variable$bins[, 1]
+    is_smooth <- variable$ordered && column$kind == "number" && column$num_values > 7
+    !is_smooth | bins >= column$num_values | bins %in% which(column$walls %||% FALSE)
+  }))
 }

@@ -2,53 +2,57 @@
 
 fit_model <- function(training, chosen, num_trees, validation, run) {
   num_rows <- sum(training$weights)
-  chosen$num_bins <- chosen$num_bins %||%
-    default_num_bins(num_rows, ncol(training$table))
-  encoded <- encode_training(training, chosen$num_bins)
-  sample <- encoded$sample
-  model <- encoded$model
-  width <- length(model$variables)
-  model$settings <- complete_settings(chosen, num_rows, width)
-  check_size(model$settings$num_model_samples, width, "`num_model_samples`")
-  parts <- split_sample(model, sample, validation, num_trees)
-  num_trees <- num_trees %||%
-    if (is.null(parts$validation)) {
-      default_num_trees(num_rows)
-    } else {
-      default_max_trees(num_rows, width)
-    }
-  model <- boost_afresh(model, parts$data, parts$validation, num_trees, run)
+  chosen$num_bins <- chosen$num_bins %||% default_num_bins(num_rows, ncol(training$table))
+  parts <- split_training(training, validation, num_trees, chosen$num_bins)
+  width <- length(parts$model$variables)
+  settings <- complete_settings(chosen, num_rows, width)
+  check_size(settings$num_model_samples, width, "`num_model_samples`")
+  start <- with_start(c(parts$model, list(settings = settings)), parts$sample, parts$validation, start_parts, run)
+  if (is.null(parts$validation)) {
+    num_trees <- num_trees %||% default_num_trees(num_rows, width)
+    return(boost(start, parts$sample, NULL, num_trees, run))
+  }
+  max_trees <- num_trees %||% default_max_trees(num_rows, width)
+  model <- boost_while_it_helps(start, parts, max_trees, run)
   if (is.null(chosen$max_leaves) && trust_in(parts$validation) > 0.5) {
-    model <- try_smaller_trees(model, parts, num_trees, run)
+    model <- try_smaller_trees(model, start, parts, max_trees, run)
   }
-  validated <- model$validation
+  record <- utils::modifyList(model$validation, parts[c("held_out", "refit")])
   if (parts$refit) {
-    count <- refit_num_trees(length(model$trees), num_trees, parts$validation)
-    model <- boost_afresh(model, sample, NULL, count, run)
+    model <- refit(model, training, parts$validation, run)
   }
-  if (!is.null(validated)) {
-    model$validation <- utils::modifyList(
-      validated,
-      parts[c("held_out", "refit")]
-    )
+  model$validation <- record
+  model
+}
+
+# With `focus`, the response has its share of the trees for as long as it gains. The
+# other columns may then go on without it.
+boost_while_it_helps <- function(start, parts, max_trees, run) {
+  focus <- start$settings$focus
+  if (focus == 0) {
+    return(boost(start, parts$sample, parts$validation, max_trees, run))
   }
+  model <- boost(start, parts$sample, parts$validation, max_trees, run, target_weight = 1)
+  num_focused <- length(model$trees)
+  if (focus < 1 && num_focused < max_trees) {
+    model <- boost(model, parts$sample, parts$validation, max_trees, run, focus = 0)
+  }
+  model$validation$num_focused <- num_focused
   model
 }
 
 # A score that peaks early means that the trees are too large for the signal,
 # and spend their leaves on noise. Such a fit was quick, so another is cheap.
-try_smaller_trees <- function(model, parts, max_trees, run) {
-  best_score <- function(fit) max(fit$validation$scores, na.rm = TRUE)
-  while (length(model$trees) < max_trees / 3 && model$settings$max_leaves > 4) {
-    smaller <- model
-    smaller$settings$max_leaves <- max(round(model$settings$max_leaves / 3), 4)
-    smaller <- boost_afresh(
-      smaller,
-      parts$data,
-      parts$validation,
-      max_trees,
-      run
-    )
+try_smaller_trees <- function(model, start, parts, max_trees, run) {
+  best_score <- function(fit) {
+    sample <- thin_sample(parts$validation)
+    scores <- call_core("pseudo_likelihood", fit, run, data = sample)
+    focus <- fit$settings$focus
+    (1 - focus) * mean(scores) + focus * scores[target_variable(fit)]
+  }
+  while (length(model$trees) < max_trees / 6 && start$settings$max_leaves > 4) {
+    start$settings$max_leaves <- max(round(start$settings$max_leaves / 3), 4)
+    smaller <- boost_while_it_helps(start, parts, max_trees, run)
     if (best_score(smaller) <= best_score(model)) {
       break
     }
@@ -57,53 +61,64 @@ try_smaller_trees <- function(model, parts, max_trees, run) {
   model
 }
 
-boost_afresh <- function(model, sample, validation, num_trees, run) {
-  model$grid <- new_grid(model, sample, model$settings$uniform_mixture)
-  model$trees <- list()
-  model$history <- numeric()
-  boost(model, sample, validation, num_trees, run)
+# Fits all the rows as `chosen`, the model of some of them, was fitted.
+refit <- function(chosen, training, validation, run) {
+  encoded <- encode_training(training, chosen$settings$num_bins)
+  kept <- setdiff(start_parts, if (is.null(chosen$pair)) "pair")
+  model <- with_start(c(encoded$model, chosen["settings"]), encoded$sample, NULL, kept, run)
+  count <- refit_num_trees(chosen, validation)
+  num_focused <- chosen$validation$num_focused %||% 0
+  if (num_focused > 0) {
+    model <- boost(model, encoded$sample, NULL, round(num_focused * count / length(chosen$trees)), run)
+  }
+  if (num_focused == 0 || count > length(model$trees)) {
+    model <- boost(model, encoded$sample, NULL, count, run, focus = 0)
+  }
+  model
 }
 
 # Enough that a million draws are not near-copies of them.
 max_starts <- 32768
 
+target_variable <- function(model) {
+  locate_column(model, model$target %||% names(model$columns)[1])$variable
+}
+
 # Adds trees until there are `num_trees`, or until `validation` says to stop.
 # `history` is what each tree added to the mean energy of its training rows.
-boost <- function(model, sample, validation, num_trees, run) {
-  settings <- model$settings
+boost <- function(model, sample, validation, num_trees, run, focus = model$settings$focus, target_weight = model$settings$focus) {
+  settings <- utils::modifyList(model$settings, list(focus = focus))
   before <- length(model$trees)
   report <- progress_reporter("Boosting", run$verbose)
-  target <- model$target %||% names(model$columns)[1]
   result <- call_core(
-    "boost",
-    model,
-    run,
+    "boost", model, run,
     data = sample,
-    validation = thin_sample(
-      validation %||% reweighted(sample, 0 * sample$weights)
-    ),
+    validation = thin_sample(validation %||% reweighted(sample, 0 * sample$weights)),
     settings = settings,
     num_trees = num_trees,
     seed = draw_seed(),
-    target = locate_column(model, target)$variable - 1,
+    target = target_variable(model) - 1,
+    target_weight = target_weight,
+    starts = model$starts,
     # The rejection pool's chains start at training rows, so it is not kept.
-    num_starts = if (settings$by_rejection) {
-      0
-    } else {
-      min(settings$num_model_samples, max_starts)
-    },
+    num_starts = if (settings$by_rejection) 0 else min(settings$num_model_samples, max_starts),
     # A round costs more as the trees pile up.
     report = function(done) {
       report((done^1.5 - before^1.5) / (num_trees^1.5 - before^1.5))
     }
   )
+  if (!result$in_range) {
+    caution(
+      "The fit stopped at ", counted(length(result$trees), "tree"), ", as their energies reached the limit of 4,096 nats.",
+      hint = "Lower `shrinkage` or `max_ratio_in_leaf`, or raise `leaf_prior`."
+    )
+  }
   added <- before + seq_len(length(result$trees) - before)
-  model$trees <- result$trees
-  model$starts <- pack_starts(result$starts)
+  model[c("trees", "starts")] <- result[c("trees", "starts")]
   model$history <- c(model$history, result$gains[added + 1])
   model$validation <- if (!is.null(validation)) {
     list(
-      num_rows = sum(validation$weights),
+      num_rows = round(sum(validation$weights)),
       max_trees = num_trees,
       held_out = FALSE,
       refit = FALSE,

@@ -36,13 +36,14 @@ nrg_impute <- function(
   m = NULL,
   seed = NULL,
   ...,
+  effort = 1,
   num_threads = getOption("nrgboost.num_threads", 2),
   future = FALSE
 ) {
   check_no_dots(...)
   fit <- open_model(fit)
   check_count(m, 1, 1e6, null_ok = TRUE)
-  run <- new_run(num_threads, future = future)
+  run <- new_run(num_threads, future = future, effort = effort)
   table <- read_newdata(fit, newdata)
   check_size(
     nrow(table) * (m %||% 1),
@@ -66,6 +67,7 @@ nrg_impute <- function(
     }
   )
   mention_skipped(fills[[1]])
+  warn_of_doubts(run)
   completed <- lapply(fills, function(values) {
     fill_gaps(newdata, table, gaps, values)
   })
@@ -77,6 +79,7 @@ guess_gaps <- function(model, run, bins, gaps) {
   Map(
     function(column, rows) {
       known <- lapply(bins, `[`, rows)
+      run <- for_rows(run, rows)
       place <- locate_column(model, column$name)
       variable <- model$variables[[place$variable]]
       if (

@@ -13,19 +13,22 @@ read_newdata <- function(model, newdata, arg = "newdata") {
 mention_absent <- function(model, table, except = NULL, arg = "newdata") {
   absent <- setdiff(names(model$columns), c(names(table), except))
   if (length(absent) > 0) {
-    others <- setdiff(names(table), names(model$columns))
-    others <- others[validUTF8(others)]
-    lookalikes <- others[tolower(others) %in% tolower(absent)]
     mention(
       "Treating ",
       ticked(absent),
       " as unknown, as `",
       arg,
       "` has no such column.",
-      hint = if (length(lookalikes) > 0) {
-        paste0("It has ", ticked(lookalikes), ", but letter case matters.")
-      }
+      hint = hint_of_case(setdiff(names(table), names(model$columns)), absent)
     )
+  }
+}
+
+hint_of_case <- function(names, wanted) {
+  names <- names[validUTF8(names)]
+  lookalikes <- names[tolower(names) %in% tolower(wanted[validUTF8(wanted)])]
+  if (length(lookalikes) > 0) {
+    paste0("It has ", ticked(lookalikes), ", but letter case matters.")
   }
 }
 
@@ -72,7 +75,7 @@ scorable_sample <- function(model, data, arg, weights = NULL) {
     model,
     encode_table(model, table, "state", on_unseen = identity)
   )
-  usable <- rowSums(query$codes < 0) == 0 & query$clashes == 0
+  usable <- is_scorable(query)
   reason <- "Such a row has a level, NA or combination that training lacked."
   if (!any(usable)) {
     fail_table("`", arg, "` has no row that the model can use.", hint = reason)
@@ -97,11 +100,10 @@ read_given <- function(model, given) {
   given <- read_newdata(model, given, "given")
   strangers <- setdiff(names(given), names(model$columns))
   if (length(strangers) > 0) {
-    fail_argument(
-      "`given` has ",
-      ticked(strangers),
-      ", which the model does not."
+    mention(
+      "Passing ", ticked(strangers), " of `given` through, as the model has no such column.",
+      hint = hint_of_case(strangers, names(model$columns))
     )
-  }
+}
   given
 }

@@ -11,15 +11,17 @@
 #' the data of both.
 #'
 #' The normalising constant, log Z, is exact where the grid of bins is small
-#' enough to list, and for a density forest. Otherwise it is estimated when the
-#' model is fitted, from 16 independent groups of chains that no tree was fitted
-#' to. There is a warning if they disagree too much to be trusted. The estimate
-#' then tends to be too low, and so the log-likelihood too high.
+#' enough to list, and for a density forest. Otherwise it is estimated when first
+#' needed, always with the same result, from 16 independent groups of chains that
+#' no tree was fitted to. There is a warning if they disagree too much to be
+#' trusted. The estimate then tends to be too low, and so the log-likelihood too
+#' high.
 #'
 #' # AIC
 #'
 #' `df` counts the free values in the starting model and the leaves, so that
-#' [AIC()] and [BIC()] return a number. That number cannot rank models. Leaves
+#' [AIC()] and [BIC()] return a number. That number cannot rank models, and a
+#' message says so. Leaves
 #' are shrunk, which makes the count too high, and splits are chosen from the
 #' data, which makes it too low. Compare `logLik(fit, newdata)` on held-out rows
 #' instead.
@@ -28,8 +30,12 @@
 #' @param newdata A data frame or a matrix, whose unknown cells are summed out.
 #'   `NULL` gives the value for all the rows that the model was given, with
 #'   their weights and with `NA` as a state.
-#' @param effort Number from 1 to 1,000. Above 1, log Z is estimated afresh for
-#'   `newdata`, with that many times the work.
+#' @param target String, for the conditional log-likelihood of that column given
+#'   the others, over the rows of `newdata` that have it; or `NULL` for whole rows.
+#' @param effort Number from 1 to 1,000. Above 1, log Z and sampled rows get that
+#'   many times the work. It needs `newdata`.
+#' @param x An object from `logLik()`.
+#' @param k Number, as for [AIC()].
 #' @returns An object of class `"logLik"`, with the attributes `nobs`, `df` and
 #'   `se`. `se` is the Monte Carlo standard error of the total, not its sampling
 #'   error, and is 0 where all is exact.
@@ -43,6 +49,7 @@ logLik.nrgboost <- function(
   object,
   newdata = NULL,
   ...,
+  target = NULL,
   num_trees = NULL,
   na = "unknown",
   effort = 1,
@@ -51,34 +58,54 @@ logLik.nrgboost <- function(
   check_no_dots(...)
   model <- open_model(object, num_trees)
   run <- new_run(num_threads, effort = effort)
-  if (is.null(newdata) && is.null(num_trees) && effort == 1) {
-    total <- object$log_lik
-    num_rows <- nobs(object)
+  total <- if (is.null(newdata %||% num_trees %||% target) && effort == 1) {
+    c(training_log_lik(model, run), nobs = nobs(object))
   } else {
     table <- read_newdata(model, newdata)
     mention_absent(model, table)
-    total <- total_log_lik(row_log_densities(model, run, table, na))
-    num_rows <- nrow(table)
+    total_log_lik(model, run, table, target, na)
   }
   warn_if_untrusted(total$log_z_se)
-  structure(
-    total$estimate,
-    nobs = num_rows,
-    df = count_parameters(model),
-    se = total$se,
-    class = "logLik"
-  )
+  warn_of_doubts(run)
+  structure(total$estimate, nobs = total$nobs, df = count_parameters(model), se = total$se, class = c("nrg_logLik", "logLik"))
 }
 
-warn_if_untrusted <- function(log_z_se) {
-  if (log_z_se > max_trusted_se) {
-    caution(
-      "The estimate of log Z cannot be trusted: ",
-      "its standard error is at least ",
-      format(log_z_se, digits = 2),
-      " nats a row, and the log-likelihood may be ",
-      "too high.",
-      hint = "Give `newdata` and a larger `effort`, such as 10."
-    )
+total_log_lik <- function(model, run, table, target, na) {
+  if (is.null(target)) {
+    scores <- row_scores(model, run, table, na)
+  } else {
+    run$mc_se <- TRUE
+    scores <- cell_log_densities(model, run, table, column_to_predict(model, target, "log_density"), na)
+    scores <- lapply(scores, `[`, !is.na(scores$estimate))
   }
+  c(settle(model, run, sum_scores(scores)), nobs = length(scores$estimate))
+}
+
+#' @rdname logLik.nrgboost
+#' @export
+print.nrg_logLik <- function(x, ...) {
+  NextMethod()
+  if (attr(x, "se") > 0) {
+    writeLines(paste("Monte Carlo error:", format(attr(x, "se"), digits = 2)))
+  }
+  invisible(x)
+}
+
+#' @rdname logLik.nrgboost
+#' @importFrom stats AIC BIC
+#' @export
+AIC.nrgboost <- function(object, ..., k = 2) {
+  mention_no_ranking("AIC")
+  NextMethod()
+}
+
+#' @rdname logLik.nrgboost
+#' @export
+BIC.nrgboost <- function(object, ...) {
+  mention_no_ranking("BIC")
+  NextMethod()
+}
+
+mention_no_ranking <- function(name) {
+  mention(name, " cannot rank these models, and often ranks them backwards.", hint = "Compare `logLik(fit, newdata)` on held-out rows.")
 }

@@ -1,57 +1,50 @@
 # The fitted model: a plain list that saveRDS() keeps whole.
 #
-# Format 1 has these fields, all under the checksum:
-#   format     1L
-#   columns    how each column becomes bins and back (columns.R)
-#   variables  which columns make each variable of the grid (links.R)
-#   skip_rules which variables decide where a column is NA (skip-rules.R)
-#   grid       each variable's size and kind, and the starting model
-#   trees      as in nrg_tree (src/core/model.h)
+# Format 2 has these fields, all under the checksum:
+#   format     2L
+#   columns    how each column becomes bins and back (column.R)
+#   variables  which columns make each variable of the grid (rule-link.R)
+#   skip_rules which variables decide where a column is NA (rule-skip.R)
+#   grid       each variable's size, kind and walls, and its base distribution
+#   sharp, pair  the learnt start, or NULL (fit-start.R)
+#   trees      as in nrg_tree (src/core/base/model.h)
 #   uniform_share  of a density forest, and NULL otherwise
-#   starts     model samples from which chains start (draw.R)
-#   log_z      estimates after each number of trees, unless the grid is listable
+#   starts     the model's stored samples, packed by the core
 #   seed       from which sampled answers take their random numbers
-#   target, container, settings, num_rows, log_lik, history, validation
-# A change to their meaning needs a new format, a migration in check_model(),
-# and a saved model in tests/testthat/fixtures.
+#   log_lik    of the training rows, with log Z yet to be taken off
+#   target, container, settings, num_rows, history, validation
+# A change to their meaning needs a new format, a step in model-migrate.R, and a
+# saved model in tests/testthat/fixtures.
 
-model_format <- 1L
+model_format <- 2L
 
 model_fields <- c(
-  "format",
-  "columns",
-  "variables",
-  "skip_rules",
-  "grid",
-  "trees",
-  "uniform_share",
-  "starts",
-  "log_z",
-  "seed",
-  "target",
-  "container",
-  "settings",
-  "num_rows",
-  "log_lik",
-  "history",
-  "validation"
+  "format", "columns", "variables", "skip_rules", "grid", "sharp", "pair", "trees", "uniform_share", "starts", "log_z", "seed",
+  "target", "container", "settings", "num_rows", "log_lik", "history", "validation"
 )
 
-checksum_of <- function(model) .Call(ffi_checksum, unclass(model)[model_fields])
+checksum_of <- function(model, fields = model_fields, nudge = NA_integer_) {
+  .Call(ffi_checksum, list(fields = unclass(model)[fields], nudge = nudge))
+}
+
+is_intact <- function(model) {
+  if (identical(model[["format"]], 1L)) {
+    return(is_intact_format_1(model))
+  }
+  identical(model[["checksum"]], checksum_of(model))
+}
 
 # Adds what is worked out from the finished trees, and seals the model.
 finish_model <- function(model, training, run, class, call) {
   model$format <- model_format
   model$seed <- draw_seed()
+  model$checksum <- model$log_z <- NULL
   is_sampled <- training$weight_type == "sampling"
   model$settings$weight_type <- if (is_sampled) "sampling"
   # Sampling weights count no rows, so totals are scaled to the rows given.
   weights <- training$weights / if (is_sampled) mean(training$weights) else 1
   model$num_rows <- if (is_sampled) length(weights) else sum(weights)
-
-  model$log_z <- if (!can_list_grid(model, run)) estimate_log_z(model, run)
-  densities <- row_log_densities(model, run, training$table, "state")
-  model$log_lik <- total_log_lik(densities, weights)
+  model$log_lik <- sum_scores(row_scores(model, run, training$table, "state"), weights)
   # Every field is present, so that `$` never matches a longer name.
   fields <- stats::setNames(unclass(model)[model_fields], model_fields)
   structure(
@@ -83,7 +76,7 @@ check_model <- function(model, arg = rlang::caller_arg(model)) {
       hint = "Install a newer version of nrgboost."
     )
   }
-  if (!identical(model[["checksum"]], checksum_of(model))) {
+  if (!is_intact(model)) {
     fail_model(
       "The model is damaged: it has changed since it was fitted.",
       hint = "Load it again from its file, or fit it again."

@@ -38,7 +38,7 @@ learning_curves <- function(model, run, table) {
   curves <- list()
   if (backend_of(model)$has_energy) {
     log_z <- at_sizes(function(early) log_normaliser(early, run)[["estimate"]])
-    gains <- c(0, cumsum(model$history))[sizes + 1] - log_z
+    gains <- c(0, cumsum(model$history))[sizes + 1] - log_z + log_z[1]
     curves$Training <- list(
       trees = sizes,
       score = gains,

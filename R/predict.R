@@ -4,9 +4,13 @@
 #' Columns of `newdata` are matched by name, and levels by label. An `NA`, an
 #' absent column or an unseen level is unknown, and is summed out. That is exact
 #' for one unknown column, and wherever the unknown cells have up to 1,024
-#' combinations. Otherwise the answer is a Monte Carlo average, whose random
-#' numbers come from the model and the row alone: it never depends on the other
-#' rows or on R's random state.
+#' combinations. Otherwise the answer is sampled, with random numbers that come
+#' from the model and the row alone: it never depends on the other rows or on R's
+#' random state. A noisy row gets up to 16 times the effort. If a probability's
+#' error is still over 0.06, or a log density's over 0.5, a warning names the row.
+#'
+#' A message points out values far outside the training data, and combinations
+#' that the model holds all but impossible.
 #'
 #' A prediction is for a value that is not missing. If the target had `NA` in
 #' training, `type = "prob"` or `"distribution"` with `na = "state"` adds a last
@@ -14,22 +18,34 @@
 #'
 #' @param object A model from [nrgboost()] or [density_forest()].
 #' @param newdata A data frame or a matrix. Its values of the target are
-#'   ignored.
+#'   ignored, except by `"log_density"`.
 #' @param target String, the column to predict. `NULL` means the response of the
 #'   model's formula.
 #' @param type String:
 #'   * `"response"`: the conditional mean of a number or date, or the most
 #'     probable level of a factor.
 #'   * `"prob"`: the probability of each level.
-#'   * `"quantile"`: quantiles of a number or date.
+#'   * `"quantile"`: quantiles of a number, a date or an ordered factor.
+#'   * `"cdf"`: the probability of a value no greater than each of `at`.
 #'   * `"distribution"`: the probability of each of the target's bins.
 #'   * `"log_density"`: the normalised log density of each whole row, in the
 #'     data's own units. Low values mark outliers. It is finite everywhere, and
-#'     falls outside the training range.
+#'     falls outside the training range. With an explicit `target`, it is that of
+#'     the row's own value of the target, given the rest.
+#'   * `"surprise"`: for each cell, minus the log of the probability of a value at
+#'     most this likely, given the rest of its row. The highest in a row marks the
+#'     cell most likely to be wrong. An unseen level scores `Inf`. Unless `na` is
+#'     given, an `NA` is not judged, and is a state to the other cells.
 #'   * `"energy"`: the log probability of the row's bins, up to a constant.
 #' @param ... Must be empty.
 #' @param probs Numeric vector of probabilities, for `type = "quantile"`.
-#' @param num_trees Whole number, to use only the first so many trees, or `NULL`
+#' @param at Vector of the target's type, for `type = "cdf"`.
+#' @param effort Number from 1 to 1,000. How much work a sampled answer gets. Its
+#'   error falls with about the square root.
+#' @param mc_se `TRUE` to add the attribute `"mc_se"`, with each value's Monte Carlo
+#'   standard error, which is 0 where it is exact; or `FALSE`. For a most probable
+#'   level, it is the error of that level's probability.
+#' @param num_trees Whole number, to use only the first so many boosted trees, or `NULL`
 #'   for all.
 #' @param na String. `"unknown"` sums an `NA` out. `"state"` takes it as
 #'   observed to be missing, in the columns that had `NA` in training.
@@ -37,7 +53,7 @@
 #' @param future `TRUE` to run chunks of the work on the current
 #'   [future::plan()], with the same result, or `FALSE`.
 #' @returns A vector with an element for each row of `newdata`; for `"prob"`,
-#'   `"quantile"` and `"distribution"`, a matrix with a row for each. The
+#'   `"quantile"`, `"cdf"`, `"distribution"` and `"surprise"`, a matrix with a row for each. The
 #'   distribution of a number has the attributes `"edges"`, the edges of its
 #'   bins, and `"means"`, the mean value within each.
 #' @examples
@@ -59,94 +75,58 @@ predict.nrgboost <- function(
   type = "response",
   ...,
   probs = c(0.05, 0.5, 0.95),
+  at = NULL,
   num_trees = NULL,
   na = "unknown",
+  effort = 1,
+  mc_se = FALSE,
   num_threads = getOption("nrgboost.num_threads", 2),
   future = FALSE
 ) {
   check_no_dots(...)
   model <- open_model(object, num_trees)
   check_choice(type, prediction_types)
-  run <- new_run(num_threads, future = future)
+  check_flag(mc_se)
+  run <- new_run(num_threads, future = future, effort = effort)
+  run$mc_se <- mc_se
   table <- read_newdata(model, newdata)
-  if (type %in% row_types) {
-    if (!is.null(target)) {
-      fail_argument(
-        "`type = ",
-        quoted(type),
-        "` scores whole rows, and takes no `target`."
-      )
-    }
-    mention_absent(model, table)
-    score <- if (type == "energy") row_energies else row_log_densities
-    return(as.double(score(model, run, table, na)$estimate))
+  answer <- if (type %in% scoring_types) {
+    score_rows(model, run, table, target, type, if (type != "surprise" || !missing(na)) na)
+  } else {
+    check_probs(probs)
+    answer_for_target(model, run, table, target, type, if (type == "cdf") at else probs, na)
   }
-  column <- model$columns[[target_column(model, target)]]
-  check_predictable(column, type)
-  check_probs(probs)
+  warn_of_doubts(run)
+  answer
+}
+
+scoring_types <- c("log_density", "energy", "surprise")
+prediction_types <- c("response", "prob", "quantile", "cdf", "distribution", scoring_types)
+
+score_rows <- function(model, run, table, target, type, na) {
+  if (!is.null(target) && type != "log_density") {
+    fail_argument("`type = ", quoted(type), "` scores whole rows, and takes no `target`.")
+  }
+  mention_absent(model, table)
+  scores <- if (!is.null(target)) {
+    cell_log_densities(model, run, table, column_to_predict(model, target, type), na)
+  } else {
+    switch(type, energy = row_energies, log_density = row_log_densities, surprise = surprises)(model, run, table, na)
+  }
+  if (type == "log_density") {
+    warn_if_untrusted(scores$log_z_se %||% 0)
+  }
+  `attr<-`(scores$estimate, "mc_se", if (run$mc_se) scores$se)
+}
+
+answer_for_target <- function(model, run, table, target, type, at, na) {
+  column <- column_to_predict(model, target, type)
+  if (type == "cdf") {
+    check_points(column, at)
+  }
   mention_absent(model, table, except = column$name)
   bins <- encode_table(model, table, na, skip = column$name)
+  point_out_unlikely(model, run, table, bins, "newdata", mention)
   with_na <- na == "state" && type %in% c("prob", "distribution")
-  predict_column(model, run, bins, column, type, probs, with_na)
-}
-
-row_types <- c("log_density", "energy")
-prediction_types <- c("response", "prob", "quantile", "distribution", row_types)
-
-target_column <- function(model, target) {
-  names <- names(model$columns)
-  target <- target %||% model$target %||% if (length(names) == 1) names
-  if (is.null(target)) {
-    fail_argument(
-      "`target` is needed, as the model was fitted with no response.",
-      hint = paste0("Name one of its columns: ", quoted(names), ".")
-    )
-  }
-  if (rlang::is_string(target, setdiff(prediction_types, names))) {
-    fail_argument(
-      "`target` must be a column, not ",
-      quoted(target),
-      ".",
-      hint = paste0("Did you mean `type = ", quoted(target), "`?")
-    )
-  }
-  check_choice(target, names)
-  match(target, names)
-}
-
-check_predictable <- function(column, type) {
-  name <- ticked(column$name)
-  if (column$num_values == 0) {
-    fail_argument(
-      "Column ",
-      name,
-      " was all NA in training, so it cannot be predicted."
-    )
-  }
-  if (type == "prob" && column$kind == "number") {
-    fail_argument(
-      "`type = \"prob\"` is for categories, and ",
-      name,
-      " holds numbers.",
-      hint = "Use `type = \"distribution\"`, or fit it as a factor."
-    )
-  }
-  if (type == "quantile" && column$kind == "category") {
-    fail_argument(
-      "`type = \"quantile\"` is for numbers, and ",
-      name,
-      " holds categories.",
-      hint = "Use `type = \"prob\"`."
-    )
-  }
-}
-
-check_probs <- function(probs) {
-  if (
-    !is.numeric(probs) ||
-      length(probs) == 0 ||
-      !isTRUE(all(probs >= 0 & probs <= 1))
-  ) {
-    fail_argument("`probs` must be numbers from 0 to 1.")
-  }
+  predict_column(model, run, bins, column, type, at, with_na)
 }

@@ -9,8 +9,8 @@ can_list_grid <- function(model, run) {
 
 log_normaliser <- function(model, run) {
   if (can_list_grid(model, run)) {
-    everything <- c(free_query(model$grid), exact = TRUE)
-    return(backend_of(model)$masses(model, run, everything)[1, ])
+    everything <- c(free_query(model$grid), method = "list")
+    return(backend_of(model)$masses(model, run, everything)[1, 1:2])
   }
   stored <- if (run$effort == 1) model$log_z
   (stored %||% estimate_log_z(model, run))[length(model$trees) + 1, ]
@@ -20,47 +20,68 @@ log_normaliser <- function(model, run) {
 # cell that it takes to do so.
 log_clash_penalty <- log(1e-9)
 
-# Each row's energy on the grid, with its standard error.
-row_energies <- function(model, run, table, na) {
+# Each row's score on the grid, and its standard error. A row `owes` log Z unless
+# its score is already a log probability. Rows with the same `first` share errors.
+grid_scores <- function(model, run, table, na) {
   query <- new_query(model, encode_table(model, table, na))
-  masses <- log_masses(model, run, query)
-  list(
-    estimate = unname(masses[, "estimate"]) + query$clashes * log_clash_penalty,
-    se = unname(masses[, "se"]),
-    informative = rowSums(query$codes != free_code) > 0
-  )
-}
-
-# Each row's log density, and the Monte Carlo errors of it and of log Z.
-row_log_densities <- function(model, run, table, na) {
-  energies <- row_energies(model, run, table, na)
-  log_z <- log_normaliser(model, run)
+  rows <- which(rowSums(query$codes != free_code) > 0)
+  masses <- log_masses(model, for_rows(run, rows), query_rows(query, rows))
   # A row of which nothing is known has probability one, with no error.
-  informative <- energies$informative
-  estimate <- ifelse(informative, energies$estimate - log_z[["estimate"]], 0)
-  for (column in model$columns[intersect(names(model$columns), names(table))]) {
-    if (column$kind == "number") {
-      within <- log_density_within(
-        column,
-        as_number(column, table[[column$name]])
-      )
-      estimate <- estimate + replace(within, is.na(within), 0)
-    }
-  }
+  spread <- function(x) replace(numeric(nrow(table)), rows, x)
   list(
-    estimate = estimate,
-    se = energies$se * informative,
-    informative = informative,
-    log_z_se = log_z[["se"]]
+    estimate = spread(masses[, "estimate"]) + query$clashes * log_clash_penalty,
+    se = spread(masses[, "se"]),
+    owes = spread(1 - masses[, "normalised"]),
+    first = spread(attr(masses, "first"))
   )
 }
 
-# The error of log Z is shared by all rows, and their own errors are not.
-total_log_lik <- function(densities, weights = 1) {
-  shared <- sum(weights * densities$informative) * densities$log_z_se
+# The same in the data's own units.
+row_scores <- function(model, run, table, na) {
+  scores <- grid_scores(model, run, table, na)
+  for (column in model$columns[intersect(names(model$columns), names(table))]) {
+    scores$estimate <- scores$estimate + log_within(column, table[[column$name]])
+  }
+  scores
+}
+
+# Takes log Z off scores as often as they owe it. Its error is shared by all rows.
+settle <- function(model, run, scores) {
+  log_z <- if (any(scores$owes != 0)) log_normaliser(model, run) else c(0, 0)
   list(
-    estimate = sum(weights * densities$estimate),
-    se = sqrt(shared^2 + sum((weights * densities$se)^2)),
-    log_z_se = densities$log_z_se
+    estimate = scores$estimate - scores$owes * log_z[[1]],
+    se = sqrt(scores$se^2 + (scores$owes * log_z[[2]])^2),
+    log_z_se = log_z[[2]]
   )
+}
+
+row_energies <- function(model, run, table, na) {
+  scores <- grid_scores(model, run, table, na)
+  scores$owes <- scores$owes - 1
+  settle(model, run, scores)
+}
+
+row_log_densities <- function(model, run, table, na) {
+  settle(model, run, row_scores(model, run, table, na))
+}
+
+sum_scores <- function(scores, weights = 1) {
+  is_noisy <- scores$se > 0
+  errors <- rowsum((weights * scores$se)[is_noisy], scores$first[is_noisy])
+  list(estimate = sum(weights * scores$estimate), se = sqrt(sum(errors^2)), owes = sum(weights * scores$owes))
+}
+
+training_log_lik <- function(model, run) {
+  total <- model$log_lik
+  if (is.null(total$owes)) total else settle(model, run, total)
+}
+
+warn_if_untrusted <- function(log_z_se) {
+  if (log_z_se > max_trusted_se) {
+    caution(
+      "The estimate of log Z cannot be trusted: ", "its standard error is at least ", format(log_z_se, digits = 2),
+      " nats a row, and the log-likelihood may be ", "too high.",
+      hint = "Give `newdata` and a larger `effort`, such as 10."
+    )
+  }
 }

@@ -29,16 +29,16 @@ draw_table <- function(model, run, query, given, rows, count, num_sweeps) {
   )
 }
 
-# `count` rows for each row of the query, all of which meet its conditions.
-draw_rows <- function(model, run, query, given, count, num_sweeps = NULL) {
-  draw <- function(rows, count) {
-    draw_table(model, run, query, given, rows, count, num_sweeps)
+# `count` rows for each of `rows` of the query, all of which meet its conditions.
+draw_rows <- function(model, run, query, given, count, num_sweeps = NULL, rows = seq_len(nrow(given))) {
+  draw <- function(which, count) {
+    draw_table(model, run, query, given, rows[which], count, num_sweeps)
   }
   judged <- Filter(function(rule) !is.null(rule_steps(rule)$judge), query$rules)
-  if (length(judged) == 0 || count * nrow(given) == 0) {
-    return(draw(seq_len(nrow(given)), count))
+  if (length(judged) == 0 || count * length(rows) == 0) {
+    return(draw(seq_along(rows), count))
   }
-  draw_until_met(draw, judged, nrow(given), count)
+  draw_until_met(draw, judged, length(rows), count)
 }
 
 # Calls draw(rows, count) until each of `num_given` rows has `nsim` draws that

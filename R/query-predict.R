@@ -2,48 +2,34 @@
 
 # `bins` says what is known of every column, and nothing of the target. The type
 # "guess" is a response that the column itself could hold, and "bins" is the
-# bare matrix of chances.
-predict_column <- function(
-  model,
-  run,
-  bins,
-  column,
-  type,
-  probs = NULL,
-  with_na = FALSE
-) {
+# bare matrix of chances. `at` has the probabilities of quantiles, or the points of
+# a distribution function.
+predict_column <- function(model, run, bins, column, type, at = NULL, with_na = FALSE) {
   place <- locate_column(model, column$name)
-  query <- new_query(
-    model,
-    bins,
-    valued = if (!with_na) column$name,
-    target = place$variable
-  )
+  query <- new_query(model, bins, valued = if (!with_na) column$name, target = place$variable)
   is_point <- type %in% c("response", "guess")
   answer <- if (is_point && column$kind == "number") {
-    conditional_means(
-      model,
-      run,
-      query,
-      place$variable,
-      c(bin_means(column), 0)[place$bins]
-    )
+    conditional_means(model, run, query, place$variable, c(bin_means(column), 0)[place$bins])
   } else {
-    statistic <- if (type == "quantile") bin_quantiles else bin_chances
-    summary <- list(
-      summarise_states,
-      place$bins,
-      if (is_point) bin_mode else statistic,
-      column,
-      probs
-    )
+    statistic <- switch(type, quantile = bin_quantiles, cdf = bin_cdf, guess = bin_mode, bin_chances)
+    summary <- list(summarise_states, place$bins, statistic, column, at)
     conditionals(model, run, query, place$variable, summary)
   }
-  if (type == "bins") {
-    answer
-  } else {
-    shape_prediction(answer, column, type, probs, with_na)
+  shape <- function(x) shape_prediction(x, column, type, at, with_na)
+  if (!run$mc_se) {
+    return(shape(answer))
   }
+  is_error <- seq_len(ncol(answer)) > ncol(answer) / 2
+  values <- answer[, !is_error, drop = FALSE]
+  errors <- answer[, is_error, drop = FALSE]
+  errors <- if (is_point) {
+    errors[cbind(seq_len(nrow(values)), max.col(values, "first"))]
+  } else if (type %in% c("prob", "distribution")) {
+    as_bare_matrix(shape(errors))
+  } else {
+    errors
+  }
+  `attr<-`(shape(values), "mc_se", errors)
 }
 
 # Sums the chances of a variable's states into those of one column's bins.
@@ -60,34 +46,76 @@ bin_mode <- function(chances, column, probs) cbind(max.col(t(chances), "first"))
 
 bin_quantiles <- function(chances, column, probs) {
   chances <- t(chances)[, seq_len(column$num_values), drop = FALSE]
-  through <- chances
-  for (bin in seq_len(ncol(chances))[-1]) {
-    through[, bin] <- through[, bin - 1] + chances[, bin]
-  }
+  through <- t(running_sums(t(chances)))
   rows <- seq_len(nrow(chances))
   quantiles <- lapply(probs, function(prob) {
     wanted <- max(prob, 1e-300) * through[, ncol(through)]
     at <- cbind(rows, rowSums(through < wanted) + 1)
+    if (column$kind == "category") {
+      return(at[, 2])
+    }
     within <- 1 - (through[at] - wanted) / chances[at]
     decode_number(column, at[, 2], pmax(within, 0))
   })
   matrix(unlist(quantiles), ncol = length(probs))
 }
 
-shape_prediction <- function(answer, column, type, probs, with_na) {
-  is_number <- column$kind == "number"
-  if (type %in% c("response", "guess")) {
-    as_value <- if (type == "guess") as_guess else as_statistic
-    restore <- if (is_number) as_value else decode_category
-    return(restore(column, answer[, 1]))
+bin_cdf <- function(chances, column, at) {
+  shares <- lapply(seq_along(at), function(i) {
+    pmin(colSums(chances * c(shares_up_to(column, at[i]), if (column$has_na) 0)), 1)
+  })
+  matrix(unlist(shares), ncol = length(at))
+}
+
+# The share of each bin that is at most a value of the column.
+shares_up_to <- function(column, value) {
+  if (column$kind == "category") {
+    return(column$used <= match_labels(as.character(value), column$labels))
   }
-  if (type == "quantile") {
-    colnames(answer) <- paste0(signif(100 * probs, 7), "%")
+  pieces <- column$pieces
+  number <- as_number(column, value)
+  position <- to_position(column$lattice, number)
+  along <- if (column$lattice$step > 0) {
+    (floor(position + 1e-7) - pieces$low + 1) / (pieces$high - pieces$low + 1)
+  } else {
+    (position - pieces$low) / (pieces$high - pieces$low)
+  }
+  along <- ifelse(is.na(pieces$exact) & !is.nan(along), along, pmax(pieces$exact, -Inf, na.rm = TRUE) <= number)
+  sum_by(pieces$share * pmin(pmax(along, 0), 1), pieces$bin, column$num_values)
+}
+
+shape_point <- function(answer, column, type) {
+  if (column$kind == "number") {
+    return((if (type == "guess") as_guess else as_statistic)(column, answer[, 1]))
+  }
+  decode_category(column, if (type == "guess") answer[, 1] else max.col(answer, "first"))
+}
+
+shape_quantiles <- function(answer, column, probs) {
+  colnames(answer) <- paste0(signif(100 * probs, 7), "%")
+  if (column$kind == "number") {
     return(as_statistic(column, answer))
   }
-  values <- answer[, seq_len(column$num_values), drop = FALSE]
+  levels <- decode_category(column, answer)
+  `attributes<-`(levels, c(attributes(answer), attributes(levels)))
+}
+
+shape_prediction <- function(answer, column, type, at, with_na) {
+  switch(
+    type,
+    bins = answer,
+    response = ,
+    guess = shape_point(answer, column, type),
+    quantile = shape_quantiles(answer, column, at),
+    cdf = `colnames<-`(answer, as.character(at)),
+    shape_chances(answer, column, with_na)
+  )
+}
+
+shape_chances <- function(answer, column, with_na) {
+values <- answer[, seq_len(column$num_values), drop = FALSE]
   absent <- if (with_na && column$has_na) cbind(`NA` = answer[, ncol(answer)])
-  if (is_number) {
+  if (column$kind == "number") {
     return(with_bin_edges(cbind(values, absent), column))
   }
   chances <- matrix(0, nrow(answer), length(column$labels))

@@ -73,7 +73,7 @@ free_query <- function(grid) {
 }
 
 # The query of `given` and `where`, which must be possible.
-conditioned_query <- function(model, given, conditions, na) {
+conditioned_query <- function(model, run, given, conditions, na) {
   bins <- encode_table(model, given, na, on_unseen = function(problem) {
     fail_column(
       problem,
@@ -88,5 +88,8 @@ conditioned_query <- function(model, given, conditions, na) {
   if (!is.null(query$conflict)) {
     do.call(fail_rule, query$conflict)
   }
+  point_out_unlikely(model, run, given, bins, "given", caution)
   query
 }
+
+is_scorable <- function(query) rowSums(query$codes < 0) == 0 & query$clashes == 0

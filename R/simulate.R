@@ -2,9 +2,9 @@
 #'
 #' @details
 #' Where the unknown cells are few enough to list, draws are exact. Otherwise
-#' each row is the end of its own Gibbs chain. A free chain starts from one of
-#' the model samples that the fit kept. A conditioned one is annealed from the
-#' starting model through the trees, which puts it in the right mode.
+#' each row is the end of its own Gibbs chain, which starts from the model samples
+#' that the fit kept. Under conditions, those samples are first reweighted and moved
+#' to meet them, one column at a time, which keeps each cluster at its right share.
 #'
 #' In `where`, conditions on single columns joined by `&` restrict the chains,
 #' so a rare one costs no more than a common one. Any other condition is met by
@@ -19,7 +19,9 @@
 #' @param seed Whole number, or `NULL`, as for [stats::simulate()]. With a seed,
 #'   R's random state is left as it was.
 #' @param given A data frame of fixed values, which come back exactly as given,
-#'   or `NULL`. An `NA` or an absent column is drawn.
+#'   or `NULL`. An `NA` or an absent column is drawn. A column that the model
+#'   lacks, such as an id, is passed through. A warning points out values far
+#'   outside the training data, and combinations that are all but impossible.
 #' @param where A one-sided formula that every row meets, such as
 #'   `~ age > 60 & sex == "Female"`, or `NULL`.
 #' @param num_sweeps Whole number, or `NULL` for 6. How many times each chain
@@ -57,11 +59,13 @@ simulate.nrgboost <- function(
   check_count(num_sweeps, 0, 1e6, null_ok = TRUE)
   run <- new_run(num_threads, future = future)
   given <- read_given(model, given)
-  query <- conditioned_query(model, given, read_where(model, where), na)
+  query <- conditioned_query(model, run, given, read_where(model, where), na)
   check_size(nsim * nrow(given), length(model$columns), "`nsim`")
   state <- seed_attribute(seed)
   rows <- with_seed(seed, draw_rows(model, run, query, given, nsim, num_sweeps))
-  rows <- in_container(rows, object$container)
+  passed <- given[!names(given) %in% names(model$columns)]
+  passed <- take_rows(passed, rep(seq_len(nrow(given)), each = nsim))
+  rows <- in_container(new_table(c(passed, rows), nrow(passed)), object$container)
   if (inherits(rows, "data.table")) {
     # `attr<-` would copy it, and so stop `:=` from working in place.
     data.table::setattr(rows, "seed", state)

@@ -22,7 +22,8 @@
 #' nobs(fit)
 #' @export
 summary.nrgboost <- function(object, ...) {
-  check_model(object)
+  model <- open_model(object)
+  log_lik <- training_log_lik(model, new_run(getOption("nrgboost.num_threads", 2)))
   structure(
     list(
       call = object$call,
@@ -31,9 +32,9 @@ summary.nrgboost <- function(object, ...) {
       num_trees = length(object$trees),
       target = object$target,
       settings = public_settings(object),
-      columns = column_table(object),
-      log_lik = object$log_lik$estimate / object$num_rows,
-      log_lik_se = object$log_lik$log_z_se
+      columns = column_table(model),
+      log_lik = log_lik$estimate / object$num_rows,
+      log_lik_se = log_lik$log_z_se
     ),
     class = "summary.nrgboost"
   )
@@ -84,6 +85,7 @@ heading_of <- function(model) {
     ),
     paste0("  Columns: ", listed(names(model$columns), max = 8)),
     if (!is.null(model$target)) paste0("  Default target: ", model$target),
+    describe_start(model),
     paste0(
       "  Trees: ",
       counted(length(model$trees)),
@@ -93,6 +95,14 @@ heading_of <- function(model) {
     ),
     describe_validation(model$validation, length(model$trees))
   )
+}
+
+describe_start <- function(model) {
+  parts <- c(
+    if (length(model$sharp$trees) > 0) counted(length(model$sharp$trees), "sharp tree"),
+    if (!is.null(model$pair)) "a pair term"
+  )
+  if (length(parts) > 0) paste("  Learnt start:", paste(parts, collapse = " and "))
 }
 
 describe_validation <- function(validation, num_trees) {
@@ -120,7 +130,7 @@ column_table <- function(model) {
   columns <- unname(model$columns)
   variable <- variable_of(model)
   leader <- vapply(model$variables[variable], function(v) v$columns[1], 1L)
-  nodes <- as.integer(unlist(lapply(model$trees, `[[`, "column")))
+  nodes <- as.integer(unlist(lapply(model$trees, `[[`, "variable")))
   splits <- tabulate(nodes + 1L, length(model$variables))
   data.frame(
     column = names(model$columns),

@@ -28,3 +28,16 @@ number_patterns <- function(vectors) {
 probe_rows <- function(num_rows) {
   unique(round(seq(1, num_rows, length.out = 1000)))
 }
+
+# Down each column of a matrix.
+running_sums <- function(x) {
+  for (row in seq_len(nrow(x))[-1]) {
+    x[row, ] <- x[row - 1, ] + x[row, ]
+  }
+  x
+}
+
+# From 0 at `from` to 1 at `to`, evenly in the log of `x`.
+ramp <- function(x, from, to) clamp(log(x / from) / log(to / from), 0, 1)
+
+as_bare_matrix <- function(x) `attributes<-`(x, list(dim = dim(x)))

@@ -1,10 +1,13 @@
 # A run: how a call does its work, apart from the model that it works on.
 
+# In the order of nrg_kernel_kind in the core.
+kernel_choices <- c("portable", "avx2", "auto")
+
 # It carries the options too, so that it means the same on a worker. With no
 # `seed`, sampled answers take the model's own.
 new_run <- function(num_threads, verbose = FALSE, future = FALSE, effort = 1) {
   kernel <- getOption("nrgboost.kernel", "auto")
-  check_choice(kernel, c("auto", "portable"), "options(nrgboost.kernel)")
+  check_choice(kernel, kernel_choices, "options(nrgboost.kernel)")
   check_count(num_threads, 1, 1024)
   verbose <- verbose %||% shows_progress()
   check_flag(verbose)
@@ -16,7 +19,11 @@ new_run <- function(num_threads, verbose = FALSE, future = FALSE, effort = 1) {
     future = future,
     effort = effort,
     seed = NULL,
-    portable = kernel == "portable",
+    kernel = match(kernel, kernel_choices) - 1L,
+    mc_se = FALSE,
+    # Rows whose sampled answers stayed too noisy, by their `row_numbers`.
+    doubts = new.env(parent = emptyenv()),
+    row_numbers = NULL,
     # Tests set this to 0, to reach the sampled answers on listable tables.
     max_lanes = getOption("nrgboost.max_lanes", 1024)
   )
@@ -31,4 +38,24 @@ reseeded <- function(run) {
 # A future's worker learns from this option how many cores are its own.
 cores_given <- function() {
   if (isNamespaceLoaded("future")) max(getOption("mc.cores", Inf), 1) else Inf
+}
+
+# A run for some of another's rows.
+for_rows <- function(run, rows) {
+  run$row_numbers <- run$row_numbers[rows] %||% rows
+  run
+}
+
+note_doubts <- function(run, rows) {
+  run$doubts$rows <- union(run$doubts$rows, for_rows(run, rows)$row_numbers)
+}
+
+warn_of_doubts <- function(run) {
+  rows <- sort(as.integer(run$doubts$rows))
+  if (length(rows) > 0) {
+    caution(
+      "The sampled answer is too noisy to trust in ", if (length(rows) == 1) "row " else "rows ", listed(rows, 10), ".",
+      hint = paste0("Raise `effort`, for example to ", min(10 * run$effort, 1000), ", or give more of the row's cells.")
+    )
+  }
 }

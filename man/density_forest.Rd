@@ -15,6 +15,7 @@ density_forest(
   column_share = 0.5,
   num_bins = NULL,
   weights = NULL,
+  weight_type = NULL,
   num_threads = getOption("nrgboost.num_threads", 2),
   verbose = NULL
 )
@@ -48,12 +49,15 @@ column.}
 \item{num_bins}{Whole number from 2 to 4,096, or \code{NULL} to choose it. The
 most bins for a column of numbers.}
 
-\item{weights}{Numeric vector with an element for each row, or \code{NULL}. A
-weight of 2 means the row twice, so rescale sampling weights to a mean of
-\enumerate{
-\item With a formula it is looked up in \code{data} first, and \code{.} then leaves that
-column out.
-}}
+\item{weights}{Numeric vector with an element for each row, or \code{NULL}. With a
+formula it is looked up in \code{data} first, and \code{.} then leaves that column
+out.}
+
+\item{weight_type}{String, or \code{NULL} for \code{"frequency"} if all weights are whole
+and \code{"sampling"} if not. A frequency weight of 2 means the row twice.
+Sampling weights, such as a survey's, say how much of the population a row
+stands for. Their scale does not matter, and the evidence goes by their
+effective number of rows.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
 

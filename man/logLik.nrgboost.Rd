@@ -2,17 +2,27 @@
 % Please edit documentation in R/logLik.R
 \name{logLik.nrgboost}
 \alias{logLik.nrgboost}
+\alias{print.nrg_logLik}
+\alias{AIC.nrgboost}
+\alias{BIC.nrgboost}
 \title{Log-likelihood of a model}
 \usage{
 \method{logLik}{nrgboost}(
   object,
   newdata = NULL,
   ...,
+  target = NULL,
   num_trees = NULL,
   na = "unknown",
   effort = 1,
   num_threads = getOption("nrgboost.num_threads", 2)
 )
+
+\method{print}{nrg_logLik}(x, ...)
+
+\method{AIC}{nrgboost}(object, ..., k = 2)
+
+\method{BIC}{nrgboost}(object, ...)
 }
 \arguments{
 \item{object}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
@@ -23,16 +33,23 @@ their weights and with \code{NA} as a state.}
 
 \item{...}{Must be empty.}
 
-\item{num_trees}{Whole number, to use only the first so many trees, or \code{NULL}
+\item{target}{String, for the conditional log-likelihood of that column given
+the others, over the rows of \code{newdata} that have it; or \code{NULL} for whole rows.}
+
+\item{num_trees}{Whole number, to use only the first so many boosted trees, or \code{NULL}
 for all.}
 
 \item{na}{String. \code{"unknown"} sums an \code{NA} out. \code{"state"} takes it as
 observed to be missing, in the columns that had \code{NA} in training.}
 
-\item{effort}{Number from 1 to 1,000. Above 1, log Z is estimated afresh for
-\code{newdata}, with that many times the work.}
+\item{effort}{Number from 1 to 1,000. Above 1, log Z and sampled rows get that
+many times the work. It needs \code{newdata}.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
+
+\item{x}{An object from \code{logLik()}.}
+
+\item{k}{Number, as for \code{\link[=AIC]{AIC()}}.}
 }
 \value{
 An object of class \code{"logLik"}, with the attributes \code{nobs}, \code{df} and
@@ -51,14 +68,16 @@ numbers as continuous, add the same uniform noise within that resolution to
 the data of both.
 
 The normalising constant, log Z, is exact where the grid of bins is small
-enough to list, and for a density forest. Otherwise it is estimated when the
-model is fitted, from 16 independent groups of chains that no tree was fitted
-to. There is a warning if they disagree too much to be trusted. The estimate
-then tends to be too low, and so the log-likelihood too high.
+enough to list, and for a density forest. Otherwise it is estimated when first
+needed, always with the same result, from 16 independent groups of chains that
+no tree was fitted to. There is a warning if they disagree too much to be
+trusted. The estimate then tends to be too low, and so the log-likelihood too
+high.
 }
 \section{AIC}{
 \code{df} counts the free values in the starting model and the leaves, so that
-\code{\link[=AIC]{AIC()}} and \code{\link[=BIC]{BIC()}} return a number. That number cannot rank models. Leaves
+\code{\link[=AIC]{AIC()}} and \code{\link[=BIC]{BIC()}} return a number. That number cannot rank models, and a
+message says so. Leaves
 are shrunk, which makes the count too high, and splits are chosen from the
 data, which makes it too low. Compare \code{logLik(fit, newdata)} on held-out rows
 instead.

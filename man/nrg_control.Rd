@@ -6,6 +6,7 @@
 \usage{
 nrg_control(
   ...,
+  start = "learnt",
   num_model_samples = NULL,
   max_ratio_in_leaf = NULL,
   p_refresh = NULL,
@@ -17,11 +18,15 @@ nrg_control(
   min_data_in_leaf = 0,
   blind_gain = NULL,
   column_share = NULL,
-  uniform_mixture = 0.01
+  uniform_mixture = 1e-04
 )
 }
 \arguments{
 \item{...}{Must be empty, so that every setting is named in full.}
+
+\item{start}{String. \code{"learnt"} starts boosting from sharp trees and a pair term,
+which keep relations at their full strength. \code{"independent"} starts from
+independent columns, as the paper does.}
 
 \item{num_model_samples}{Whole number, up to 33,554,432, or \code{NULL}. The size
 of the pool of model samples that each tree is fitted against. It is
@@ -77,7 +82,7 @@ to change each.
 paper <- nrg_control(
   pool = "rejection", num_model_samples = 4096, leaf_prior = 0,
   max_ratio_in_leaf = 2, blind_gain = 0, column_share = 1,
-  uniform_mixture = 0.1
+  uniform_mixture = 0.1, start = "independent"
 )
 nrgboost(faithful, num_trees = 20, control = paper)
 }

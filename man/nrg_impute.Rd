@@ -10,6 +10,7 @@ nrg_impute(
   m = NULL,
   seed = NULL,
   ...,
+  effort = 1,
   num_threads = getOption("nrgboost.num_threads", 2),
   future = FALSE
 )
@@ -27,6 +28,9 @@ it was.}
 
 \item{...}{Must be empty.}
 
+\item{effort}{Number from 1 to 1,000. How much work a sampled answer gets. Its
+error falls with about the square root.}
+
 \item{num_threads}{Whole number. The result does not depend on it.}
 
 \item{future}{\code{TRUE} to run chunks of the work on the current
@@ -34,8 +38,8 @@ it was.}
 }
 \value{
 \code{newdata} with its observed cells and types unchanged and its \code{NA}
-filled in, or a list of \code{m} such tables. Only a column that had no values
-in training stays \code{NA}.
+filled in, or a list of \code{m} such tables. A cell stays \code{NA} only if a rule
+skips it, or its column had no values in training.
 }
 \description{
 Replaces each \code{NA} with the model's best guess, or with draws from its

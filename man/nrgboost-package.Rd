@@ -18,6 +18,14 @@ available, and \code{"portable"} never does.
 }
 }
 
+\section{Conditions}{
+
+Every error has the class \code{nrgboost_error}, and one for its kind:
+\code{nrgboost_error_argument}, \verb{_table}, \verb{_column}, \verb{_rule}, \verb{_limit}, \verb{_package},
+\verb{_model} or \verb{_memory}. All but the last two are also \code{nrgboost_error_input}.
+Warnings are \code{nrgboost_warning}, and messages \code{nrgboost_message}.
+}
+
 \author{
 \strong{Maintainer}: The nrgboost developers \email{maintainers@nrgboost.invalid} [copyright holder]
 

@@ -13,6 +13,7 @@ nrgboost(
   shrinkage = NULL,
   validation = NULL,
   weights = NULL,
+  weight_type = NULL,
   focus = 0,
   control = nrg_control(),
   num_threads = getOption("nrgboost.num_threads", 2),
@@ -40,16 +41,20 @@ tree's best step that is taken.}
 \item{validation}{A data frame of rows on which to stop early; or a number,
 the share of \code{data} to hold out for that, with 0 for none; or \code{NULL}.}
 
-\item{weights}{Numeric vector with an element for each row, or \code{NULL}. A
-weight of 2 means the row twice, so rescale sampling weights to a mean of
-\enumerate{
-\item With a formula it is looked up in \code{data} first, and \code{.} then leaves that
-column out.
-}}
+\item{weights}{Numeric vector with an element for each row, or \code{NULL}. With a
+formula it is looked up in \code{data} first, and \code{.} then leaves that column
+out.}
+
+\item{weight_type}{String, or \code{NULL} for \code{"frequency"} if all weights are whole
+and \code{"sampling"} if not. A frequency weight of 2 means the row twice.
+Sampling weights, such as a survey's, say how much of the population a row
+stands for. Their scale does not matter, and the evidence goes by their
+effective number of rows.}
 
 \item{focus}{Number from 0 to 1. The share of trees that are fitted to the
-conditional likelihood of the formula's response. 0.5 predicts that column
-better, and the result is still one joint model. 0 is the paper's method.}
+conditional likelihood of the formula's response. 0.5 helps most
+on wide tables, and little or not at all on narrow ones. The result is
+still one joint model. 0 is the paper's method.}
 
 \item{control}{A list from \code{\link[=nrg_control]{nrg_control()}}.}
 
@@ -79,7 +84,9 @@ smaller trees are tried too. A tiny table gets more trees than its few
 held-out rows ask for.
 
 The fit takes its seed from R's generator, so \code{\link[=set.seed]{set.seed()}} reproduces it, on
-any number of threads.
+any number of threads. That holds for one build of R and of the package on
+one kind of processor: others, such as those with fused multiply-add, round
+differently.
 
 \link{nrgboost-data} describes the column types, missing values and limits.
 }

@@ -41,7 +41,7 @@ and the default target for a conditional.}
 
 \item{main}{String, a title for the whole figure, or \code{NULL}.}
 
-\item{num_trees}{Whole number, to use only the first so many trees, or \code{NULL}
+\item{num_trees}{Whole number, to use only the first so many boosted trees, or \code{NULL}
 for all.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}

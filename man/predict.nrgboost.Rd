@@ -11,8 +11,11 @@
   type = "response",
   ...,
   probs = c(0.05, 0.5, 0.95),
+  at = NULL,
   num_trees = NULL,
   na = "unknown",
+  effort = 1,
+  mc_se = FALSE,
   num_threads = getOption("nrgboost.num_threads", 2),
   future = FALSE
 )
@@ -21,7 +24,7 @@
 \item{object}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
 
 \item{newdata}{A data frame or a matrix. Its values of the target are
-ignored.}
+ignored, except by \code{"log_density"}.}
 
 \item{target}{String, the column to predict. \code{NULL} means the response of the
 model's formula.}
@@ -31,11 +34,17 @@ model's formula.}
 \item \code{"response"}: the conditional mean of a number or date, or the most
 probable level of a factor.
 \item \code{"prob"}: the probability of each level.
-\item \code{"quantile"}: quantiles of a number or date.
+\item \code{"quantile"}: quantiles of a number, a date or an ordered factor.
+\item \code{"cdf"}: the probability of a value no greater than each of \code{at}.
 \item \code{"distribution"}: the probability of each of the target's bins.
 \item \code{"log_density"}: the normalised log density of each whole row, in the
 data's own units. Low values mark outliers. It is finite everywhere, and
-falls outside the training range.
+falls outside the training range. With an explicit \code{target}, it is that of
+the row's own value of the target, given the rest.
+\item \code{"surprise"}: for each cell, minus the log of the probability of a value at
+most this likely, given the rest of its row. The highest in a row marks the
+cell most likely to be wrong. An unseen level scores \code{Inf}. Unless \code{na} is
+given, an \code{NA} is not judged, and is a state to the other cells.
 \item \code{"energy"}: the log probability of the row's bins, up to a constant.
 }}
 
@@ -43,11 +52,20 @@ falls outside the training range.
 
 \item{probs}{Numeric vector of probabilities, for \code{type = "quantile"}.}
 
-\item{num_trees}{Whole number, to use only the first so many trees, or \code{NULL}
+\item{at}{Vector of the target's type, for \code{type = "cdf"}.}
+
+\item{num_trees}{Whole number, to use only the first so many boosted trees, or \code{NULL}
 for all.}
 
 \item{na}{String. \code{"unknown"} sums an \code{NA} out. \code{"state"} takes it as
 observed to be missing, in the columns that had \code{NA} in training.}
+
+\item{effort}{Number from 1 to 1,000. How much work a sampled answer gets. Its
+error falls with about the square root.}
+
+\item{mc_se}{\code{TRUE} to add the attribute \code{"mc_se"}, with each value's Monte Carlo
+standard error, which is 0 where it is exact; or \code{FALSE}. For a most probable
+level, it is the error of that level's probability.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
 
@@ -56,7 +74,7 @@ observed to be missing, in the columns that had \code{NA} in training.}
 }
 \value{
 A vector with an element for each row of \code{newdata}; for \code{"prob"},
-\code{"quantile"} and \code{"distribution"}, a matrix with a row for each. The
+\code{"quantile"}, \code{"cdf"}, \code{"distribution"} and \code{"surprise"}, a matrix with a row for each. The
 distribution of a number has the attributes \code{"edges"}, the edges of its
 bins, and \code{"means"}, the mean value within each.
 }
@@ -67,9 +85,13 @@ Predict any column, or score whole rows
 Columns of \code{newdata} are matched by name, and levels by label. An \code{NA}, an
 absent column or an unseen level is unknown, and is summed out. That is exact
 for one unknown column, and wherever the unknown cells have up to 1,024
-combinations. Otherwise the answer is a Monte Carlo average, whose random
-numbers come from the model and the row alone: it never depends on the other
-rows or on R's random state.
+combinations. Otherwise the answer is sampled, with random numbers that come
+from the model and the row alone: it never depends on the other rows or on R's
+random state. A noisy row gets up to 16 times the effort. If a probability's
+error is still over 0.06, or a log density's over 0.5, a warning names the row.
+
+A message points out values far outside the training data, and combinations
+that the model holds all but impossible.
 
 A prediction is for a value that is not missing. If the target had \code{NA} in
 training, \code{type = "prob"} or \code{"distribution"} with \code{na = "state"} adds a last

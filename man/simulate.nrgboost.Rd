@@ -31,7 +31,9 @@ R's random state is left as it was.}
 \item{...}{Must be empty.}
 
 \item{given}{A data frame of fixed values, which come back exactly as given,
-or \code{NULL}. An \code{NA} or an absent column is drawn.}
+or \code{NULL}. An \code{NA} or an absent column is drawn. A column that the model
+lacks, such as an id, is passed through. A warning points out values far
+outside the training data, and combinations that are all but impossible.}
 
 \item{where}{A one-sided formula that every row meets, such as
 \code{~ age > 60 & sex == "Female"}, or \code{NULL}.}
@@ -43,7 +45,7 @@ redraws every column at the end. Raise it if \code{\link[=nrg_check]{nrg_check()
 their probability to the power \code{1 / temperature}, so a value under 1 gives
 more typical rows.}
 
-\item{num_trees}{Whole number, to use only the first so many trees, or \code{NULL}
+\item{num_trees}{Whole number, to use only the first so many boosted trees, or \code{NULL}
 for all.}
 
 \item{na}{String. \code{"unknown"} sums an \code{NA} out. \code{"state"} takes it as
@@ -64,9 +66,9 @@ Draw synthetic rows
 }
 \details{
 Where the unknown cells are few enough to list, draws are exact. Otherwise
-each row is the end of its own Gibbs chain. A free chain starts from one of
-the model samples that the fit kept. A conditioned one is annealed from the
-starting model through the trees, which puts it in the right mode.
+each row is the end of its own Gibbs chain, which starts from the model samples
+that the fit kept. Under conditions, those samples are first reweighted and moved
+to meet them, one column at a time, which keeps each cluster at its right share.
 
 In \code{where}, conditions on single columns joined by \code{&} restrict the chains,
 so a rare one costs no more than a common one. Any other condition is met by

@@ -5,6 +5,8 @@
 #include "entries.h"
 
 #include <R_ext/Utils.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/rng.h"
@@ -36,14 +38,30 @@ static uint64_t sum_bytes(uint64_t sum, const uint8_t *bytes, size_t count) {
   return sum;
 }
 
+enum { DROPPED_BITS = 20, MARGIN = 16 };
+
+static uint64_t bits_of(double value) {
+  uint64_t bits = UINT64_C(0x7FF8) << 48; // one pattern for every NaN
+  if (!ISNAN(value)) {
+    memcpy(&bits, &value, sizeof bits);
+  }
+  return bits + (1U << (DROPPED_BITS - 1));
+}
+
 // The last bits are rounded away, as saveRDS(ascii = TRUE) does not keep them.
-static uint64_t sum_doubles(uint64_t sum, const double *values, size_t count) {
+// With no `nudge`, a value that could round either way counts as its text would.
+// Format 1 has a nudge of zero, and others can undo what text did to it.
+static uint64_t sum_doubles(uint64_t sum, const double *values, size_t count, int32_t nudge) {
   for (size_t i = 0; i < count; i++) {
-    uint64_t bits = UINT64_C(0x7FF8) << 48; // one pattern for every NaN
-    if (!ISNAN(values[i])) {
-      memcpy(&bits, &values[i], sizeof bits);
+    uint64_t bits = bits_of(values[i]);
+    if (nudge != NA_INTEGER) {
+      bits += (uint64_t)nudge;
+    } else if ((bits + MARGIN) % (1U << DROPPED_BITS) < (uint64_t)2 * MARGIN) {
+      char text[32];
+      (void)snprintf(text, sizeof text, "%.16g", values[i]);
+      bits = bits_of(strtod(text, NULL));
     }
-    sum = absorb(sum, (bits + (1U << 19)) >> 20);
+    sum = absorb(sum, bits >> DROPPED_BITS);
   }
   return sum;
 }
@@ -59,7 +77,7 @@ static uint64_t sum_string(uint64_t sum, SEXP string) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): R checks the stack at each level.
-static uint64_t sum_object(uint64_t sum, SEXP object) {
+static uint64_t sum_object(uint64_t sum, SEXP object, int32_t nudge) {
   R_CheckStack();
   sum = nrg_key(sum, (uint64_t)TYPEOF(object));
   if (!Rf_isVector(object)) {
@@ -67,14 +85,14 @@ static uint64_t sum_object(uint64_t sum, SEXP object) {
   }
   const R_xlen_t length = XLENGTH(object);
   sum = sum_object(nrg_key(sum, (uint64_t)length),
-                   Rf_getAttrib(object, R_NamesSymbol));
+                   Rf_getAttrib(object, R_NamesSymbol), nudge);
   switch (TYPEOF(object)) {
   case LGLSXP:
     return sum_integers(sum, LOGICAL(object), (size_t)length);
   case INTSXP:
     return sum_integers(sum, INTEGER(object), (size_t)length);
   case REALSXP:
-    return sum_doubles(sum, REAL(object), (size_t)length);
+    return sum_doubles(sum, REAL(object), (size_t)length, nudge);
   case RAWSXP:
     return sum_bytes(sum, RAW(object), (size_t)length);
   default:
@@ -82,12 +100,13 @@ static uint64_t sum_object(uint64_t sum, SEXP object) {
       sum = sum_string(sum, STRING_ELT(object, i));
     }
     for (R_xlen_t i = 0; i < length && TYPEOF(object) == VECSXP; i++) {
-      sum = sum_object(sum, VECTOR_ELT(object, i));
+      sum = sum_object(sum, VECTOR_ELT(object, i), nudge);
     }
     return sum;
   }
 }
 
-SEXP ffi_checksum(SEXP object) {
-  return Rf_ScalarReal((double)(nrg_key(sum_object(0, object), 0) >> 11));
+SEXP ffi_checksum(SEXP args) {
+  const uint64_t sum = sum_object(0, nrg_field(args, "fields", VECSXP), Rf_asInteger(nrg_field(args, "nudge", INTSXP)));
+  return Rf_ScalarReal((double)(nrg_key(sum, 0) >> 11));
 }

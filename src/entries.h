@@ -5,6 +5,8 @@
 #include "bridge.h"
 
 // fit.c
+SEXP ffi_grow_sharp(SEXP args);
+SEXP ffi_fit_pair(SEXP args);
 SEXP ffi_boost(SEXP args);
 SEXP ffi_density_tree(SEXP args);
 
@@ -15,6 +17,8 @@ SEXP ffi_estimate_masses(SEXP args);
 SEXP ffi_estimate_chances(SEXP args);
 SEXP ffi_estimate_log_z(SEXP args);
 SEXP ffi_draw_given(SEXP args);
+SEXP ffi_carry(SEXP args);
+SEXP ffi_unlikely(SEXP args);
 SEXP ffi_sweep(SEXP args);
 SEXP ffi_pseudo_likelihood(SEXP args);
 SEXP ffi_forest_sum(SEXP args);
@@ -25,6 +29,6 @@ SEXP ffi_capabilities(SEXP args);
 SEXP ffi_nearest(SEXP args);
 
 // checksum.c
-SEXP ffi_checksum(SEXP object);
+SEXP ffi_checksum(SEXP args);
 
 #endif

@@ -3,6 +3,8 @@
 
 #include "core/boosting/boost.h"
 #include "core/forest/density_tree.h"
+#include "core/start/pair_fit.h"
+#include "core/start/sharp.h"
 
 enum { MAX_TREES = 100000, MAX_POOL_BLOCKS = 1 << 17 };
 
@@ -38,7 +40,8 @@ static nrg_boost_settings read_boost_settings(SEXP args,
                                               const nrg_model *model) {
   SEXP list = nrg_field(args, "settings", VECSXP);
   nrg_boost_settings settings = {
-      .num_trees = nrg_read_int(args, "num_trees", model->num_trees, MAX_TREES),
+      .num_trees = nrg_read_int(args, "num_trees", model->num_trees - model->num_sharp, MAX_TREES),
+.target_weight = nrg_read_number(args, "target_weight", 0, 1),
       .shrinkage = nrg_read_number(list, "shrinkage", 0, 1),
       .focus = nrg_read_number(list, "focus", 0, 1),
       .target = nrg_read_int(args, "target", 0, model->grid.num_variables - 1),
@@ -65,7 +68,7 @@ static SEXP boost(nrg_context *context, SEXP args) {
       (size_t)nrg_read_int(args, "num_starts", 0, MAX_POOL_BLOCKS * NRG_LANES);
   nrg_expect_sound(context, data.rows.count > 0);
 
-  const char *names[] = {"trees", "gains", "scores", "starts", ""};
+  const char *names[] = {"trees", "gains", "scores", "starts", "in_range", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
   const size_t length = (size_t)settings.num_trees + 1;
   const nrg_boost_record record = {
@@ -75,15 +78,11 @@ static SEXP boost(nrg_context *context, SEXP args) {
   for (size_t i = 0; i < length; i++) {
     record.scores[i] = NA_REAL;
   }
-  nrg_boost(context, &model, data, validation, &settings, &record);
-
-  SEXP trees =
-      SET_VECTOR_ELT(result, 0, Rf_allocVector(VECSXP, model.num_trees));
-  for (int32_t t = 0; t < model.num_trees; t++) {
-    SET_VECTOR_ELT(trees, t, nrg_write_tree(&model.trees[t]));
-  }
-  SET_VECTOR_ELT(result, 3, nrg_write_rows(record.starts));
-  UNPROTECT(1);
+  const bool in_range = nrg_boost(context, &model, nrg_read_starts(context, &model.grid, args), data, validation, &settings, &record);
+  SET_VECTOR_ELT(result, 0, nrg_write_trees(model.trees + model.num_sharp, model.num_trees - model.num_sharp));
+  SET_VECTOR_ELT(result, 3, nrg_write_starts(record.starts));
+  SET_VECTOR_ELT(result, 4, Rf_ScalarLogical(in_range));
+UNPROTECT(1);
   return result;
 }
 
@@ -100,5 +99,46 @@ static SEXP density_tree(nrg_context *context, SEXP args) {
   return nrg_write_tree(&tree);
 }
 
+static SEXP grow_sharp(nrg_context *context, SEXP args) {
+  nrg_model model = nrg_read_model(context, args, NRG_MAX_VARIABLES);
+  const nrg_sample data = nrg_read_sample(context, &model.grid, args, "data");
+  int32_t *children = nrg_alloc(context, (size_t)model.grid.num_variables, sizeof(int32_t));
+  nrg_expect_sound(context, data.rows.count > 0 && model.num_trees == 0);
+  nrg_grow_sharp(context, &model, children, data);
+
+  const char *names[] = {"trees", "children", ""};
+  SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
+  SET_VECTOR_ELT(result, 0, nrg_write_trees(model.trees, model.num_sharp));
+  SEXP written = SET_VECTOR_ELT(result, 1, Rf_allocVector(INTSXP, model.num_sharp));
+  for (int32_t t = 0; t < model.num_sharp; t++) {
+    INTEGER(written)[t] = children[t];
+  }
+  UNPROTECT(1);
+  return result;
+}
+
+static SEXP fit_pair(nrg_context *context, SEXP args) {
+  nrg_model model = nrg_read_model(context, args, 0);
+  const nrg_grid *grid = &model.grid;
+  const nrg_sample data = nrg_read_sample(context, grid, args, "data");
+  SEXP is_bend = nrg_field(args, "is_bend", LGLSXP);
+  model.features = nrg_read_features(context, grid, args);
+  const size_t size = (size_t)model.features.count;
+  const size_t num_bins = (size_t)grid->first_bin[grid->num_variables];
+  const nrg_rows pool = nrg_rows_new(context, (size_t)nrg_read_int(args, "pool_size", 1, 1 << 20), grid->num_variables);
+  nrg_expect_sound(context, data.rows.count > 0 && size > 0 && (size_t)XLENGTH(is_bend) == size && model.num_trees == model.num_sharp && model.pair.own == NULL);
+  nrg_fit_pair(context, &model, LOGICAL(is_bend), data, pool, nrg_read_int(args, "max_rounds", 1, 1000), nrg_read_key(args));
+
+  const char *names[] = {"own", "weights", "starts", ""};
+  SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
+  SET_VECTOR_ELT(result, 0, nrg_write_floats(model.pair.own, 1, num_bins, 0));
+  SET_VECTOR_ELT(result, 1, nrg_write_floats(model.pair.weights, size, size, model.pair.stride));
+  SET_VECTOR_ELT(result, 2, nrg_write_starts(pool));
+  UNPROTECT(1);
+  return result;
+}
+
+SEXP ffi_grow_sharp(SEXP args) { return nrg_enter(grow_sharp, args); }
+SEXP ffi_fit_pair(SEXP args) { return nrg_enter(fit_pair, args); }
 SEXP ffi_boost(SEXP args) { return nrg_enter(boost, args); }
 SEXP ffi_density_tree(SEXP args) { return nrg_enter(density_tree, args); }

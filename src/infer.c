@@ -3,7 +3,9 @@
 
 #include "core/base/rng.h"
 #include "core/forest/forest.h"
+#include "core/inference/anneal.h"
 #include "core/inference/estimate.h"
+#include "core/inference/unlikely.h"
 #include "core/inference/gibbs.h"
 #include "core/inference/listing.h"
 #include "core/inference/pseudo.h"
@@ -26,10 +28,13 @@ static nrg_forest read_forest(nrg_context *context, SEXP args) {
                           nrg_read_number(args, "uniform_share", 1e-12, 1)};
 }
 
-static nrg_schedule read_schedule(nrg_context *context, SEXP args) {
+static nrg_schedule read_schedule(const nrg_engine *engine, SEXP args) {
+  nrg_context *context = engine->context;
   SEXP list = nrg_field(args, "schedule", VECSXP);
   const nrg_schedule schedule = {
-      .island_size = (size_t)nrg_read_int(list, "island_size", 1, NRG_LANES),
+      .starts = nrg_read_starts(context, &engine->model->grid, list),
+.num_wanted = (size_t)nrg_read_int(list, "num_wanted", 1, INT32_MAX),
+.island_size = (size_t)nrg_read_int(list, "island_size", 8, NRG_LANES),
       .num_islands = (size_t)nrg_read_int(list, "num_islands", 1, 1 << 16),
       .num_stages = nrg_read_int(list, "num_stages", 1, 1 << 20),
       .num_sweeps = nrg_read_int(list, "num_sweeps", 0, 1 << 20),
@@ -125,8 +130,8 @@ static SEXP forest_sum(nrg_context *context, SEXP args) {
 static SEXP estimate_masses(nrg_context *context, SEXP args) {
   nrg_engine *engine = read_engine(context, args);
   const nrg_query query = nrg_read_query(context, &engine->model->grid, args);
-  const nrg_schedule schedule = read_schedule(context, args);
-  SEXP result = PROTECT(nrg_new_doubles(query.num_rows * schedule.num_islands));
+  const nrg_schedule schedule = read_schedule(engine, args);
+  SEXP result = PROTECT(nrg_new_doubles(query.num_rows * (schedule.num_islands + 1)));
   nrg_estimate_masses(engine, &query, &schedule, REAL(result));
   UNPROTECT(1);
   return result;
@@ -136,12 +141,12 @@ static SEXP estimate_chances(nrg_context *context, SEXP args) {
   nrg_engine *engine = read_engine(context, args);
   const nrg_grid *grid = &engine->model->grid;
   const nrg_query query = nrg_read_query(context, grid, args);
-  const nrg_schedule schedule = read_schedule(context, args);
+  const nrg_schedule schedule = read_schedule(engine, args);
   const int32_t target = read_target(context, args, grid, &query);
   nrg_expect_sound(context,
-                   target < grid->num_variables && schedule.num_islands == 1);
+                   target < grid->num_variables);
   SEXP result =
-      PROTECT(nrg_new_doubles(query.num_rows * (size_t)grid->num_bins[target]));
+      PROTECT(nrg_new_doubles(query.num_rows * schedule.num_islands * (size_t)grid->num_bins[target]));
   nrg_estimate_chances(engine, &query, target, &schedule, REAL(result));
   UNPROTECT(1);
   return result;
@@ -149,9 +154,9 @@ static SEXP estimate_chances(nrg_context *context, SEXP args) {
 
 static SEXP estimate_log_z(nrg_context *context, SEXP args) {
   nrg_engine *engine = read_engine(context, args);
-  const nrg_schedule schedule = read_schedule(context, args);
+  const nrg_schedule schedule = read_schedule(engine, args);
   SEXP result = PROTECT(nrg_new_doubles(
-      schedule.num_islands * ((size_t)engine->model->num_trees + 1)));
+      schedule.num_islands * (size_t)(engine->model->num_trees - engine->model->num_sharp + 1)));
   nrg_estimate_log_z(engine, &schedule, REAL(result));
   UNPROTECT(1);
   return result;
@@ -160,7 +165,7 @@ static SEXP estimate_log_z(nrg_context *context, SEXP args) {
 static SEXP draw_given(nrg_context *context, SEXP args) {
   nrg_engine *engine = read_engine(context, args);
   const nrg_query query = nrg_read_query(context, &engine->model->grid, args);
-  const nrg_schedule schedule = read_schedule(context, args);
+  const nrg_schedule schedule = read_schedule(engine, args);
   const nrg_rows draws = new_draws(context, args, &engine->model->grid,
                                    query.num_rows, schedule.island_size);
   nrg_expect_sound(context, schedule.num_islands == 1);
@@ -192,7 +197,7 @@ static SEXP sweep(nrg_context *context, SEXP args) {
   }
   const nrg_chains chains = {.rows = rows, .group_size = 1, .keys = keys};
   for (int32_t label = 0; label < num_sweeps; label++) {
-    nrg_sweep(engine, &chains, engine->model->num_trees, (uint64_t)label);
+    nrg_sweep(engine, &chains, nrg_whole(engine), (uint64_t)label);
   }
   return nrg_write_rows(rows);
 }
@@ -203,6 +208,32 @@ static SEXP pseudo_likelihood(nrg_context *context, SEXP args) {
       nrg_read_sample(context, &engine->model->grid, args, "data");
   SEXP result = PROTECT(nrg_new_doubles((size_t)sample.rows.num_variables));
   nrg_pseudo_likelihood(engine, sample, REAL(result));
+  UNPROTECT(1);
+  return result;
+}
+
+// Stored samples for fewer trees or another temperature, or where there are none.
+static SEXP carry(nrg_context *context, SEXP args) {
+  nrg_engine *engine = read_engine(context, args);
+  const nrg_model *model = engine->model;
+  const double temperature = engine->temperature;
+  const uint64_t key = nrg_read_key(args);
+  const int32_t num_kept = nrg_read_int(args, "num_kept", 0, model->num_trees - model->num_sharp);
+  nrg_rows rows = nrg_read_starts(context, &model->grid, args);
+  nrg_engine_heat(engine, 1);
+  if (rows.count == 0) {
+    rows = new_draws(context, args, &model->grid, 1, 1 << 20);
+    nrg_anneal_rows(engine, rows, ~key);
+  }
+  nrg_carry(engine, rows, model->num_sharp + num_kept, temperature, key);
+  return nrg_write_starts(rows);
+}
+
+static SEXP unlikely(nrg_context *context, SEXP args) {
+  const nrg_model *model = read_model(context, args);
+  const nrg_query query = nrg_read_query(context, &model->grid, args);
+  SEXP result = PROTECT(Rf_allocMatrix(INTSXP, (int32_t)query.num_rows, 2));
+  nrg_find_unlikely(context, model, &query, INTEGER(result), INTEGER(result) + query.num_rows);
   UNPROTECT(1);
   return result;
 }
@@ -225,6 +256,8 @@ SEXP ffi_estimate_chances(SEXP args) {
 }
 SEXP ffi_estimate_log_z(SEXP args) { return nrg_enter(estimate_log_z, args); }
 SEXP ffi_draw_given(SEXP args) { return nrg_enter(draw_given, args); }
+SEXP ffi_carry(SEXP args) { return nrg_enter(carry, args); }
+SEXP ffi_unlikely(SEXP args) { return nrg_enter(unlikely, args); }
 SEXP ffi_sweep(SEXP args) { return nrg_enter(sweep, args); }
 SEXP ffi_pseudo_likelihood(SEXP args) {
   return nrg_enter(pseudo_likelihood, args);

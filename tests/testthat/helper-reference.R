@@ -2,11 +2,11 @@
 
 # One tree's value for each row of `cells`, whose bins count from 0.
 walk_tree <- function(tree, grid, cells) {
-  left_child <- 2 * cumsum(tree$column >= 0)
+  left_child <- 2 * cumsum(tree$variable >= 0)
   bits <- as.logical(rawToBits(tree$sets))
   node <- rep(1, nrow(cells))
-  while (length(rows <- which(tree$column[node] >= 0)) > 0) {
-    column <- tree$column[node[rows]] + 1
+  while (length(rows <- which(tree$variable[node] >= 0)) > 0) {
+    column <- tree$variable[node[rows]] + 1
     value <- tree$value[node[rows]]
     bin <- cells[cbind(rows, column)]
     goes_left <- ifelse(
@@ -40,7 +40,7 @@ log_sum_exp <- function(x) max(x) + log(sum(exp(x - max(x))))
 softmax <- function(x) exp(x - log_sum_exp(x))
 
 random_tree <- function(grid, num_leaves) {
-  tree <- list(column = integer(), value = integer(), sets = raw())
+  tree <- list(variable = integer(), value = integer(), sets = raw())
   splits_left <- num_leaves - 1
   pending <- 1
   while (pending > 0) {
@@ -58,7 +58,7 @@ random_tree <- function(grid, num_leaves) {
       bits <- c(runif(size) < 0.5, logical(-size %% 8))
       tree$sets <- c(tree$sets, packBits(bits))
     }
-    tree$column <- c(tree$column, column - 1L)
+    tree$variable <- c(tree$variable, column - 1L)
     tree$value <- c(tree$value, value)
     splits_left <- splits_left - splits
     pending <- pending + if (splits) 1 else -1

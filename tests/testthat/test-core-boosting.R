@@ -119,7 +119,7 @@ test_that("focused trees root on the response, and predict it better", {
       num_trees = 20
     )
   })
-  roots <- vapply(fits[[2]]$trees, function(tree) tree$column[1], integer(1))
+  roots <- vapply(fits[[2]]$trees, function(tree) tree$variable[1], integer(1))
   expect_equal(roots[c(FALSE, TRUE)], rep(7L, 10))
   losses <- vapply(
     fits,

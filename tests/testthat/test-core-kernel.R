@@ -64,7 +64,7 @@ test_that("a tree may have 65,536 leaves, even as one long chain", {
     c(rep(c(TRUE, FALSE), 65535), FALSE)
   )) {
     model$trees <- list(list(
-      column = ifelse(is_split, sample(0:1, 131071, TRUE), -1L),
+      variable = ifelse(is_split, sample(0:1, 131071, TRUE), -1L),
       value = sample(0:298, 131071, TRUE),
       sets = raw()
     ))

@@ -132,8 +132,8 @@ test_that("the core refuses every index out of range, even with a valid checksum
     function(m) within(m, grid$num_bins[2] <- grid$num_bins[2] + 1L),
     function(m) within(m, grid$base[3] <- NA),
     function(m) within(m, grid$ordered <- grid$ordered[-1]),
-    function(m) within(m, trees[[1]]$column[1] <- 70L),
-    function(m) within(m, trees[[1]]$column[1] <- -1L),
+    function(m) within(m, trees[[1]]$variable[1] <- 70L),
+    function(m) within(m, trees[[1]]$variable[1] <- -1L),
     function(m) within(m, trees[[1]]$value[1] <- 70000L),
     function(m) within(m, trees[[2]]$value <- trees[[2]]$value[-1]),
     function(m) within(m, trees[[2]]$sets <- "text")

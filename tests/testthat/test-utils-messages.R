@@ -116,7 +116,7 @@ test_that("conditions that cannot be met are named", {
 test_that("a damaged or newer model is refused", {
   fit <- iris_fit()
   edited <- fit
-  edited$trees[[1]]$column[1] <- 99L
+  edited$trees[[1]]$variable[1] <- 99L
   untyped <- replace(fit, "trees", list(list(1)))
   expect_snapshot(error = TRUE, {
     predict(replace(fit, "format", 2L), iris)

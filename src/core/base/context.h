@@ -14,9 +14,11 @@ typedef struct nrg_allocation nrg_allocation;
 
 typedef enum { NRG_DAMAGED_MODEL, NRG_NO_MEMORY } nrg_fault;
 
+typedef enum { NRG_PORTABLE, NRG_AVX2, NRG_AVX512 } nrg_kernel_kind;
+
 typedef struct {
   int32_t num_threads;
-  bool force_portable;
+  nrg_kernel_kind best_kernel; // that may be used
   void (*fail)(nrg_fault fault, const char *message); // never returns
   void (*poll)(void); // does not return after an interrupt
   nrg_allocation *allocations;

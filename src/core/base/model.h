@@ -15,9 +15,12 @@ enum {
   NRG_MAX_BINS = 8192,
   NRG_MAX_VARIABLES = 5000,
   NRG_MAX_LEAVES = 65536,
-  // The largest leaves of all trees may sum to this, and so may the base. That
-  // keeps every difference of two energies within 32 bits.
-  NRG_MAX_ENERGY = 1 << 27
+  NRG_MAX_FEATURES = 1024,
+  // The base and the pair term each span at most this along a variable, and the
+  // largest leaves of all trees sum to at most twice this. That keeps every
+  // difference of two energies within 32 bits.
+  NRG_MAX_ENERGY = 1 << 27,
+  NRG_MAX_REACH = 2 * NRG_MAX_ENERGY
 };
 
 typedef struct {
@@ -25,6 +28,7 @@ typedef struct {
   const int32_t *num_bins;
   const int32_t *ordered; // split by a threshold, not by a set of bins
   const int32_t *base;    // log q0 for each bin, variable after variable
+  const int32_t *walls;   // for each bin: whether the next is of another kind
   int32_t *first_bin; // where each variable starts in `base`, then its length
   int32_t max_bins;
 } nrg_grid;
@@ -42,11 +46,42 @@ typedef struct {
   size_t num_set_bytes;
 } nrg_tree;
 
+// Functions of each variable's bin.
+typedef struct {
+  int32_t count;
+  int32_t *first;       // of each variable, then their count
+  size_t *first_value;  // where each variable starts in `values`
+  const float *values;  // feature after feature, with one value for each bin
+} nrg_features;
+
+// The pair term, in nats: each bin's `own` energy, and for each two features of
+// different variables, their product times its weight.
+typedef struct {
+  float *own;     // NULL for no pair term
+  float *weights; // symmetric, and zero within a variable
+  size_t stride;
+} nrg_pair;
+
+// The energy is the sum of the base, the pair term and the trees. The first
+// trees are sharp: each turns the base of its child variable into a
+// distribution given the variables that are the child of no later tree.
 typedef struct {
   nrg_grid grid;
+  nrg_features features;
+  nrg_pair pair;
   nrg_tree *trees;
   int32_t num_trees;
+  int32_t num_sharp;
+  const int32_t *children;
 } nrg_model;
+
+static inline const float *nrg_feature(const nrg_model *model, int32_t variable,
+                                       int32_t feature) {
+  const nrg_features *features = &model->features;
+  return features->values + features->first_value[variable] +
+         (size_t)(feature - features->first[variable]) *
+             (size_t)model->grid.num_bins[variable];
+}
 
 // Bins of an ordered variable, from `low` to before `high`.
 typedef struct {

@@ -1,5 +1,6 @@
 #include "rows.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "rng.h"
@@ -70,4 +71,52 @@ void nrg_draw_rows(nrg_context *context, nrg_rows to, nrg_sample from,
   nrg_shuffle(picks, to.count, key);
   nrg_gather(to, from.rows, picks);
   nrg_free(context, picks);
+}
+
+double nrg_effective_share(const double *weights, size_t count) {
+  double squares = 0;
+  for (size_t i = 0; i < count; i++) {
+    squares += weights[i] * weights[i];
+  }
+  const double sum = nrg_sum(weights, count);
+  return sum * sum / squares / (double)count;
+}
+
+double nrg_tilt(double *weights, const double *gains, double scale, size_t count) {
+  double top = -INFINITY;
+  for (size_t i = 0; i < count; i++) {
+    top = weights[i] > 0 && scale * gains[i] > top ? scale * gains[i] : top;
+  }
+  for (size_t i = 0; i < count; i++) {
+    weights[i] *= weights[i] > 0 ? exp(scale * gains[i] - top) : 0;
+  }
+  const double mean = nrg_sum(weights, count) / (double)count;
+  for (size_t i = 0; i < count; i++) {
+    weights[i] /= mean;
+  }
+  return top + log(mean);
+}
+
+void nrg_even_out(nrg_sample sample, uint64_t key, uint32_t *picks, uint16_t *spare) {
+  const size_t count = sample.rows.count;
+  const double mean = nrg_sum(sample.weights, count) / (double)count;
+  nrg_resample(sample.weights, count, key, picks, count);
+  for (int32_t variable = 0; variable < sample.rows.num_variables; variable++) {
+    uint16_t *cells = nrg_variable(sample.rows, variable);
+    memcpy(spare, cells, count * sizeof(uint16_t));
+    for (size_t i = 0; i < count; i++) {
+      cells[i] = spare[picks[i]];
+    }
+  }
+  for (size_t i = 0; i < count; i++) {
+    sample.weights[i] = mean;
+  }
+}
+
+nrg_sample nrg_sample_new(nrg_context *context, size_t count, int32_t num_variables) {
+  const nrg_sample sample = {nrg_rows_new(context, count, num_variables), nrg_alloc(context, count, sizeof(double))};
+  for (size_t i = 0; i < count; i++) {
+    sample.weights[i] = 1;
+  }
+  return sample;
 }

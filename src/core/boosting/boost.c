@@ -19,21 +19,25 @@ typedef struct {
   nrg_grower *grower;
   nrg_pool pool;
   nrg_focus focus;
-  double *variable_scores;
+  double *scores;       // of each variable, at the last check
+  double *peaks;        // of each variable, at any check
   double best_score;
   int32_t best_num_trees;
   int32_t next_check;
 } booster;
 
+static int32_t num_boosted(const booster *b) {
+  return b->model->num_trees - b->model->num_sharp;
+}
+
 static uint64_t round_key(const booster *b, uint64_t purpose) {
-  return nrg_key(nrg_key(b->settings->key, purpose),
-                 (uint64_t)b->model->num_trees);
+  return nrg_key(nrg_key(b->settings->key, purpose), (uint64_t)num_boosted(b));
 }
 
 // False if the tree would take the model's energies out of range.
 static bool add_tree(booster *b) {
   const nrg_boost_settings *settings = b->settings;
-  const int32_t round = b->model->num_trees;
+  const int32_t round = num_boosted(b);
   const bool focused =
       floor((round + 1) * settings->focus) > floor(round * settings->focus);
   const nrg_sample rival =
@@ -45,7 +49,7 @@ static bool add_tree(booster *b) {
   const double gain =
       nrg_set_leaves(&grown, settings->growth.leaf_prior, settings->shrinkage);
   nrg_free(b->engine->context, grown.masses);
-  if (b->engine->reach + nrg_tree_reach(&grown.tree) > NRG_MAX_ENERGY) {
+  if (b->engine->reach + nrg_tree_reach(&grown.tree) > NRG_MAX_REACH) {
     return false;
   }
   b->model->trees[b->model->num_trees++] = grown.tree;
@@ -55,33 +59,36 @@ static bool add_tree(booster *b) {
 }
 
 static void keep_model(booster *b) {
-  b->best_num_trees = b->model->num_trees;
+  b->best_num_trees = num_boosted(b);
   if (b->record->starts.count > 0) {
     nrg_draw_rows(b->engine->context, b->record->starts, b->pool.sample,
                   round_key(b, STARTS_KEY));
   }
 }
 
-// The mean over variables, with the target counted as much as its trees are.
+// The mean over variables. One that overfits early, such as a near-identifier,
+// must not stop the others, so most of the largest fall from a peak is forgiven.
 static double validation_score(const booster *b) {
-  const size_t num_variables = (size_t)b->model->grid.num_variables;
-  const double focus = b->settings->focus;
-  nrg_pseudo_likelihood(b->engine, b->validation, b->variable_scores);
-  const double mean =
-      nrg_sum(b->variable_scores, num_variables) / (double)num_variables;
-  return focus > 0 ? (1 - focus) * mean +
-                         focus * b->variable_scores[b->settings->target]
-                   : mean;
+  const int32_t count = b->model->grid.num_variables;
+  const double weight = b->settings->target_weight;
+  double fall = 0;
+  nrg_pseudo_likelihood(b->engine, b->validation, b->scores);
+  for (int32_t variable = 0; variable < count; variable++) {
+    b->peaks[variable] = fmax(b->peaks[variable], b->scores[variable]);
+    fall = fmax(fall, b->peaks[variable] - b->scores[variable]);
+  }
+  const double sum = nrg_sum(b->scores, (size_t)count) + (count > 2 ? 0.9 * fall : 0);
+  return (1 - weight) * sum / count + weight * b->scores[b->settings->target];
 }
 
 // False once the score has not improved for long enough. Checks grow sparser,
 // so that together they cost a fixed multiple of the last one.
 static bool validate(booster *b) {
-  const int32_t num_trees = b->model->num_trees;
+  const int32_t num_trees = num_boosted(b);
   if (num_trees < b->next_check && num_trees < b->settings->num_trees) {
     return true;
   }
-  b->next_check = num_trees + 1 + num_trees / 10;
+  b->next_check = num_trees + 2 + num_trees / 8;
   const double score = validation_score(b);
   b->record->scores[num_trees] = score;
   if (score > b->best_score) {
@@ -91,10 +98,11 @@ static bool validate(booster *b) {
   return num_trees < b->best_num_trees + b->best_num_trees / 5 + 20;
 }
 
-void nrg_boost(nrg_context *context, nrg_model *model, nrg_sample data,
+bool nrg_boost(nrg_context *context, nrg_model *model, nrg_rows starts, nrg_sample data,
                nrg_sample validation, const nrg_boost_settings *settings,
                const nrg_boost_record *record) {
   const bool validates = validation.rows.count > 0;
+  const size_t num_variables = (size_t)model->grid.num_variables;
   const size_t focus_rows =
       settings->focus > 0 ? data.rows.count * NRG_FOCUS_DRAWS : 0;
   booster b = {.model = model,
@@ -102,24 +110,28 @@ void nrg_boost(nrg_context *context, nrg_model *model, nrg_sample data,
                .record = record,
                .data = data,
                .validation = validation,
-               .engine = nrg_engine_new(context, model, settings->num_trees, 1),
+               .engine = nrg_engine_new(context, model, model->num_sharp + settings->num_trees, 1),
                .grower = nrg_grower_new(
                    context, &model->grid, &settings->growth, data.rows.count,
                    nrg_max_size(settings->pool.size, focus_rows)),
-               .variable_scores = nrg_alloc(
-                   context, (size_t)model->grid.num_variables, sizeof(double)),
+               .scores = nrg_alloc(context, num_variables, sizeof(double)),
+               .peaks = nrg_alloc(context, num_variables, sizeof(double)),
                .best_score = -INFINITY};
+  for (size_t variable = 0; variable < num_variables; variable++) {
+    b.peaks[variable] = -INFINITY;
+  }
   if (settings->focus > 0) {
     b.focus = nrg_focus_new(b.engine, data, settings->target);
   }
-  b.pool =
-      nrg_pool_new(b.engine, &settings->pool, data, round_key(&b, POOL_KEY));
-  while ((!validates || validate(&b)) &&
-         model->num_trees < settings->num_trees && add_tree(&b)) {
-    settings->report(settings->reporter, model->num_trees);
+  b.pool = nrg_pool_new(b.engine, &settings->pool, data, starts, round_key(&b, POOL_KEY));
+  bool in_range = true;
+  while (in_range && (!validates || validate(&b)) && num_boosted(&b) < settings->num_trees) {
+    in_range = add_tree(&b);
+    settings->report(settings->reporter, num_boosted(&b));
   }
   if (!validates) {
     keep_model(&b);
   }
-  model->num_trees = b.best_num_trees;
+  model->num_trees = model->num_sharp + b.best_num_trees;
+  return in_range;
 }

@@ -6,10 +6,11 @@
 #include "pool.h"
 
 typedef struct {
-  int32_t num_trees; // in the end, or at most if there are validation rows
+  int32_t num_trees; // boosted, in the end, or at most if there are validation rows
   double shrinkage;
   double focus; // the share of trees that fit `target`'s conditional
   int32_t target;
+  double target_weight; // its share of the validation score, beside the mean
   nrg_growth growth;
   nrg_pool_settings pool;
   uint64_t key;
@@ -17,7 +18,7 @@ typedef struct {
   void *reporter;
 } nrg_boost_settings;
 
-// The caller supplies the memory, with an element for each number of trees
+// The caller supplies the memory, with an element for each number of boosted trees
 // from none to settings->num_trees.
 typedef struct {
   double *gains;   // what each tree added to the data's mean energy
@@ -26,8 +27,10 @@ typedef struct {
 } nrg_boost_record;
 
 // Adds trees to `model`, which must have room for them. With validation rows
-// it stops early, and keeps the number of trees that scored best.
-void nrg_boost(nrg_context *context, nrg_model *model, nrg_sample data,
+// it stops early, and keeps the number of trees that scored best. `starts` are
+// draws from the model, if there are any. False if the trees' energies ran out of
+// range.
+bool nrg_boost(nrg_context *context, nrg_model *model, nrg_rows starts, nrg_sample data,
                nrg_sample validation, const nrg_boost_settings *settings,
                const nrg_boost_record *record);
 

@@ -40,15 +40,13 @@ static void draw_task(void *data, size_t item, int32_t thread) {
   const nrg_rows rows =
       nrg_window(focus->data.rows, item * NRG_LANES, NRG_LANES);
   const int32_t num_bins = engine->model->grid.num_bins[focus->variable];
-  nrg_block_load(engine, block, rows, focus->trees);
-  nrg_block_profile(engine, block, focus->variable, focus->trees);
+  nrg_block_load(engine, block, rows, focus->parts);
+  nrg_block_profile(engine, block, focus->variable, focus->parts);
   for (size_t lane = 0; lane < rows.count; lane++) {
     const size_t row = item * NRG_LANES + lane;
     uint32_t *profile = focus->profiles + row * (size_t)num_bins;
     for (int32_t bin = 0; bin < num_bins; bin++) {
-      // Profiles from tree 0 on include the base, so they start afresh.
-      profile[bin] = (focus->trees.first == 0 ? 0 : profile[bin]) +
-                     (uint32_t)nrg_energy_at(block, bin, lane);
+      profile[bin] += (uint32_t)nrg_energy_at(block, bin, lane);
     }
     nrg_softmax(engine, profile, 1, num_bins, NULL,
                 engine->scratch.chances[thread]);
@@ -68,7 +66,8 @@ static void gather_task(void *data, size_t variable, int32_t thread) {
 
 nrg_sample nrg_focus_sample(nrg_focus *focus, uint64_t key) {
   nrg_engine *engine = focus->engine;
-  focus->trees = (nrg_trees){focus->trees.end, engine->model->num_trees};
+  const bool is_first = !focus->parts.has_base && focus->parts.end == 0;
+  focus->parts = is_first ? nrg_whole(engine) : nrg_trees(focus->parts.end, engine->model->num_trees);
   focus->key = key;
   nrg_engine_prepare(engine, focus->variable);
   nrg_parallel(engine->context, nrg_ceil_div(focus->data.rows.count, NRG_LANES),

@@ -13,8 +13,8 @@ typedef struct {
   nrg_engine *engine;
   nrg_sample data;
   int32_t variable;
-  uint32_t *profiles; // each row's energy at each bin, under `trees`
-  nrg_trees trees;
+  uint32_t *profiles; // each row's energy at each bin
+  nrg_parts parts; // the latest to be added to the profiles
   uint16_t *draws;
   uint32_t *picks;
   nrg_sample sample;

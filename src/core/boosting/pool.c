@@ -5,38 +5,34 @@
 #include "../base/rng.h"
 #include "../inference/anneal.h"
 
-enum { START_STAGES = 16 };
-
-static void draw_by_annealing(const nrg_pool *pool, uint64_t key) {
-  nrg_context *context = pool->engine->context;
-  const size_t num_islands = pool->settings.size / NRG_LANES;
-  uint64_t *keys = nrg_alloc(context, num_islands, sizeof(uint64_t));
-  for (size_t island = 0; island < num_islands; island++) {
-    keys[island] = nrg_key(key, island);
+// Every start is used as evenly as can be, and sweeps part the copies.
+static void fill(const nrg_pool *pool, nrg_rows starts, uint64_t key) {
+  const nrg_rows rows = pool->sample.rows;
+  for (size_t i = 0; i < rows.count; i++) {
+    pool->picks[i] = (uint32_t)(i * starts.count / rows.count);
   }
-  const nrg_chains chains = {
-      .rows = pool->sample.rows, .group_size = NRG_LANES, .keys = keys};
-  nrg_anneal(pool->engine, &chains, START_STAGES, pool->gains, NULL);
-  nrg_free(context, keys);
+  nrg_shuffle(pool->picks, rows.count, key);
+  nrg_gather(rows, starts, pool->picks);
+  nrg_sweep_rows(pool->engine, rows, starts.count < rows.count ? 3 : 1, ~key);
 }
 
 nrg_pool nrg_pool_new(nrg_engine *engine, const nrg_pool_settings *settings,
-                      nrg_sample data, uint64_t key) {
+                      nrg_sample data, nrg_rows starts, uint64_t key) {
   nrg_context *context = engine->context;
   const size_t size = settings->size;
   const nrg_pool pool = {
       .engine = engine,
       .settings = *settings,
       .data = data,
-      .sample = {.rows = nrg_rows_new(context, size, data.rows.num_variables),
-                 .weights = nrg_alloc(context, size, sizeof(double))},
+      .sample = nrg_sample_new(context, size, data.rows.num_variables),
       .gains = nrg_alloc(context, size, sizeof(double)),
       .picks = nrg_alloc(context, size, sizeof(uint32_t)),
       .spare = nrg_rows_new(context, size, data.rows.num_variables)};
-  for (size_t i = 0; i < size; i++) {
-    pool.sample.weights[i] = 1;
+  if (starts.count > 0) {
+    fill(&pool, starts, key);
+  } else {
+    nrg_anneal_rows(engine, pool.sample.rows, key);
   }
-  draw_by_annealing(&pool, key);
   return pool;
 }
 
@@ -92,24 +88,18 @@ static void reweight(nrg_pool *pool) {
 static size_t move(nrg_pool *pool, size_t count, uint64_t key) {
   const nrg_rows rows =
       nrg_window(pool->sample.rows, pool->next_to_move, count);
-  const nrg_rows spare = nrg_window(pool->spare, 0, rows.count);
-  double *weights = pool->sample.weights + pool->next_to_move;
-  nrg_resample(weights, rows.count, key, pool->picks, rows.count);
-  nrg_gather(spare, rows, pool->picks);
-  nrg_copy_rows(rows, spare);
-  for (size_t i = 0; i < rows.count; i++) {
-    weights[i] = 1;
-  }
-  nrg_sweep_rows(pool->engine, rows, 1, nrg_key(key, 1));
+  nrg_even_out((nrg_sample){rows, pool->sample.weights + pool->next_to_move}, key, pool->picks, pool->spare.cells);
+nrg_sweep_rows(pool->engine, rows, 1, nrg_key(key, 1));
   pool->next_to_move = (pool->next_to_move + rows.count) % pool->settings.size;
   return rows.count;
 }
 
 // Early trees unbalance the weights most, and are cheap to sweep, so more moves
-// then. An even number of blocks keeps two threads equally busy.
+// then, and whenever the weights grow uneven. An even number of blocks keeps two threads equally busy.
 static size_t count_to_move(const nrg_pool *pool) {
-  const double share =
-      pool->settings.p_refresh + 2.0 / pool->engine->model->num_trees;
+  const nrg_model *model = pool->engine->model;
+  const double uneven = fmax(0.5 - nrg_effective_share(pool->sample.weights, pool->settings.size), 0);
+  const double share = pool->settings.p_refresh + 2.0 / (model->num_trees - model->num_sharp) + uneven;
   const size_t pair = (size_t)2 * NRG_LANES;
   return nrg_min_size(
       pool->settings.size,
@@ -119,7 +109,7 @@ static size_t count_to_move(const nrg_pool *pool) {
 void nrg_pool_update(nrg_pool *pool, uint64_t key) {
   const int32_t num_trees = pool->engine->model->num_trees;
   nrg_energies(pool->engine, pool->sample.rows,
-               (nrg_trees){num_trees - 1, num_trees}, pool->gains);
+               nrg_trees(num_trees - 1, num_trees), pool->gains);
   if (pool->settings.by_rejection) {
     refill(pool, reject(pool, nrg_key(key, 0)), nrg_key(key, 1));
     return;

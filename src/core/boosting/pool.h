@@ -25,9 +25,10 @@ typedef struct {
   size_t next_to_move;
 } nrg_pool;
 
-// A pool of draws from the engine's model as it stands.
+// A pool of draws from the engine's model as it stands, made from `starts` if
+// there are any.
 nrg_pool nrg_pool_new(nrg_engine *engine, const nrg_pool_settings *settings,
-                      nrg_sample data, uint64_t key);
+                      nrg_sample data, nrg_rows starts, uint64_t key);
 
 // Catches up with the model's newest tree.
 void nrg_pool_update(nrg_pool *pool, uint64_t key);

@@ -4,6 +4,12 @@
 #include <string.h>
 
 #include "../base/rng.h"
+#include "ancestral.h"
+
+enum { FREE_STAGES = 48, MAX_HEAT_STAGES = 400 };
+
+// Islands resample when their effective share of chains is under this.
+static const double uneven = 0.7;
 
 typedef struct {
   nrg_engine *engine;
@@ -11,68 +17,49 @@ typedef struct {
   size_t num_islands;
   double *log_masses;
   double *weights; // with mean one on each island
-  double *gains;   // in energy, from the trees being added
+  double *gains;   // in energy
+  double scale;    // of the gains
   uint32_t *picks;
-  nrg_rows spare;
+  uint16_t *spare;
   uint64_t label;
-  double min_effective_share;
+  bool is_last;
 } annealer;
 
-// Writes the known cells, and returns the log mass of the base alone.
-static double start_island(const annealer *a, size_t island, int32_t thread) {
-  const nrg_chains *chains = a->chains;
-  const nrg_grid *grid = &a->engine->model->grid;
-  const size_t first = island * chains->group_size;
-  double log_mass = 0;
-  for (int32_t variable = 0; variable < grid->num_variables; variable++) {
-    const int32_t *base = grid->base + grid->first_bin[variable];
-    const size_t row = chains->query == NULL ? 0 : chains->query_rows[island];
-    const int32_t code = chains->query == NULL
-                             ? NRG_FREE
-                             : nrg_code(chains->query, row, variable);
-    if (code >= 0) {
-      log_mass += base[code] * a->engine->nats_per_unit;
-    } else {
-      log_mass += nrg_softmax(
-          a->engine, (const uint32_t *)base, 1, grid->num_bins[variable],
-          code == NRG_FREE ? NULL
-                           : nrg_restriction(chains->query, row, variable),
-          a->engine->scratch.chances[thread]);
-    }
-    for (size_t i = first; i < first + chains->group_size; i++) {
-      nrg_variable(chains->rows, variable)[i] =
-          (uint16_t)(code >= 0 ? code : 0);
-    }
+static annealer annealer_new(nrg_engine *engine, const nrg_chains *chains, double *log_masses) {
+  nrg_context *context = engine->context;
+  const size_t count = chains->rows.count;
+  const annealer a = {.engine = engine,
+                .chains = chains,
+                .num_islands = count / chains->group_size,
+                .log_masses = log_masses,
+                .weights = nrg_alloc(context, count, sizeof(double)),
+                .gains = nrg_alloc(context, count, sizeof(double)),
+                .picks = nrg_alloc(context, count, sizeof(uint32_t)),
+                .spare = nrg_alloc(context, count, sizeof(uint16_t))};
+  memset(log_masses, 0, a.num_islands * sizeof(double));
+  for (size_t i = 0; i < count; i++) {
+    a.weights[i] = 1;
   }
-  return log_mass;
+  return a;
 }
 
-static void start_task(void *data, size_t island, int32_t thread) {
-  const annealer *a = data;
-  a->log_masses[island] = start_island(a, island, thread);
-  for (size_t i = 0; i < a->chains->group_size; i++) {
-    a->weights[island * a->chains->group_size + i] = 1;
-  }
+static void annealer_free(const annealer *a) {
+  nrg_free(a->engine->context, a->weights);
+  nrg_free(a->engine->context, a->gains);
+  nrg_free(a->engine->context, a->picks);
+  nrg_free(a->engine->context, a->spare);
 }
 
 static void reweight_task(void *data, size_t island, int32_t thread) {
   (void)thread;
   const annealer *a = data;
   const size_t size = a->chains->group_size;
-  double *weights = a->weights + island * size;
-  const double *gains = a->gains + island * size;
-  double top = -INFINITY;
-  for (size_t i = 0; i < size; i++) {
-    top = weights[i] > 0 && gains[i] > top ? gains[i] : top;
-  }
-  for (size_t i = 0; i < size; i++) {
-    weights[i] *= weights[i] > 0 ? exp(gains[i] - top) : 0;
-  }
-  const double mean = nrg_sum(weights, size) / (double)size;
-  for (size_t i = 0; i < size; i++) {
-    weights[i] /= mean;
-  }
-  a->log_masses[island] += top + log(mean);
+  a->log_masses[island] += nrg_tilt(a->weights + island * size, a->gains + island * size, a->scale, size);
+}
+
+static void reweight(annealer *a, double scale) {
+  a->scale = scale;
+  nrg_parallel(a->engine->context, a->num_islands, reweight_task, a);
 }
 
 static void resample_task(void *data, size_t island, int32_t thread) {
@@ -80,39 +67,47 @@ static void resample_task(void *data, size_t island, int32_t thread) {
   const annealer *a = data;
   const size_t size = a->chains->group_size;
   const size_t first = island * size;
-  double *weights = a->weights + first;
-  double squares = 0;
-  for (size_t i = 0; i < size; i++) {
-    squares += weights[i] * weights[i];
+  const nrg_sample sample = {nrg_window(a->chains->rows, first, size), a->weights + first};
+  if (a->is_last || nrg_effective_share(sample.weights, size) < uneven) {
+    nrg_even_out(sample, nrg_key(~a->chains->keys[island], a->label), a->picks + first, a->spare + first);
   }
-  if ((double)size / squares > a->min_effective_share) {
-    return;
-  }
-  const nrg_rows rows = nrg_window(a->chains->rows, first, size);
-  const nrg_rows spare = nrg_window(a->spare, first, size);
-  nrg_resample(weights, size, nrg_key(a->chains->keys[island], a->label),
-               a->picks + first, size);
-  nrg_gather(spare, rows, a->picks + first);
-  nrg_copy_rows(rows, spare);
-  for (size_t i = 0; i < size; i++) {
-    weights[i] = 1;
-  }
+}
+
+static void move(annealer *a, nrg_parts parts, bool is_last) {
+  a->is_last = is_last;
+  nrg_parallel(a->engine->context, a->num_islands, resample_task, a);
+  nrg_sweep(a->engine, a->chains, parts, a->label++);
 }
 
 static void record(const annealer *a, double *trace, int32_t num_trees) {
   if (trace != NULL) {
-    memcpy(trace + (size_t)num_trees * a->num_islands, a->log_masses,
-           a->num_islands * sizeof(double));
+    const size_t num_boosted = (size_t)(num_trees - a->engine->model->num_sharp);
+    memcpy(trace + num_boosted * a->num_islands, a->log_masses, a->num_islands * sizeof(double));
   }
 }
 
-static void add_trees(annealer *a, nrg_trees trees, double *trace) {
-  const int32_t stride = trace == NULL ? trees.end - trees.first : 1;
-  for (int32_t t = trees.first; t < trees.end; t += stride) {
-    nrg_energies(a->engine, a->chains->rows, (nrg_trees){t, t + stride},
-                 a->gains);
-    nrg_parallel(a->engine->context, a->num_islands, reweight_task, a);
-    record(a, trace, t + stride);
+static double strongest_weight(const nrg_model *model) {
+  float most = 0;
+  for (size_t i = 0; i < (size_t)model->features.count * model->pair.stride; i++) {
+    most = fmaxf(most, fabsf(model->pair.weights[i]));
+  }
+  return most;
+}
+
+// A tight relation forms at a small share of the pair term, and a factor common
+// to many variables only near all of it. So shares are spaced by their log odds.
+static void add_pair(annealer *a, int32_t num_stages) {
+  const nrg_model *model = a->engine->model;
+  const double low = -log(2 + 4 * strongest_weight(model));
+  const double high = log(1 + model->grid.num_variables);
+  double share = 0;
+  for (int32_t stage = 0; stage <= num_stages; stage++) {
+    const double log_odds = low + (high - low) * stage / num_stages - (stage == 0 ? log(num_stages) / 2 : 0);
+    const double next = stage == num_stages ? 1 : 1 / (1 + exp(-log_odds));
+    nrg_energies(a->engine, a->chains->rows, (nrg_parts){.pair_share = 1}, a->gains);
+    reweight(a, next - share);
+    share = next;
+    move(a, (nrg_parts){0, model->num_sharp, true, share}, stage == num_stages);
   }
 }
 
@@ -120,44 +115,92 @@ static void add_trees(annealer *a, nrg_trees trees, double *trace) {
 // start short and grow.
 static int32_t stage_end(int32_t stage, int32_t num_stages, int32_t num_trees) {
   const double done = (double)stage / num_stages;
-  return stage == num_stages
-             ? num_trees
-             : (int32_t)ceil(num_trees * done * (0.25 + 0.75 * done));
+  return stage == num_stages ? num_trees : (int32_t)ceil(num_trees * done * (0.25 + 0.75 * done));
+}
+
+static void add_trees(annealer *a, int32_t num_stages, double *trace) {
+  const nrg_model *model = a->engine->model;
+  int32_t reached = model->num_sharp;
+  for (int32_t stage = 1; reached < model->num_trees; stage++) {
+    const int32_t end = model->num_sharp + stage_end(stage, num_stages, model->num_trees - model->num_sharp);
+    const int32_t stride = trace == NULL ? end - reached : 1;
+    for (int32_t t = reached; t < end; t += stride) {
+      nrg_energies(a->engine, a->chains->rows, nrg_trees(t, t + stride), a->gains);
+      reweight(a, 1);
+      record(a, trace, t + stride);
+    }
+    if (end > reached) {
+      move(a, nrg_up_to(a->engine, end), end == model->num_trees);
+    }
+    reached = end;
+  }
 }
 
 void nrg_anneal(nrg_engine *engine, const nrg_chains *chains,
                 int32_t num_stages, double *log_masses, double *trace) {
-  nrg_context *context = engine->context;
-  const size_t count = chains->rows.count;
-  const int32_t num_trees = engine->model->num_trees;
-  annealer a = {.engine = engine,
-                .chains = chains,
-                .num_islands = count / chains->group_size,
-                .weights = nrg_alloc(context, count, sizeof(double)),
-                .gains = nrg_alloc(context, count, sizeof(double)),
-                .picks = nrg_alloc(context, count, sizeof(uint32_t)),
-                .spare =
-                    nrg_rows_new(context, count, chains->rows.num_variables)};
-  a.log_masses = log_masses;
-  nrg_parallel(context, a.num_islands, start_task, &a);
-  record(&a, trace, 0);
-  // The base's variables are independent, so one sweep of it is an exact draw.
-  nrg_sweep(engine, chains, 0, a.label++);
-  int32_t reached = 0;
-  for (int32_t stage = 1; reached < num_trees; stage++) {
-    const int32_t end = stage_end(stage, num_stages, num_trees);
-    if (end == reached) {
-      continue;
-    }
-    add_trees(&a, (nrg_trees){reached, end}, trace);
-    reached = end;
-    a.min_effective_share = end == num_trees ? 2 : 0.7;
-    nrg_parallel(context, a.num_islands, resample_task, &a);
-    nrg_sweep(engine, chains, end, a.label + 1);
-    a.label += 2;
+  const nrg_model *model = engine->model;
+  annealer a = annealer_new(engine, chains, log_masses);
+  nrg_draw_ancestrally(engine, chains, a.gains);
+  reweight(&a, 1);
+  if (model->num_sharp > 0) {
+    move(&a, (nrg_parts){0, model->num_sharp, true, 0}, true);
   }
-  nrg_free(context, a.weights);
-  nrg_free(context, a.gains);
-  nrg_free(context, a.picks);
-  nrg_free(context, a.spare.cells);
+  if (model->pair.own != NULL) {
+    add_pair(&a, num_stages);
+  }
+  record(&a, trace, model->num_sharp);
+  add_trees(&a, num_stages, trace);
+  annealer_free(&a);
+}
+
+void nrg_anneal_rows(nrg_engine *engine, nrg_rows rows, uint64_t key) {
+  const nrg_chains chains = {.rows = rows, .group_size = rows.count, .keys = &key};
+  double log_mass = 0;
+  nrg_anneal(engine, &chains, FREE_STAGES, &log_mass, NULL);
+}
+
+static void remove_trees(annealer *a, int32_t num_trees) {
+  const nrg_rows rows = a->chains->rows;
+  for (int32_t t = a->engine->model->num_trees; t-- > num_trees;) {
+    nrg_energies(a->engine, rows, nrg_trees(t, t + 1), a->gains);
+    reweight(a, -1);
+    if (t == num_trees || nrg_effective_share(a->weights, rows.count) < uneven) {
+      move(a, nrg_up_to(a->engine, t), true);
+    }
+  }
+}
+
+static double spread_of(const double *values, size_t count) {
+  const double mean = nrg_sum(values, count) / (double)count;
+  double squares = 0;
+  for (size_t i = 0; i < count; i++) {
+    squares += (values[i] - mean) * (values[i] - mean);
+  }
+  return sqrt(squares / (double)count);
+}
+
+// Heating reaches rows that no chain is near, so it goes in shorter steps.
+static void change_heat(annealer *a, nrg_parts parts, double temperature) {
+  nrg_engine *engine = a->engine;
+  const nrg_rows rows = a->chains->rows;
+  for (int32_t stage = 1; engine->temperature != temperature; stage++) {
+    nrg_energies(engine, rows, parts, a->gains);
+    const double spread = spread_of(a->gains, rows.count);
+    const double wanted = engine->temperature / temperature - 1;
+    const double most = wanted > 0 ? 0.5 / spread : fmin(0.3 / spread, 0.15);
+    const bool arrives = fabs(wanted) <= most || stage == MAX_HEAT_STAGES;
+    const double change = arrives ? wanted : copysign(most, wanted);
+    reweight(a, change);
+    nrg_engine_heat(engine, arrives ? temperature : engine->temperature / (1 + change));
+    move(a, parts, true);
+  }
+}
+
+void nrg_carry(nrg_engine *engine, nrg_rows rows, int32_t num_trees, double temperature, uint64_t key) {
+  const nrg_chains chains = {.rows = rows, .group_size = rows.count, .keys = &key};
+  double log_mass = 0;
+  annealer a = annealer_new(engine, &chains, &log_mass);
+  remove_trees(&a, num_trees);
+  change_heat(&a, nrg_up_to(engine, num_trees), temperature);
+  annealer_free(&a);
 }

@@ -4,6 +4,7 @@
 
 #include "../base/rng.h"
 #include "anneal.h"
+#include "condition.h"
 
 // Bounds the memory in use, and is work enough for many threads.
 enum { CHAINS_AT_ONCE = 64 * NRG_LANES };
@@ -14,7 +15,10 @@ typedef struct {
   const nrg_schedule *schedule;
   const int32_t *labels; // or NULL, to take keys from the rows' contents
   nrg_chains chains;
+  nrg_conditioner *conditioner; // or NULL, to anneal
   uint64_t *keys;
+  uint64_t *row_keys;
+  double *errors;
   uint32_t *query_rows;
   double *log_masses;
   size_t capacity; // in query rows
@@ -52,7 +56,12 @@ static archipelago archipelago_new(nrg_engine *engine, const nrg_query *query,
       .keys = nrg_alloc(context, num_islands, sizeof(uint64_t)),
       .query_rows = nrg_alloc(context, num_islands, sizeof(uint32_t)),
       .log_masses = nrg_alloc(context, num_islands, sizeof(double)),
+      .row_keys = nrg_alloc(context, num_islands, sizeof(uint64_t)),
+      .errors = nrg_alloc(context, num_islands, sizeof(double)),
       .capacity = capacity};
+  if (schedule->starts.count > 0) {
+    a.conditioner = nrg_conditioner_new(engine, schedule->starts, schedule->num_islands, schedule->num_wanted, schedule->num_stages);
+  }
   a.chains = (nrg_chains){
       .rows = nrg_rows_new(context, num_islands * schedule->island_size,
                            engine->model->grid.num_variables),
@@ -63,8 +72,8 @@ static archipelago archipelago_new(nrg_engine *engine, const nrg_query *query,
   return a;
 }
 
-// Anneals the next run of query rows. False when none are left.
-static bool anneal_next(archipelago *a, double *trace) {
+// Fills the islands of the next run of query rows. False when none are left.
+static bool populate_next(archipelago *a, double *trace) {
   const nrg_query *query = a->chains.query;
   const nrg_schedule *schedule = a->schedule;
   a->first_row += a->num_rows;
@@ -80,21 +89,30 @@ static bool anneal_next(archipelago *a, double *trace) {
             : nrg_key(schedule->key, (uint32_t)a->labels[row]);
     for (size_t island = 0; island < schedule->num_islands; island++) {
       a->keys[i * schedule->num_islands + island] = nrg_key(key, island);
+      a->row_keys[i * schedule->num_islands + island] = ~key;
       a->query_rows[i * schedule->num_islands + island] = (uint32_t)row;
     }
   }
   a->chains.rows.count =
       a->num_rows * schedule->num_islands * schedule->island_size;
-  nrg_anneal(a->engine, &a->chains, schedule->num_stages, a->log_masses, trace);
+  if (a->conditioner != NULL) {
+    nrg_condition(a->conditioner, &a->chains, a->row_keys, a->log_masses, a->errors);
+  } else {
+    nrg_anneal(a->engine, &a->chains, schedule->num_stages, a->log_masses, trace);
+  }
   return true;
 }
 
 void nrg_estimate_masses(nrg_engine *engine, const nrg_query *query,
                          const nrg_schedule *schedule, double *log_masses) {
   archipelago a = archipelago_new(engine, query, NULL, schedule);
-  while (anneal_next(&a, NULL)) {
-    memcpy(log_masses + a.first_row * schedule->num_islands, a.log_masses,
-           a.num_rows * schedule->num_islands * sizeof(double));
+  while (populate_next(&a, NULL)) {
+    const size_t count = schedule->num_islands;
+    for (size_t i = 0; i < a.num_rows; i++) {
+      double *out = log_masses + (a.first_row + i) * (count + 1);
+      memcpy(out, a.log_masses + i * count, count * sizeof(double));
+      out[count] = a.errors[i * count];
+    }
   }
 }
 
@@ -108,7 +126,7 @@ void nrg_estimate_log_z(nrg_engine *engine, const nrg_schedule *schedule,
   }
   const nrg_query anything = {.num_rows = 1, .codes = codes};
   archipelago a = archipelago_new(engine, &anything, NULL, schedule);
-  anneal_next(&a, trace);
+  populate_next(&a, trace);
 }
 
 typedef struct {
@@ -119,7 +137,7 @@ typedef struct {
   double *chances;
 } average_job;
 
-// An island never straddles two blocks, so no two tasks write to one row.
+// An island never straddles two blocks, so no two tasks write to one place.
 static void average_task(void *data, size_t item, int32_t thread) {
   const average_job *job = data;
   const nrg_engine *engine = job->engine;
@@ -128,12 +146,12 @@ static void average_task(void *data, size_t item, int32_t thread) {
   const nrg_rows rows = nrg_window(chains->rows, item * NRG_LANES, NRG_LANES);
   const int32_t num_bins = engine->model->grid.num_bins[job->target];
   double *conditional = engine->scratch.chances[thread];
-  nrg_block_load(engine, block, rows, nrg_all_trees(engine));
-  nrg_block_profile(engine, block, job->target, nrg_all_trees(engine));
+  nrg_block_load(engine, block, rows, nrg_whole(engine));
+  nrg_block_profile(engine, block, job->target, nrg_whole(engine));
   for (size_t lane = 0; lane < rows.count; lane++) {
-    const size_t row =
-        chains->query_rows[(item * NRG_LANES + lane) / chains->group_size];
-    double *chances = job->chances + row * (size_t)num_bins;
+    const size_t island = (item * NRG_LANES + lane) / chains->group_size;
+    const size_t row = chains->query_rows[island];
+    double *chances = job->chances + island * (size_t)num_bins;
     nrg_softmax(engine, block->energy + lane, NRG_STRIDE, num_bins,
                 nrg_restriction(chains->query, row, job->target), conditional);
     for (int32_t bin = 0; bin < num_bins; bin++) {
@@ -151,11 +169,12 @@ void nrg_estimate_chances(nrg_engine *engine, const nrg_query *query,
                      .target = target,
                      .share = 1 / ((double)schedule->island_size *
                                    (schedule->num_sweeps + 1))};
-  job.chances = chances;
-  while (anneal_next(&a, NULL)) {
+  nrg_engine_prepare(engine, target);
+  while (populate_next(&a, NULL)) {
+    job.chances = chances + a.first_row * schedule->num_islands * (size_t)engine->model->grid.num_bins[target];
     for (int32_t sweep = 0; sweep <= schedule->num_sweeps; sweep++) {
       if (sweep > 0) {
-        nrg_sweep(engine, &a.chains, engine->model->num_trees,
+        nrg_sweep(engine, &a.chains, nrg_whole(engine),
                   NRG_AFTER_ANNEALING + (uint64_t)sweep);
       }
       nrg_parallel(engine->context,
@@ -172,7 +191,7 @@ void nrg_draw_given(nrg_engine *engine, const nrg_query *query,
   nrg_chains kept = a.chains;
   kept.group_size = draws.count / query->num_rows;
   uint32_t picks[NRG_LANES];
-  while (anneal_next(&a, NULL)) {
+  while (populate_next(&a, NULL)) {
     kept.rows = nrg_window(draws, a.first_row * kept.group_size,
                            a.num_rows * kept.group_size);
     for (size_t island = 0; island < a.num_rows; island++) {
@@ -186,7 +205,7 @@ void nrg_draw_given(nrg_engine *engine, const nrg_query *query,
           a.chains.rows, picks);
     }
     for (int32_t sweep = 1; sweep <= schedule->num_sweeps; sweep++) {
-      nrg_sweep(engine, &kept, engine->model->num_trees,
+      nrg_sweep(engine, &kept, nrg_whole(engine),
                 NRG_AFTER_ANNEALING + (uint64_t)sweep);
     }
   }

@@ -6,10 +6,12 @@
 #include "../kernel/engine.h"
 
 typedef struct {
-  size_t island_size; // divides NRG_LANES
+  nrg_rows starts; // stored samples to condition; with none, chains are annealed
+  size_t num_wanted;  // of those samples, for each query row
+  size_t island_size; // from 8, and divides NRG_LANES
   size_t num_islands; // for each query row
   int32_t num_stages;
-  int32_t num_sweeps; // after annealing
+  int32_t num_sweeps; // at the end
   uint64_t key;
 } nrg_schedule;
 
@@ -17,11 +19,12 @@ typedef struct {
 // does not depend on its place or on the other rows.
 
 // One estimate of each row's log mass from each island, islands fastest.
+// After each row's comes the error that they share.
 void nrg_estimate_masses(nrg_engine *engine, const nrg_query *query,
                          const nrg_schedule *schedule, double *log_masses);
 
-// The target's distribution in each row, bins fastest: the mean of its Gibbs
-// conditionals over one island. `chances` must start at zero.
+// The target's distribution on each island of each row, bins fastest: the mean
+// of its Gibbs conditionals. `chances` must start at zero.
 void nrg_estimate_chances(nrg_engine *engine, const nrg_query *query,
                           int32_t target, const nrg_schedule *schedule,
                           double *chances);

@@ -15,12 +15,38 @@ typedef struct {
   const uint32_t *query_rows; // of each group
 } nrg_chains;
 
-// Redraws each unknown cell in turn, under the first `num_trees` trees. Each
-// sweep of the same chains needs its own `label`.
-void nrg_sweep(nrg_engine *engine, const nrg_chains *chains, int32_t num_trees,
+// How far a chain yet obeys its query in one variable: it keeps to `bins`, and
+// if `weighted`, to the query's restriction too.
+typedef struct {
+  nrg_interval bins;
+  bool weighted;
+} nrg_bounds;
+
+// One block of chains, loaded for the kernel. A lane with `bounds`, one for each
+// variable, obeys those in place of its query. A lane that `rests` stays put.
+typedef struct {
+  const nrg_engine *engine;
+  const nrg_block *block;
+  const nrg_query *query;
+  nrg_parts parts;
+  nrg_rows rows;
+  uint64_t keys[NRG_LANES];
+  uint32_t query_rows[NRG_LANES];
+  const nrg_bounds *bounds[NRG_LANES];
+  bool rests[NRG_LANES];
+} nrg_lanes;
+
+// These three are safe in a task, once the engine is prepared. Each use of the
+// same chains needs its own `label`.
+void nrg_lanes_open(nrg_lanes *lanes, const nrg_engine *engine, const nrg_chains *chains, nrg_parts parts, size_t item, int32_t thread);
+void nrg_lanes_redraw(const nrg_lanes *lanes, int32_t variable, uint64_t label);
+void nrg_lanes_sweep(const nrg_lanes *lanes, uint64_t label);
+
+// Redraws each unknown cell in turn.
+void nrg_sweep(nrg_engine *engine, const nrg_chains *chains, nrg_parts parts,
                uint64_t label);
 
-// Sweeps unrestricted chains under all the trees.
+// Sweeps unrestricted chains under the whole model.
 void nrg_sweep_rows(nrg_engine *engine, nrg_rows rows, int32_t num_sweeps,
                     uint64_t key);
 

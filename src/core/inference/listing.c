@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "../kernel/pair.h"
+
 // Neighbouring query rows that run along the same variable. They fill one
 // block, unless a single row needs several.
 typedef struct {
@@ -144,27 +146,31 @@ static void flush(cursor *c) {
   const nrg_engine *engine = c->job->engine;
   const nrg_grid *grid = &engine->model->grid;
   const nrg_block *block = &engine->scratch.blocks[c->thread];
-  const nrg_trees trees = nrg_all_trees(engine);
+  const nrg_parts parts = nrg_whole(engine);
   const int32_t along = c->batch->along;
   const int32_t target = c->job->target;
   double *chances = engine->scratch.chances[c->thread];
-  nrg_block_load(engine, block, nrg_window(c->cells, 0, c->num_lanes), trees);
+  const nrg_rows cells = nrg_window(c->cells, 0, c->num_lanes);
+  nrg_block_load(engine, block, cells, parts);
   if (c->batch->needs_energy) {
-    nrg_block_energy(engine, block, trees);
+    nrg_block_energy(engine, block, parts);
     for (size_t lane = 0; lane < c->num_lanes; lane++) {
       c->offsets[lane] += nrg_energy_at(block, 0, lane) * engine->nats_per_unit;
     }
+    if (parts.pair_share > 0) {
+      nrg_add_pair_energy(engine, block, &engine->model->pair, cells, along, 1 / engine->temperature, c->offsets);
+    }
   }
-  // The lanes sit at bin 0 of the variable, where a profile holds just the
-  // base.
+  // The lanes sit at bin 0 of the variable, where the trees add nothing to a
+  // profile.
   if (along < grid->num_variables) {
-    nrg_block_profile(engine, block, along, trees);
+    nrg_block_profile(engine, block, along, parts);
   }
   for (size_t lane = 0; lane < c->num_lanes; lane++) {
     if (along < grid->num_variables) {
       c->offsets[lane] += nrg_softmax(
           engine, block->energy + lane, NRG_STRIDE, grid->num_bins[along],
-          nrg_restriction(c->job->query, c->rows[lane], along), chances);
+          nrg_restriction(c->job->query, c->rows[lane], along), chances) + parts.pair_share * block->shifts[lane] / engine->temperature;
     }
     if (target < grid->num_variables && target != along) {
       // Within a lane the target is certain.

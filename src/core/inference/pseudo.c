@@ -13,9 +13,9 @@ static void pseudo_task(void *data, size_t item, int32_t thread) {
   const nrg_block *block = &engine->scratch.blocks[thread];
   const nrg_rows rows =
       nrg_window(job->sample.rows, item * NRG_LANES, NRG_LANES);
-  nrg_block_load(engine, block, rows, nrg_all_trees(engine));
+  nrg_block_load(engine, block, rows, nrg_whole(engine));
   for (int32_t variable = 0; variable < rows.num_variables; variable++) {
-    nrg_block_profile(engine, block, variable, nrg_all_trees(engine));
+    nrg_block_profile(engine, block, variable, nrg_whole(engine));
     double sum = 0;
     for (size_t lane = 0; lane < rows.count; lane++) {
       const double own =
@@ -38,10 +38,8 @@ void nrg_pseudo_likelihood(nrg_engine *engine, nrg_sample sample,
                     .num_blocks = nrg_ceil_div(sample.rows.count, NRG_LANES)};
   job.sums = nrg_alloc(engine->context, job.num_blocks,
                        (size_t)num_variables * sizeof(double));
-  for (int32_t variable = 0; variable < num_variables; variable++) {
-    nrg_engine_prepare(engine, variable);
-  }
-  nrg_parallel(engine->context, job.num_blocks, pseudo_task, &job);
+  nrg_engine_prepare_all(engine);
+nrg_parallel(engine->context, job.num_blocks, pseudo_task, &job);
   const double total = nrg_sum(sample.weights, sample.rows.count);
   for (int32_t variable = 0; variable < num_variables; variable++) {
     scores[variable] =

@@ -3,9 +3,36 @@
 #include <math.h>
 #include <string.h>
 
+#include "pair.h"
+
 const nrg_kernel *nrg_choose_kernel(const nrg_context *context) {
-  const nrg_kernel *fast = context->force_portable ? NULL : nrg_avx2_kernel();
-  return fast != NULL ? fast : nrg_portable_kernel();
+  const nrg_kernel *kernels[] = {nrg_portable_kernel(), nrg_avx2_kernel(), nrg_avx512_kernel()};
+  size_t best = context->best_kernel;
+  while (kernels[best] == NULL) {
+    best--;
+  }
+  return kernels[best];
+}
+
+void nrg_engine_heat(nrg_engine *engine, double temperature) {
+  engine->temperature = temperature;
+  engine->nats_per_unit = 1 / (NRG_UNITS_PER_NAT * temperature);
+  for (int32_t part = 0; part < 3; part++) {
+    const double unit = ldexp(engine->nats_per_unit, part * NRG_EXP_BITS);
+    for (int32_t i = 0; i < NRG_EXP_SIZE; i++) {
+      engine->decay[part][i] = i * unit < 700 ? exp(-i * unit) : 0;
+    }
+  }
+}
+
+static nrg_block new_block(nrg_context *context, const nrg_model *model) {
+  const size_t num_lines = (size_t)model->features.count + NRG_TILE;
+  return (nrg_block){
+      .queue = nrg_alloc(context, 1, sizeof(nrg_queue)),
+      .features = nrg_alloc(context, num_lines, NRG_STRIDE * sizeof(float)),
+      .fields = nrg_alloc(context, num_lines, NRG_STRIDE * sizeof(float)),
+      .terms = nrg_alloc(context, (size_t)model->grid.max_bins, NRG_TILE * sizeof(float)),
+      .shifts = nrg_alloc(context, NRG_LANES, sizeof(float))};
 }
 
 nrg_engine *nrg_engine_new(nrg_context *context, const nrg_model *model,
@@ -16,8 +43,6 @@ nrg_engine *nrg_engine_new(nrg_context *context, const nrg_model *model,
   engine->context = context;
   engine->model = model;
   engine->kernel = nrg_choose_kernel(context);
-  engine->temperature = temperature;
-  engine->nats_per_unit = 1 / (NRG_UNITS_PER_NAT * temperature);
   engine->max_trees = max_trees;
   engine->first_mask = nrg_place_variables(context, grid);
   engine->layouts = nrg_alloc(context, (size_t)max_trees, sizeof(nrg_layout));
@@ -33,17 +58,11 @@ nrg_engine *nrg_engine_new(nrg_context *context, const nrg_model *model,
   engine->scratch.blocks = nrg_alloc(context, num_threads, sizeof(nrg_block));
   engine->scratch.chances = nrg_alloc(context, num_threads, sizeof(double *));
   for (size_t thread = 0; thread < num_threads; thread++) {
-    engine->scratch.blocks[thread].queue =
-        nrg_alloc(context, 1, sizeof(nrg_queue));
+    engine->scratch.blocks[thread] = new_block(context, model);
     engine->scratch.chances[thread] =
         nrg_alloc(context, (size_t)grid->max_bins, sizeof(double));
   }
-  for (int32_t part = 0; part < 3; part++) {
-    const double unit = ldexp(engine->nats_per_unit, part * NRG_EXP_BITS);
-    for (int32_t i = 0; i < NRG_EXP_SIZE; i++) {
-      engine->decay[part][i] = i * unit < 700 ? exp(-i * unit) : 0;
-    }
-  }
+  nrg_engine_heat(engine, temperature);
   return engine;
 }
 
@@ -52,7 +71,7 @@ static void admit_new_trees(nrg_engine *engine) {
   for (; engine->num_admitted < model->num_trees; engine->num_admitted++) {
     const nrg_tree *tree = &model->trees[engine->num_admitted];
     engine->reach += nrg_tree_reach(tree);
-    nrg_expect_sound(engine->context, engine->reach <= NRG_MAX_ENERGY);
+    nrg_expect_sound(engine->context, engine->reach <= NRG_MAX_REACH);
     engine->layouts[engine->num_admitted] =
         nrg_lay_out(engine->context, &model->grid, engine->first_mask, tree,
                     &engine->num_tests);
@@ -130,25 +149,34 @@ void nrg_engine_prepare(nrg_engine *engine, int32_t variable) {
   resize_blocks(engine);
 }
 
+void nrg_engine_prepare_all(nrg_engine *engine) {
+  for (int32_t variable = 0; variable < engine->model->grid.num_variables; variable++) {
+    nrg_engine_prepare(engine, variable);
+  }
+}
+
 void nrg_block_slice(const nrg_engine *engine, const nrg_block *block,
-                     nrg_rows rows, int32_t variable, nrg_trees trees) {
+                     nrg_rows rows, int32_t variable, nrg_parts parts) {
   const nrg_grid *grid = &engine->model->grid;
   const bool ordered = grid->ordered[variable];
   const nrg_slicer slice =
       ordered ? engine->kernel->slice_ordered : engine->kernel->slice_unordered;
   slice(block->tests + engine->first_mask[variable], grid->num_bins[variable],
         nrg_variable(rows, variable), rows.count);
-  for (int32_t t = trees.first; !ordered && t < trees.end; t++) {
+  for (int32_t t = parts.first; !ordered && t < parts.end; t++) {
     const size_t *first = engine->layouts[t].first_term + variable;
     engine->kernel->combine(block->tests, engine->layouts[t].terms + first[0],
                             first[1] - first[0]);
   }
+  if (parts.pair_share > 0) {
+    nrg_load_features(engine->model, block, rows, variable);
+  }
 }
 
 void nrg_block_load(const nrg_engine *engine, const nrg_block *block,
-                    nrg_rows rows, nrg_trees trees) {
+                    nrg_rows rows, nrg_parts parts) {
   for (int32_t variable = 0; variable < rows.num_variables; variable++) {
-    nrg_block_slice(engine, block, rows, variable, trees);
+    nrg_block_slice(engine, block, rows, variable, parts);
   }
   for (size_t w = 0; w < NRG_WORDS; w++) {
     const size_t count = rows.count - nrg_min_size(rows.count, 64 * w);
@@ -158,18 +186,18 @@ void nrg_block_load(const nrg_engine *engine, const nrg_block *block,
 }
 
 static void run_programs(const nrg_engine *engine, const nrg_block *block,
-                         int32_t variable, size_t num_bins, nrg_trees trees) {
+                         int32_t variable, size_t num_bins, nrg_parts parts) {
   size_t num_cleared = 0;
-  for (int32_t t = trees.first; t < trees.end; t++) {
+  for (int32_t t = parts.first; t < parts.end; t++) {
     num_cleared = nrg_max_size(num_cleared,
                                engine->programs[variable][t].num_scratch_lines);
   }
   memset(block->energy, 0,
          (num_bins + num_cleared) * NRG_STRIDE * sizeof(uint32_t));
-  for (int32_t t = trees.first; t < trees.end; t++) {
+  for (int32_t t = parts.first; t < parts.end; t++) {
     const nrg_program *program = &engine->programs[variable][t];
     if (program->num_adds > 0) {
-      engine->kernel->run(block, program, program + (t + 1 < trees.end));
+      engine->kernel->run(block, program, program + (t + 1 < parts.end));
     }
   }
   const nrg_program *shared = &engine->shared[variable];
@@ -179,19 +207,22 @@ static void run_programs(const nrg_engine *engine, const nrg_block *block,
 }
 
 void nrg_block_profile(const nrg_engine *engine, const nrg_block *block,
-                       int32_t variable, nrg_trees trees) {
+                       int32_t variable, nrg_parts parts) {
   static const int32_t no_base[NRG_MAX_BINS] = {0};
   const nrg_grid *grid = &engine->model->grid;
   run_programs(engine, block, variable, (size_t)grid->num_bins[variable],
-               trees);
+               parts);
   engine->kernel->integrate(
       block->energy, grid->num_bins[variable],
-      trees.first == 0 ? grid->base + grid->first_bin[variable] : no_base);
+      parts.has_base ? grid->base + grid->first_bin[variable] : no_base);
+  if (parts.pair_share > 0) {
+    nrg_add_pair_profile(engine, block, variable, parts.pair_share);
+  }
 }
 
 void nrg_block_energy(const nrg_engine *engine, const nrg_block *block,
-                      nrg_trees trees) {
-  run_programs(engine, block, engine->model->grid.num_variables, 1, trees);
+                      nrg_parts parts) {
+  run_programs(engine, block, engine->model->grid.num_variables, 1, parts);
 }
 
 double nrg_softmax(const nrg_engine *engine, const uint32_t *energy,
@@ -223,26 +254,36 @@ double nrg_softmax(const nrg_engine *engine, const uint32_t *energy,
 typedef struct {
   const nrg_engine *engine;
   nrg_rows rows;
-  nrg_trees trees;
+  nrg_parts parts;
   double *energies;
 } energy_job;
 
 static void energy_task(void *data, size_t item, int32_t thread) {
   const energy_job *job = data;
-  const nrg_block *block = &job->engine->scratch.blocks[thread];
+  const nrg_engine *engine = job->engine;
+  const nrg_grid *grid = &engine->model->grid;
+  const nrg_block *block = &engine->scratch.blocks[thread];
   const nrg_rows rows = nrg_window(job->rows, item * NRG_LANES, NRG_LANES);
-  nrg_block_load(job->engine, block, rows, job->trees);
-  nrg_block_energy(job->engine, block, job->trees);
+  double *energies = job->energies + item * NRG_LANES;
+  nrg_block_load(engine, block, rows, job->parts);
+  nrg_block_energy(engine, block, job->parts);
   for (size_t lane = 0; lane < rows.count; lane++) {
-    job->energies[item * NRG_LANES + lane] =
-        nrg_energy_at(block, 0, lane) * job->engine->nats_per_unit;
+    energies[lane] = nrg_energy_at(block, 0, lane) * engine->nats_per_unit;
+  }
+  for (int32_t v = 0; job->parts.has_base && v < rows.num_variables; v++) {
+    for (size_t lane = 0; lane < rows.count; lane++) {
+      energies[lane] += grid->base[grid->first_bin[v] + nrg_variable(rows, v)[lane]] * engine->nats_per_unit;
+    }
+  }
+  if (job->parts.pair_share > 0) {
+    nrg_add_pair_energy(engine, block, &engine->model->pair, rows, -1, job->parts.pair_share / engine->temperature, energies);
   }
 }
 
-void nrg_energies(nrg_engine *engine, nrg_rows rows, nrg_trees trees,
+void nrg_energies(nrg_engine *engine, nrg_rows rows, nrg_parts parts,
                   double *energies) {
   nrg_engine_prepare(engine, rows.num_variables);
-  energy_job job = {.engine = engine, .rows = rows, .trees = trees};
+  energy_job job = {.engine = engine, .rows = rows, .parts = parts};
   job.energies = energies;
   nrg_parallel(engine->context, nrg_ceil_div(rows.count, NRG_LANES),
                energy_task, &job);

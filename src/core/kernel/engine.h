@@ -7,11 +7,14 @@
 
 enum { NRG_EXP_BITS = 11, NRG_EXP_SIZE = 1 << NRG_EXP_BITS };
 
-// Trees first, ..., end - 1.
+// Some of a model's energy: trees first, ..., end - 1, and perhaps the base and
+// a share of the pair term.
 typedef struct {
   int32_t first;
   int32_t end;
-} nrg_trees;
+  bool has_base;
+  double pair_share;
+} nrg_parts;
 
 // Working memory for each thread. It holds nothing between tasks.
 typedef struct {
@@ -53,8 +56,21 @@ nrg_engine *nrg_engine_new(nrg_context *context, const nrg_model *model,
 // grid.num_variables for whole energies. Call it before the block functions.
 void nrg_engine_prepare(nrg_engine *engine, int32_t variable);
 
-static inline nrg_trees nrg_all_trees(const nrg_engine *engine) {
-  return (nrg_trees){0, engine->model->num_trees};
+void nrg_engine_prepare_all(nrg_engine *engine);
+
+void nrg_engine_heat(nrg_engine *engine, double temperature);
+
+static inline nrg_parts nrg_trees(int32_t first, int32_t end) {
+  return (nrg_parts){.first = first, .end = end};
+}
+
+// The model with its first trees only.
+static inline nrg_parts nrg_up_to(const nrg_engine *engine, int32_t end) {
+  return (nrg_parts){0, end, true, engine->model->pair.own != NULL};
+}
+
+static inline nrg_parts nrg_whole(const nrg_engine *engine) {
+  return nrg_up_to(engine, engine->model->num_trees);
 }
 
 // The functions below take at most NRG_LANES rows, and are safe in a task.
@@ -62,18 +78,18 @@ static inline nrg_trees nrg_all_trees(const nrg_engine *engine) {
 // Reads one variable, or all, into the block's masks. nrg_block_load() also
 // makes every row active.
 void nrg_block_slice(const nrg_engine *engine, const nrg_block *block,
-                     nrg_rows rows, int32_t variable, nrg_trees trees);
+                     nrg_rows rows, int32_t variable, nrg_parts parts);
 void nrg_block_load(const nrg_engine *engine, const nrg_block *block,
-                    nrg_rows rows, nrg_trees trees);
+                    nrg_rows rows, nrg_parts parts);
 
 // Leaves in block->energy each active row's energy at every bin of the
-// variable, up to a constant. The base is included only where trees.first is 0.
+// variable, up to a constant. At bin 0 the trees add nothing.
 void nrg_block_profile(const nrg_engine *engine, const nrg_block *block,
-                       int32_t variable, nrg_trees trees);
+                       int32_t variable, nrg_parts parts);
 
 // Leaves at bin 0 the sum of the trees for each active row, without the base.
 void nrg_block_energy(const nrg_engine *engine, const nrg_block *block,
-                      nrg_trees trees);
+                      nrg_parts parts);
 
 static inline int32_t nrg_energy_at(const nrg_block *block, int32_t bin,
                                     size_t lane) {
@@ -86,8 +102,8 @@ double nrg_softmax(const nrg_engine *engine, const uint32_t *energy,
                    size_t stride, int32_t num_bins, const double *weights,
                    double *chances);
 
-// The tempered sum of the trees for each of any number of rows, in nats.
-void nrg_energies(nrg_engine *engine, nrg_rows rows, nrg_trees trees,
+// The tempered energy of each of any number of rows, in nats.
+void nrg_energies(nrg_engine *engine, nrg_rows rows, nrg_parts parts,
                   double *energies);
 
 #endif

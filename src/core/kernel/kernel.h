@@ -1,11 +1,11 @@
 // The inner loops, on one block of 256 rows. kernel_body.h holds their code,
-// which is compiled once for any processor and once for AVX2.
+// which is compiled for any processor, for AVX2 and for AVX-512.
 #ifndef NRG_KERNEL_H
 #define NRG_KERNEL_H
 
 #include "program.h"
 
-enum { NRG_WORDS = NRG_LANES / 64, NRG_QUEUE_ADDS = 128 };
+enum { NRG_WORDS = NRG_LANES / 64, NRG_QUEUE_ADDS = 128, NRG_TILE = 32 };
 
 // Lane i is bit i % 64 of word i / 64.
 typedef struct {
@@ -25,7 +25,26 @@ typedef struct {
   nrg_mask *slots;
   uint32_t *energy; // NRG_STRIDE for each bin, then the scratch lines
   nrg_queue *queue;
+  float *features; // NRG_STRIDE for each feature of the pair term
+  float *fields;   // likewise: what the other variables multiply it by
+  float *terms;    // NRG_TILE for each bin
+  float *shifts;   // for each lane, what a profile left out of the pair term
 } nrg_block;
+
+// Rows of floats, `stride` apart.
+typedef struct {
+  float *cells;
+  size_t stride;
+} nrg_matrix;
+
+// One variable's part of the pair term.
+typedef struct {
+  const float *own;
+  const float *values;
+  size_t num_bins;
+  size_t num_features;
+  float units_per_nat;
+} nrg_curve;
 
 // Fills one variable's masks, as layout.h describes them, from its rows' bins.
 typedef void (*nrg_slicer)(nrg_mask *masks, int32_t num_bins,
@@ -44,12 +63,21 @@ typedef struct {
   // uniforms on (0, 1]. Overwrites the energies.
   void (*draw)(const nrg_block *block, int32_t num_bins, float scale,
                const float *uniforms, int32_t *bins);
+  // The product of `left`, of `height` by `depth`, and `right`, of `depth` by
+  // `width`. The width, and the strides of `right` and `out`, are whole tiles or
+  // NRG_STRIDE.
+  void (*multiply)(nrg_matrix out, nrg_matrix left, nrg_matrix right,
+                   size_t height, size_t depth, size_t width);
+  // Adds the curve, weighted by the block's fields, to the first lanes' energies.
+  void (*add_curve)(const nrg_block *block, const nrg_curve *curve,
+                    size_t width);
 } nrg_kernel;
 
 const nrg_kernel *nrg_portable_kernel(void);
 
 // NULL where the processor or the compiler cannot run it.
 const nrg_kernel *nrg_avx2_kernel(void);
+const nrg_kernel *nrg_avx512_kernel(void);
 
 static inline bool nrg_has_lane(const nrg_mask *mask, size_t lane) {
   return ((mask->word[lane / 64] >> (lane % 64)) & 1) != 0;

@@ -1,22 +1,28 @@
 // The kernel's code, written on the compiler's generic vectors. The including
 // file defines VECTOR_BYTES, KERNEL_NAME, the function attribute TARGET,
 // SPARSE_PASSES (rows of a word served singly before a vector add pays) and
-// enqueue(), which appends an add's non-empty words to the queue.
+// enqueue(), which appends an add's non-empty words to the queue. It may define
+// ADD_WORD, to add a value to the rows of one word, and ROUNDED, to keep a
+// product from fusing with the sum after it: kernels must round alike.
 #include <string.h>
 
+#ifndef ROUNDED
+#define ROUNDED(product) (product)
+#endif
+
+#define MASK_BYTES (VECTOR_BYTES < 32 ? VECTOR_BYTES : 32)
+typedef uint32_t bits __attribute__((vector_size(MASK_BYTES), may_alias));
 typedef uint32_t uints __attribute__((vector_size(VECTOR_BYTES), may_alias));
 typedef int32_t ints __attribute__((vector_size(VECTOR_BYTES), may_alias));
 typedef float floats __attribute__((vector_size(VECTOR_BYTES), may_alias));
 
 enum {
   WIDTH = VECTOR_BYTES / 4,
-  MASK_VECTORS = NRG_LANES / 8 / VECTOR_BYTES,
+  MASK_VECTORS = NRG_LANES / 8 / MASK_BYTES,
   GROUP_VECTORS = 32 / WIDTH,
   LANE_VECTORS = NRG_LANES / WIDTH,
   STRIDE_VECTORS = NRG_STRIDE / WIDTH
 };
-
-static const uint32_t lane_bits[8] = {1, 2, 4, 8, 16, 32, 64, 128};
 
 TARGET static void slice_ordered(nrg_mask *masks, int32_t num_bins,
                                  const uint16_t *bins, size_t num_rows) {
@@ -28,10 +34,10 @@ TARGET static void slice_ordered(nrg_mask *masks, int32_t num_bins,
     }
   }
   for (size_t v = 0; v < MASK_VECTORS; v++) {
-    uints below = {0};
+    bits below = {0};
     for (int32_t bin = 0; bin < num_bins; bin++) {
-      below |= ((uints *)&masks[bin])[v];
-      ((uints *)&masks[bin])[v] = below;
+      below |= ((bits *)&masks[bin])[v];
+      ((bits *)&masks[bin])[v] = below;
     }
   }
 }
@@ -50,9 +56,9 @@ TARGET static void slice_unordered(nrg_mask *tables, int32_t num_bins,
   }
   // Each bin in turn doubles the subsets of those before it.
   for (size_t bin = 0; bin < (size_t)num_bins; bin++) {
-    const uints *without = (uints *)&tables[bin / 8 * NRG_SUBSETS];
+    const bits *without = (bits *)&tables[bin / 8 * NRG_SUBSETS];
     const size_t count = (size_t)MASK_VECTORS << bin % 8;
-    uints *with = (uints *)&tables[bin / 8 * NRG_SUBSETS] + count;
+    bits *with = (bits *)&tables[bin / 8 * NRG_SUBSETS] + count;
     for (size_t v = MASK_VECTORS; v < count; v++) {
       with[v] = without[v] | with[v % MASK_VECTORS];
     }
@@ -62,10 +68,10 @@ TARGET static void slice_unordered(nrg_mask *tables, int32_t num_bins,
 TARGET static void combine(nrg_mask *tests, const nrg_term *terms,
                            size_t num_terms) {
   for (size_t v = 0; v < MASK_VECTORS; v++) {
-    ints set = {0};
+    bits set = {0};
     for (const nrg_term *term = terms; term < terms + num_terms; term++) {
-      set = (set & term->continues) | ((ints *)&tests[term->subset])[v];
-      ((ints *)&tests[term->test])[v] = set;
+      set = (set & (uint32_t)term->continues) | ((bits *)&tests[term->subset])[v];
+      ((bits *)&tests[term->test])[v] = set;
     }
   }
 }
@@ -74,15 +80,15 @@ TARGET static inline void push_masks(const nrg_block *block,
                                      const nrg_program *program) {
   nrg_mask *slots = block->slots;
   const nrg_mask *tests = block->tests;
-  uints *children = (uints *)(slots + 1);
+  bits *children = (bits *)(slots + 1);
   const nrg_step *end = program->steps + program->num_steps;
   for (const nrg_step *step = program->steps; step < end; step++) {
-    const uints *rows = (const uints *)&slots[step->slot];
-    const uints *test = (const uints *)&tests[step->test];
+    const bits *rows = (const bits *)&slots[step->slot];
+    const bits *test = (const bits *)&tests[step->test];
 #pragma GCC unroll 2
     for (size_t v = 0; v < MASK_VECTORS; v++) {
-      const uints all = rows[v];
-      const uints passing = all & test[v];
+      const bits all = rows[v];
+      const bits passing = all & test[v];
       children[v] = passing;
       children[MASK_VECTORS + v] = all ^ passing;
     }
@@ -108,20 +114,28 @@ TARGET static inline size_t add_first_rows(nrg_queue *queue, size_t count,
   return kept;
 }
 
-TARGET static inline void add_all_rows(const nrg_queue *queue, size_t count,
-                                       uint32_t *energy) {
+#ifndef ADD_WORD
+#define ADD_WORD add_word
+TARGET static inline void add_word(uint32_t *energy, uint64_t word,
+                                   uint32_t value) {
+  static const uint32_t lane_bits[8] = {1, 2, 4, 8, 16, 32, 64, 128};
   uints first_bits;
   memcpy(&first_bits, lane_bits, sizeof first_bits);
-  for (size_t i = 0; i < count; i++) {
-    const uint64_t word = queue->words[i];
-    const uint32_t value = (uint32_t)(queue->jobs[i] >> 32);
-    uints *target = (uints *)(energy + (uint32_t)queue->jobs[i]);
 #pragma GCC unroll 16
-    for (uint32_t lane = 0; lane < 64; lane += WIDTH) {
-      const uints bits = first_bits << (lane % 32);
-      const uint32_t half = (uint32_t)(word >> (lane / 32 * 32));
-      target[lane / WIDTH] += (uints)((bits & half) == bits) & value;
-    }
+  for (uint32_t lane = 0; lane < 64; lane += WIDTH) {
+    const uints wanted = first_bits << (lane % 32);
+    const uint32_t half = (uint32_t)(word >> (lane / 32 * 32));
+    ((uints *)energy)[lane / WIDTH] +=
+        (uints)((wanted & half) == wanted) & value;
+  }
+}
+#endif
+
+TARGET static inline void add_all_rows(const nrg_queue *queue, size_t count,
+                                       uint32_t *energy) {
+  for (size_t i = 0; i < count; i++) {
+    ADD_WORD(energy + (uint32_t)queue->jobs[i], queue->words[i],
+             (uint32_t)(queue->jobs[i] >> 32));
   }
 }
 
@@ -194,8 +208,8 @@ TARGET static inline floats power_of_two(floats x) {
   const floats f = x - (shifted - rounder);
   const floats square = f * f;
   const floats power =
-      (1.0F + f * 0.69312420F) +
-      square * ((0.24022349F + f * 0.05590643F) + square * 0.00966636F);
+(1.0F + ROUNDED(f * 0.69312420F)) +
+      ROUNDED(square * ((0.24022349F + ROUNDED(f * 0.05590643F)) + ROUNDED(square * 0.00966636F)));
   return (floats)(((uints)power + ((uints)shifted << 23)) &
                   (uints)(x > -100.0F));
 }
@@ -220,7 +234,7 @@ TARGET static inline void draw_group(ints *energy, size_t end, float scale,
 #pragma GCC unroll 8
     for (size_t v = 0; v < GROUP_VECTORS; v++) {
       total[v] += power_of_two(
-          __builtin_convertvector(energy[at + v] - top[v], floats) * scale);
+ROUNDED(__builtin_convertvector(energy[at + v] - top[v], floats) * scale));
       energy[at + v] = (ints)total[v];
     }
   }
@@ -247,10 +261,12 @@ TARGET static void draw(const nrg_block *block, int32_t num_bins, float scale,
   }
 }
 
+#include "kernel_pair.h"
+
 static const nrg_kernel kernel = {.name = KERNEL_NAME,
                                   .slice_ordered = slice_ordered,
                                   .slice_unordered = slice_unordered,
                                   .combine = combine,
                                   .run = run,
                                   .integrate = integrate,
-                                  .draw = draw};
+                                  .draw = draw, .multiply = multiply, .add_curve = add_curve};

@@ -1,0 +1,110 @@
+# The features of the pair term: a few functions of each variable's state.
+#
+# They are made white in the training rows, in order, so that a later one holds only
+# what the earlier ones lack.
+
+# The cost of a fit grows with the square of the features, and its noise too.
+count_features <- function(num_rows, num_variables) {
+  round(min(max(4 * sqrt(num_rows), 1.5 * num_variables), 600))
+}
+
+# Returns, as the core takes them, the `features`, their number in each variable,
+# and which only bend a relation.
+learn_features <- function(model, sample) {
+  num_rows <- sum(sample$weights)
+  counts <- lapply(seq_along(model$variables), function(j) {
+    sum_by(sample$weights, sample$rows[, j] + 1L, model$grid$num_bins[j])
+  })
+  offers <- Map(offer_features, model$variables, counts, list(model$columns))
+  ranks <- unlist(lapply(offers, `[[`, "rank"))
+  is_kept <- rank(ranks, ties.method = "first") <= count_features(num_rows, length(offers))
+  owner <- rep(seq_along(offers), lengths(lapply(offers, `[[`, "rank")))
+  white <- lapply(seq_along(offers), function(j) {
+    kept <- is_kept[owner == j]
+    whiten(offers[[j]]$values[, kept, drop = FALSE], offers[[j]]$is_bend[kept], counts[[j]] / num_rows)
+  })
+  list(
+    features = as.double(unlist(lapply(white, `[[`, "values"))),
+    num_features = lengths(lapply(white, `[[`, "is_bend")),
+    is_bend = as.logical(unlist(lapply(white, `[[`, "is_bend")))
+  )
+}
+
+# A variable's candidates, in the columns of `values`. Those of low `rank` are taken
+# first.
+offer_features <- function(variable, counts, columns) {
+  if (!variable$ordered || length(counts) <= 2) {
+    return(offer_levels(counts))
+  }
+  column <- columns[[variable$columns[1]]]
+  bins <- variable$bins[, 1]
+  is_value <- bins <= column$num_values
+  shares <- counts / sum(counts)
+  is_flagged <- !is_value | length(bins) > 8 & shares > 0.05 & is_lone_value(column)[bins]
+  flagged <- utils::head(order(is_value, -shares)[is_flagged[order(is_value, -shares)]], 3)
+  score <- main_score(column, bins, counts * !seq_along(bins) %in% flagged)
+  bends <- lapply(c(0, 1, -1), function(knot) sqrt(0.25 + (score$normal - knot)^2))
+  list(
+    values = cbind(outer(seq_along(bins), flagged, "=="), score$main, do.call(cbind, bends)),
+    is_bend = rep(c(FALSE, TRUE), c(length(flagged) + 1, 3)),
+    rank = c(1 - shares[flagged], 0, 1:3 + 0.9)
+  )
+}
+
+# The commonest level is what the others are set against.
+offer_levels <- function(counts) {
+  levels <- order(-counts)[-1]
+  levels <- utils::head(levels[counts[levels] >= 5 | length(counts) == 2], 40)
+  list(
+    values = outer(seq_along(counts), levels, "=="),
+    is_bend = logical(length(levels)),
+    rank = (seq_along(levels) > 1) * (0.5 - log10(counts[levels] / sum(counts)))
+  )
+}
+
+# For each bin, whether it is a point mass at one end, or beside a gap.
+is_lone_value <- function(column) {
+  if (column$kind != "number") {
+    return(logical(column$num_bins))
+  }
+  is_single <- tabulate(column$pieces$bin, column$num_bins) == 1 &
+    seq_len(column$num_bins) %in% column$pieces$bin[!is.na(column$pieces$exact)]
+  is_single & c(column$walls, TRUE)[seq_len(column$num_bins)] & c(TRUE, column$walls)[seq_len(column$num_bins)]
+}
+
+# The `normal` score of each state, and the `main` one. That is the value itself,
+# which makes regressions come back as they were, unless the values are so skewed or
+# long-tailed that a few rows would decide it.
+main_score <- function(column, bins, counts) {
+  shares <- counts / max(sum(counts), 1e-300)
+  standard <- function(x) {
+    x <- ifelse(shares > 0, x - sum((shares * x)[shares > 0]), 0)
+    x <- x / max(abs(x), 1e-300)
+    x / sqrt(max(sum(shares * x^2), 1e-300))
+  }
+  normal <- standard(stats::qnorm(pmin(pmax(cumsum(shares) - shares / 2, 1e-9), 1 - 1e-9)))
+  if (column$kind != "number") {
+    return(list(normal = normal, main = normal))
+  }
+  value <- standard(c(bin_means(column), 0)[bins])
+  trust <- clamp((sum(shares * value * normal) - 0.88) / 0.06, 0, 1)
+  list(normal = normal, main = trust * value + (1 - trust) * normal)
+}
+
+# Gram and Schmidt's method, which drops a feature that adds next to nothing.
+whiten <- function(values, is_bend, shares) {
+  white <- matrix(1, length(shares), 1)
+  kept <- logical(ncol(values))
+  for (k in seq_len(ncol(values))) {
+    x <- as.double(values[, k])
+    spread <- sum(shares * (x - sum(shares * x))^2)
+    for (earlier in seq_len(ncol(white))) {
+      x <- x - white[, earlier] * sum(shares * x * white[, earlier])
+    }
+    kept[k] <- sum(shares * x^2) > max(1e-4 * spread, 1e-10)
+    if (kept[k]) {
+      white <- cbind(white, x / sqrt(sum(shares * x^2)))
+    }
+  }
+  list(values = signif(white[, -1], 7), is_bend = is_bend[kept])
+}

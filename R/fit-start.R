@@ -1,0 +1,58 @@
+# The model that boosting starts from: independent columns, then sharp trees for
+# what the data shows beyond doubt, then a pair term for smooth relations.
+
+start_parts <- c("sharp", "pair")
+
+# Each of `parts` is kept unless the `validation` rows are against it.
+with_start <- function(model, sample, validation, parts, run) {
+  model$grid <- new_grid(model, sample, model$settings$uniform_mixture)
+  model[c("trees", "history", "starts")] <- list(list(), numeric(), raw())
+  if (model$settings$start == "independent" || length(model$variables) == 1) {
+    return(model)
+  }
+  for (part in parts) {
+    richer <- switch(part, sharp = with_sharp_trees, pair = with_pair_term)(model, sample, run)
+    if (is.null(validation) || !is_clearly_worse(richer, model, validation, run)) {
+      model <- richer
+    }
+  }
+  model
+}
+
+# A few rows are a noisy judge, and both parts guard against overfitting themselves.
+is_clearly_worse <- function(model, rival, validation, run) {
+  score <- function(model) {
+    mean(call_core("pseudo_likelihood", model, run, data = thin_sample(validation)))
+  }
+  score(model) < score(rival) - 1 / sum(validation$weights)
+}
+
+with_sharp_trees <- function(model, sample, run) {
+  sharp <- call_core("grow_sharp", model, run, data = sample)
+  model$sharp <- if (length(sharp$trees) > 0) sharp
+  model
+}
+
+with_pair_term <- function(model, sample, run) {
+  features <- learn_features(model, sample)
+  if (sum(features$num_features > 0) < 2) {
+    return(model)
+  }
+  fitted <- call_core(
+    "fit_pair", model, run,
+    data = sample,
+    features = features$features, num_features = features$num_features, is_bend = features$is_bend,
+    pool_size = pair_pool_size(model$settings$num_model_samples, length(features$is_bend)),
+    max_rounds = 60,
+    seed = draw_seed()
+  )
+  model$pair <- c(features[c("features", "num_features")], fitted[c("own", "weights")])
+  model$starts <- fitted$starts
+  model
+}
+
+# Where chains mix slowly, the pool's noise becomes the model's error. So the pool is
+# larger than boosting's wherever that is cheap.
+pair_pool_size <- function(num_model_samples, num_features) {
+  round(clamp(num_model_samples * clamp(100 / num_features, 1, 3), 4096, max_starts))
+}

@@ -1,0 +1,110 @@
+#include "blend.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { SIZE = NRG_NUM_DIRECTIONS };
+
+static const double min_effective_share = 0.35;
+
+double nrg_try_blend(const nrg_blender *blender, const double *blend) {
+  double top = -INFINITY;
+  double gain = 0;
+  for (size_t i = 0; i < blender->count; i++) {
+    double energy = 0;
+    for (size_t d = 0; d < SIZE; d++) {
+      energy += blend[d] * blender->energies[d][i];
+    }
+    blender->weights[i] = energy;
+    top = energy > top ? energy : top;
+  }
+  for (size_t i = 0; i < blender->count; i++) {
+    blender->weights[i] = exp(blender->weights[i] - top);
+  }
+  for (size_t d = 0; d < SIZE; d++) {
+    gain += blend[d] * blender->slopes[d];
+    for (size_t e = 0; e < SIZE; e++) {
+      gain -= blend[d] * blender->penalty[d][e] * blend[e] / 2;
+    }
+  }
+  return gain - top - log(nrg_sum(blender->weights, blender->count) / (double)blender->count);
+}
+
+// Newton's equations at the blend last tried, with the gradient in the last column.
+static void find_equations(const nrg_blender *b, const double *blend, double system[SIZE][SIZE + 1]) {
+  const double total = nrg_sum(b->weights, b->count);
+  double means[SIZE] = {0};
+  for (size_t d = 0; d < SIZE; d++) {
+    for (size_t i = 0; i < b->count; i++) {
+      means[d] += b->weights[i] * b->energies[d][i];
+    }
+    means[d] /= total;
+    system[d][SIZE] = b->slopes[d] - means[d];
+    for (size_t e = 0; e < SIZE; e++) {
+      system[d][SIZE] -= b->penalty[d][e] * blend[e];
+    }
+    for (size_t e = 0; e <= d; e++) {
+      double sum = 0;
+      for (size_t i = 0; i < b->count; i++) {
+        sum += b->weights[i] * (b->energies[d][i] - means[d]) * (b->energies[e][i] - means[e]);
+      }
+      system[d][e] = system[e][d] = sum / total + b->penalty[d][e];
+    }
+    // Directions may be nearly alike, or nothing.
+    system[d][d] = 1.01 * system[d][d] + 1e-9;
+  }
+}
+
+static void solve(double system[SIZE][SIZE + 1], double *step) {
+  for (size_t pivot = 0; pivot < SIZE; pivot++) {
+    for (size_t row = 0; row < SIZE; row++) {
+      const double factor = row == pivot ? 0 : system[row][pivot] / system[pivot][pivot];
+      for (size_t column = 0; column <= SIZE; column++) {
+        system[row][column] -= factor * system[pivot][column];
+      }
+    }
+  }
+  for (size_t d = 0; d < SIZE; d++) {
+    step[d] = system[d][SIZE] / system[d][d];
+  }
+}
+
+// The pool cannot see how fast the energy rises where it has no rows, so no
+// direction is taken much further than its own Newton's step.
+static bool is_moderate(const double *blend) {
+  for (size_t d = 0; d < SIZE; d++) {
+    if (!(fabs(blend[d]) <= 4)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool nrg_best_blend(const nrg_blender *blender, double *blend) {
+  memset(blend, 0, SIZE * sizeof(double));
+  double best = nrg_try_blend(blender, blend);
+  bool is_free = true;
+  for (int32_t turn = 0; turn < 2 && is_free; turn++) {
+    double system[SIZE][SIZE + 1];
+    double step[SIZE];
+    find_equations(blender, blend, system);
+    solve(system, step);
+    for (int32_t cuts = 0; cuts < 40; cuts++) {
+      double tried[SIZE];
+      for (size_t d = 0; d < SIZE; d++) {
+        tried[d] = blend[d] + pow(0.7, cuts) * step[d];
+      }
+      const double gain = is_moderate(tried) ? nrg_try_blend(blender, tried) : -INFINITY;
+      if (!(gain >= best)) {
+        continue;
+      }
+      if (nrg_effective_share(blender->weights, blender->count) >= min_effective_share) {
+        memcpy(blend, tried, sizeof tried);
+        best = gain;
+        break;
+      }
+      is_free = false;
+    }
+  }
+  return is_free;
+}

@@ -1,0 +1,33 @@
+// The prior on the pair term's weights, which the data chooses.
+//
+// A weight's variance is a floor, shared by its class, plus a multiple of its own
+// square. So noise is shrunk hard, and a clear relation hardly at all. Factors
+// common to many features are made of many small weights, and are not shrunk.
+#ifndef NRG_PRIOR_H
+#define NRG_PRIOR_H
+
+#include "square.h"
+
+enum { NRG_NUM_CLASSES = 3, NRG_MAX_FACTORS = 8 };
+
+typedef struct {
+  const nrg_squares *squares;
+  const int32_t *is_bend; // of each feature; a class is how many of two are
+  int32_t *variables;     // of each feature
+  double num_rows;
+  double floors[NRG_NUM_CLASSES];
+  double num_determined; // weights that the data, not the prior, decides
+  float *factors;
+  size_t num_factors;
+  float *stiffness; // the penalty's curvature in each weight, for a row
+  float *pull;      // its slope
+} nrg_prior;
+
+// `covariance` is the data's.
+nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_bend, const float *covariance, double num_rows);
+
+// Adapts to the weights that the fit `aims` at, and finds the pull on the present
+// `weights`. `precision` is the inverse of the features' covariance.
+void nrg_prior_update(nrg_prior *prior, const float *aims, const float *weights, const float *precision);
+
+#endif
