@@ -118,10 +118,10 @@ max_trusted_se <- 1 / sqrt(log_z_islands)
 estimate_log_z <- function(model, run) {
   model <- with_first_trees(model, length(model$trees) + length(model$later_trees))
   remembered(model, c("log_z", run$effort), {
-    repeats <- ceiling(sqrt(run$effort))
+    repeats <- ceiling(run$effort^0.7)
     usual <- max(32, length(model$trees) / 5, sum(model$pair$num_features) / 2)
     schedule <- new_schedule(256, log_z_islands * repeats, ceiling(usual * run$effort / repeats))
     trace <- call_core("estimate_log_z", model, run, schedule = schedule, seed = model$seed)
-    pool_islands(matrix(trace, ncol = schedule$num_islands, byrow = TRUE), log_z_islands)
+    pool_islands(matrix(trace, ncol = schedule$num_islands, byrow = TRUE))
   })
 }

@@ -30,7 +30,7 @@ find_spots <- function(values, tallies, lattice) {
 }
 
 # The bin of each spot. A frequent value has a bin to itself, and the others
-# share bins of about equal weight. A bin ends at each spot of `gaps`, which
+# share bins of about equal weight, but for the tails. A bin ends at each spot of `gaps`, which
 # lists the widest first, as far as there are bins to spare.
 assign_bins <- function(weights, num_bins, gaps) {
   if (length(weights) <= num_bins) {
@@ -38,6 +38,7 @@ assign_bins <- function(weights, num_bins, gaps) {
   }
   after_gap <- seq_along(weights) %in%
     (utils::head(gaps, (num_bins - 1) * 0.75) + 1)
+  weights <- with_heavier_tails(weights)
   budget <- num_bins
   repeat {
     bins <- cumsum(quantile_starts(weights, budget) | after_gap)
@@ -47,6 +48,12 @@ assign_bins <- function(weights, num_bins, gaps) {
     }
     budget <- max(budget - ceiling(excess / 2), 1)
   }
+}
+
+# Bins of equal weight would be so wide in the tails as to blur every relation.
+with_heavier_tails <- function(weights) {
+  place <- (cumsum(weights) - weights / 2) / sum(weights)
+  weights * pmax(place * (1 - place), 2 / length(weights), 0.001)^-0.4
 }
 
 # Which spots start a bin.

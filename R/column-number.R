@@ -5,7 +5,7 @@
 # highest position that may be drawn, and the exact value of a point mass.
 
 # `masses` are the bins' smoothed shares, and `walls` the bins after which there
-# is a gap or a point mass. `tails` fall away from the ends of the data.
+# is a gap or a heavy point mass. `tails` fall away from the ends of the data.
 
 # Where there are no values and no tail, a piece has this share of its bin. It
 # keeps densities finite, and is never drawn from.
@@ -30,7 +30,7 @@ learn_number <- function(numbers, rows, num_bins, barred = NULL) {
   )
   masses <- sum_by(cut$pieces$share, cut$pieces$bin, max(bins))
   cut$pieces$share <- cut$pieces$share / masses[cut$pieces$bin]
-  is_lone_mass <- tabulate(bins) == 1 &
+  is_lone_mass <- tabulate(bins) == 1 & masses > 0.04 * sum(masses) &
     tabulate(bins[spots$island == 0], max(bins))
   list(
     kind = "number",

@@ -8,7 +8,7 @@ cut_into_pieces <- function(spots, edges, barred, lattice) {
   masses <- lapply(spots, `[`, spots$island == 0)
   cells <- island_cells(spots, 2 * length(edges), lattice$step > 0)
   cuts <- unlist(
-    c(masses[c("left", "right")], cells[c("left", "right")], barred),
+    c(masses[c("left", "right")], cells[c("left", "right")], barred, end_cuts(cells, lattice)),
     use.names = FALSE
   )
   breaks <- sort(unique(c(edges, cuts[cuts > edges[1] & cuts < max(edges)])))
@@ -21,7 +21,7 @@ cut_into_pieces <- function(spots, edges, barred, lattice) {
   cell <- replace(interval_of(centres, cells), mass > 0 | is_barred, 0)
   open <- cell > 0
   share <- c(0, masses$weight)[mass + 1]
-  share[open] <- smooth_pieces(cells, cell[open], diff(breaks)[open])
+  share[open] <- smooth_pieces(cells, cell[open], diff(breaks)[open], centres[open])
   index <- which(open | mass > 0)
   exact <- c(NA, masses$value)[mass + 1]
   exact[open] <- cells$value[cell[open]]
@@ -108,12 +108,30 @@ island_cells <- function(spots, num_cells, on_lattice) {
   )
 }
 
-# The weight of each piece, from its cell and its width.
-smooth_pieces <- function(cells, cell, widths) {
+# For each cell: -1 at its island's start, 1 at its end, and otherwise 0.
+end_sides <- function(cells) {
+  (!duplicated(cells$island, fromLast = TRUE)) - (!duplicated(cells$island))
+}
+
+# The cells at an island's ends may be wide, so they are cut finer.
+end_cuts <- function(cells, lattice) {
+  at <- which(end_sides(cells) != 0)
+  cuts <- cells$left[at] + outer(cells$right[at] - cells$left[at], 1:3 / 4)
+  if (lattice$step > 0) floor(cuts) + 0.5 else cuts
+}
+
+# The weight of each piece, from its cell and its width. Within an end cell, the
+# density goes on falling as it fell from the cell before.
+smooth_pieces <- function(cells, cell, widths, centres) {
   room <- sum_by(widths, cell, length(cells$weight))
   weights <- cells$weight
   for (at in split(which(room > 0), cells$island[room > 0])) {
     weights[at] <- smooth_weights(weights[at], cells$square[at], room[at])
   }
-  weights[cell] * (widths / room[cell])
+  side <- end_sides(cells)
+  inner <- seq_along(side) - side
+  fall <- log(weights[inner] / room[inner] * room / weights) * 2 * room / (room + room[inner])
+  slope <- -side * pmin(pmax(fall, 0, na.rm = TRUE), 2)
+  along <- (centres - cells$left[cell]) / (cells$right - cells$left)[cell]
+  weights[cell] * share_within(widths * exp(slope[cell] * along), cell)
 }

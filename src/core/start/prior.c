@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-static const double own_share = 2;
-
 nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_bend, const float *covariance, double num_rows) {
   nrg_context *context = squares->engine->context;
   const nrg_model *model = squares->engine->model;
@@ -11,6 +9,8 @@ nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_bend, cons
                      .is_bend = is_bend,
                      .variables = nrg_alloc(context, squares->size, sizeof(int32_t)),
                      .num_rows = num_rows,
+ // The more features for each row, the more large weights arise by chance.
+.own_share = 2 / (1 + 10 * (double)squares->size / num_rows),
                      .floors = {1 / num_rows, 0.3 / num_rows, 0.3 / num_rows},
                      .factors = nrg_alloc(context, NRG_MAX_FACTORS * squares->stride, sizeof(float)),
                      .stiffness = nrg_square_new(squares),
@@ -61,10 +61,10 @@ static void update_floors(nrg_prior *prior, const float *precision) {
       const int32_t class = prior->is_bend[a] + prior->is_bend[b];
       const double square = pow(prior->pull[a * s->stride + b], 2);
       const double floor = prior->floors[class];
-      const double bound = floor / (floor + own_share * square);
-      const double noise = precision[a * s->stride + a] * precision[b * s->stride + b] / prior->num_rows;
+      const double bound = floor / (floor + prior->own_share * square);
+      const double noise = sqrt((double)precision[a * s->stride + a] * precision[b * s->stride + b]) / prior->num_rows;
       squares[class] += bound * square;
-      const double freedom = 1 / (1 + noise / (floor + own_share * square));
+      const double freedom = 1 / (1 + noise / (floor + prior->own_share * square));
       determined[class] += bound * freedom;
       num_determined += freedom;
     }
@@ -83,7 +83,7 @@ void nrg_prior_update(nrg_prior *prior, const float *aims, const float *weights,
   for (size_t a = 0; a < s->size; a++) {
     for (size_t b = 0; b < s->size; b++) {
       const double aim = prior->pull[a * s->stride + b];
-      const double variance = prior->floors[prior->is_bend[a] + prior->is_bend[b]] + own_share * aim * aim;
+      const double variance = prior->floors[prior->is_bend[a] + prior->is_bend[b]] + prior->own_share * aim * aim;
       prior->stiffness[a * s->stride + b] = prior->variables[a] == prior->variables[b] ? 0 : (float)(1 / (prior->num_rows * variance));
     }
   }

@@ -15,6 +15,7 @@ typedef struct {
   const int32_t *is_bend; // of each feature; a class is how many of two are
   int32_t *variables;     // of each feature
   double num_rows;
+  double own_share;
   double floors[NRG_NUM_CLASSES];
   double num_determined; // weights that the data, not the prior, decides
   float *factors;
