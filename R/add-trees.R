@@ -58,7 +58,7 @@ nrg_add_trees <- function(
 #' @export
 formula.nrgboost <- function(x, ...) {
   check_model(x)
-  inputs <- lapply(setdiff(names(x$columns), x$target), as.symbol)
+  inputs <- lapply(setdiff(names(table_columns(x)), x$target), as.symbol)
   sum <- Reduce(function(left, right) call("+", left, right), inputs) %||% 1
   rlang::new_formula(
     if (!is.null(x$target)) as.symbol(x$target),

@@ -59,3 +59,6 @@ draw_by_islands <- function(model, run, query, method, count, num_sweeps) {
   )
   draw_in_jobs(model, run, query, count, schedule$island_size, "draw_given", schedule)
 }
+
+# Draws of one island of chains lie together, and are not independent.
+draws_per_batch <- 256

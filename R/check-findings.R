@@ -161,7 +161,7 @@ judge_size_on <- function(model, run, sample) {
 
 judge_samples <- function(model, run, data) {
   table <- read_newdata(model, data, "data")
-  table <- table[intersect(names(model$columns), names(table))]
+  table <- table[intersect(names(table_columns(model)), names(table))]
   drawn <- model_rows(model, run, clamp(nrow(table), 1, 20000))
   tables <- comparable_tables(table, drawn, NULL)
   auc <- discriminator_auc(tables$real, tables$synthetic, run)
@@ -184,11 +184,12 @@ judge_conditions <- function(model, run) {
     return(NULL)
   }
   free <- model_rows(model, run, 3000)
-  known <- sample(names(free), ceiling(ncol(free) / 6))
+  known <- intersect(names(free), names(model$columns))
+ known <- known[sample.int(length(known), ceiling(length(known) / 6))]
   given <- take_rows(free[known], 1:1500)
-  query <- new_query(model, encode_table(model, given, "state"), drawing_rules(model))
-  tables <- comparable_tables(take_rows(free, 1501:3000), draw_rows(model, run, query, given, 1), NULL)
-  auc <- discriminator_auc(tables$real, tables$synthetic, run)
+  query <- drawing_query(model, given, "state")
+  tables <- comparable_tables(take_rows(free, 1501:3000), draw_rows(model, run, query, 1), NULL)
+auc <- discriminator_auc(tables$real, tables$synthetic, run)
   finding(
     "Conditions", auc <= 0.57,
     "A discriminator tells rows drawn given ", ticked(known), " from free ones with an AUC of ", decimals(auc, 2), ", where 0.5 is right.",

@@ -64,7 +64,7 @@ barred_positions <- function(barred, lattice) {
 }
 
 share_within <- function(weights, groups) {
-  weights / sum_by(weights, groups, max(groups))[groups]
+  weights / sum_by(weights, groups, max(groups, 0))[groups]
 }
 
 # A value outside the training range belongs to the nearest bin.
@@ -158,4 +158,16 @@ round_to_column <- function(column, numbers) {
     encode_number(column, rounded),
     place_within(column, rounded)
   )
+}
+
+# The share of each bin that is at or below a position.
+shares_up_to_position <- function(column, position) {
+  pieces <- column$pieces
+  along <- if (column$lattice$step > 0) {
+    (floor(position + 1e-7) - pieces$low + 1) / (pieces$high - pieces$low + 1)
+  } else {
+    (position - pieces$low) / (pieces$high - pieces$low)
+  }
+  along[is.nan(along)] <- 1
+  sum_by(pieces$share * pmin(pmax(along, 0), 1), pieces$bin, column$num_values)
 }

@@ -42,6 +42,7 @@ density_forest <- function(
   num_bins = NULL,
   weights = NULL,
   weight_type = NULL,
+  rules = NULL,
   num_threads = getOption("nrgboost.num_threads", 2),
   verbose = NULL
 ) {
@@ -63,7 +64,7 @@ density_forest <- function(
     num_bins = num_bins %||% default_num_bins(num_rows, ncol(training$table))
   )
   finish_model(
-    grow_forest(training, settings, num_trees, run),
+    fit_with_rules(training, rules, function(training, rules) grow_forest(training, settings, num_trees, run)),
     training,
     run,
     c("density_forest", "nrgboost"),

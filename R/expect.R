@@ -28,10 +28,10 @@ nrg_expect <- function(fit, formula, given = NULL, where = NULL, ..., na = "unkn
   }
   given <- read_given(model, given)
   query <- conditioned_query(model, run, given, read_where(model, where), na)
-  passed <- given[!names(given) %in% names(model$columns)]
+  passed <- given[!names(given) %in% names(table_columns(model))]
   count <- draws_per_batch * round(16 * effort)
   answers <- vapply(seq_len(nrow(given)), function(row) {
-    rows <- with_seed(model$seed, draw_rows(model, run, query, given, count, rows = row))
+    rows <- with_seed(model$seed, draw_rows(model, run, query, count, rows = row))
     mean_with_error(values_of(formula, c(rows, take_rows(passed, rep(row, count)))))
   }, numeric(2))
   if (anyNA(answers[1, ])) {
@@ -39,9 +39,6 @@ nrg_expect <- function(fit, formula, given = NULL, where = NULL, ..., na = "unkn
   }
   data.frame(estimate = answers[1, ], se = answers[2, ])
 }
-
-# Draws of one island of chains lie together, and are not independent.
-draws_per_batch <- 256
 
 values_of <- function(formula, rows) {
   values <- tryCatch(eval(formula[[2]], rows, environment(formula)), error = function(e) {

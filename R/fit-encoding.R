@@ -25,7 +25,6 @@ encode_training <- function(training, num_bins) {
     list(columns = columns, variables = linked$variables),
     training[c("target", "container")]
   )
-  model$skip_rules <- find_skip_rules(model, rows, training$weights)
   list(model = model, sample = list(rows = rows, weights = training$weights))
 }
 
@@ -68,4 +67,24 @@ find_walls <- function(model) {
     is_smooth <- variable$ordered && column$kind == "number" && column$num_values > 7
     !is_smooth | bins >= column$num_values | bins %in% which(column$walls %||% FALSE)
   }))
+}
+
+# Calls fit(training) on the columns that the rules do not compute, and adds the rules
+# and those columns to its model.
+fit_with_rules <- function(training, rules, fit) {
+  rules <- rules_of(training, rules)
+  table <- training$table
+  training$table <- without_computed(table, rules)
+  model <- fit(training, rules)
+  outside <- setdiff(names(table), names(training$table))
+  model$computed <- Map(learn_column, unclass(table)[outside], outside, MoreArgs = list(rows = weigh_rows(training), num_bins = model$settings$num_bins))
+  model$column_names <- names(table)
+  model$rules <- Filter(function(rule) !is_within_link(rule, model), rules)
+  model
+}
+
+# A found condition on linked columns holds already.
+is_within_link <- function(rule, model) {
+  variables <- variable_of(model)[match(rule$columns, names(model$columns))]
+  rule$kind == "condition" && rule$origin == "found" && length(variables) > 1 && isTRUE(all(variables == variables[1]))
 }

@@ -1,7 +1,8 @@
 # The features of the pair term: a few functions of each variable's state.
 #
-# They are made white in the training rows, in order, so that a later one holds only
-# what the earlier ones lack.
+# They are made white under the base, in order, so that a later one holds only what
+# the earlier ones lack. The data's correlations are those of features made white
+# `in_data`, so that matching them keeps the base's smooth marginals.
 
 # The cost of a fit grows with the square of the features, and its noise too.
 count_features <- function(num_rows, num_variables) {
@@ -19,14 +20,19 @@ learn_features <- function(model, sample) {
   ranks <- unlist(lapply(offers, `[[`, "rank"))
   is_kept <- rank(ranks, ties.method = "first") <= count_features(num_rows, length(offers))
   owner <- rep(seq_along(offers), lengths(lapply(offers, `[[`, "rank")))
+  bases <- split(exp(model$grid$base / units_per_nat), rep(seq_along(offers), model$grid$num_bins))
   white <- lapply(seq_along(offers), function(j) {
-    kept <- is_kept[owner == j]
-    whiten(offers[[j]]$values[, kept, drop = FALSE], offers[[j]]$is_bend[kept], counts[[j]] / num_rows)
+    values <- offers[[j]]$values[, is_kept[owner == j], drop = FALSE]
+    in_data <- whiten(values, counts[[j]] / num_rows)
+    in_base <- whiten(values[, in_data$kept, drop = FALSE], bases[[j]] / sum(bases[[j]]), least = 0)
+    list(features = in_base$values, in_data = in_data$values, is_bend = offers[[j]]$is_bend[is_kept[owner == j]][in_data$kept])
   })
+  gathered <- function(name) unlist(lapply(white, `[[`, name))
   list(
-    features = as.double(unlist(lapply(white, `[[`, "values"))),
+    features = as.double(gathered("features")),
+    in_data = as.double(gathered("in_data")),
     num_features = lengths(lapply(white, `[[`, "is_bend")),
-    is_bend = as.logical(unlist(lapply(white, `[[`, "is_bend")))
+    is_bend = as.logical(gathered("is_bend"))
   )
 }
 
@@ -92,7 +98,7 @@ main_score <- function(column, bins, counts) {
 }
 
 # Gram and Schmidt's method, which drops a feature that adds next to nothing.
-whiten <- function(values, is_bend, shares) {
+whiten <- function(values, shares, least = 1e-4) {
   white <- matrix(1, length(shares), 1)
   kept <- logical(ncol(values))
   for (k in seq_len(ncol(values))) {
@@ -101,10 +107,10 @@ whiten <- function(values, is_bend, shares) {
     for (earlier in seq_len(ncol(white))) {
       x <- x - white[, earlier] * sum(shares * x * white[, earlier])
     }
-    kept[k] <- sum(shares * x^2) > max(1e-4 * spread, 1e-10)
+    kept[k] <- sum(shares * x^2) > least * max(spread, 1e-6)
     if (kept[k]) {
       white <- cbind(white, x / sqrt(sum(shares * x^2)))
     }
   }
-  list(values = signif(white[, -1], 7), is_bend = is_bend[kept])
+  list(values = signif(white[, -1], 7), kept = kept)
 }

@@ -41,7 +41,7 @@ with_pair_term <- function(model, sample, run) {
   fitted <- call_core(
     "fit_pair", model, run,
     data = sample,
-    features = features$features, num_features = features$num_features, is_bend = features$is_bend,
+    features = features$features, in_data = list(features = features$in_data, num_features = features$num_features), num_features = features$num_features, is_bend = features$is_bend,
     pool_size = pair_pool_size(model$settings$num_model_samples, length(features$is_bend)),
     max_rounds = 60,
     seed = draw_seed()

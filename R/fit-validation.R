@@ -11,7 +11,9 @@ max_rows_to_refit <- 5000
 split_training <- function(training, validation, num_trees, num_bins) {
   if (is.data.frame(validation) || is.matrix(validation)) {
     encoded <- encode_training(training, num_bins)
-    held <- scorable_sample(encoded$model, validation, "validation")
+    table <- as_table(validation, "validation")
+    check_has_columns(table, unlist(lapply(training$rules, `[[`, "columns")), "validation")
+    held <- scorable_sample(encoded$model, without_computed(table, training$rules), "validation")
     return(c(encoded, list(validation = held, held_out = FALSE, refit = FALSE)))
   }
   check_share_of_rows(validation)

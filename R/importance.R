@@ -29,7 +29,12 @@ importances <- function(model, run, table, target) {
   if (length(rows) == 0) {
     fail_table("`data` has no row with a known value of ", ticked(column$name), ".")
   }
-  bins <- encode_table(model, take_rows(table, rows[probe_rows(length(rows))]), "state")
+  bins <- encode_table(model, with_implied(model, take_rows(table, rows[probe_rows(length(rows))])), "state")
+  if (is.null(stand_in_for(model, column))) {
+    fail_argument("A rule computes ", ticked(column$name), ", so only its inputs matter.", hint = "See `summary(fit)$rules`.")
+  }
+  inputs <- setdiff(intersect(names(table_columns(model)), names(table)), column$name)
+  column <- stand_in_for(model, column)
   own <- bins[[column$name]]
   score_without <- function(hidden) {
     bins[hidden] <- list(NA * own)
@@ -38,7 +43,7 @@ importances <- function(model, run, table, target) {
     })
     mean(logs[, 1])
   }
-  inputs <- setdiff(intersect(names(model$columns), names(table)), column$name)
-  falls <- score_without(NULL) - vapply(inputs, score_without, 1, USE.NAMES = FALSE)
+  hidden <- lapply(unname(table_columns(model)[inputs]), function(input) stand_in_for(model, input)$name)
+  falls <- score_without(NULL) - vapply(hidden, score_without, 1)
   data.frame(column = inputs[order(-falls)], importance = falls[order(-falls)])
 }

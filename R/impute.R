@@ -51,72 +51,18 @@ nrg_impute <- function(
     "`newdata` times `m`"
   )
   mention_absent(fit, table)
-  bins <- encode_table(fit, table, "unknown")
-  fillable <- Filter(function(column) column$num_values > 0, fit$columns)
-  gaps <- lapply(
-    unclass(table)[intersect(names(fillable), names(table))],
-    which_na
-  )
+  encode_table(fit, table, "unknown")
+  fillable <- Filter(function(column) column$num_values > 0, table_columns(fit))
+  gaps <- lapply(unclass(table)[intersect(names(fillable), names(table))], which_na)
   gaps <- gaps[lengths(gaps) > 0]
-  fills <- with_seed(
-    seed,
-    if (is.null(m)) {
-      list(without_skipped(fit, table, gaps, guess_gaps(fit, run, bins, gaps)))
-    } else {
-      draw_gaps(fit, run, table, bins, gaps, m)
-    }
-  )
-  mention_skipped(fills[[1]])
+  fills <- with_seed(seed %||% if (is.null(m)) fit$seed, values_for_gaps(fit, run, table, gaps, m))
+  skipped <- names(Filter(anyNA, fills[[1]]))
+  if (length(skipped) > 0) {
+    mention("Leaving NA in ", ticked(skipped), " where a rule skips the cell.")
+  }
   warn_of_doubts(run)
-  completed <- lapply(fills, function(values) {
-    fill_gaps(newdata, table, gaps, values)
-  })
+  completed <- lapply(fills, function(values) fill_gaps(newdata, table, gaps, values))
   if (is.null(m)) completed[[1]] else completed
-}
-
-# For each column, the values for its gaps.
-guess_gaps <- function(model, run, bins, gaps) {
-  Map(
-    function(column, rows) {
-      known <- lapply(bins, `[`, rows)
-      run <- for_rows(run, rows)
-      place <- locate_column(model, column$name)
-      variable <- model$variables[[place$variable]]
-      if (
-        length(variable$columns) == 1 ||
-          variable$ordered && nrow(variable$bins) > 2
-      ) {
-        return(predict_column(model, run, known, column, "guess"))
-      }
-      # Linked categories share their likeliest state, so that they agree.
-      query <- new_query(
-        model,
-        known,
-        valued = variable$columns,
-        target = place$variable
-      )
-      state <- conditionals(model, run, query, place$variable, list(bin_mode))[,
-        1
-      ]
-      decode_column(column, pmin(place$bins[state], column$num_values), 0.5)
-    },
-    model$columns[names(gaps)],
-    gaps
-  )
-}
-
-draw_gaps <- function(model, run, table, bins, gaps, m) {
-  rows <- sort(unique(unlist(gaps)))
-  valued <- setdiff(names(gaps), skippable_columns(model))
-  query <- new_query(model, bins, drawing_rules(model), valued)
-  drawn <- draw_table(model, run, query, table, as.integer(rows), m, NULL)
-  lapply(seq_len(m), function(i) {
-    Map(
-      function(x, at) x[(match(at, rows) - 1) * m + i],
-      drawn[names(gaps)],
-      gaps
-    )
-  })
 }
 
 fill_gaps <- function(newdata, table, gaps, values) {
@@ -138,26 +84,4 @@ fill_gaps <- function(newdata, table, gaps, values) {
     }
   }
   newdata
-}
-
-# Blanks the guesses of cells that a rule skips, given the other guesses.
-without_skipped <- function(model, table, gaps, values) {
-  for (rule in model$skip_rules) {
-    filled <- fill_gaps(table, table, gaps, values)
-    bins <- encode_table(model, filled, "state", on_unseen = identity)
-    gate <- new_query(model, bins)$codes[, rule$gate]
-    skipped <- c(FALSE, rule$skips)[pmax(gate + 2, 1)]
-    followers <- names(model$columns)[model$variables[[rule$follower]]$columns]
-    for (name in intersect(followers, names(gaps))) {
-      values[[name]][skipped[gaps[[name]]]] <- NA
-    }
-  }
-  values
-}
-
-mention_skipped <- function(values) {
-  skipped <- names(Filter(anyNA, values))
-  if (length(skipped) > 0) {
-    mention("Leaving NA in ", ticked(skipped), " where a rule skips the cell.")
-  }
 }

@@ -5,13 +5,13 @@ read_newdata <- function(model, newdata, arg = "newdata") {
     fail_argument("`", arg, "` is needed, as the model keeps no training rows.")
   }
   table <- as_table(newdata, arg)
-  names(table) <- spelt_as(names(table), names(model$columns))
-  check_unique_names(names(table), names(model$columns), arg)
+  names(table) <- spelt_as(names(table), names(table_columns(model)))
+  check_unique_names(names(table), names(table_columns(model)), arg)
   table
 }
 
 mention_absent <- function(model, table, except = NULL, arg = "newdata") {
-  absent <- setdiff(names(model$columns), c(names(table), except))
+  absent <- setdiff(density_columns(model), c(names(table), except))
   if (length(absent) > 0) {
     mention(
       "Treating ",
@@ -19,7 +19,7 @@ mention_absent <- function(model, table, except = NULL, arg = "newdata") {
       " as unknown, as `",
       arg,
       "` has no such column.",
-      hint = hint_of_case(setdiff(names(table), names(model$columns)), absent)
+      hint = hint_of_case(setdiff(names(table), names(table_columns(model))), absent)
     )
   }
 }
@@ -43,23 +43,22 @@ encode_table <- function(
 ) {
   check_choice(na, c("unknown", "state"))
   cells <- unclass(table)
-  lapply(model$columns, function(column) {
-    x <- if (!column$name %in% skip) cells[[column$name]]
-    if (is.null(x)) {
-      return(rep(NA_integer_, nrow(table)))
-    }
-    bins <- encode_column(column, x, na)
-    if (anyNA(bins) && any(unseen <- is.na(bins) & is_known(x))) {
-      on_unseen(paste0(
-        "Column ",
-        ticked(column$name),
-        " has values not seen in training: ",
-        quoted(unique(x[unseen])),
-        "."
-      ))
-    }
-    bins
+  read <- function(column) if (!column$name %in% skip) cells[[column$name]]
+  columns <- c(model$columns, model$computed)
+  bins <- lapply(columns, function(column) {
+    if (is.null(read(column))) rep(NA_integer_, nrow(table)) else encode_column(column, read(column), na)
   })
+  problems <- unlist(Map(describe_unseen, columns, lapply(columns, read), bins))
+  if (length(problems) > 0) {
+    on_unseen(paste(c(utils::head(problems, 5), if (length(problems) > 5) paste0("So have ", ticked(names(problems)[-(1:5)]), ".")), collapse = "\n"))
+  }
+  bins[seq_along(model$columns)]
+}
+
+describe_unseen <- function(column, x, bins) {
+  if (!is.null(x) && anyNA(bins) && any(unseen <- is.na(bins) & is_known(x))) {
+    paste0("Column ", ticked(column$name), " has values not seen in training: ", quoted(unique(x[unseen])), ".")
+  }
 }
 
 warn_unseen <- function(problem) {
@@ -70,10 +69,8 @@ warn_unseen <- function(problem) {
 # weights.
 scorable_sample <- function(model, data, arg, weights = NULL) {
   table <- read_newdata(model, data, arg)
-  check_has_columns(table, names(model$columns), arg)
-  query <- new_query(
-    model,
-    encode_table(model, table, "state", on_unseen = identity)
+  check_has_columns(table, density_columns(model), arg)
+  query <- new_query(model, encode_table(model, with_implied(model, table), "state", on_unseen = identity)
   )
   usable <- is_scorable(query)
   reason <- "Such a row has a level, NA or combination that training lacked."
@@ -98,11 +95,11 @@ read_given <- function(model, given) {
     return(new_table(list(), 1))
   }
   given <- read_newdata(model, given, "given")
-  strangers <- setdiff(names(given), names(model$columns))
+  strangers <- setdiff(names(given), names(table_columns(model)))
   if (length(strangers) > 0) {
     mention(
       "Passing ", ticked(strangers), " of `given` through, as the model has no such column.",
-      hint = hint_of_case(strangers, names(model$columns))
+      hint = hint_of_case(strangers, names(table_columns(model)))
     )
 }
   given

@@ -1,13 +1,13 @@
 # The column that a prediction is for, and what can be asked of it.
 
 column_to_predict <- function(model, target, type) {
-  column <- model$columns[[target_column(model, target)]]
+  column <- table_columns(model)[[target_column(model, target)]]
   check_predictable(column, type)
   column
 }
 
 target_column <- function(model, target) {
-  names <- names(model$columns)
+  names <- names(table_columns(model))
   target <- target %||% model$target %||% if (length(names) == 1) names
   if (is.null(target)) {
     fail_argument(

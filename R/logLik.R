@@ -67,6 +67,9 @@ logLik.nrgboost <- function(
   }
   warn_if_untrusted(total$log_z_se)
   warn_of_doubts(run)
+  if (is.null(target)) {
+ mention_computed(model)
+}
   structure(total$estimate, nobs = total$nobs, df = count_parameters(model), se = total$se, class = c("nrg_logLik", "logLik"))
 }
 

@@ -4,7 +4,9 @@
 #   format     2L
 #   columns    how each column becomes bins and back (column.R)
 #   variables  which columns make each variable of the grid (rule-link.R)
-#   skip_rules which variables decide where a column is NA (rule-skip.R)
+#   rules      computed columns and conditions (rule.R)
+#   computed   like `columns`, for those outside the grid
+#   column_names  of the training table
 #   grid       each variable's size, kind and walls, and its base distribution
 #   sharp, pair  the learnt start, or NULL (fit-start.R)
 #   trees      as in nrg_tree (src/core/base/model.h)
@@ -19,7 +21,7 @@
 model_format <- 2L
 
 model_fields <- c(
-  "format", "columns", "variables", "skip_rules", "grid", "sharp", "pair", "trees", "uniform_share", "starts", "log_z", "seed",
+  "format", "columns", "variables", "rules", "computed", "column_names", "grid", "sharp", "pair", "trees", "uniform_share", "starts", "log_z", "seed",
   "target", "container", "settings", "num_rows", "log_lik", "history", "validation"
 )
 
@@ -39,6 +41,7 @@ finish_model <- function(model, training, run, class, call) {
   model$format <- model_format
   model$seed <- draw_seed()
   model$checksum <- model$log_z <- NULL
+  model$rules <- model$rules %||% list()
   is_sampled <- training$weight_type == "sampling"
   model$settings$weight_type <- if (is_sampled) "sampling"
   # Sampling weights count no rows, so totals are scaled to the rows given.

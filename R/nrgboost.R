@@ -46,6 +46,8 @@
 #'   conditional likelihood of the formula's response. 0.5 helps most
 #'   on wide tables, and little or not at all on narrow ones. The result is
 #'   still one joint model. 0 is the paper's method.
+#' @param rules An object from [nrg_rules()] or `validate::validator()`, or `NULL` to
+#'   use only the rules that are found in the data.
 #' @param control A list from [nrg_control()].
 #' @param num_threads Whole number. The result does not depend on it.
 #' @param verbose `TRUE` to show a progress bar on long fits, `FALSE` not to,
@@ -74,6 +76,7 @@ nrgboost <- function(
   weights = NULL,
   weight_type = NULL,
   focus = 0,
+  rules = NULL,
   control = nrg_control(),
   num_threads = getOption("nrgboost.num_threads", 2),
   verbose = NULL
@@ -92,7 +95,9 @@ nrgboost <- function(
   if (focus > 0 && is.null(training$target)) {
     fail_argument("`focus` needs a formula with a response, such as `y ~ .`.")
   }
-  model <- fit_model(training, chosen, num_trees, validation, run)
+  model <- fit_with_rules(training, rules, function(training, rules) {
+    fit_model(c(training, list(rules = rules)), chosen, num_trees, validation, run)
+  })
   call <- named_call(match.call(), "nrgboost", formula)
   finish_model(model, training, run, "nrgboost", call)
 }

@@ -1,11 +1,10 @@
 # The plot of one column's distribution, given a row.
 
 plot_conditional <- function(model, run, table, columns) {
-  column <- model$columns[[columns]]
+  column <- table_columns(model)[[columns]]
   row <- take_rows(table, 1)
-  bins <- encode_table(model, row, "unknown", skip = columns)
-  chances <- predict_column(model, run, bins, column, "bins")
-  chances <- chances[seq_len(column$num_values)]
+  chances <- predict_rows(model, run, row, column, "bins", NULL, "unknown", FALSE)
+chances <- chances[seq_len(column$num_values)]
   axis <- column_axis(column)
   edges <- if (column$kind == "number") {
     from_position(column$lattice, column$edges)

@@ -1,15 +1,14 @@
 # The plot of two columns' joint distribution.
 
 plot_density <- function(model, run, table, columns) {
-  is_number <- vapply(
-    model$columns,
+  is_number <- vapply(table_columns(model),
     function(column) column$kind == "number",
     NA
   )
-  is_exact <- length(is_number) == 2 && all(is_number)
+  is_exact <- length(is_number) == 2 && all(is_number) && length(model$computed) == 0
   drawn <- if (!is_exact) model_rows(model, run, 20000)
   axes <- lapply(columns, function(name) {
-    column_axis(model$columns[[name]], drawn[[name]], if (is_exact) 150 else 50)
+    column_axis(table_columns(model)[[name]], drawn[[name]], if (is_exact) 150 else 50)
   })
   density <- if (is_exact) {
     exact_density(model, run, axes, columns)

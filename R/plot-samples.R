@@ -20,12 +20,12 @@ plot_marginals <- function(model, run, table, columns) {
     tcl = -0.3
   )
   for (name in columns) {
-    axis <- column_axis(model$columns[[name]], drawn[[name]])
+    axis <- column_axis(table_columns(model)[[name]], drawn[[name]])
     shares <- function(x) {
       if (!is.null(x)) as.vector(table(cell_of(axis, x))) / length(x)
     }
     edges <- axis$edges
-    headroom <- if (model$columns[[name]]$has_na) 1.3 else 1
+    headroom <- if (table_columns(model)[[name]]$has_na) 1.3 else 1
     plot(
       range(edges),
       c(0, headroom * max(shares(drawn[[name]]), shares(real[[name]]))),
@@ -65,7 +65,7 @@ note_missing <- function(drawn, real) {
 }
 
 draw_key <- function(model, columns, real) {
-  num_columns <- length(model$columns)
+  num_columns <- length(table_columns(model))
   key <- c(
     if (!is.null(real)) "Model in orange, data in grey.",
     if (length(columns) < num_columns) {
@@ -84,7 +84,7 @@ draw_key <- function(model, columns, real) {
 plot_pairs <- function(model, run, table, columns) {
   real <- data_rows(table, columns, 1500)
   drawn <- model_rows(model, run, max(nrow(real) %||% 1500, 100))
-  axes <- Map(column_axis, model$columns[columns], drawn[columns])
+  axes <- Map(column_axis, table_columns(model)[columns], drawn[columns])
   size <- length(columns)
   local_par(
     mfrow = c(size, size),

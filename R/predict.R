@@ -113,7 +113,8 @@ score_rows <- function(model, run, table, target, type, na) {
   } else {
     switch(type, energy = row_energies, log_density = row_log_densities, surprise = surprises)(model, run, table, na)
   }
-  if (type == "log_density") {
+  if (type == "log_density" && is.null(target)) {
+    mention_computed(model)
     warn_if_untrusted(scores$log_z_se %||% 0)
   }
   `attr<-`(scores$estimate, "mc_se", if (run$mc_se) scores$se)
@@ -125,8 +126,8 @@ answer_for_target <- function(model, run, table, target, type, at, na) {
     check_points(column, at)
   }
   mention_absent(model, table, except = column$name)
-  bins <- encode_table(model, table, na, skip = column$name)
+  bins <- encode_table(model, table, na, skip = column$name, on_unseen = identity)
   point_out_unlikely(model, run, table, bins, "newdata", mention)
   with_na <- na == "state" && type %in% c("prob", "distribution")
-  predict_column(model, run, bins, column, type, at, with_na)
+  predict_rows(model, run, table, column, type, at, na, with_na)
 }

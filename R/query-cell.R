@@ -18,22 +18,43 @@ log_within <- function(column, x) {
   replace(within, is.na(within), 0)
 }
 
-# NA where the value is unknown, and -Inf where training never had it.
+# The log chance of each row's own bin, and its error.
+log_chances_of_own <- function(model, run, bins, column, with_na) {
+  own <- bins[[column$name]]
+  judge_cells(model, run, bins, column, with_na, function(chances, errors, rows) {
+    log_chances_at(chances, errors, own[rows])
+  })
+}
+
+log_chances_at <- function(chances, errors, bins) {
+  at <- cbind(seq_along(bins), bins)
+  cbind(log(pmax(chances[at], 1e-300)), errors[at] / pmax(chances[at], 1e-300))
+}
+
+# NA where the value is unknown, and -Inf where training never had it. A column that
+# is computed from the target does not count among the rest.
 cell_log_densities <- function(model, run, table, column, na) {
   check_has_columns(table, column$name, "newdata")
-  bins <- encode_table(model, table, na)
-  own <- bins[[column$name]]
   x <- table[[column$name]]
-  answers <- judge_cells(model, run, bins, column, na == "state", function(chances, errors, rows) {
-    at <- cbind(seq_along(rows), own[rows])
-    cbind(log(pmax(chances[at], 1e-300)), errors[at] / pmax(chances[at], 1e-300))
-  })
+  own <- encode_column(column, x, na)
+  table <- with_implied(model, table)
+  bins <- encode_table(model, table, na)
+  stand_in <- stand_in_for(model, column)
+  answers <- if (is.null(stand_in)) {
+    chances <- predict_rows(model, run, table, column, "bins", NULL, na, na == "state")
+    log_chances_at(chances, attr(chances, "mc_se") %||% (0 * chances), own)
+  } else {
+    log_chances_of_own(model, run, bins, stand_in, na == "state")
+  }
+  within <- log_within(stand_in %||% column, table[[(stand_in %||% column)$name]])
   is_unseen <- is.na(own) & is_known(x)
-  list(
-    estimate = replace(answers[, 1] + log_within(column, x), is_unseen, -Inf),
-    se = replace(answers[, 2], is_unseen, 0),
-    first = number_patterns(bins)
-  )
+  list(estimate = replace(answers[, 1] + within, is_unseen, -Inf), se = replace(answers[, 2], is_unseen, 0), first = number_patterns(bins))
+}
+
+# The grid's column that holds this one: itself, its difference from another, or NULL.
+stand_in_for <- function(model, column) {
+  rules <- Filter(function(rule) rule$kind == "computed" && rule$dependent == column$name, model$rules)
+  model$columns[[column$name]] %||% if (length(rules) > 0 && !is.null(rules[[1]]$difference)) model$columns[[rules[[1]]$difference$name]]
 }
 
 # Each bin's mean log density within itself.
@@ -53,7 +74,7 @@ cell_surprises <- function(model, run, bins, column, x, with_na) {
   own <- bins[[column$name]]
   typical <- typical_log_within(column)
   within <- log_within(column, x)
-  answers <- judge_cells(model, run, bins, column, with_na, function(chances, errors, rows) {
+  judge_cells(model, run, bins, column, with_na, function(chances, errors, rows) {
     at <- cbind(seq_along(rows), own[rows])
     densities <- log(chances) + rep(typical, each = length(rows))
     counted <- 1 * (densities <= log(chances[at]) + within[rows] + 1e-9)
@@ -62,21 +83,28 @@ cell_surprises <- function(model, run, bins, column, x, with_na) {
     tail <- pmin(pmax(rowSums(chances * counted), 1e-300), 1)
     cbind(-log(tail), rowSums(errors * counted) / tail)
   })
-  answers[is.na(own) & is_known(x), ] <- rep(c(Inf, 0), each = sum(is.na(own) & is_known(x)))
-  answers
 }
 
 # With no `na`, a missing cell is a state to the other cells, and is not judged.
 surprises <- function(model, run, table, na) {
-  bins <- encode_table(model, table, na %||% "state", on_unseen = identity)
-  columns <- model$columns[intersect(names(model$columns), names(table))]
+  columns <- table_columns(model)[intersect(names(table_columns(model)), names(table))]
+  implied <- with_implied(model, table)
+  bins <- encode_table(model, implied, na %||% "state", on_unseen = identity)
   answers <- lapply(columns, function(column) {
     x <- table[[column$name]]
-    answer <- cell_surprises(model, run, bins, column, x, identical(na, "state") || column$num_values == 0)
+    judged <- stand_in_for(model, column)
+    answer <- if (is.null(judged)) {
+      matrix(0, nrow(table), 2)
+    } else {
+      cell_surprises(model, run, bins, judged, implied[[judged$name]], identical(na, "state") || judged$num_values == 0)
+    }
+    breaks <- count_breaches(model, table, column$name) > 0
+    answer[breaks, 1] <- pmax(answer[breaks, 1], -log_clash_penalty)
+    answer[is_known(x) & is.na(encode_column(column, x, "unknown")), 1] <- Inf
     answer[!is_known(x) & !identical(na, "state"), ] <- NA
     answer
   })
-  gather <- function(j) {
+gather <- function(j) {
     matrix(as.double(unlist(lapply(answers, function(x) x[, j]))), nrow(table), length(columns), dimnames = list(NULL, names(columns)))
   }
   list(estimate = gather(1), se = gather(2))

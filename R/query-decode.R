@@ -1,4 +1,4 @@
-# From states of the grid to a table of the training data's types.
+# From states of the grid to columns of the training data's types.
 
 # `fixed` has, for any column, values to keep, with NA where there is none.
 # `narrowed` has, for any column, a version of it to draw from instead.
@@ -14,7 +14,7 @@ decode_states <- function(model, states, fixed = list(), narrowed = list()) {
       narrowed
     )
   }
-  new_table(stats::setNames(cells, names(model$columns)), nrow(states))
+  stats::setNames(cells, names(model$columns))
 }
 
 # Linked numbers share their place within their bins, so that a copy of a column
@@ -50,13 +50,4 @@ keep_fixed <- function(drawn, fixed) {
     return(drawn)
   }
   replace_cells(drawn, !is.na(fixed), fixed[!is.na(fixed)])
-}
-
-# The cells of `table` that the model can read, in the training data's types.
-fixed_cells <- function(model, table, rows) {
-  columns <- model$columns[intersect(names(model$columns), names(table))]
-  cast <- lapply(columns, function(column) {
-    cast_column(column, table[[column$name]])
-  })
-  unclass(take_rows(cast, rows))
 }

@@ -23,13 +23,14 @@ log_clash_penalty <- log(1e-9)
 # Each row's score on the grid, and its standard error. A row `owes` log Z unless
 # its score is already a log probability. Rows with the same `first` share errors.
 grid_scores <- function(model, run, table, na) {
-  query <- new_query(model, encode_table(model, table, na))
+  query <- new_query(model, encode_table(model, with_implied(model, table), na))
+  clashes <- query$clashes + count_breaches(model, table)
   rows <- which(rowSums(query$codes != free_code) > 0)
   masses <- log_masses(model, for_rows(run, rows), query_rows(query, rows))
   # A row of which nothing is known has probability one, with no error.
   spread <- function(x) replace(numeric(nrow(table)), rows, x)
   list(
-    estimate = spread(masses[, "estimate"]) + query$clashes * log_clash_penalty,
+    estimate = spread(masses[, "estimate"]) + clashes * log_clash_penalty,
     se = spread(masses[, "se"]),
     owes = spread(1 - masses[, "normalised"]),
     first = spread(attr(masses, "first"))
@@ -39,6 +40,7 @@ grid_scores <- function(model, run, table, na) {
 # The same in the data's own units.
 row_scores <- function(model, run, table, na) {
   scores <- grid_scores(model, run, table, na)
+  table <- with_implied(model, table)
   for (column in model$columns[intersect(names(model$columns), names(table))]) {
     scores$estimate <- scores$estimate + log_within(column, table[[column$name]])
   }
@@ -83,5 +85,17 @@ warn_if_untrusted <- function(log_z_se) {
       " nats a row, and the log-likelihood may be ", "too high.",
       hint = "Give `newdata` and a larger `effort`, such as 10."
     )
+  }
+}
+
+density_columns <- function(model) {
+  names <- names(table_columns(model))
+  names[!vapply(table_columns(model), function(column) is.null(stand_in_for(model, column)), NA)]
+}
+
+mention_computed <- function(model) {
+  computed <- setdiff(names(table_columns(model)), density_columns(model))
+  if (length(computed) > 0) {
+    mention("Densities are over the columns other than ", ticked(computed), ", which rules compute.")
   }
 }

@@ -1,95 +1,88 @@
 # From a query to rows in which its rules hold.
 
-# `count` rows for each of `rows` of the query, which came from `given`.
-draw_table <- function(model, run, query, given, rows, count, num_sweeps) {
+# `count` draws for each of `rows` of a drawing_query(), mended but not yet judged.
+draw_cells <- function(model, run, query, rows, count, num_sweeps) {
   states <- matrix(0L, 0, length(model$variables))
   origin <- rep(rows, each = count)
   if (length(origin) > 0) {
-    states <- draw_states(
-      model,
-      run,
-      query_rows(query, rows),
-      count,
-      num_sweeps
-    )
-    states <- apply_rules(
-      rev(query$rules),
-      "mend",
-      states,
-      function(mend, rule, states) {
-        mend(rule, model, run, states, query_rows(query, origin))
-      }
-    )
+    states <- draw_states(model, run, query_rows(query, rows), count, num_sweeps)
   }
-  decode_states(
-    model,
-    states,
-    fixed_cells(model, given, origin),
-    query$narrowed
-  )
+  cells <- unclass(take_rows(query$cells, origin))
+  fixed <- cells[intersect(names(query$given), names(model$columns))]
+  cells[names(model$columns)] <- decode_states(model, states, fixed, query$narrowed)
+  mended(model, run, list(cells = cells, given = lapply(query$given, `[`, origin), origin = origin, query = query, log_weights = 0 * origin))
 }
 
-# `count` rows for each of `rows` of the query, all of which meet its conditions.
-draw_rows <- function(model, run, query, given, count, num_sweeps = NULL, rows = seq_len(nrow(given))) {
-  draw <- function(which, count) {
-    draw_table(model, run, query, given, rows[which], count, num_sweeps)
+# Mending one rule can break another that has been passed.
+mended <- function(model, run, draws) {
+  if (length(draws$origin) == 0) {
+    return(draws)
   }
-  judged <- Filter(function(rule) !is.null(rule_steps(rule)$judge), query$rules)
-  if (length(judged) == 0 || count * length(rows) == 0) {
-    return(draw(seq_along(rows), count))
-  }
-  draw_until_met(draw, judged, length(rows), count)
+  rules <- c(model$rules, of_kind(model$rules, "condition"))
+  apply_rules(rules, "mend", draws, function(mend, rule, draws) mend(rule, model, run, draws))
 }
 
-# Calls draw(rows, count) until each of `num_given` rows has `nsim` draws that
-# meet every rule. Those that restrict the chains are nearly always met at once.
-draw_until_met <- function(draw, rules, num_given, nsim) {
-  budget <- max(100 * nsim * num_given, 20000)
-  needed <- rep(nsim, num_given)
-  kept <- owners <- list()
-  count <- nsim
+# For each condition of the query's rules, which draws meet it.
+judged <- function(draws) {
+  apply_rules(draws$query$rules, "judge", list(), function(judge, rule, met) c(met, judge(rule, draws)))
+}
+
+# `count` rows for each of `rows` of the query, all of which meet its rules. They are
+# drawn again until they do, which those that restrict the chains do at once.
+draw_rows <- function(model, run, query, count, num_sweeps = NULL, rows = seq_len(nrow(query$codes))) {
+  needed <- rep(count, length(rows))
+  spare <- ifelse(needs_weights(model, query)[rows], max(4, 128 / max(count, 1)), 1)
+  budget <- max(100 * sum(needed * pmin(spare, 8)), 20000)
+  kept <- list(take_rows(query$cells, integer()))
+  owners <- integer()
   while (any(needed > 0)) {
-    rows <- which(needed > 0)
-    table <- draw(rows, count)
-    met <- apply_rules(rules, "judge", list(), function(judge, rule, met) {
-      c(met, judge(rule, table))
-    })
-    passed <- which(Reduce(`&`, met))
-    owner <- rep(rows, each = count)[passed]
-    wanted <- sequence(rle(owner)$lengths) <= needed[owner]
-    kept <- c(kept, list(take_rows(table, passed[wanted])))
-    owners <- c(owners, list(owner[wanted]))
-    needed <- needed - tabulate(owner[wanted], num_given)
-    budget <- budget - nrow(table)
+    open <- which(needed > 0 & spare == max(spare[needed > 0]))
+    size <- if (length(kept) == 1) count else ceiling(1.2 * (max(needed[open]) + 2) / rate)
+    size <- ceiling(min(size * spare[open[1]], max(max(min(budget, 2^20), 1) / length(open), count)))
+    draws <- draw_cells(model, run, query, rows[open], size, num_sweeps)
+    met <- judged(draws)
+    owner <- rep(open, each = size)
+    passed <- which(Reduce(`&`, met, draws$log_weights > -Inf))
+    picks <- if (spare[open[1]] > 1) pick_by_weight(passed, owner, draws$log_weights, needed) else passed
+    picks <- picks[sequence(rle(owner[picks])$lengths) <= needed[owner[picks]]]
+    kept <- c(kept, list(take_rows(draws$cells, picks)))
+    owners <- c(owners, owner[picks])
+    needed <- needed - tabulate(owner[picks], length(rows))
+    budget <- budget - length(owner)
     if (budget <= 0 && any(needed > 0)) {
-      fail_too_rare(names(which.min(vapply(met, sum, 1L))), sum(needed))
+      fail_too_rare(names(which.min(vapply(met, sum, 1L))), rows[needed > 0], sum(needed))
     }
-    rate <- (length(passed) + 0.5) / nrow(table)
-    most <- min(max(budget, 1), 2^20) / max(sum(needed > 0), 1)
-    count <- ceiling(min(1.2 * (max(needed) + 2) / rate, most))
+    rate <- (length(passed) + 0.5) / length(owner)
   }
-  take_rows(stack_tables(kept), order(unlist(owners)))
+  take_rows(stack_tables(kept)[names(table_columns(model))], order(owners))
 }
 
-fail_too_rare <- function(label, num_short) {
+# Rows in which a given computed cell has several unknown inputs. One is solved for,
+# which gives each draw a weight.
+needs_weights <- function(model, query) {
+  rows <- lapply(of_kind(model$rules, "computed"), function(rule) {
+    !is.na(query$cells[[rule$dependent]]) & count_unknown(rule, query$cells) > 1
+  })
+  Reduce(`|`, rows, logical(nrow(query$codes)))
+}
+
+pick_by_weight <- function(passed, owner, log_weights, needed) {
+  picks <- lapply(split(passed, owner[passed]), function(own) {
+    weights <- exp(log_weights[own] - max(log_weights[own]))
+    sort(own[sample.int(length(own), needed[owner[own[1]]], replace = TRUE, prob = weights)])
+  })
+  as.integer(unlist(picks))
+}
+
+fail_too_rare <- function(label, rows, num_short) {
   fail_rule(
-    label,
-    " is too rare to meet by rejection: ",
-    counted(num_short, "row"),
-    " could not be found.",
+    label, " cannot be met, or is too rare to meet by redrawing: ", counted(num_short, "row"), " could not be found",
+    if (!identical(rows, 1L)) paste0(" for row ", listed(rows)), ".",
     hint = "Conditions on single columns, joined by `&`, have no such limit."
   )
 }
 
 # Rows with no condition, for plots and checks.
 model_rows <- function(model, run, count) {
-  given <- new_table(list(), 1)
-  bins <- encode_table(model, given, "unknown")
-  draw_rows(
-    model,
-    run,
-    new_query(model, bins, drawing_rules(model)),
-    given,
-    count
-  )
+  draw_rows(model, run, drawing_query(model, new_table(list(), 1), "unknown"), count)
 }

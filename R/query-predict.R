@@ -5,24 +5,34 @@
 # bare matrix of chances. `at` has the probabilities of quantiles, or the points of
 # a distribution function.
 predict_column <- function(model, run, bins, column, type, at = NULL, with_na = FALSE) {
+  answer <- answer_from_grid(model, run, bins, column, type, at, with_na)
+  shape_answers(answer, column, type, at, with_na, run$mc_se)
+}
+
+# A bare matrix with a row for each row, and after its columns any errors.
+answer_from_grid <- function(model, run, bins, column, type, at, with_na) {
   place <- locate_column(model, column$name)
   query <- new_query(model, bins, valued = if (!with_na) column$name, target = place$variable)
-  is_point <- type %in% c("response", "guess")
-  answer <- if (is_point && column$kind == "number") {
-    conditional_means(model, run, query, place$variable, c(bin_means(column), 0)[place$bins])
-  } else {
-    statistic <- switch(type, quantile = bin_quantiles, cdf = bin_cdf, guess = bin_mode, bin_chances)
-    summary <- list(summarise_states, place$bins, statistic, column, at)
-    conditionals(model, run, query, place$variable, summary)
+  if (type %in% c("response", "guess") && column$kind == "number") {
+    return(conditional_means(model, run, query, place$variable, c(bin_means(column), 0)[place$bins]))
   }
+  summary <- list(summarise_states, place$bins, statistic_of(type), column, at)
+  conditionals(model, run, query, place$variable, summary)
+}
+
+statistic_of <- function(type) {
+  switch(type, quantile = bin_quantiles, cdf = bin_cdf, guess = bin_mode, bin_chances)
+}
+
+shape_answers <- function(answer, column, type, at, with_na, has_errors) {
   shape <- function(x) shape_prediction(x, column, type, at, with_na)
-  if (!run$mc_se) {
+  if (!has_errors) {
     return(shape(answer))
   }
-  is_error <- seq_len(ncol(answer)) > ncol(answer) / 2
+is_error <- seq_len(ncol(answer)) > ncol(answer) / 2
   values <- answer[, !is_error, drop = FALSE]
   errors <- answer[, is_error, drop = FALSE]
-  errors <- if (is_point) {
+  errors <- if (type == "response") {
     errors[cbind(seq_len(nrow(values)), max.col(values, "first"))]
   } else if (type %in% c("prob", "distribution")) {
     as_bare_matrix(shape(errors))
@@ -72,16 +82,7 @@ shares_up_to <- function(column, value) {
   if (column$kind == "category") {
     return(column$used <= match_labels(as.character(value), column$labels))
   }
-  pieces <- column$pieces
-  number <- as_number(column, value)
-  position <- to_position(column$lattice, number)
-  along <- if (column$lattice$step > 0) {
-    (floor(position + 1e-7) - pieces$low + 1) / (pieces$high - pieces$low + 1)
-  } else {
-    (position - pieces$low) / (pieces$high - pieces$low)
-  }
-  along <- ifelse(is.na(pieces$exact) & !is.nan(along), along, pmax(pieces$exact, -Inf, na.rm = TRUE) <= number)
-  sum_by(pieces$share * pmin(pmax(along, 0), 1), pieces$bin, column$num_values)
+  shares_up_to_position(column, to_position(column$lattice, as_number(column, value)))
 }
 
 shape_point <- function(answer, column, type) {

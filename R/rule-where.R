@@ -17,8 +17,9 @@ read_where <- function(model, where) {
     )
   }
   terms <- lapply(split_conjunction(where[[2]]), function(expr) {
-    columns <- intersect(all.vars(expr), names(model$columns))
-    list(expr = expr, env = environment(where), columns = columns)
+    columns <- intersect(all.vars(expr), names(table_columns(model)))
+    label <- paste0("The condition ", ticked(deparse1(expr)), " in `where`")
+    list(expr = expr, label = label, env = environment(where), columns = columns)
   })
   for (term in Filter(function(term) length(term$columns) == 0, terms)) {
     fail_rule(term_label(term), " names no column of the model.")
@@ -29,17 +30,39 @@ read_where <- function(model, where) {
 # Each column that has terms of its own gets `weights` on its bins, and a
 # `narrowed` version of itself to draw from.
 narrow_where <- function(rule, model, query) {
-  own <- Filter(function(term) length(term$columns) == 1, rule$terms)
-  by_column <- split(own, vapply(own, function(term) term$columns, ""))
-  narrowed <- Map(narrow_column, model$columns[names(by_column)], by_column)
-  query$weights[names(narrowed)] <- lapply(narrowed, `[[`, "weights")
-  query$narrowed[names(narrowed)] <- lapply(narrowed, `[[`, "column")
+  terms <- lapply(rule$terms, on_inputs, model)
+  own <- Filter(function(term) length(term$columns) == 1 && term$columns %in% names(model$columns), terms)
+  for (name in unique(vapply(own, function(term) term$columns, ""))) {
+    column <- query$narrowed[[name]] %||% model$columns[[name]]
+    narrowed <- narrow_column(column, Filter(function(term) term$columns == name, own))
+    query$weights[[name]] <- (query$weights[[name]] %||% 1) * narrowed$weights
+    query$narrowed[[name]] <- narrowed$column
+  }
   query
 }
 
-judge_where <- function(rule, table) {
+# A term on a column that is computed from one other is a term on that one, unless it
+# is about the computed column's own gaps.
+on_inputs <- function(term, model) {
+  for (rule in rev(of_kind(model$rules, "computed"))) {
+    is_about_gaps <- rule$na_rate > 0 && "is.na" %in% all.names(term$expr)
+    if (rule$dependent %in% term$columns && length(rule$inputs) == 1 && !rule$in_grid && !is_about_gaps) {
+      formula <- as.call(list(formula_function(rule, model), as.symbol(rule$inputs)))
+      term$expr <- do.call(substitute, list(term$expr, stats::setNames(list(formula), rule$dependent)))
+      term$columns <- union(setdiff(term$columns, rule$dependent), rule$inputs)
+    }
+  }
+  term
+}
+
+formula_function <- function(rule, model) {
+  force(rule)
+  function(x) computed_cells(rule, model, stats::setNames(list(x), rule$inputs))
+}
+
+judge_where <- function(rule, draws) {
   stats::setNames(
-    lapply(rule$terms, meets, table),
+    lapply(rule$terms, meets, draws$cells),
     vapply(rule$terms, term_label, "")
   )
 }
@@ -52,12 +75,8 @@ split_conjunction <- function(expr) {
 }
 
 term_label <- function(...) {
-  texts <- vapply(list(...), function(term) deparse1(term$expr), "")
-  paste0(
-    "The condition ",
-    ticked(paste(texts, collapse = " & ")),
-    " in `where`"
-  )
+  labels <- vapply(list(...), function(term) term$label, "")
+  paste(c(labels[1], sub("The", "the", labels[-1])), collapse = ", with ")
 }
 
 evaluate_term <- function(term, cells) {

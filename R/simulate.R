@@ -62,8 +62,8 @@ simulate.nrgboost <- function(
   query <- conditioned_query(model, run, given, read_where(model, where), na)
   check_size(nsim * nrow(given), length(model$columns), "`nsim`")
   state <- seed_attribute(seed)
-  rows <- with_seed(seed, draw_rows(model, run, query, given, nsim, num_sweeps))
-  passed <- given[!names(given) %in% names(model$columns)]
+  rows <- with_seed(seed, draw_rows(model, run, query, nsim, num_sweeps))
+  passed <- given[!names(given) %in% names(table_columns(model))]
   passed <- take_rows(passed, rep(seq_len(nrow(given)), each = nsim))
   rows <- in_container(new_table(c(passed, rows), nrow(passed)), object$container)
   if (inherits(rows, "data.table")) {

@@ -10,6 +10,8 @@
 #'     `resolution` (`NA` unless it holds numbers on a fixed step), whether `NA`
 #'     is one of its states, its share of the trees' `splits`, and the column
 #'     that it is modelled together with.
+#'   * `rules`: a data frame with each `rule` as R code that [nrg_rules()] takes, its
+#'     `origin`, `"declared"` or `"found"`, and its `exceptions` in training.
 #'   * `log_lik` and `log_lik_se`: the training log-likelihood of a row, and its
 #'     Monte Carlo error.
 #'
@@ -27,12 +29,13 @@ summary.nrgboost <- function(object, ...) {
   structure(
     list(
       call = object$call,
-      heading = heading_of(object),
+      heading = heading_of(model),
       num_rows = nobs(object),
       num_trees = length(object$trees),
       target = object$target,
       settings = public_settings(object),
       columns = column_table(model),
+      rules = rule_table(model),
       log_lik = log_lik$estimate / object$num_rows,
       log_lik_se = log_lik$log_z_se
     ),
@@ -43,8 +46,7 @@ summary.nrgboost <- function(object, ...) {
 #' @rdname summary.nrgboost
 #' @export
 print.nrgboost <- function(x, ...) {
-  check_model(x)
-  writeLines(heading_of(x))
+  writeLines(heading_of(open_model(x)))
   invisible(x)
 }
 
@@ -57,6 +59,10 @@ print.summary.nrgboost <- function(x, ...) {
   columns$resolution <- as.character(signif(columns$resolution, 4))
   columns[is.na(columns)] <- ""
   print(Filter(function(cells) any(cells != ""), columns), row.names = FALSE)
+  if (nrow(x$rules) > 0) {
+    exceptions <- ifelse(x$rules$exceptions > 0, paste("  # exceptions:", x$rules$exceptions), "")
+    writeLines(c("", "Rules:", paste0("  ", cli::ansi_strtrim(x$rules$rule, 300), exceptions)))
+  }
   settings <- paste0(names(x$settings), "=", vapply(x$settings, format, ""))
   writeLines(c(
     "",
@@ -79,12 +85,13 @@ heading_of <- function(model) {
     paste0(
       kind,
       " of ",
-      counted(length(model$columns), "column"),
+      counted(length(table_columns(model)), "column"),
       " and ",
       counted(model$num_rows, "row")
     ),
-    paste0("  Columns: ", listed(names(model$columns), max = 8)),
+    paste0("  Columns: ", listed(names(table_columns(model)), max = 8)),
     if (!is.null(model$target)) paste0("  Default target: ", model$target),
+    describe_rules(rule_table(model)),
     describe_start(model),
     paste0(
       "  Trees: ",
@@ -94,6 +101,20 @@ heading_of <- function(model) {
       " leaves"
     ),
     describe_validation(model$validation, length(model$trees))
+  )
+}
+
+describe_rules <- function(rules) {
+  if (nrow(rules) > 0) {
+    paste0("  Rules: ", sum(rules$origin == "declared"), " declared and ", sum(rules$origin == "found"), " found")
+  }
+}
+
+rule_table <- function(model) {
+  data.frame(
+    rule = vapply(model$rules, function(rule) as_code(rule$expr), ""),
+    origin = vapply(model$rules, function(rule) rule$origin, ""),
+    exceptions = vapply(model$rules, function(rule) rule$exceptions, 1L)
   )
 }
 
@@ -127,23 +148,21 @@ public_settings <- function(model) {
 }
 
 column_table <- function(model) {
-  columns <- unname(model$columns)
-  variable <- variable_of(model)
-  leader <- vapply(model$variables[variable], function(v) v$columns[1], 1L)
+  columns <- unname(table_columns(model))
+  names <- names(table_columns(model))
+  held_as <- vapply(columns, function(column) c(stand_in_for(model, column)$name, NA_character_)[1], "")
+  variable <- variable_of(model)[match(held_as, names(model$columns))]
+  leaders <- names(model$columns)[vapply(model$variables, function(v) v$columns[1], 1L)][variable]
   nodes <- as.integer(unlist(lapply(model$trees, `[[`, "variable")))
   splits <- tabulate(nodes + 1L, length(model$variables))
   data.frame(
-    column = names(model$columns),
+    column = names,
     type = vapply(columns, column_type, ""),
     bins = vapply(columns, function(column) column$num_bins, numeric(1)),
     resolution = vapply(columns, column_resolution, numeric(1)),
     has_na = vapply(columns, function(column) column$has_na, logical(1)),
-    splits = (splits / max(sum(splits), 1))[variable],
-    linked_to = replace(
-      names(model$columns)[leader],
-      leader == seq_along(leader),
-      NA
-    )
+    splits = replace((splits / max(sum(splits), 1))[variable], is.na(variable), 0),
+    linked_to = replace(leaders, which(leaders == held_as), NA)
   )
 }
 

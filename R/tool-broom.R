@@ -28,7 +28,7 @@ glance.nrgboost <- function(x, ...) {
   row <- data.frame(
     num_trees = length(x$trees),
     max_leaves = x$settings$max_leaves,
-    num_columns = length(x$columns),
+    num_columns = length(table_columns(x)),
     logLik = c(log_lik),
     logLik_se = attr(log_lik, "se"),
     df = attr(log_lik, "df"),
@@ -53,8 +53,8 @@ augment.nrgboost <- function(
   if (!is.null(target)) {
     added$.fitted <- predict(x, table, target, "response", ...)
     observed <- unclass(table)[[target]]
-    if (x$columns[[target]]$kind == "number" && !all(is.na(observed))) {
-      column <- x$columns[[target]]
+    if (table_columns(x)[[target]]$kind == "number" && !all(is.na(observed))) {
+      column <- table_columns(x)[[target]]
       observed <- as_statistic(column, as_number(column, observed))
       added$.resid <- observed - added$.fitted
     }

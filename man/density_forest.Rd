@@ -16,6 +16,7 @@ density_forest(
   num_bins = NULL,
   weights = NULL,
   weight_type = NULL,
+  rules = NULL,
   num_threads = getOption("nrgboost.num_threads", 2),
   verbose = NULL
 )
@@ -58,6 +59,9 @@ and \code{"sampling"} if not. A frequency weight of 2 means the row twice.
 Sampling weights, such as a survey's, say how much of the population a row
 stands for. Their scale does not matter, and the evidence goes by their
 effective number of rows.}
+
+\item{rules}{An object from \code{\link[=nrg_rules]{nrg_rules()}} or \code{validate::validator()}, or \code{NULL} to
+use only the rules that are found in the data.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
 

@@ -15,6 +15,7 @@ nrgboost(
   weights = NULL,
   weight_type = NULL,
   focus = 0,
+  rules = NULL,
   control = nrg_control(),
   num_threads = getOption("nrgboost.num_threads", 2),
   verbose = NULL
@@ -55,6 +56,9 @@ effective number of rows.}
 conditional likelihood of the formula's response. 0.5 helps most
 on wide tables, and little or not at all on narrow ones. The result is
 still one joint model. 0 is the paper's method.}
+
+\item{rules}{An object from \code{\link[=nrg_rules]{nrg_rules()}} or \code{validate::validator()}, or \code{NULL} to
+use only the rules that are found in the data.}
 
 \item{control}{A list from \code{\link[=nrg_control]{nrg_control()}}.}
 

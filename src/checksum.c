@@ -80,6 +80,12 @@ static uint64_t sum_string(uint64_t sum, SEXP string) {
 static uint64_t sum_object(uint64_t sum, SEXP object, int32_t nudge) {
   R_CheckStack();
   sum = nrg_key(sum, (uint64_t)TYPEOF(object));
+  if (TYPEOF(object) == SYMSXP) {
+    return sum_string(sum, PRINTNAME(object));
+  }
+  for (; TYPEOF(object) == LANGSXP || TYPEOF(object) == LISTSXP; object = CDR(object)) {
+    sum = sum_object(sum, CAR(object), nudge);
+  }
   if (!Rf_isVector(object)) {
     return sum;
   }

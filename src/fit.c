@@ -127,7 +127,9 @@ static SEXP fit_pair(nrg_context *context, SEXP args) {
   const size_t num_bins = (size_t)grid->first_bin[grid->num_variables];
   const nrg_rows pool = nrg_rows_new(context, (size_t)nrg_read_int(args, "pool_size", 1, 1 << 20), grid->num_variables);
   nrg_expect_sound(context, data.rows.count > 0 && size > 0 && (size_t)XLENGTH(is_bend) == size && model.num_trees == model.num_sharp && model.pair.own == NULL);
-  nrg_fit_pair(context, &model, LOGICAL(is_bend), data, pool, nrg_read_int(args, "max_rounds", 1, 1000), nrg_read_key(args));
+  const nrg_pair_data measured = {data, nrg_read_features(context, grid, nrg_field(args, "in_data", VECSXP)), LOGICAL(is_bend)};
+  nrg_expect(memcmp(measured.features.first, model.features.first, ((size_t)grid->num_variables + 1) * sizeof(int32_t)) == 0, "in_data");
+  nrg_fit_pair(context, &model, &measured, pool, nrg_read_int(args, "max_rounds", 1, 1000), nrg_read_key(args));
 
   const char *names[] = {"own", "weights", "starts", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));

@@ -145,18 +145,31 @@ static void run_round(fitter *f, uint64_t key) {
   nrg_sweep_rows(f->squares.engine, f->pool.rows, 2, nrg_key(key, 1));
 }
 
-static void set_up(fitter *f, const int32_t *is_bend, nrg_sample data) {
+static void measure_data(fitter *f, const nrg_pair_data *data) {
+  const nrg_moments *moments = &f->compass.data;
+  const nrg_grid *grid = &f->model->grid;
+  const nrg_features features = f->model->features;
+  f->model->features = data->features;
+  nrg_find_moments(&f->squares, data->sample, true, moments);
+  f->fourth = nrg_copy(f->squares.engine->context, moments->products, f->squares.length, sizeof(float));
+  nrg_find_moments(&f->squares, data->sample, false, moments);
+  f->model->features = features;
+  for (int32_t v = 0; v < grid->num_variables; v++) {
+    const int32_t first = grid->first_bin[v];
+    nrg_softmax(f->squares.engine, (const uint32_t *)grid->base + first, 1, grid->num_bins[v], NULL, moments->shares + first);
+  }
+}
+
+static void set_up(fitter *f, const nrg_pair_data *data) {
   nrg_context *context = f->squares.engine->context;
   const size_t count = f->pool.rows.count;
   f->newton = nrg_newton_new(&f->squares);
   f->compass = nrg_compass_new(&f->squares, f->pool.rows, f->newton.precision);
-  nrg_find_moments(&f->squares, data, true, &f->compass.data);
-  f->fourth = nrg_copy(context, f->compass.data.products, f->squares.length, sizeof(float));
-  nrg_find_moments(&f->squares, data, false, &f->compass.data);
-  f->aims = nrg_copy(context, f->compass.data.products, f->squares.length, sizeof(float));
+  measure_data(f, data);
+f->aims = nrg_copy(context, f->compass.data.products, f->squares.length, sizeof(float));
   // The pool's noise counts too, though much of it is averaged away.
-  const double num_rows = 1 / (1 / nrg_sum(data.weights, data.rows.count) + 0.25 / (double)count);
-  f->prior = nrg_prior_new(&f->squares, is_bend, f->compass.data.products, num_rows);
+  const double num_rows = 1 / (1 / nrg_sum(data->sample.weights, data->sample.rows.count) + 0.25 / (double)count);
+  f->prior = nrg_prior_new(&f->squares, data->is_bend, f->compass.data.products, num_rows);
   f->blender = (nrg_blender){.count = count, .weights = f->pool.weights};
   for (size_t d = 0; d < NRG_NUM_DIRECTIONS; d++) {
     f->directions[d] = nrg_pair_new(&f->squares, d <= LAST_STEP);
@@ -166,7 +179,7 @@ static void set_up(fitter *f, const int32_t *is_bend, nrg_sample data) {
   f->spare = nrg_alloc(context, count, sizeof(uint16_t));
 }
 
-void nrg_fit_pair(nrg_context *context, nrg_model *model, const int32_t *is_bend, nrg_sample data, nrg_rows pool, int32_t max_rounds, uint64_t key) {
+void nrg_fit_pair(nrg_context *context, nrg_model *model, const nrg_pair_data *data, nrg_rows pool, int32_t max_rounds, uint64_t key) {
   nrg_engine *engine = nrg_engine_new(context, model, model->num_trees, 1);
   fitter f = {.model = model, .squares = nrg_squares_new(engine), .pool = {pool, nrg_alloc(context, pool.count, sizeof(double))}};
   const nrg_chains chains = {.rows = pool, .group_size = pool.count, .keys = &key};
@@ -174,7 +187,7 @@ void nrg_fit_pair(nrg_context *context, nrg_model *model, const int32_t *is_bend
   for (size_t i = 0; i < pool.count; i++) {
     f.pool.weights[i] = 1;
   }
-  set_up(&f, is_bend, data);
+  set_up(&f, data);
   model->pair = nrg_pair_new(&f.squares, true);
   for (int32_t round = 0; round < max_rounds && f.num_idle < MAX_IDLE; round++) {
     run_round(&f, nrg_key(~key, (uint64_t)round));

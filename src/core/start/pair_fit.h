@@ -6,9 +6,15 @@
 #include "../base/model.h"
 #include "../base/rows.h"
 
-// The model has features, which are white in `data`, and no pair term or
-// boosted tree yet. `is_bend` marks the features that only bend a relation.
+typedef struct {
+  nrg_sample sample;
+  nrg_features features;  // the model's, but made white in the sample
+  const int32_t *is_bend; // of each: whether it only bends a relation
+} nrg_pair_data;
+
+// The model has features, which are white under its base, and no pair term or
+// boosted tree yet. The fit matches the data's correlations and the base's marginals.
 // `pool` is left with draws from the fitted model.
-void nrg_fit_pair(nrg_context *context, nrg_model *model, const int32_t *is_bend, nrg_sample data, nrg_rows pool, int32_t max_rounds, uint64_t key);
+void nrg_fit_pair(nrg_context *context, nrg_model *model, const nrg_pair_data *data, nrg_rows pool, int32_t max_rounds, uint64_t key);
 
 #endif

@@ -1,0 +1,216 @@
+# Finding skip rules, and pairs of levels that never occur.
+#
+# A follower is *blank* where it has NA, zero or a code. A *region* is some levels of
+# a gate, or one end of its range, in which every row is blank or none is.
+
+find_skips <- function(views, rules) {
+  gates <- gate_codes(views)
+  computed <- Filter(function(rule) !isTRUE(rule$in_grid), of_kind(rules, "computed"))
+  found <- list()
+  # A follower has more blanks than its gate.
+  for (view in views[order(-vapply(views, `[[`, 1L, "num_known"))]) {
+    barred <- c(view$name, followers_of(view$name, c(computed, found)))
+    usable <- gates[!names(gates) %in% barred]
+    for (blank in blanks_of(view)[!view$name %in% dependents_of(computed)]) {
+      found <- c(found, skips_of(view, blank, usable))
+    }
+  }
+  found
+}
+
+followers_of <- function(names, rules) {
+  repeat {
+    more <- union(names, dependents_of(Filter(function(rule) any(rule$columns %in% names), rules)))
+    if (length(more) == length(names)) {
+      return(names)
+    }
+    names <- more
+  }
+}
+
+# Each gate's rows as `code`s among its sorted `levels`, of which NA is the last. Of
+# very many gates, those with the fewest gaps serve.
+gate_codes <- function(views) {
+  views <- utils::head(views[order(-vapply(views, `[[`, 1L, "num_known"))], 400)
+  lapply(views, function(view) {
+    view$has_levels <- !is.null(view$levels)
+    view$levels <- view$levels %||% c(sort(unique(view$values)), if (view$num_known < length(view$values)) NA)
+    view$code <- view$code %||% match(view$values, view$levels)
+    view$tips <- tips_of(view)
+    view
+  })
+}
+
+tip_size <- 15
+
+# A few rows, in a column, from each set that could start a region.
+tips_of <- function(gate) {
+  sets <- if (gate$has_levels) {
+    Filter(function(rows) length(rows) >= 4, split(seq_along(gate$code), gate$code))
+  } else {
+    sorted <- order(gate$values, na.last = NA)
+    list(sorted, rev(sorted), which(is.na(gate$values)))
+  }
+  vapply(Filter(length, unname(sets)), rep_len, integer(tip_size), tip_size)
+}
+
+blanks_of <- function(view) {
+  values <- view$values
+  codes <- if (view$is_number && !is.object(view$cells) && view$num_distinct > 2) {
+    intersect(c(0, -1:-9, -99, -999), values)
+  }
+  blanks <- c(if (anyNA(values)) list(NA), as.list(codes))
+  Filter(function(blank) min(sum(values %in% blank), sum(!values %in% blank)) >= 4, blanks)
+}
+
+skips_of <- function(view, blank, gates) {
+  is_blank <- view$values %in% blank
+  # Zero is also just a small value, of which a related number is no gate.
+  if (identical(blank, 0) && mean(is_blank) < 0.05) {
+    gates <- Filter(function(gate) gate$has_levels, gates)
+  }
+  open <- seq_along(is_blank)
+  regions <- list()
+  while (length(regions) < 3 && any(is_blank[open])) {
+    region <- best_region(gates, open, is_blank) %||% joint_region(gates, open, is_blank)
+    if (is.null(region) || identical(blank, 0) && !region$has_levels && region$left > 0) {
+      break
+    }
+    regions <- c(regions, list(region))
+    open <- setdiff(open, region$rows)
+  }
+  if (length(regions) == 0) {
+    return(NULL)
+  }
+  gate <- joined("|", lapply(regions, `[[`, "expr"))
+  then <- among(view$name, blank)
+  expr <- if (any(is_blank[open])) call("if", gate, then) else call("if", gate, then, negated(then))
+  list(new_condition(expr, c(view$name, unlist(lapply(regions, `[[`, "columns"))), view$name))
+}
+
+# Blanks that need two gates at once lie outside a region with none.
+joint_region <- function(gates, rows, is_blank) {
+  outer <- best_region(gates, rows, !is_blank)
+  inner <- if (!is.null(outer)) best_region(gates, setdiff(rows, outer$rows), is_blank)
+  if (!is.null(inner)) {
+    inner$expr <- call("&", negated(outer$expr), inner$expr)
+    inner$columns <- c(outer$columns, inner$columns)
+    inner$has_levels <- inner$has_levels && outer$has_levels
+    inner
+  }
+}
+
+# The region with the most of `rows`, all of them marked, that chance cannot explain.
+# Gates are tried on a few rows first.
+best_region <- function(gates, rows, is_marked) {
+  needed <- min_rule_evidence - 7 + 1.5 * log(length(gates) + 1)
+  if (length(rows) == length(is_marked)) {
+    tips <- lapply(gates, `[[`, "tips")
+    is_pure <- colSums(matrix(is_marked[unlist(tips, use.names = FALSE)], tip_size)) == tip_size
+    gates <- gates[unique(rep(seq_along(gates), lengths(tips) / tip_size)[is_pure])]
+  } else if (length(rows) > 2000) {
+    marked <- rows[is_marked[rows]]
+    few <- union(rows[probe_rows(length(rows))], marked[probe_rows(length(marked))[seq_len(min(length(marked), 200))]])
+    gates <- Filter(function(gate) !is.null(pure_region(gate, few, is_marked, 5)), gates)
+  }
+  regions <- Filter(Negate(is.null), lapply(gates, pure_region, rows, is_marked, needed))
+  if (length(regions) > 0) {
+    regions[[which.max(vapply(regions, function(region) length(region$rows) + region$has_levels / 2, 1))]]
+  }
+}
+
+pure_region <- function(gate, rows, is_marked, needed) {
+  codes <- gate$code[rows]
+  marked <- tabulate(codes[is_marked[rows]], length(gate$levels))
+  others <- tabulate(codes, length(gate$levels)) - marked
+  if (!any(marked > 0 & others == 0) || sum(others) == 0) {
+    return(NULL)
+  }
+  region <- (if (gate$has_levels) pure_levels else pure_end)(gate, marked, others, needed)
+  if (!is.null(region)) {
+    inside <- region$is_inside[codes]
+    list(expr = region$expr, columns = gate$name, rows = rows[inside], left = sum(is_marked[rows[!inside]]), has_levels = gate$has_levels)
+  }
+}
+
+# If the gate decides every row, each level's rows after its first bear that out.
+# Otherwise a level must be large enough to rule out a mere high rate.
+pure_levels <- function(gate, marked, others, needed) {
+  rate <- sum(marked) / sum(marked + others)
+  is_pure <- marked > 0 & others == 0
+  if (all(marked == 0 | others == 0)) {
+    evidence <- -sum(pmax(marked - 1, 0)) * log(rate) - sum(pmax(others - 1, 0)) * log1p(-rate)
+  } else {
+    is_pure <- is_pure & -marked * log(rate) >= 6 + log(length(marked))
+    evidence <- -sum(marked[is_pure]) * log(rate) * (sum(marked[is_pure]) >= 40)
+  }
+  if (evidence >= needed) {
+    list(expr = among(gate$name, gate$levels[is_pure]), is_inside = is_pure)
+  }
+}
+
+# NA, or an end of the range. Where the rate merely climbs towards that end, the rows
+# just outside are nearly all marked too.
+pure_end <- function(gate, marked, others, needed) {
+  is_value <- !is.na(gate$levels)
+  by_na <- if (!all(is_value)) {
+    both <- function(x) c(sum(x[is_value]), x[!is_value])
+    pure_levels(list(name = gate$name, levels = c(0, NA)), both(marked), both(others), needed)$is_inside
+  }
+  if (any(by_na)) {
+    return(list(expr = if (by_na[2]) among(gate$name, NA) else negated(among(gate$name, NA)), is_inside = by_na[1 + !is_value]))
+  }
+  for (upwards in c(TRUE, FALSE)) {
+    along <- which(is_value & marked + others > 0)
+    along <- if (upwards) along else rev(along)
+    edge <- match(TRUE, others[along] > 0, nomatch = 1)
+    count <- sum(marked[along[seq_len(edge - 1)]])
+    outside <- along[seq_along(along) >= edge]
+    near <- outside[cumsum((marked + others)[outside]) - (marked + others)[outside] < max(min(count, 150), 50)]
+    inside <- min(count, 100)
+    evidence <- lchoose(inside + sum((marked + others)[near]), inside) - lchoose(inside + sum(marked[near]), inside)
+    if (count >= tip_size && evidence >= needed) {
+return(threshold_region(gate, sort(gate$levels[along[edge - 1:0]]), upwards))
+    }
+  }
+  NULL
+}
+
+threshold_region <- function(gate, between, is_below) {
+  cut <- roundest_between(between[1], between[2])
+  expr <- call(if (is_below) "<" else ">=", numeric_term(gate$name, gate$cells), cut)
+  list(
+    expr = if (anyNA(gate$levels)) call("&", negated(among(gate$name, NA)), expr) else expr,
+    is_inside = ((gate$levels < cut) == is_below) %in% TRUE
+  )
+}
+
+# The finer column of a pair gives way.
+find_empty_pairs <- function(views, rules) {
+  computed <- dependents_of(of_kind(rules, "computed"))
+  coded <- Filter(function(view) length(view$levels) %in% 2:200 && !view$name %in% computed, views)
+  coded <- utils::head(coded, 60)
+  coded <- coded[order(lengths(lapply(coded, `[[`, "levels")))]
+  found <- list()
+  for (j in seq_along(coded)) {
+    found <- c(found, lapply(coded[seq_len(j - 1)], empty_pairs_of, coded[[j]]))
+  }
+  unname(Filter(Negate(is.null), found))
+}
+
+empty_pairs_of <- function(coarse, fine) {
+  size <- length(coarse$levels)
+  counts <- matrix(tabulate(coarse$code + size * (fine$code - 1L), size * length(fine$levels)), size)
+  # NA is for skip rules, and a column that follows from the other for links.
+  is_link <- all(colSums(counts > 0) == 1)
+  counts[is.na(coarse$levels), ] <- 0
+  counts[, is.na(fine$levels)] <- 0
+  is_empty <- counts == 0 & outer(rowSums(counts), colSums(counts)) >= min_rule_evidence * max(sum(counts), 1)
+  if (is_link || !any(is_empty)) {
+    return(NULL)
+  }
+  cells <- lapply(which(rowSums(is_empty) > 0), function(i) {
+    call("&", among(coarse$name, coarse$levels[i]), among(fine$name, fine$levels[is_empty[i, ]]))
+  })
+  new_condition(negated(joined("|", cells)), c(coarse$name, fine$name), fine$name)
+}

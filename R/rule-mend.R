@@ -1,0 +1,135 @@
+# Conditions in draws. Rejecting a whole row would shift every column that goes with
+# breaking the rule, so only one cell is redrawn, given the rest of its row.
+#
+# `draws` has the `cells` of every column; for some, which were `given`; each row's
+# `origin` in the `query`; and `log_weights`, which are 0 unless an input was solved.
+
+draws_at <- function(draws, rows) {
+  draws$cells <- unclass(take_rows(draws$cells, rows))
+  draws$given <- lapply(draws$given, `[`, rows)
+  draws$origin <- draws$origin[rows]
+  draws$log_weights <- draws$log_weights[rows]
+  draws
+}
+
+# A condition on one column, such as a calendar, shapes the values within its bins.
+# Their chances stay as they are, unless a bin has no value that meets it.
+narrow_condition <- function(rule, model, query) {
+  column <- if (length(rule$columns) == 1) model$columns[[rule$columns]]
+  if (is.null(column)) {
+    return(query)
+  }
+  test <- call("!", call("%in%", as_test(rule$expr), FALSE))
+  term <- list(expr = test, label = rule_label(rule), env = list2env(rule_functions, parent = baseenv()), columns = column$name)
+  narrowed <- narrow_column(query$narrowed[[column$name]] %||% column, list(term))
+  query$narrowed[[column$name]] <- narrowed$column
+  if (any(narrowed$weights == 0)) {
+    query$weights[[column$name]] <- (query$weights[[column$name]] %||% 1) * (narrowed$weights > 0)
+  }
+  query
+}
+
+mend_condition <- function(rule, model, run, draws) {
+  rows <- which(breaks_rule(rule, draws$cells))
+  # Last come the inputs of a computed column, the one most likely to be meant first.
+  names <- unlist(lapply(union(rule$dependent, rule$columns), function(name) c(name, rev(sources_of(model$rules, name)))))
+  for (name in intersect(names, names(model$columns))) {
+    for (attempt in 1:3) {
+      free <- rows[!is_given(draws, name)[rows]]
+      batches <- split(free, seq_along(free) %/% (2^18 %/% model$columns[[name]]$num_bins))
+      for (batch in batches) {
+        draws <- redraw_cells(rule, model, run, draws, batch, name)
+      }
+      rows <- rows[breaks_rule(rule, take_rows(draws$cells[rule$columns], rows))]
+      if (length(rows) == 0) {
+        return(draws)
+      }
+    }
+  }
+  draws
+}
+
+# Tries one value from each state of the column's variable, in each of some rows, and
+# draws among those that mend the rule. Best are those that break no other rule, and
+# do not just turn a value into NA.
+redraw_cells <- function(rule, model, run, draws, rows, name) {
+  j <- locate_column(model, name)$variable
+  part <- draws_at(draws, rows)
+  chances <- chances_of_states(model, run, part, j)
+  trials <- try_states(rule, model, part, j)
+  members <- names(model$columns)[model$variables[[j]]$columns]
+  others <- Filter(function(other) any(sources_of(model$rules, other$columns) %in% members), of_kind(model$rules, "condition"))
+  faults <- Reduce(`+`, lapply(others, breaks_rule, trials$cells), 0) + 0.5 * (is.na(trials$cells[[name]]) & !is.na(part$cells[[name]]))
+  faults <- matrix(replace(faults, breaks_rule(rule, trials$cells) | chances == 0, Inf), length(rows))
+  fewest <- faults[cbind(seq_along(rows), max.col(-pmin(faults, 1e9), "first"))]
+  mended <- which(is.finite(fewest))
+  chances <- (chances * (faults == fewest))[mended, , drop = FALSE]
+  if (length(mended) > 0) {
+    states <- if (isTRUE(draws$is_guess)) max.col(chances, "first") else draw_from_rows(chances / rowSums(chances), seq_along(mended))
+    picks <- mended + (states - 1) * length(rows)
+    for (changed in union(members, dependents_of(of_kind(model$rules, "computed")))) {
+      draws$cells[[changed]] <- replace_cells(draws$cells[[changed]], rows[mended], unclass(trials$cells[[changed]])[picks])
+    }
+  }
+  draws
+}
+
+# Given the rest of each row, and within what its query allows.
+chances_of_states <- function(model, run, draws, j) {
+  bins <- encode_table(model, new_table(draws$cells[names(model$columns)], length(draws$origin)), "state", on_unseen = identity)
+  bins[model$variables[[j]]$columns] <- list(NA * bins[[1]])
+  run$mc_se <- FALSE
+  run$doubts <- new.env()
+  chances <- conditionals(model, run, new_query(model, bins, target = j), j)
+  codes <- draws$query$codes[draws$origin, j]
+  allowed <- vapply(unique(codes), code_weights, numeric(ncol(chances)), query = draws$query, size = ncol(chances))
+  pmax(chances, 1e-200) * t(matrix(allowed, ncol(chances)))[match(codes, unique(codes)), , drop = FALSE]
+}
+
+# Each row once for each state of a variable, rows varying fastest.
+try_states <- function(rule, model, draws, j) {
+  variable <- model$variables[[j]]
+  count <- length(draws$origin)
+  members <- names(model$columns)[variable$columns]
+  used <- unlist(lapply(model$rules, function(rule) c(rule$columns, rule$inputs)))
+  draws$cells <- draws$cells[union(used, members)]
+  trials <- draws_at(draws, rep(seq_len(count), nrow(variable$bins)))
+  fixed <- lapply(stats::setNames(nm = intersect(members, names(trials$given))), function(name) {
+    replace_cells(trials$cells[[name]], which(!trials$given[[name]]), NA)
+  })
+  states <- rep(seq_len(nrow(variable$bins)), each = count)
+  trials$cells[members] <- decode_variable(model$columns[members], variable, states, fixed, draws$query$narrowed)
+  recomputed(model, with_concluded_value(rule, model, trials, members), members)
+}
+
+# No random value would meet `if (gate) y == formula`, so the formula's own takes the
+# place of the one tried from its bin.
+with_concluded_value <- function(rule, model, trials, members) {
+  solved <- if (rlang::is_call(rule$expr, "if")) without_braces(rule$expr[[3]])
+  name <- if (rlang::is_call(solved, c("==", "%in%")) && is.symbol(solved[[2]])) as.character(solved[[2]])
+  if (!isTRUE(name %in% members) || model$columns[[name]]$kind != "number") {
+    return(trials)
+  }
+  column <- model$columns[[name]]
+  first <- if (length(all.vars(solved[[3]])) == 0) call("rep", call("[", solved[[3]], 1), length(trials$origin)) else solved[[3]]
+  values <- computed_cells(c(list(formula = first, dependent = name), rule), model, trials$cells)
+  bin_of <- function(x) encode_column(column, x, "state")
+  is_met <- breaks_rule(rule, trials$cells) & bin_of(values) == bin_of(trials$cells[[name]])
+  trials$cells[[name]] <- fill_in(trials$cells[[name]], values, is_met)
+  trials
+}
+
+# Whether, in each row, a rule leaves a column no choice but NA.
+is_skipped <- function(model, cells, name) {
+  skips <- lapply(skip_rules_of(model, name), function(rule) {
+    gate <- evaluate_rule(rule, as_test(rule$expr[[2]]), cells)
+    gate %in% identical(without_braces(rule$expr[[3]]), among(name, NA))
+  })
+  Reduce(`|`, skips, logical(length(cells[[1]])))
+}
+
+skip_rules_of <- function(model, name) {
+  Filter(function(rule) {
+    rlang::is_call(rule$expr, "if") && list(among(name, NA)) %in% lapply(as.list(rule$expr)[-(1:2)], without_braces)
+  }, model$rules)
+}
