@@ -20,7 +20,13 @@ boosted_draw <- function(model, run, query, count, num_sweeps) {
 }
 
 unpack_starts <- function(packed, width) {
-  cells <- readBin(packed, "integer", length(packed) / 2, size = 2, endian = "little")
+  cells <- readBin(
+    packed,
+    "integer",
+    length(packed) / 2,
+    size = 2,
+    endian = "little"
+  )
   matrix(cells, ncol = width)
 }
 
@@ -57,7 +63,15 @@ draw_by_islands <- function(model, run, query, method, count, num_sweeps) {
     starts = if (method == "anneal") raw() else starts_of(model, run),
     num_wanted = clamp(count, 256, 2048)
   )
-  draw_in_jobs(model, run, query, count, schedule$island_size, "draw_given", schedule)
+  draw_in_jobs(
+    model,
+    run,
+    query,
+    count,
+    schedule$island_size,
+    "draw_given",
+    schedule
+  )
 }
 
 # Draws of one island of chains lie together, and are not independent.

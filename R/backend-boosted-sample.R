@@ -17,9 +17,14 @@ starts_of <- function(model, run) {
   }
   remembered(model, c("starts", num_kept, temperature_of(model)), {
     call_core(
-      "carry", model, run,
+      "carry",
+      model,
+      run,
       trees = c(model$trees, if (length(model$starts) > 0) model$later_trees),
-      starts = model$starts, num_kept = num_kept, count = 16384, seed = model$seed
+      starts = model$starts,
+      num_kept = num_kept,
+      count = 16384,
+      seed = model$seed
     )
   })
 }
@@ -30,7 +35,8 @@ schedule_for <- function(model, run, method, effort) {
   num_islands <- num_error_groups * round(16 * effort / size)
   anneals <- method == "anneal"
   new_schedule(
-    size, num_islands,
+    size,
+    num_islands,
     num_stages = round(8 * effort^0.25),
     num_sweeps = round(2 * effort^0.25),
     starts = if (anneals) raw() else starts_of(model, run),
@@ -58,10 +64,18 @@ sample_masses <- function(model, run, query) {
     schedule <- schedule_for(model, run, query$method, effort)
     logs <- ask_core("estimate_masses", model, run, part, schedule = schedule)
     dim(logs) <- c(schedule$num_islands + 1, nrow(part$codes))
-    pooled <- pool_islands(t(logs[-nrow(logs), , drop = FALSE]), num_error_groups)
+    pooled <- pool_islands(
+      t(logs[-nrow(logs), , drop = FALSE]),
+      num_error_groups
+    )
     rbind(sqrt(pooled[, "se"]^2 + logs[nrow(logs), ]^2), pooled[, "estimate"])
   })
-  cbind(estimate = answers[2, ], se = answers[1, ], normalised = query$method == "condition", doubtful = answers[1, ] > 0.5)
+  cbind(
+    estimate = answers[2, ],
+    se = answers[1, ],
+    normalised = query$method == "condition",
+    doubtful = answers[1, ] > 0.5
+  )
 }
 
 # Noise is the largest error of a level's chance, or of a cumulative one.
@@ -69,11 +83,24 @@ sample_chances <- function(model, run, query, target) {
   num_bins <- model$grid$num_bins[target]
   answers <- refine(run, query, 0.03, function(part, effort) {
     schedule <- schedule_for(model, run, query$method, effort)
-    batch <- (seq_len(nrow(part$codes)) - 1) %/% ceiling(2^22 / schedule$num_islands / num_bins)
-    do.call(cbind, lapply(split(seq_along(batch), batch), function(rows) {
-      groups <- chances_by_group(model, run, query_rows(part, rows), target, schedule)
-      rbind(noise_of(groups, model$grid$ordered[target]), do.call(rbind, groups))
-    }))
+    batch <- (seq_len(nrow(part$codes)) - 1) %/%
+      ceiling(2^22 / schedule$num_islands / num_bins)
+    do.call(
+      cbind,
+      lapply(split(seq_along(batch), batch), function(rows) {
+        groups <- chances_by_group(
+          model,
+          run,
+          query_rows(part, rows),
+          target,
+          schedule
+        )
+        rbind(
+          noise_of(groups, model$grid$ordered[target]),
+          do.call(rbind, groups)
+        )
+      })
+    )
   })
   groups <- lapply(seq_len(num_error_groups) - 1, function(group) {
     answers[1 + group * num_bins + seq_len(num_bins), , drop = FALSE]
@@ -82,8 +109,19 @@ sample_chances <- function(model, run, query, target) {
 }
 
 chances_by_group <- function(model, run, query, target, schedule) {
-  chances <- ask_core("estimate_chances", model, run, query, target = target - 1, schedule = schedule)
-  dim(chances) <- c(model$grid$num_bins[target], schedule$num_islands, nrow(query$codes))
+  chances <- ask_core(
+    "estimate_chances",
+    model,
+    run,
+    query,
+    target = target - 1,
+    schedule = schedule
+  )
+  dim(chances) <- c(
+    model$grid$num_bins[target],
+    schedule$num_islands,
+    nrow(query$codes)
+  )
   islands <- lapply(seq_len(schedule$num_islands), function(island) {
     matrix(chances[, island, ], ncol = nrow(query$codes))
   })
@@ -91,7 +129,9 @@ chances_by_group <- function(model, run, query, target, schedule) {
 }
 
 noise_of <- function(groups, ordered) {
-  errors <- t(error_of_groups(if (ordered) lapply(groups, running_sums) else groups))
+  errors <- t(error_of_groups(
+    if (ordered) lapply(groups, running_sums) else groups
+  ))
   errors[cbind(seq_len(nrow(errors)), max.col(errors, "first"))]
 }
 
@@ -100,10 +140,18 @@ noise_of <- function(groups, ordered) {
 # is a floor.
 pool_islands <- function(logs, num_groups = ncol(logs)) {
   top <- logs[cbind(seq_len(nrow(logs)), max.col(logs, "first"))]
-  islands <- lapply(seq_len(ncol(logs)), function(j) exp(pmax(logs[, j] - top, -700)))
+  islands <- lapply(seq_len(ncol(logs)), function(j) {
+    exp(pmax(logs[, j] - top, -700))
+  })
   masses <- lapply(split(islands, seq_len(num_groups)), mean_of_groups)
   mean <- mean_of_groups(masses)
-  cbind(estimate = top + log(mean), se = pmax(error_of_groups(masses) / mean, error_of_groups(lapply(masses, log))))
+  cbind(
+    estimate = top + log(mean),
+    se = pmax(
+      error_of_groups(masses) / mean,
+      error_of_groups(lapply(masses, log))
+    )
+  )
 }
 
 log_z_islands <- 16
@@ -116,12 +164,25 @@ max_trusted_se <- 1 / sqrt(log_z_islands)
 # fresh chains: the pool would flatter the trees that were fitted to it. A stage
 # adds at least one tree, so effort goes into more islands too.
 estimate_log_z <- function(model, run) {
-  model <- with_first_trees(model, length(model$trees) + length(model$later_trees))
+  model <- with_first_trees(
+    model,
+    length(model$trees) + length(model$later_trees)
+  )
   remembered(model, c("log_z", run$effort), {
     repeats <- ceiling(run$effort^0.7)
     usual <- max(32, length(model$trees) / 5, sum(model$pair$num_features) / 2)
-    schedule <- new_schedule(256, log_z_islands * repeats, ceiling(usual * run$effort / repeats))
-    trace <- call_core("estimate_log_z", model, run, schedule = schedule, seed = model$seed)
+    schedule <- new_schedule(
+      256,
+      log_z_islands * repeats,
+      ceiling(usual * run$effort / repeats)
+    )
+    trace <- call_core(
+      "estimate_log_z",
+      model,
+      run,
+      schedule = schedule,
+      seed = model$seed
+    )
     pool_islands(matrix(trace, ncol = schedule$num_islands, byrow = TRUE))
   })
 }

@@ -38,6 +38,13 @@ boosted_means <- function(model, run, query, target, values) {
   if (query$method != "list") {
     return(means_from_chances(model, run, query, target, values))
   }
-  means <- ask_core("list_means", model, run, query, target = target - 1, bin_values = values)
+  means <- ask_core(
+    "list_means",
+    model,
+    run,
+    query,
+    target = target - 1,
+    bin_values = values
+  )
   cbind(means, if (run$mc_se) 0 * means, 0 * means)
 }

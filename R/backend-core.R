@@ -55,7 +55,14 @@ ask_core <- function(entry, model, run, query, ...) {
 }
 
 # How many chains run, from where, and for how long; see nrg_schedule in the core.
-new_schedule <- function(island_size, num_islands = 1, num_stages = 1, num_sweeps = 0, starts = raw(), num_wanted = 1) {
+new_schedule <- function(
+  island_size,
+  num_islands = 1,
+  num_stages = 1,
+  num_sweeps = 0,
+  starts = raw(),
+  num_wanted = 1
+) {
   mget(names(formals(new_schedule)), environment())
 }
 
@@ -63,5 +70,10 @@ units_per_nat <- 65536
 
 exact_masses <- function(entry, model, run, query) {
   exact <- ask_core(entry, model, run, query, target = ncol(query$codes))
-  cbind(estimate = exact, se = 0 * exact, normalised = 0 * exact, doubtful = 0 * exact)
+  cbind(
+    estimate = exact,
+    se = 0 * exact,
+    normalised = 0 * exact,
+    doubtful = 0 * exact
+  )
 }

@@ -52,10 +52,14 @@ answer_rows <- function(model, run, query, work, ...) {
   plan <- plan_rows(model, run, query, list(...)$target)
   first <- first_alike(query, plan$method != "list")
   asked <- plan$order[first[plan$order] == plan$order]
-  chunks <- do.call(c, lapply(unique(plan$method), function(method) {
-    rows <- asked[plan$method[asked] == method]
-    lapply(plan_chunks(run, plan$cost[rows]), function(i) rows[i])
-  })) %||% list(integer())
+  chunks <- do.call(
+    c,
+    lapply(unique(plan$method), function(method) {
+      rows <- asked[plan$method[asked] == method]
+      lapply(plan_chunks(run, plan$cost[rows]), function(i) rows[i])
+    })
+  ) %||%
+    list(integer())
   queries <- lapply(chunks, function(rows) {
     c(query_rows(query, rows), method = c(plan$method[rows], "list")[1])
   })

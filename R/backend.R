@@ -59,11 +59,20 @@ log_masses <- function(model, run, query) {
 # query's rows in columns, and returns a matrix with a row for each query row.
 # If the run asks for `mc_se`, the errors follow in as many further columns.
 conditionals <- function(model, run, query, target, summary = list(t)) {
-  as_bare_matrix(answer_rows(model, run, query, summarise_chances, target = target, summary = summary))
+  as_bare_matrix(answer_rows(
+    model,
+    run,
+    query,
+    summarise_chances,
+    target = target,
+    summary = summary
+  ))
 }
 
 summarise_chances <- function(model, run, query, target, summary) {
-  summarise <- function(chances) do.call(summary[[1]], c(list(chances), summary[-1]))
+  summarise <- function(chances) {
+    do.call(summary[[1]], c(list(chances), summary[-1]))
+  }
   answer <- backend_of(model)$chances(model, run, query, target)
   pooled <- summarise(mean_of_groups(answer$groups))
   errors <- if (run$mc_se) error_of_groups(lapply(answer$groups, summarise))
@@ -94,7 +103,14 @@ error_of_groups <- function(groups) {
 
 # Like conditionals(), for each row's mean of `values`, one for each state.
 conditional_means <- function(model, run, query, target, values) {
-  as_bare_matrix(answer_rows(model, run, query, backend_of(model)$means, target = target, values = values))
+  as_bare_matrix(answer_rows(
+    model,
+    run,
+    query,
+    backend_of(model)$means,
+    target = target,
+    values = values
+  ))
 }
 
 means_from_chances <- function(model, run, query, target, values) {
@@ -112,6 +128,10 @@ draw_states <- function(model, run, query, count, num_sweeps = NULL) {
 }
 
 count_parameters <- function(model) {
-  splits <- vapply(c(model$sharp$trees, model$trees), function(tree) length(tree$value) %/% 2, 1)
+  splits <- vapply(
+    c(model$sharp$trees, model$trees),
+    function(tree) length(tree$value) %/% 2,
+    1
+  )
   backend_of(model)$count_start(model) + sum(splits)
 }

@@ -133,7 +133,15 @@ judge_size_on <- function(model, run, sample) {
     },
     numeric(1)
   )
-  independent <- mean(call_core("pseudo_likelihood", model, run, sharp = NULL, pair = NULL, trees = list(), data = sample))
+  independent <- mean(call_core(
+    "pseudo_likelihood",
+    model,
+    run,
+    sharp = NULL,
+    pair = NULL,
+    trees = list(),
+    data = sample
+  ))
   margin <- max(0.05 * (max(scores) - independent), 0.005)
   last <- scores[length(scores)]
   if (max(scores) - last > 2 * margin) {
@@ -146,7 +154,9 @@ judge_size_on <- function(model, run, sample) {
       advice = "Use that `num_trees`, or lower `max_leaves`."
     ))
   }
-  rising <- length(model$trees) < 4 && is.null(model$validation) || last - scores[length(scores) - 1] > margin
+  rising <- length(model$trees) < 4 &&
+    is.null(model$validation) ||
+    last - scores[length(scores) - 1] > margin
   finding(
     "Size",
     !rising,
@@ -185,14 +195,23 @@ judge_conditions <- function(model, run) {
   }
   free <- model_rows(model, run, 3000)
   known <- intersect(names(free), names(model$columns))
- known <- known[sample.int(length(known), ceiling(length(known) / 6))]
+  known <- known[sample.int(length(known), ceiling(length(known) / 6))]
   given <- take_rows(free[known], 1:1500)
   query <- drawing_query(model, given, "state")
-  tables <- comparable_tables(take_rows(free, 1501:3000), draw_rows(model, run, query, 1), NULL)
-auc <- discriminator_auc(tables$real, tables$synthetic, run)
+  tables <- comparable_tables(
+    take_rows(free, 1501:3000),
+    draw_rows(model, run, query, 1),
+    NULL
+  )
+  auc <- discriminator_auc(tables$real, tables$synthetic, run)
   finding(
-    "Conditions", auc <= 0.57,
-    "A discriminator tells rows drawn given ", ticked(known), " from free ones with an AUC of ", decimals(auc, 2), ", where 0.5 is right.",
+    "Conditions",
+    auc <= 0.57,
+    "A discriminator tells rows drawn given ",
+    ticked(known),
+    " from free ones with an AUC of ",
+    decimals(auc, 2),
+    ", where 0.5 is right.",
     advice = paste(
       "Draw many rows for each row of `given`, which gives it more chains, or refit",
       "with a larger `num_model_samples`, which keeps more samples to condition."

@@ -30,7 +30,8 @@ learn_number <- function(numbers, rows, num_bins, barred = NULL) {
   )
   masses <- sum_by(cut$pieces$share, cut$pieces$bin, max(bins))
   cut$pieces$share <- cut$pieces$share / masses[cut$pieces$bin]
-  is_lone_mass <- tabulate(bins) == 1 & masses > 0.04 * sum(masses) &
+  is_lone_mass <- tabulate(bins) == 1 &
+    masses > 0.04 * sum(masses) &
     tabulate(bins[spots$island == 0], max(bins))
   list(
     kind = "number",

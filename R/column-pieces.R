@@ -8,7 +8,12 @@ cut_into_pieces <- function(spots, edges, barred, lattice) {
   masses <- lapply(spots, `[`, spots$island == 0)
   cells <- island_cells(spots, 2 * length(edges), lattice$step > 0)
   cuts <- unlist(
-    c(masses[c("left", "right")], cells[c("left", "right")], barred, end_cuts(cells, lattice)),
+    c(
+      masses[c("left", "right")],
+      cells[c("left", "right")],
+      barred,
+      end_cuts(cells, lattice)
+    ),
     use.names = FALSE
   )
   breaks <- sort(unique(c(edges, cuts[cuts > edges[1] & cuts < max(edges)])))
@@ -21,7 +26,12 @@ cut_into_pieces <- function(spots, edges, barred, lattice) {
   cell <- replace(interval_of(centres, cells), mass > 0 | is_barred, 0)
   open <- cell > 0
   share <- c(0, masses$weight)[mass + 1]
-  share[open] <- smooth_pieces(cells, cell[open], diff(breaks)[open], centres[open])
+  share[open] <- smooth_pieces(
+    cells,
+    cell[open],
+    diff(breaks)[open],
+    centres[open]
+  )
   index <- which(open | mass > 0)
   exact <- c(NA, masses$value)[mass + 1]
   exact[open] <- cells$value[cell[open]]
@@ -75,7 +85,10 @@ island_cells <- function(spots, num_cells, on_lattice) {
   is_fine <- pmin(rank - 1, from_end) %in% steps[steps < size / num_cells * 2]
   starts <- quantile_starts(spots$weight, min(num_cells, size)) | is_fine
   # Where weights dwindle, one cell would spread a little of them far too wide.
-  starts <- starts | (seq_len(size) - cummax(seq_len(size) * starts)) %% ceiling(3 * size / num_cells) == 0
+  starts <- starts |
+    (seq_len(size) - cummax(seq_len(size) * starts)) %%
+      ceiling(3 * size / num_cells) ==
+      0
   # A cell of one value at an island's end would be only half as wide as it is
   # likely, unless the values crowd their lattice.
   touches <- c(FALSE, spots$left[-1] <= spots$right[-size])
@@ -130,7 +143,10 @@ smooth_pieces <- function(cells, cell, widths, centres) {
   }
   side <- end_sides(cells)
   inner <- seq_along(side) - side
-  fall <- log(weights[inner] / room[inner] * room / weights) * 2 * room / (room + room[inner])
+  fall <- log(weights[inner] / room[inner] * room / weights) *
+    2 *
+    room /
+    (room + room[inner])
   slope <- -side * pmin(pmax(fall, 0, na.rm = TRUE), 2)
   along <- (centres - cells$left[cell]) / (cells$right - cells$left)[cell]
   weights[cell] * share_within(widths * exp(slope[cell] * along), cell)

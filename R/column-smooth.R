@@ -98,11 +98,12 @@ describe_tails <- function(spots, bins, masses) {
   one_row <- spots$weight[end] / spots$count[end]
   tails <- list(
     at = ifelse(side < 0, spots$left[end], spots$right[end]),
-side = side,
+    side = side,
     scale = scale,
     bin = bins[end],
     share = pmin(
-      0.7 * one_row * exp(1 - pmax(spots$count[end], 1)) / masses[bins[end]], 0.3
+      0.7 * one_row * exp(1 - pmax(spots$count[end], 1)) / masses[bins[end]],
+      0.3
     )
   )
   lapply(tails, `[`, order(tails$at))

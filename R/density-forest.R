@@ -64,7 +64,9 @@ density_forest <- function(
     num_bins = num_bins %||% default_num_bins(num_rows, ncol(training$table))
   )
   finish_model(
-    fit_with_rules(training, rules, function(training, rules) grow_forest(training, settings, num_trees, run)),
+    fit_with_rules(training, rules, function(training, rules) {
+      grow_forest(training, settings, num_trees, run)
+    }),
     training,
     run,
     c("density_forest", "nrgboost"),

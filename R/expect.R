@@ -19,32 +19,70 @@
 #' nrg_expect(fit, ~ Petal.Length > 5)
 #' nrg_expect(fit, ~ Petal.Length / Petal.Width, given = iris[c(1, 51), "Species", drop = FALSE])
 #' @export
-nrg_expect <- function(fit, formula, given = NULL, where = NULL, ..., na = "unknown", effort = 1, num_threads = getOption("nrgboost.num_threads", 2)) {
+nrg_expect <- function(
+  fit,
+  formula,
+  given = NULL,
+  where = NULL,
+  ...,
+  na = "unknown",
+  effort = 1,
+  num_threads = getOption("nrgboost.num_threads", 2)
+) {
   check_no_dots(...)
   model <- open_model(fit)
   run <- new_run(num_threads, effort = effort)
-  if (missing(formula) || !isTRUE(tryCatch(rlang::is_formula(formula, lhs = FALSE), error = identity))) {
-    fail_argument("`formula` must be a one-sided formula, such as `~ age > 60`.")
+  if (
+    missing(formula) ||
+      !isTRUE(tryCatch(
+        rlang::is_formula(formula, lhs = FALSE),
+        error = identity
+      ))
+  ) {
+    fail_argument(
+      "`formula` must be a one-sided formula, such as `~ age > 60`."
+    )
   }
   given <- read_given(model, given)
   query <- conditioned_query(model, run, given, read_where(model, where), na)
   passed <- given[!names(given) %in% names(table_columns(model))]
   count <- draws_per_batch * round(16 * effort)
-  answers <- vapply(seq_len(nrow(given)), function(row) {
-    rows <- with_seed(model$seed, draw_rows(model, run, query, count, rows = row))
-    mean_with_error(values_of(formula, c(rows, take_rows(passed, rep(row, count)))))
-  }, numeric(2))
+  answers <- vapply(
+    seq_len(nrow(given)),
+    function(row) {
+      rows <- with_seed(
+        model$seed,
+        draw_rows(model, run, query, count, rows = row)
+      )
+      mean_with_error(values_of(
+        formula,
+        c(rows, take_rows(passed, rep(row, count)))
+      ))
+    },
+    numeric(2)
+  )
   if (anyNA(answers[1, ])) {
-    caution("`formula` is NA in every draw for row ", listed(which(is.na(answers[1, ]))), ".")
+    caution(
+      "`formula` is NA in every draw for row ",
+      listed(which(is.na(answers[1, ]))),
+      "."
+    )
   }
   data.frame(estimate = answers[1, ], se = answers[2, ])
 }
 
 values_of <- function(formula, rows) {
-  values <- tryCatch(eval(formula[[2]], rows, environment(formula)), error = function(e) {
-    fail_argument("`formula` could not be evaluated: ", conditionMessage(e))
-  })
-  if (!typeof(values) %in% c("logical", "integer", "double") || is.factor(values) || length(values) != length(rows[[1]])) {
+  values <- tryCatch(
+    eval(formula[[2]], rows, environment(formula)),
+    error = function(e) {
+      fail_argument("`formula` could not be evaluated: ", conditionMessage(e))
+    }
+  )
+  if (
+    !typeof(values) %in% c("logical", "integer", "double") ||
+      is.factor(values) ||
+      length(values) != length(rows[[1]])
+  ) {
     fail_argument("`formula` must give a logical or a number for each row.")
   }
   as.double(values)

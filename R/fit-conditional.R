@@ -15,7 +15,11 @@ fit_conditional <- function(
   )
   # No tree uses the pool, so it is as small as can be.
   chosen <- utils::modifyList(
-    check_control(nrg_control(num_model_samples = 1, start = "independent", uniform_mixture = 0.01)),
+    check_control(nrg_control(
+      num_model_samples = 1,
+      start = "independent",
+      uniform_mixture = 0.01
+    )),
     c(settings, focus = 1)
   )
   c(

@@ -32,7 +32,9 @@ complete_settings <- function(chosen, num_rows, num_columns) {
 # A long table runs out of trees before it is overfitted, so its steps are
 # longer. So are a wide one's, if its trees are small and touch few columns.
 default_shrinkage <- function(num_rows, num_columns) {
-  for_length <- 0.15 + 0.05 * ramp(num_rows, 1e4, 3e4) + 0.1 * ramp(num_rows, 6e4, 2e5)
+  for_length <- 0.15 +
+    0.05 * ramp(num_rows, 1e4, 3e4) +
+    0.1 * ramp(num_rows, 6e4, 2e5)
   for_width <- min(0.015 * num_columns, 15 / sqrt(num_rows), 0.5)
   round(max(for_length, for_width), 2)
 }

@@ -64,8 +64,12 @@ find_walls <- function(model) {
   unlist(lapply(model$variables, function(variable) {
     column <- model$columns[[variable$columns[1]]]
     bins <- variable$bins[, 1]
-    is_smooth <- variable$ordered && column$kind == "number" && column$num_values > 7
-    !is_smooth | bins >= column$num_values | bins %in% which(column$walls %||% FALSE)
+    is_smooth <- variable$ordered &&
+      column$kind == "number" &&
+      column$num_values > 7
+    !is_smooth |
+      bins >= column$num_values |
+      bins %in% which(column$walls %||% FALSE)
   }))
 }
 
@@ -77,7 +81,15 @@ fit_with_rules <- function(training, rules, fit) {
   training$table <- without_computed(table, rules)
   model <- fit(training, rules)
   outside <- setdiff(names(table), names(training$table))
-  model$computed <- Map(learn_column, unclass(table)[outside], outside, MoreArgs = list(rows = weigh_rows(training), num_bins = model$settings$num_bins))
+  model$computed <- Map(
+    learn_column,
+    unclass(table)[outside],
+    outside,
+    MoreArgs = list(
+      rows = weigh_rows(training),
+      num_bins = model$settings$num_bins
+    )
+  )
   model$column_names <- names(table)
   model$rules <- Filter(function(rule) !is_within_link(rule, model), rules)
   model
@@ -86,5 +98,8 @@ fit_with_rules <- function(training, rules, fit) {
 # A found condition on linked columns holds already.
 is_within_link <- function(rule, model) {
   variables <- variable_of(model)[match(rule$columns, names(model$columns))]
-  rule$kind == "condition" && rule$origin == "found" && length(variables) > 1 && isTRUE(all(variables == variables[1]))
+  rule$kind == "condition" &&
+    rule$origin == "found" &&
+    length(variables) > 1 &&
+    isTRUE(all(variables == variables[1]))
 }

@@ -18,14 +18,26 @@ learn_features <- function(model, sample) {
   })
   offers <- Map(offer_features, model$variables, counts, list(model$columns))
   ranks <- unlist(lapply(offers, `[[`, "rank"))
-  is_kept <- rank(ranks, ties.method = "first") <= count_features(num_rows, length(offers))
+  is_kept <- rank(ranks, ties.method = "first") <=
+    count_features(num_rows, length(offers))
   owner <- rep(seq_along(offers), lengths(lapply(offers, `[[`, "rank")))
-  bases <- split(exp(model$grid$base / units_per_nat), rep(seq_along(offers), model$grid$num_bins))
+  bases <- split(
+    exp(model$grid$base / units_per_nat),
+    rep(seq_along(offers), model$grid$num_bins)
+  )
   white <- lapply(seq_along(offers), function(j) {
     values <- offers[[j]]$values[, is_kept[owner == j], drop = FALSE]
     in_data <- whiten(values, counts[[j]] / num_rows)
-    in_base <- whiten(values[, in_data$kept, drop = FALSE], bases[[j]] / sum(bases[[j]]), least = 0)
-    list(features = in_base$values, in_data = in_data$values, is_bend = offers[[j]]$is_bend[is_kept[owner == j]][in_data$kept])
+    in_base <- whiten(
+      values[, in_data$kept, drop = FALSE],
+      bases[[j]] / sum(bases[[j]]),
+      least = 0
+    )
+    list(
+      features = in_base$values,
+      in_data = in_data$values,
+      is_bend = offers[[j]]$is_bend[is_kept[owner == j]][in_data$kept]
+    )
   })
   gathered <- function(name) unlist(lapply(white, `[[`, name))
   list(
@@ -46,12 +58,22 @@ offer_features <- function(variable, counts, columns) {
   bins <- variable$bins[, 1]
   is_value <- bins <= column$num_values
   shares <- counts / sum(counts)
-  is_flagged <- !is_value | length(bins) > 8 & shares > 0.05 & is_lone_value(column)[bins]
-  flagged <- utils::head(order(is_value, -shares)[is_flagged[order(is_value, -shares)]], 3)
+  is_flagged <- !is_value |
+    length(bins) > 8 & shares > 0.05 & is_lone_value(column)[bins]
+  flagged <- utils::head(
+    order(is_value, -shares)[is_flagged[order(is_value, -shares)]],
+    3
+  )
   score <- main_score(column, bins, counts * !seq_along(bins) %in% flagged)
-  bends <- lapply(c(0, 1, -1), function(knot) sqrt(0.25 + (score$normal - knot)^2))
+  bends <- lapply(c(0, 1, -1), function(knot) {
+    sqrt(0.25 + (score$normal - knot)^2)
+  })
   list(
-    values = cbind(outer(seq_along(bins), flagged, "=="), score$main, do.call(cbind, bends)),
+    values = cbind(
+      outer(seq_along(bins), flagged, "=="),
+      score$main,
+      do.call(cbind, bends)
+    ),
     is_bend = rep(c(FALSE, TRUE), c(length(flagged) + 1, 3)),
     rank = c(1 - shares[flagged], 0, 1:3 + 0.9)
   )
@@ -75,7 +97,9 @@ is_lone_value <- function(column) {
   }
   is_single <- tabulate(column$pieces$bin, column$num_bins) == 1 &
     seq_len(column$num_bins) %in% column$pieces$bin[!is.na(column$pieces$exact)]
-  is_single & c(column$walls, TRUE)[seq_len(column$num_bins)] & c(TRUE, column$walls)[seq_len(column$num_bins)]
+  is_single &
+    c(column$walls, TRUE)[seq_len(column$num_bins)] &
+    c(TRUE, column$walls)[seq_len(column$num_bins)]
 }
 
 # The `normal` score of each state, and the `main` one. That is the value itself,
@@ -88,7 +112,10 @@ main_score <- function(column, bins, counts) {
     x <- x / max(abs(x), 1e-300)
     x / sqrt(max(sum(shares * x^2), 1e-300))
   }
-  normal <- standard(stats::qnorm(pmin(pmax(cumsum(shares) - shares / 2, 1e-9), 1 - 1e-9)))
+  normal <- standard(stats::qnorm(pmin(
+    pmax(cumsum(shares) - shares / 2, 1e-9),
+    1 - 1e-9
+  )))
   if (column$kind != "number") {
     return(list(normal = normal, main = normal))
   }

@@ -11,8 +11,14 @@ with_start <- function(model, sample, validation, parts, run) {
     return(model)
   }
   for (part in parts) {
-    richer <- switch(part, sharp = with_sharp_trees, pair = with_pair_term)(model, sample, run)
-    if (is.null(validation) || !is_clearly_worse(richer, model, validation, run)) {
+    richer <- switch(part, sharp = with_sharp_trees, pair = with_pair_term)(
+      model,
+      sample,
+      run
+    )
+    if (
+      is.null(validation) || !is_clearly_worse(richer, model, validation, run)
+    ) {
       model <- richer
     }
   }
@@ -22,7 +28,12 @@ with_start <- function(model, sample, validation, parts, run) {
 # A few rows are a noisy judge, and both parts guard against overfitting themselves.
 is_clearly_worse <- function(model, rival, validation, run) {
   score <- function(model) {
-    mean(call_core("pseudo_likelihood", model, run, data = thin_sample(validation)))
+    mean(call_core(
+      "pseudo_likelihood",
+      model,
+      run,
+      data = thin_sample(validation)
+    ))
   }
   score(model) < score(rival) - 1 / sum(validation$weights)
 }
@@ -39,14 +50,28 @@ with_pair_term <- function(model, sample, run) {
     return(model)
   }
   fitted <- call_core(
-    "fit_pair", model, run,
+    "fit_pair",
+    model,
+    run,
     data = sample,
-    features = features$features, in_data = list(features = features$in_data, num_features = features$num_features), num_features = features$num_features, is_bend = features$is_bend,
-    pool_size = pair_pool_size(model$settings$num_model_samples, length(features$is_bend)),
+    features = features$features,
+    in_data = list(
+      features = features$in_data,
+      num_features = features$num_features
+    ),
+    num_features = features$num_features,
+    is_bend = features$is_bend,
+    pool_size = pair_pool_size(
+      model$settings$num_model_samples,
+      length(features$is_bend)
+    ),
     max_rounds = 60,
     seed = draw_seed()
   )
-  model$pair <- c(features[c("features", "num_features")], fitted[c("own", "weights")])
+  model$pair <- c(
+    features[c("features", "num_features")],
+    fitted[c("own", "weights")]
+  )
   model$starts <- fitted$starts
   model
 }
@@ -54,5 +79,9 @@ with_pair_term <- function(model, sample, run) {
 # Where chains mix slowly, the pool's noise becomes the model's error. So the pool is
 # larger than boosting's wherever that is cheap.
 pair_pool_size <- function(num_model_samples, num_features) {
-  round(clamp(num_model_samples * clamp(100 / num_features, 1, 3), 4096, max_starts))
+  round(clamp(
+    num_model_samples * clamp(100 / num_features, 1, 3),
+    4096,
+    max_starts
+  ))
 }

@@ -12,16 +12,35 @@ split_training <- function(training, validation, num_trees, num_bins) {
   if (is.data.frame(validation) || is.matrix(validation)) {
     encoded <- encode_training(training, num_bins)
     table <- as_table(validation, "validation")
-    check_has_columns(table, unlist(lapply(training$rules, `[[`, "columns")), "validation")
-    held <- scorable_sample(encoded$model, without_computed(table, training$rules), "validation")
+    check_has_columns(
+      table,
+      unlist(lapply(training$rules, `[[`, "columns")),
+      "validation"
+    )
+    held <- scorable_sample(
+      encoded$model,
+      without_computed(table, training$rules),
+      "validation"
+    )
     return(c(encoded, list(validation = held, held_out = FALSE, refit = FALSE)))
   }
   check_share_of_rows(validation)
   num_rows <- sum(training$weights)
-  automatic <- is.null(validation) && is.null(num_trees) && num_rows >= min_rows_to_hold_out && ncol(training$table) > 1
-  share <- if (automatic) clamp(5000 / num_rows, 0.01, 0.2) else validation %||% 0
+  automatic <- is.null(validation) &&
+    is.null(num_trees) &&
+    num_rows >= min_rows_to_hold_out &&
+    ncol(training$table) > 1
+  share <- if (automatic) {
+    clamp(5000 / num_rows, 0.01, 0.2)
+  } else {
+    validation %||% 0
+  }
   c(
-    if (share > 0) hold_out(training, share, num_bins) else encode_training(training, num_bins),
+    if (share > 0) {
+      hold_out(training, share, num_bins)
+    } else {
+      encode_training(training, num_bins)
+    },
     list(held_out = TRUE, refit = automatic && num_rows <= max_rows_to_refit)
   )
 }
@@ -30,14 +49,22 @@ split_training <- function(training, validation, num_trees, num_bins) {
 # each column's extremes, stay in, and weigh less to make up for that. Rows that
 # contradict a link go back in.
 hold_out <- function(training, share, num_bins) {
-  pinned <- pinned_rows(training, sum(training$weights) > 20 * ncol(training$table))
+  pinned <- pinned_rows(
+    training,
+    sum(training$weights) > 20 * ncol(training$table)
+  )
   held <- held_out_weights(training, share, pinned)
   kept <- training$weights - held
   rate <- sum(held) / max(sum(training$weights - pinned), 1e-300)
   repeat {
     encoded <- encode_training(training_rows(training, kept), num_bins)
     rows <- which(held > 0)
-    bins <- encode_table(encoded$model, take_rows(training$table, rows), "state", on_unseen = identity)
+    bins <- encode_table(
+      encoded$model,
+      take_rows(training$table, rows),
+      "state",
+      on_unseen = identity
+    )
     query <- new_query(encoded$model, bins)
     unusable <- rows[!is_scorable(query)]
     if (length(unusable) == 0) {
@@ -47,7 +74,14 @@ hold_out <- function(training, share, num_bins) {
     held[unusable] <- 0
   }
   encoded$sample$weights <- (kept - rate * pinned)[kept > 0]
-  c(encoded, list(validation = if (length(rows) > 0) list(rows = query$codes, weights = held[rows])))
+  c(
+    encoded,
+    list(
+      validation = if (length(rows) > 0) {
+        list(rows = query$codes, weights = held[rows])
+      }
+    )
+  )
 }
 
 # The weight of each row that must stay in. In a short, wide table most rows are
@@ -58,7 +92,12 @@ pinned_rows <- function(training, keeps_extremes) {
     cells <- category_cells(x)[shuffled]
     is_few <- is_category(x) || keeps_extremes && length(unique(cells)) <= 12
     values <- if (keeps_extremes && !is_few) as.double(cells)
-    shuffled[c(if (is_few) which(!duplicated(cells)), which.min(values), which.max(values), match(NA, cells))]
+    shuffled[c(
+      if (is_few) which(!duplicated(cells)),
+      which.min(values),
+      which.max(values),
+      match(NA, cells)
+    )]
   })
   is_pinned <- seq_along(shuffled) %in% unlist(rows)
   is_pinned * if (shares_out_counts(training)) 1 else training$weights
@@ -81,7 +120,8 @@ trust_in <- function(validation) {
 refit_num_trees <- function(model, validation) {
   trust <- trust_in(validation)
   found <- length(model$trees)
-  usual <- model$validation$max_trees / if (model$settings$start == "learnt") 12 else 2
+  usual <- model$validation$max_trees /
+    if (model$settings$start == "learnt") 12 else 2
   max(found, round(max(found, 1)^trust * usual^(1 - trust)))
 }
 
@@ -105,13 +145,25 @@ held_out_weights <- function(training, share, pinned) {
   }
   if (shares_out_counts(training)) {
     counts <- weights - pinned
-    size <- min(max(round(share * sum(weights)), 1), floor(max(share, 0.5) * sum(counts)), 1e7)
-    rows <- findInterval(sample.int(sum(counts), size), cumsum(counts), left.open = TRUE) + 1
+    size <- min(
+      max(round(share * sum(weights)), 1),
+      floor(max(share, 0.5) * sum(counts)),
+      1e7
+    )
+    rows <- findInterval(
+      sample.int(sum(counts), size),
+      cumsum(counts),
+      left.open = TRUE
+    ) +
+      1
     return(as.double(tabulate(rows, length(weights))))
   }
   units <- training$copies %||% seq_along(weights)
   free <- setdiff(units, units[pinned > 0])
-  size <- min(max(round(share * length(unique(units))), 1), floor(max(share, 0.5) * length(free)))
+  size <- min(
+    max(round(share * length(unique(units))), 1),
+    floor(max(share, 0.5) * length(free))
+  )
   weights * units %in% free[sample.int(length(free), size)]
 }
 

@@ -2,12 +2,19 @@
 
 fit_model <- function(training, chosen, num_trees, validation, run) {
   num_rows <- sum(training$weights)
-  chosen$num_bins <- chosen$num_bins %||% default_num_bins(num_rows, ncol(training$table))
+  chosen$num_bins <- chosen$num_bins %||%
+    default_num_bins(num_rows, ncol(training$table))
   parts <- split_training(training, validation, num_trees, chosen$num_bins)
   width <- length(parts$model$variables)
   settings <- complete_settings(chosen, num_rows, width)
   check_size(settings$num_model_samples, width, "`num_model_samples`")
-  start <- with_start(c(parts$model, list(settings = settings)), parts$sample, parts$validation, start_parts, run)
+  start <- with_start(
+    c(parts$model, list(settings = settings)),
+    parts$sample,
+    parts$validation,
+    start_parts,
+    run
+  )
   if (is.null(parts$validation)) {
     num_trees <- num_trees %||% default_num_trees(num_rows, width)
     return(boost(start, parts$sample, NULL, num_trees, run))
@@ -32,10 +39,24 @@ boost_while_it_helps <- function(start, parts, max_trees, run) {
   if (focus == 0) {
     return(boost(start, parts$sample, parts$validation, max_trees, run))
   }
-  model <- boost(start, parts$sample, parts$validation, max_trees, run, target_weight = 1)
+  model <- boost(
+    start,
+    parts$sample,
+    parts$validation,
+    max_trees,
+    run,
+    target_weight = 1
+  )
   num_focused <- length(model$trees)
   if (focus < 1 && num_focused < max_trees) {
-    model <- boost(model, parts$sample, parts$validation, max_trees, run, focus = 0)
+    model <- boost(
+      model,
+      parts$sample,
+      parts$validation,
+      max_trees,
+      run,
+      focus = 0
+    )
   }
   model$validation$num_focused <- num_focused
   model
@@ -65,11 +86,23 @@ try_smaller_trees <- function(model, start, parts, max_trees, run) {
 refit <- function(chosen, training, validation, run) {
   encoded <- encode_training(training, chosen$settings$num_bins)
   kept <- setdiff(start_parts, if (is.null(chosen$pair)) "pair")
-  model <- with_start(c(encoded$model, chosen["settings"]), encoded$sample, NULL, kept, run)
+  model <- with_start(
+    c(encoded$model, chosen["settings"]),
+    encoded$sample,
+    NULL,
+    kept,
+    run
+  )
   count <- refit_num_trees(chosen, validation)
   num_focused <- chosen$validation$num_focused %||% 0
   if (num_focused > 0) {
-    model <- boost(model, encoded$sample, NULL, round(num_focused * count / length(chosen$trees)), run)
+    model <- boost(
+      model,
+      encoded$sample,
+      NULL,
+      round(num_focused * count / length(chosen$trees)),
+      run
+    )
   }
   if (num_focused == 0 || count > length(model$trees)) {
     model <- boost(model, encoded$sample, NULL, count, run, focus = 0)
@@ -86,14 +119,26 @@ target_variable <- function(model) {
 
 # Adds trees until there are `num_trees`, or until `validation` says to stop.
 # `history` is what each tree added to the mean energy of its training rows.
-boost <- function(model, sample, validation, num_trees, run, focus = model$settings$focus, target_weight = model$settings$focus) {
+boost <- function(
+  model,
+  sample,
+  validation,
+  num_trees,
+  run,
+  focus = model$settings$focus,
+  target_weight = model$settings$focus
+) {
   settings <- utils::modifyList(model$settings, list(focus = focus))
   before <- length(model$trees)
   report <- progress_reporter("Boosting", run$verbose)
   result <- call_core(
-    "boost", model, run,
+    "boost",
+    model,
+    run,
     data = sample,
-    validation = thin_sample(validation %||% reweighted(sample, 0 * sample$weights)),
+    validation = thin_sample(
+      validation %||% reweighted(sample, 0 * sample$weights)
+    ),
     settings = settings,
     num_trees = num_trees,
     seed = draw_seed(),
@@ -101,7 +146,11 @@ boost <- function(model, sample, validation, num_trees, run, focus = model$setti
     target_weight = target_weight,
     starts = model$starts,
     # The rejection pool's chains start at training rows, so it is not kept.
-    num_starts = if (settings$by_rejection) 0 else min(settings$num_model_samples, max_starts),
+    num_starts = if (settings$by_rejection) {
+      0
+    } else {
+      min(settings$num_model_samples, max_starts)
+    },
     # A round costs more as the trees pile up.
     report = function(done) {
       report((done^1.5 - before^1.5) / (num_trees^1.5 - before^1.5))
@@ -109,7 +158,9 @@ boost <- function(model, sample, validation, num_trees, run, focus = model$setti
   )
   if (!result$in_range) {
     caution(
-      "The fit stopped at ", counted(length(result$trees), "tree"), ", as their energies reached the limit of 4,096 nats.",
+      "The fit stopped at ",
+      counted(length(result$trees), "tree"),
+      ", as their energies reached the limit of 4,096 nats.",
       hint = "Lower `shrinkage` or `max_ratio_in_leaf`, or raise `leaf_prior`."
     )
   }

@@ -53,15 +53,23 @@ nrg_impute <- function(
   mention_absent(fit, table)
   encode_table(fit, table, "unknown")
   fillable <- Filter(function(column) column$num_values > 0, table_columns(fit))
-  gaps <- lapply(unclass(table)[intersect(names(fillable), names(table))], which_na)
+  gaps <- lapply(
+    unclass(table)[intersect(names(fillable), names(table))],
+    which_na
+  )
   gaps <- gaps[lengths(gaps) > 0]
-  fills <- with_seed(seed %||% if (is.null(m)) fit$seed, values_for_gaps(fit, run, table, gaps, m))
+  fills <- with_seed(
+    seed %||% if (is.null(m)) fit$seed,
+    values_for_gaps(fit, run, table, gaps, m)
+  )
   skipped <- names(Filter(anyNA, fills[[1]]))
   if (length(skipped) > 0) {
     mention("Leaving NA in ", ticked(skipped), " where a rule skips the cell.")
   }
   warn_of_doubts(run)
-  completed <- lapply(fills, function(values) fill_gaps(newdata, table, gaps, values))
+  completed <- lapply(fills, function(values) {
+    fill_gaps(newdata, table, gaps, values)
+  })
   if (is.null(m)) completed[[1]] else completed
 }
 

@@ -19,7 +19,10 @@ mention_absent <- function(model, table, except = NULL, arg = "newdata") {
       " as unknown, as `",
       arg,
       "` has no such column.",
-      hint = hint_of_case(setdiff(names(table), names(table_columns(model))), absent)
+      hint = hint_of_case(
+        setdiff(names(table), names(table_columns(model))),
+        absent
+      )
     )
   }
 }
@@ -46,18 +49,36 @@ encode_table <- function(
   read <- function(column) if (!column$name %in% skip) cells[[column$name]]
   columns <- c(model$columns, model$computed)
   bins <- lapply(columns, function(column) {
-    if (is.null(read(column))) rep(NA_integer_, nrow(table)) else encode_column(column, read(column), na)
+    if (is.null(read(column))) {
+      rep(NA_integer_, nrow(table))
+    } else {
+      encode_column(column, read(column), na)
+    }
   })
   problems <- unlist(Map(describe_unseen, columns, lapply(columns, read), bins))
   if (length(problems) > 0) {
-    on_unseen(paste(c(utils::head(problems, 5), if (length(problems) > 5) paste0("So have ", ticked(names(problems)[-(1:5)]), ".")), collapse = "\n"))
+    on_unseen(paste(
+      c(
+        utils::head(problems, 5),
+        if (length(problems) > 5) {
+          paste0("So have ", ticked(names(problems)[-(1:5)]), ".")
+        }
+      ),
+      collapse = "\n"
+    ))
   }
   bins[seq_along(model$columns)]
 }
 
 describe_unseen <- function(column, x, bins) {
   if (!is.null(x) && anyNA(bins) && any(unseen <- is.na(bins) & is_known(x))) {
-    paste0("Column ", ticked(column$name), " has values not seen in training: ", quoted(unique(x[unseen])), ".")
+    paste0(
+      "Column ",
+      ticked(column$name),
+      " has values not seen in training: ",
+      quoted(unique(x[unseen])),
+      "."
+    )
   }
 }
 
@@ -70,7 +91,14 @@ warn_unseen <- function(problem) {
 scorable_sample <- function(model, data, arg, weights = NULL) {
   table <- read_newdata(model, data, arg)
   check_has_columns(table, density_columns(model), arg)
-  query <- new_query(model, encode_table(model, with_implied(model, table), "state", on_unseen = identity)
+  query <- new_query(
+    model,
+    encode_table(
+      model,
+      with_implied(model, table),
+      "state",
+      on_unseen = identity
+    )
   )
   usable <- is_scorable(query)
   reason <- "Such a row has a level, NA or combination that training lacked."
@@ -98,9 +126,11 @@ read_given <- function(model, given) {
   strangers <- setdiff(names(given), names(table_columns(model)))
   if (length(strangers) > 0) {
     mention(
-      "Passing ", ticked(strangers), " of `given` through, as the model has no such column.",
+      "Passing ",
+      ticked(strangers),
+      " of `given` through, as the model has no such column.",
       hint = hint_of_case(strangers, names(table_columns(model)))
     )
-}
+  }
   given
 }

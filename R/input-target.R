@@ -46,7 +46,9 @@ check_predictable <- function(column, type) {
   }
   if (type %in% c("quantile", "cdf") && !column$ordered) {
     fail_argument(
-      "`type = ", quoted(type), "` is for numbers and ordered factors, and ",
+      "`type = ",
+      quoted(type),
+      "` is for numbers and ordered factors, and ",
       name,
       " holds categories.",
       hint = "Use `type = \"prob\"`."
@@ -65,9 +67,18 @@ check_probs <- function(probs) {
 }
 
 check_points <- function(column, at) {
-  fits <- is.atomic(at) && length(at) > 0 && !anyNA(at) &&
-    (column$kind == "number" || !anyNA(match_labels(as.character(at), column$labels)))
+  fits <- is.atomic(at) &&
+    length(at) > 0 &&
+    !anyNA(at) &&
+    (column$kind == "number" ||
+      !anyNA(match_labels(as.character(at), column$labels)))
   if (!fits) {
-    fail_argument("`at` must be values of ", ticked(column$name), ", with no NA, not ", describe(at), ".")
+    fail_argument(
+      "`at` must be values of ",
+      ticked(column$name),
+      ", with no NA, not ",
+      describe(at),
+      "."
+    )
   }
 }

@@ -3,10 +3,21 @@
 # `say` is caution() or mention().
 point_out_unlikely <- function(model, run, table, bins, arg, say) {
   known <- names(bins)[!vapply(bins, function(x) all(is.na(x)), NA)]
-  far <- Filter(length, lapply(model$columns[known], function(column) rows_far_outside(column, table[[column$name]])))
+  far <- Filter(
+    length,
+    lapply(model$columns[known], function(column) {
+      rows_far_outside(column, table[[column$name]])
+    })
+  )
   if (length(far) > 0) {
     say(
-      "`", arg, "` has values of ", ticked(names(far)), " far outside the training data, as in row ", far[[1]][1], ".",
+      "`",
+      arg,
+      "` has values of ",
+      ticked(names(far)),
+      " far outside the training data, as in row ",
+      far[[1]][1],
+      ".",
       hint = "The model does not extrapolate: it takes them as the nearest values that it saw."
     )
   }
@@ -14,10 +25,21 @@ point_out_unlikely <- function(model, run, table, bins, arg, say) {
     pairs <- ask_core("unlikely", model, run, new_query(model, bins))
     rows <- which(pairs[, 1] >= 0)
     if (length(rows) > 0) {
-      leaders <- vapply(model$variables[pairs[rows[1], 2:1] + 1], function(v) v$columns[1], 1L)
+      leaders <- vapply(
+        model$variables[pairs[rows[1], 2:1] + 1],
+        function(v) v$columns[1],
+        1L
+      )
       say(
-        "`", arg, "` has ", counted(length(rows), "row"), " that the model holds all but impossible, such as row ", rows[1],
-        ", in ", ticked(names(model$columns)[leaders]), ".",
+        "`",
+        arg,
+        "` has ",
+        counted(length(rows), "row"),
+        " that the model holds all but impossible, such as row ",
+        rows[1],
+        ", in ",
+        ticked(names(model$columns)[leaders]),
+        ".",
         hint = "Answers for such rows rest on little or no data."
       )
     }
@@ -28,6 +50,9 @@ point_out_unlikely <- function(model, run, table, bins, arg, say) {
 rows_far_outside <- function(column, x) {
   if (column$kind == "number") {
     ends <- c(column$lattice$min, column$lattice$max)
-    which(abs(as_number(column, x) - mean(ends)) > diff(ends) + 1e-9 * max(abs(ends)))
+    which(
+      abs(as_number(column, x) - mean(ends)) >
+        diff(ends) + 1e-9 * max(abs(ends))
+    )
   }
 }

@@ -68,9 +68,15 @@ logLik.nrgboost <- function(
   warn_if_untrusted(total$log_z_se)
   warn_of_doubts(run)
   if (is.null(target)) {
- mention_computed(model)
-}
-  structure(total$estimate, nobs = total$nobs, df = count_parameters(model), se = total$se, class = c("nrg_logLik", "logLik"))
+    mention_computed(model)
+  }
+  structure(
+    total$estimate,
+    nobs = total$nobs,
+    df = count_parameters(model),
+    se = total$se,
+    class = c("nrg_logLik", "logLik")
+  )
 }
 
 total_log_lik <- function(model, run, table, target, na) {
@@ -78,7 +84,13 @@ total_log_lik <- function(model, run, table, target, na) {
     scores <- row_scores(model, run, table, na)
   } else {
     run$mc_se <- TRUE
-    scores <- cell_log_densities(model, run, table, column_to_predict(model, target, "log_density"), na)
+    scores <- cell_log_densities(
+      model,
+      run,
+      table,
+      column_to_predict(model, target, "log_density"),
+      na
+    )
     scores <- lapply(scores, `[`, !is.na(scores$estimate))
   }
   c(settle(model, run, sum_scores(scores)), nobs = length(scores$estimate))
@@ -110,5 +122,9 @@ BIC.nrgboost <- function(object, ...) {
 }
 
 mention_no_ranking <- function(name) {
-  mention(name, " cannot rank these models, and often ranks them backwards.", hint = "Compare `logLik(fit, newdata)` on held-out rows.")
+  mention(
+    name,
+    " cannot rank these models, and often ranks them backwards.",
+    hint = "Compare `logLik(fit, newdata)` on held-out rows."
+  )
 }

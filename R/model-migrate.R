@@ -6,14 +6,31 @@
 # listable, and its `log_lik` has that taken off.
 
 format_1_fields <- c(
-  "format", "columns", "variables", "skip_rules", "grid", "trees", "uniform_share", "starts", "log_z", "seed",
-  "target", "container", "settings", "num_rows", "log_lik", "history", "validation"
+  "format",
+  "columns",
+  "variables",
+  "skip_rules",
+  "grid",
+  "trees",
+  "uniform_share",
+  "starts",
+  "log_z",
+  "seed",
+  "target",
+  "container",
+  "settings",
+  "num_rows",
+  "log_lik",
+  "history",
+  "validation"
 )
 
 # Saving as text moves a number by a few units in its last place.
 is_intact_format_1 <- function(model) {
   for (nudge in c(0L, -2L, 2L, -6L, 6L)) {
-    if (identical(model[["checksum"]], checksum_of(model, format_1_fields, nudge))) {
+    if (
+      identical(model[["checksum"]], checksum_of(model, format_1_fields, nudge))
+    ) {
       return(TRUE)
     }
   }
@@ -24,7 +41,11 @@ is_intact_format_1 <- function(model) {
 migrated <- function(fit) {
   model <- unclass(fit)
   if (identical(model$format, 1L)) {
-    model$trees <- lapply(model$trees, `names<-`, c("variable", "value", "sets"))
+    model$trees <- lapply(
+      model$trees,
+      `names<-`,
+      c("variable", "value", "sets")
+    )
     model$grid$walls <- find_walls(model)
     model$rules <- lapply(model$skip_rules, skip_as_condition, model)
     model[c("computed", "column_names", "sharp", "pair")] <- list(NULL)
@@ -37,15 +58,37 @@ migrated <- function(fit) {
 skip_as_condition <- function(rule, model) {
   members <- function(j) model$columns[model$variables[[j]]$columns]
   bins <- model$variables[[rule$follower]]$bins
-  is_follower <- vapply(seq_len(ncol(bins)), function(k) {
-    column <- members(rule$follower)[[k]]
-    column$has_na && identical(bins[, k] == column$num_bins, rule$is_blank)
-  }, NA)
+  is_follower <- vapply(
+    seq_len(ncol(bins)),
+    function(k) {
+      column <- members(rule$follower)[[k]]
+      column$has_na && identical(bins[, k] == column$num_bins, rule$is_blank)
+    },
+    NA
+  )
   name <- names(members(rule$follower))[is_follower][1]
-  gates <- Map(states_as_code, members(rule$gate), asplit(model$variables[[rule$gate]]$bins, 2), list(rule$skips))
+  gates <- Map(
+    states_as_code,
+    members(rule$gate),
+    asplit(model$variables[[rule$gate]]$bins, 2),
+    list(rule$skips)
+  )
   gates <- Filter(Negate(is.null), gates)
-  gate <- if (length(gates) > 0) gates[1] else indicators_as_code(members(rule$gate), model$variables[[rule$gate]]$bins, rule$skips)
-  expr <- call("if", joined("|", gate), among(name, NA), negated(among(name, NA)))
+  gate <- if (length(gates) > 0) {
+    gates[1]
+  } else {
+    indicators_as_code(
+      members(rule$gate),
+      model$variables[[rule$gate]]$bins,
+      rule$skips
+    )
+  }
+  expr <- call(
+    "if",
+    joined("|", gate),
+    among(name, NA),
+    negated(among(name, NA))
+  )
   c(new_condition(expr, c(name, names(gate)), name), exceptions = 0L)
 }
 
@@ -55,18 +98,34 @@ states_as_code <- function(column, bins, marked) {
     return(NULL)
   }
   if (column$kind == "category") {
-    return(among(column$name, plain_values(decode_column(column, unique(bins[marked]), 0.5))))
+    return(among(
+      column$name,
+      plain_values(decode_column(column, unique(bins[marked]), 0.5))
+    ))
   }
-  edges <- from_position(column$lattice, column$edges[-c(1, length(column$edges))]) + as.double(column$offset %||% 0)
-  bin <- call("+", call("findInterval", call("as.numeric", as.symbol(column$name)), edges), 1)
+  edges <- from_position(
+    column$lattice,
+    column$edges[-c(1, length(column$edges))]
+  ) +
+    as.double(column$offset %||% 0)
+  bin <- call(
+    "+",
+    call("findInterval", call("as.numeric", as.symbol(column$name)), edges),
+    1
+  )
   call("%in%", bin, replace(bins, bins > column$num_values, NA)[marked])
 }
 
 # Of a one-hot group, the columns that are on in some marked state.
 indicators_as_code <- function(columns, bins, marked) {
-  codes <- lapply(seq_along(columns), function(k) states_as_code(columns[[k]], bins[, k], bins[, k] == 2))
+  codes <- lapply(seq_along(columns), function(k) {
+    states_as_code(columns[[k]], bins[, k], bins[, k] == 2)
+  })
   has_baseline <- any(marked & rowSums(bins == 2) == 0)
   is_used <- colSums(bins[marked != has_baseline, , drop = FALSE] == 2) > 0
   code <- joined("|", codes[is_used])
-  stats::setNames(rep(list(if (has_baseline) negated(code) else code), sum(is_used)), names(columns)[is_used])
+  stats::setNames(
+    rep(list(if (has_baseline) negated(code) else code), sum(is_used)),
+    names(columns)[is_used]
+  )
 }

@@ -21,8 +21,27 @@
 model_format <- 2L
 
 model_fields <- c(
-  "format", "columns", "variables", "rules", "computed", "column_names", "grid", "sharp", "pair", "trees", "uniform_share", "starts", "log_z", "seed",
-  "target", "container", "settings", "num_rows", "log_lik", "history", "validation"
+  "format",
+  "columns",
+  "variables",
+  "rules",
+  "computed",
+  "column_names",
+  "grid",
+  "sharp",
+  "pair",
+  "trees",
+  "uniform_share",
+  "starts",
+  "log_z",
+  "seed",
+  "target",
+  "container",
+  "settings",
+  "num_rows",
+  "log_lik",
+  "history",
+  "validation"
 )
 
 checksum_of <- function(model, fields = model_fields, nudge = NA_integer_) {
@@ -47,7 +66,10 @@ finish_model <- function(model, training, run, class, call) {
   # Sampling weights count no rows, so totals are scaled to the rows given.
   weights <- training$weights / if (is_sampled) mean(training$weights) else 1
   model$num_rows <- if (is_sampled) length(weights) else sum(weights)
-  model$log_lik <- sum_scores(row_scores(model, run, training$table, "state"), weights)
+  model$log_lik <- sum_scores(
+    row_scores(model, run, training$table, "state"),
+    weights
+  )
   # Every field is present, so that `$` never matches a longer name.
   fields <- stats::setNames(unclass(model)[model_fields], model_fields)
   structure(

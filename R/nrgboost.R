@@ -96,7 +96,13 @@ nrgboost <- function(
     fail_argument("`focus` needs a formula with a response, such as `y ~ .`.")
   }
   model <- fit_with_rules(training, rules, function(training, rules) {
-    fit_model(c(training, list(rules = rules)), chosen, num_trees, validation, run)
+    fit_model(
+      c(training, list(rules = rules)),
+      chosen,
+      num_trees,
+      validation,
+      run
+    )
   })
   call <- named_call(match.call(), "nrgboost", formula)
   finish_model(model, training, run, "nrgboost", call)

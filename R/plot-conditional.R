@@ -3,8 +3,17 @@
 plot_conditional <- function(model, run, table, columns) {
   column <- table_columns(model)[[columns]]
   row <- take_rows(table, 1)
-  chances <- predict_rows(model, run, row, column, "bins", NULL, "unknown", FALSE)
-chances <- chances[seq_len(column$num_values)]
+  chances <- predict_rows(
+    model,
+    run,
+    row,
+    column,
+    "bins",
+    NULL,
+    "unknown",
+    FALSE
+  )
+  chances <- chances[seq_len(column$num_values)]
   axis <- column_axis(column)
   edges <- if (column$kind == "number") {
     from_position(column$lattice, column$edges)

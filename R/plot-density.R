@@ -1,14 +1,21 @@
 # The plot of two columns' joint distribution.
 
 plot_density <- function(model, run, table, columns) {
-  is_number <- vapply(table_columns(model),
+  is_number <- vapply(
+    table_columns(model),
     function(column) column$kind == "number",
     NA
   )
-  is_exact <- length(is_number) == 2 && all(is_number) && length(model$computed) == 0
+  is_exact <- length(is_number) == 2 &&
+    all(is_number) &&
+    length(model$computed) == 0
   drawn <- if (!is_exact) model_rows(model, run, 20000)
   axes <- lapply(columns, function(name) {
-    column_axis(table_columns(model)[[name]], drawn[[name]], if (is_exact) 150 else 50)
+    column_axis(
+      table_columns(model)[[name]],
+      drawn[[name]],
+      if (is_exact) 150 else 50
+    )
   })
   density <- if (is_exact) {
     exact_density(model, run, axes, columns)

@@ -85,7 +85,11 @@ most_columns <- c(
 
 columns_to_plot <- function(model, type, columns) {
   has_values <- names(Filter(
-    function(column) column$num_values > 0 && (type != "dependence" || column$name %in% names(model$columns)), table_columns(model)
+    function(column) {
+      column$num_values > 0 &&
+        (type != "dependence" || column$name %in% names(model$columns))
+    },
+    table_columns(model)
   ))
   if (type == "conditional") {
     columns <- columns %||% model$target

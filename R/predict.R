@@ -91,27 +91,64 @@ predict.nrgboost <- function(
   run$mc_se <- mc_se
   table <- read_newdata(model, newdata)
   answer <- if (type %in% scoring_types) {
-    score_rows(model, run, table, target, type, if (type != "surprise" || !missing(na)) na)
+    score_rows(
+      model,
+      run,
+      table,
+      target,
+      type,
+      if (type != "surprise" || !missing(na)) na
+    )
   } else {
     check_probs(probs)
-    answer_for_target(model, run, table, target, type, if (type == "cdf") at else probs, na)
+    answer_for_target(
+      model,
+      run,
+      table,
+      target,
+      type,
+      if (type == "cdf") at else probs,
+      na
+    )
   }
   warn_of_doubts(run)
   answer
 }
 
 scoring_types <- c("log_density", "energy", "surprise")
-prediction_types <- c("response", "prob", "quantile", "cdf", "distribution", scoring_types)
+prediction_types <- c(
+  "response",
+  "prob",
+  "quantile",
+  "cdf",
+  "distribution",
+  scoring_types
+)
 
 score_rows <- function(model, run, table, target, type, na) {
   if (!is.null(target) && type != "log_density") {
-    fail_argument("`type = ", quoted(type), "` scores whole rows, and takes no `target`.")
+    fail_argument(
+      "`type = ",
+      quoted(type),
+      "` scores whole rows, and takes no `target`."
+    )
   }
   mention_absent(model, table)
   scores <- if (!is.null(target)) {
-    cell_log_densities(model, run, table, column_to_predict(model, target, type), na)
+    cell_log_densities(
+      model,
+      run,
+      table,
+      column_to_predict(model, target, type),
+      na
+    )
   } else {
-    switch(type, energy = row_energies, log_density = row_log_densities, surprise = surprises)(model, run, table, na)
+    switch(
+      type,
+      energy = row_energies,
+      log_density = row_log_densities,
+      surprise = surprises
+    )(model, run, table, na)
   }
   if (type == "log_density" && is.null(target)) {
     mention_computed(model)
@@ -126,7 +163,13 @@ answer_for_target <- function(model, run, table, target, type, at, na) {
     check_points(column, at)
   }
   mention_absent(model, table, except = column$name)
-  bins <- encode_table(model, table, na, skip = column$name, on_unseen = identity)
+  bins <- encode_table(
+    model,
+    table,
+    na,
+    skip = column$name,
+    on_unseen = identity
+  )
   point_out_unlikely(model, run, table, bins, "newdata", mention)
   with_na <- na == "state" && type %in% c("prob", "distribution")
   predict_rows(model, run, table, column, type, at, na, with_na)

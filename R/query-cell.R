@@ -6,24 +6,48 @@ judge_cells <- function(model, run, bins, column, with_na, judge) {
   rows <- seq_along(bins[[1]])
   bins[[match(column$name, names(bins))]][] <- NA
   batches <- split(rows, (rows - 1) %/% (2^22 %/% column$num_bins))
-  do.call(rbind, c(list(matrix(0, 0, 2)), lapply(unname(batches), function(rows) {
-    chances <- predict_column(model, for_rows(run, rows), lapply(bins, `[`, rows), column, "bins", with_na = with_na)
-    judge(chances, attr(chances, "mc_se") %||% (0 * chances), rows)
-  })))
+  do.call(
+    rbind,
+    c(
+      list(matrix(0, 0, 2)),
+      lapply(unname(batches), function(rows) {
+        chances <- predict_column(
+          model,
+          for_rows(run, rows),
+          lapply(bins, `[`, rows),
+          column,
+          "bins",
+          with_na = with_na
+        )
+        judge(chances, attr(chances, "mc_se") %||% (0 * chances), rows)
+      })
+    )
+  )
 }
 
 # The log density of each value within its bin, which is 0 for a category or NA.
 log_within <- function(column, x) {
-  within <- if (column$kind == "number") log_density_within(column, as_number(column, x)) else numeric(length(x))
+  within <- if (column$kind == "number") {
+    log_density_within(column, as_number(column, x))
+  } else {
+    numeric(length(x))
+  }
   replace(within, is.na(within), 0)
 }
 
 # The log chance of each row's own bin, and its error.
 log_chances_of_own <- function(model, run, bins, column, with_na) {
   own <- bins[[column$name]]
-  judge_cells(model, run, bins, column, with_na, function(chances, errors, rows) {
-    log_chances_at(chances, errors, own[rows])
-  })
+  judge_cells(
+    model,
+    run,
+    bins,
+    column,
+    with_na,
+    function(chances, errors, rows) {
+      log_chances_at(chances, errors, own[rows])
+    }
+  )
 }
 
 log_chances_at <- function(chances, errors, bins) {
@@ -41,20 +65,42 @@ cell_log_densities <- function(model, run, table, column, na) {
   bins <- encode_table(model, table, na)
   stand_in <- stand_in_for(model, column)
   answers <- if (is.null(stand_in)) {
-    chances <- predict_rows(model, run, table, column, "bins", NULL, na, na == "state")
+    chances <- predict_rows(
+      model,
+      run,
+      table,
+      column,
+      "bins",
+      NULL,
+      na,
+      na == "state"
+    )
     log_chances_at(chances, attr(chances, "mc_se") %||% (0 * chances), own)
   } else {
     log_chances_of_own(model, run, bins, stand_in, na == "state")
   }
-  within <- log_within(stand_in %||% column, table[[(stand_in %||% column)$name]])
+  within <- log_within(
+    stand_in %||% column,
+    table[[(stand_in %||% column)$name]]
+  )
   is_unseen <- is.na(own) & is_known(x)
-  list(estimate = replace(answers[, 1] + within, is_unseen, -Inf), se = replace(answers[, 2], is_unseen, 0), first = number_patterns(bins))
+  list(
+    estimate = replace(answers[, 1] + within, is_unseen, -Inf),
+    se = replace(answers[, 2], is_unseen, 0),
+    first = number_patterns(bins)
+  )
 }
 
 # The grid's column that holds this one: itself, its difference from another, or NULL.
 stand_in_for <- function(model, column) {
-  rules <- Filter(function(rule) rule$kind == "computed" && rule$dependent == column$name, model$rules)
-  model$columns[[column$name]] %||% if (length(rules) > 0 && !is.null(rules[[1]]$difference)) model$columns[[rules[[1]]$difference$name]]
+  rules <- Filter(
+    function(rule) rule$kind == "computed" && rule$dependent == column$name,
+    model$rules
+  )
+  model$columns[[column$name]] %||%
+    if (length(rules) > 0 && !is.null(rules[[1]]$difference)) {
+      model$columns[[rules[[1]]$difference$name]]
+    }
 }
 
 # Each bin's mean log density within itself.
@@ -62,7 +108,10 @@ typical_log_within <- function(column) {
   typical <- numeric(column$num_bins)
   if (column$kind == "number") {
     bins <- rep(seq_len(column$num_values), each = 8)
-    logs <- log_density_within(column, decode_number(column, bins, (1:8 - 0.5) / 8))
+    logs <- log_density_within(
+      column,
+      decode_number(column, bins, (1:8 - 0.5) / 8)
+    )
     typical[seq_len(column$num_values)] <- colMeans(matrix(logs, 8))
   }
   typical
@@ -74,20 +123,32 @@ cell_surprises <- function(model, run, bins, column, x, with_na) {
   own <- bins[[column$name]]
   typical <- typical_log_within(column)
   within <- log_within(column, x)
-  judge_cells(model, run, bins, column, with_na, function(chances, errors, rows) {
-    at <- cbind(seq_along(rows), own[rows])
-    densities <- log(chances) + rep(typical, each = length(rows))
-    counted <- 1 * (densities <= log(chances[at]) + within[rows] + 1e-9)
-    known <- at[!is.na(own[rows]), , drop = FALSE]
-    counted[known] <- pmin(exp(within[rows] - typical[own[rows]]), 1)[known[, 1]]
-    tail <- pmin(pmax(rowSums(chances * counted), 1e-300), 1)
-    cbind(-log(tail), rowSums(errors * counted) / tail)
-  })
+  judge_cells(
+    model,
+    run,
+    bins,
+    column,
+    with_na,
+    function(chances, errors, rows) {
+      at <- cbind(seq_along(rows), own[rows])
+      densities <- log(chances) + rep(typical, each = length(rows))
+      counted <- 1 * (densities <= log(chances[at]) + within[rows] + 1e-9)
+      known <- at[!is.na(own[rows]), , drop = FALSE]
+      counted[known] <- pmin(exp(within[rows] - typical[own[rows]]), 1)[known[,
+        1
+      ]]
+      tail <- pmin(pmax(rowSums(chances * counted), 1e-300), 1)
+      cbind(-log(tail), rowSums(errors * counted) / tail)
+    }
+  )
 }
 
 # With no `na`, a missing cell is a state to the other cells, and is not judged.
 surprises <- function(model, run, table, na) {
-  columns <- table_columns(model)[intersect(names(table_columns(model)), names(table))]
+  columns <- table_columns(model)[intersect(
+    names(table_columns(model)),
+    names(table)
+  )]
   implied <- with_implied(model, table)
   bins <- encode_table(model, implied, na %||% "state", on_unseen = identity)
   answers <- lapply(columns, function(column) {
@@ -96,7 +157,14 @@ surprises <- function(model, run, table, na) {
     answer <- if (is.null(judged)) {
       matrix(0, nrow(table), 2)
     } else {
-      cell_surprises(model, run, bins, judged, implied[[judged$name]], identical(na, "state") || judged$num_values == 0)
+      cell_surprises(
+        model,
+        run,
+        bins,
+        judged,
+        implied[[judged$name]],
+        identical(na, "state") || judged$num_values == 0
+      )
     }
     breaks <- count_breaches(model, table, column$name) > 0
     answer[breaks, 1] <- pmax(answer[breaks, 1], -log_clash_penalty)
@@ -104,8 +172,13 @@ surprises <- function(model, run, table, na) {
     answer[!is_known(x) & !identical(na, "state"), ] <- NA
     answer
   })
-gather <- function(j) {
-    matrix(as.double(unlist(lapply(answers, function(x) x[, j]))), nrow(table), length(columns), dimnames = list(NULL, names(columns)))
+  gather <- function(j) {
+    matrix(
+      as.double(unlist(lapply(answers, function(x) x[, j]))),
+      nrow(table),
+      length(columns),
+      dimnames = list(NULL, names(columns))
+    )
   }
   list(estimate = gather(1), se = gather(2))
 }

@@ -42,7 +42,8 @@ row_scores <- function(model, run, table, na) {
   scores <- grid_scores(model, run, table, na)
   table <- with_implied(model, table)
   for (column in model$columns[intersect(names(model$columns), names(table))]) {
-    scores$estimate <- scores$estimate + log_within(column, table[[column$name]])
+    scores$estimate <- scores$estimate +
+      log_within(column, table[[column$name]])
   }
   scores
 }
@@ -70,7 +71,11 @@ row_log_densities <- function(model, run, table, na) {
 sum_scores <- function(scores, weights = 1) {
   is_noisy <- scores$se > 0
   errors <- rowsum((weights * scores$se)[is_noisy], scores$first[is_noisy])
-  list(estimate = sum(weights * scores$estimate), se = sqrt(sum(errors^2)), owes = sum(weights * scores$owes))
+  list(
+    estimate = sum(weights * scores$estimate),
+    se = sqrt(sum(errors^2)),
+    owes = sum(weights * scores$owes)
+  )
 }
 
 training_log_lik <- function(model, run) {
@@ -81,8 +86,11 @@ training_log_lik <- function(model, run) {
 warn_if_untrusted <- function(log_z_se) {
   if (log_z_se > max_trusted_se) {
     caution(
-      "The estimate of log Z cannot be trusted: ", "its standard error is at least ", format(log_z_se, digits = 2),
-      " nats a row, and the log-likelihood may be ", "too high.",
+      "The estimate of log Z cannot be trusted: ",
+      "its standard error is at least ",
+      format(log_z_se, digits = 2),
+      " nats a row, and the log-likelihood may be ",
+      "too high.",
       hint = "Give `newdata` and a larger `effort`, such as 10."
     )
   }
@@ -90,12 +98,22 @@ warn_if_untrusted <- function(log_z_se) {
 
 density_columns <- function(model) {
   names <- names(table_columns(model))
-  names[!vapply(table_columns(model), function(column) is.null(stand_in_for(model, column)), NA)]
+  names[
+    !vapply(
+      table_columns(model),
+      function(column) is.null(stand_in_for(model, column)),
+      NA
+    )
+  ]
 }
 
 mention_computed <- function(model) {
   computed <- setdiff(names(table_columns(model)), density_columns(model))
   if (length(computed) > 0) {
-    mention("Densities are over the columns other than ", ticked(computed), ", which rules compute.")
+    mention(
+      "Densities are over the columns other than ",
+      ticked(computed),
+      ", which rules compute."
+    )
   }
 }

@@ -11,25 +11,47 @@ values_for_gaps <- function(model, run, table, gaps, m) {
   was_known <- lapply(cells, Negate(is.na))
   settled <- names(cells)[!names(cells) %in% names(gaps)]
   for (layer in gap_layers(model, names(gaps))) {
-    cells <- fill_layer(model, for_rows(run, origin), cells, layer, settled, is.null(m))
+    cells <- fill_layer(
+      model,
+      for_rows(run, origin),
+      cells,
+      layer,
+      settled,
+      is.null(m)
+    )
     settled <- c(settled, layer)
   }
   if (is.null(m) && length(model$rules) > 0) {
     cells <- mended_guesses(model, run, cells, was_known, names(gaps))
   }
   lapply(seq_len(m %||% 1), function(i) {
-    Map(function(x, at) x[(match(at, rows) - 1) * (m %||% 1) + i], cells[names(gaps)], gaps)
+    Map(
+      function(x, at) x[(match(at, rows) - 1) * (m %||% 1) + i],
+      cells[names(gaps)],
+      gaps
+    )
   })
 }
 
 gap_layers <- function(model, names) {
   gates <- lapply(stats::setNames(nm = names), function(name) {
     used <- c(name, sources_of(model$rules, name))
-    setdiff(unlist(lapply(do.call(c, lapply(used, skip_rules_of, model = model)), `[[`, "columns")), used)
+    setdiff(
+      unlist(lapply(
+        do.call(c, lapply(used, skip_rules_of, model = model)),
+        `[[`,
+        "columns"
+      )),
+      used
+    )
   })
   layers <- list()
   while (length(gates) > 0) {
-    is_ready <- vapply(gates, function(needed) !any(needed %in% names(gates)), NA)
+    is_ready <- vapply(
+      gates,
+      function(needed) !any(needed %in% names(gates)),
+      NA
+    )
     is_ready <- is_ready | !any(is_ready)
     layers <- c(layers, list(names(gates)[is_ready]))
     gates <- gates[!is_ready]
@@ -39,19 +61,35 @@ gap_layers <- function(model, names) {
 
 fill_layer <- function(model, run, cells, layer, settled, is_guess) {
   names <- union(layer, sources_of(model$rules, layer))
-  skipped <- lapply(stats::setNames(nm = union(names, settled)), is_skipped, model = model, cells = cells)
-  is_open <- lapply(stats::setNames(nm = names), function(name) is.na(cells[[name]]) & !skipped[[name]])
+  skipped <- lapply(
+    stats::setNames(nm = union(names, settled)),
+    is_skipped,
+    model = model,
+    cells = cells
+  )
+  is_open <- lapply(stats::setNames(nm = names), function(name) {
+    is.na(cells[[name]]) & !skipped[[name]]
+  })
   rows <- which(Reduce(`|`, is_open))
   table <- take_rows(cells, rows)
   blank <- lapply(skipped, `[`, rows)
   filled <- if (is_guess) {
     guess_cells(model, for_rows(run, rows), table, lapply(is_open, `[`, rows))
   } else {
-    draw_rows(model, run, drawing_query(model, table, "unknown", valued = names, blank = blank), 1)
+    draw_rows(
+      model,
+      run,
+      drawing_query(model, table, "unknown", valued = names, blank = blank),
+      1
+    )
   }
   for (name in intersect(names, names(filled))) {
     open <- is_open[[name]][rows]
-    cells[[name]] <- replace_cells(cells[[name]], rows[open], unclass(filled[[name]])[open])
+    cells[[name]] <- replace_cells(
+      cells[[name]],
+      rows[open],
+      unclass(filled[[name]])[open]
+    )
   }
   completed(model, cells)
 }
@@ -59,11 +97,23 @@ fill_layer <- function(model, run, cells, layer, settled, is_guess) {
 # Each cell by itself. A computed one follows from the others' guesses.
 guess_cells <- function(model, run, table, is_open) {
   filled <- table
-  for (column in model$columns[intersect(names(is_open), names(model$columns))]) {
+  for (column in model$columns[intersect(
+    names(is_open),
+    names(model$columns)
+  )]) {
     rows <- which(is_open[[column$name]])
     if (length(rows) > 0) {
-      guesses <- guess_column(model, for_rows(run, rows), take_rows(table, rows), column)
-      filled[[column$name]] <- replace_cells(filled[[column$name]], rows, guesses)
+      guesses <- guess_column(
+        model,
+        for_rows(run, rows),
+        take_rows(table, rows),
+        column
+      )
+      filled[[column$name]] <- replace_cells(
+        filled[[column$name]],
+        rows,
+        guesses
+      )
     }
   }
   filled
@@ -72,26 +122,59 @@ guess_cells <- function(model, run, table, is_open) {
 guess_column <- function(model, run, table, column) {
   place <- locate_column(model, column$name)
   variable <- model$variables[[place$variable]]
-  if (length(variable$columns) == 1 || variable$ordered && nrow(variable$bins) > 2) {
+  if (
+    length(variable$columns) == 1 || variable$ordered && nrow(variable$bins) > 2
+  ) {
     is_visible <- column$name %in% names(table_columns(model))
     if (is_visible) {
-      return(predict_rows(model, run, table, column, "guess", NULL, "unknown", FALSE))
+      return(predict_rows(
+        model,
+        run,
+        table,
+        column,
+        "guess",
+        NULL,
+        "unknown",
+        FALSE
+      ))
     }
-    return(predict_column(model, run, encode_table(model, table, "unknown"), column, "guess"))
+    return(predict_column(
+      model,
+      run,
+      encode_table(model, table, "unknown"),
+      column,
+      "guess"
+    ))
   }
   # Linked categories share their likeliest state, so that they agree.
   valued <- names(model$columns)[variable$columns]
-  query <- new_query(model, encode_table(model, table, "unknown"), valued = valued, target = place$variable)
+  query <- new_query(
+    model,
+    encode_table(model, table, "unknown"),
+    valued = valued,
+    target = place$variable
+  )
   state <- conditionals(model, run, query, place$variable, list(bin_mode))[, 1]
   decode_column(column, pmin(place$bins[state], column$num_values), 0.5)
 }
 
 # Guesses made one at a time can break a rule together.
 mended_guesses <- function(model, run, cells, was_known, valued) {
-  known <- Map(function(x, kept) replace_cells(x, which(!kept), NA), cells, was_known)
+  known <- Map(
+    function(x, kept) replace_cells(x, which(!kept), NA),
+    cells,
+    was_known
+  )
   count <- length(cells[[1]])
   query <- drawing_query(model, new_table(known, count), "unknown")
   query$valued <- valued
-  draws <- list(cells = cells, given = was_known, origin = seq_len(count), query = query, log_weights = numeric(count), is_guess = TRUE)
+  draws <- list(
+    cells = cells,
+    given = was_known,
+    origin = seq_len(count),
+    query = query,
+    log_weights = numeric(count),
+    is_guess = TRUE
+  )
   mended(model, run, draws)$cells
 }

@@ -4,7 +4,15 @@
 # "guess" is a response that the column itself could hold, and "bins" is the
 # bare matrix of chances. `at` has the probabilities of quantiles, or the points of
 # a distribution function.
-predict_column <- function(model, run, bins, column, type, at = NULL, with_na = FALSE) {
+predict_column <- function(
+  model,
+  run,
+  bins,
+  column,
+  type,
+  at = NULL,
+  with_na = FALSE
+) {
   answer <- answer_from_grid(model, run, bins, column, type, at, with_na)
   shape_answers(answer, column, type, at, with_na, run$mc_se)
 }
@@ -12,16 +20,33 @@ predict_column <- function(model, run, bins, column, type, at = NULL, with_na = 
 # A bare matrix with a row for each row, and after its columns any errors.
 answer_from_grid <- function(model, run, bins, column, type, at, with_na) {
   place <- locate_column(model, column$name)
-  query <- new_query(model, bins, valued = if (!with_na) column$name, target = place$variable)
+  query <- new_query(
+    model,
+    bins,
+    valued = if (!with_na) column$name,
+    target = place$variable
+  )
   if (type %in% c("response", "guess") && column$kind == "number") {
-    return(conditional_means(model, run, query, place$variable, c(bin_means(column), 0)[place$bins]))
+    return(conditional_means(
+      model,
+      run,
+      query,
+      place$variable,
+      c(bin_means(column), 0)[place$bins]
+    ))
   }
   summary <- list(summarise_states, place$bins, statistic_of(type), column, at)
   conditionals(model, run, query, place$variable, summary)
 }
 
 statistic_of <- function(type) {
-  switch(type, quantile = bin_quantiles, cdf = bin_cdf, guess = bin_mode, bin_chances)
+  switch(
+    type,
+    quantile = bin_quantiles,
+    cdf = bin_cdf,
+    guess = bin_mode,
+    bin_chances
+  )
 }
 
 shape_answers <- function(answer, column, type, at, with_na, has_errors) {
@@ -29,7 +54,7 @@ shape_answers <- function(answer, column, type, at, with_na, has_errors) {
   if (!has_errors) {
     return(shape(answer))
   }
-is_error <- seq_len(ncol(answer)) > ncol(answer) / 2
+  is_error <- seq_len(ncol(answer)) > ncol(answer) / 2
   values <- answer[, !is_error, drop = FALSE]
   errors <- answer[, is_error, drop = FALSE]
   errors <- if (type == "response") {
@@ -72,7 +97,10 @@ bin_quantiles <- function(chances, column, probs) {
 
 bin_cdf <- function(chances, column, at) {
   shares <- lapply(seq_along(at), function(i) {
-    pmin(colSums(chances * c(shares_up_to(column, at[i]), if (column$has_na) 0)), 1)
+    pmin(
+      colSums(chances * c(shares_up_to(column, at[i]), if (column$has_na) 0)),
+      1
+    )
   })
   matrix(unlist(shares), ncol = length(at))
 }
@@ -82,14 +110,23 @@ shares_up_to <- function(column, value) {
   if (column$kind == "category") {
     return(column$used <= match_labels(as.character(value), column$labels))
   }
-  shares_up_to_position(column, to_position(column$lattice, as_number(column, value)))
+  shares_up_to_position(
+    column,
+    to_position(column$lattice, as_number(column, value))
+  )
 }
 
 shape_point <- function(answer, column, type) {
   if (column$kind == "number") {
-    return((if (type == "guess") as_guess else as_statistic)(column, answer[, 1]))
+    return((if (type == "guess") as_guess else as_statistic)(
+      column,
+      answer[, 1]
+    ))
   }
-  decode_category(column, if (type == "guess") answer[, 1] else max.col(answer, "first"))
+  decode_category(
+    column,
+    if (type == "guess") answer[, 1] else max.col(answer, "first")
+  )
 }
 
 shape_quantiles <- function(answer, column, probs) {
@@ -114,7 +151,7 @@ shape_prediction <- function(answer, column, type, at, with_na) {
 }
 
 shape_chances <- function(answer, column, with_na) {
-values <- answer[, seq_len(column$num_values), drop = FALSE]
+  values <- answer[, seq_len(column$num_values), drop = FALSE]
   absent <- if (with_na && column$has_na) cbind(`NA` = answer[, ncol(answer)])
   if (column$kind == "number") {
     return(with_bin_edges(cbind(values, absent), column))

@@ -24,8 +24,11 @@ new_query <- function(
   query <- list(
     bins = bins,
     cells = cells,
- valued = valued,
- weights = lapply(model$columns[intersect(valued, names(model$columns))], value_weights),
+    valued = valued,
+    weights = lapply(
+      model$columns[intersect(valued, names(model$columns))],
+      value_weights
+    ),
     rules = rules,
     target = target,
     codes = matrix(free_code, num_rows, length(model$variables)),
@@ -80,10 +83,16 @@ free_query <- function(grid) {
 restricted_to <- function(model, query, rows, name, weights) {
   place <- locate_column(model, name)
   for (alike in split(rows, query$codes[rows, place$variable])) {
-    allowed <- weights[place$bins] * code_weights(query, query$codes[alike[1], place$variable], length(place$bins))
+    allowed <- weights[place$bins] *
+      code_weights(
+        query,
+        query$codes[alike[1], place$variable],
+        length(place$bins)
+      )
     if (any(allowed > 0)) {
       query$restrictions <- c(query$restrictions, list(allowed / max(allowed)))
-      query$codes[alike, place$variable] <- free_code - length(query$restrictions)
+      query$codes[alike, place$variable] <- free_code -
+        length(query$restrictions)
     }
   }
   query
@@ -91,39 +100,83 @@ restricted_to <- function(model, query, rows, name, weights) {
 
 # The query for drawing the unknown cells of a table, under all the model's rules.
 # `blank` marks, in any column, unknown cells that are NA as a state.
-drawing_query <- function(model, table, na, conditions = list(), valued = NULL, blank = list(), on_unseen = warn_unseen) {
+drawing_query <- function(
+  model,
+  table,
+  na,
+  conditions = list(),
+  valued = NULL,
+  blank = list(),
+  on_unseen = warn_unseen
+) {
   table <- with_implied(model, table)
   bins <- encode_table(model, table, na, on_unseen = on_unseen)
-  for (column in Filter(function(column) column$has_na, model$columns[intersect(names(blank), names(model$columns))])) {
-    bins[[column$name]][blank[[column$name]] & is.na(bins[[column$name]])] <- column$num_bins
+  for (column in Filter(
+    function(column) column$has_na,
+    model$columns[intersect(names(blank), names(model$columns))]
+  )) {
+    bins[[column$name]][
+      blank[[column$name]] & is.na(bins[[column$name]])
+    ] <- column$num_bins
   }
   cells <- cells_of(model, table)
-  query <- new_query(model, bins, c(drawing_rules(model), conditions), valued, cells = cells)
+  query <- new_query(
+    model,
+    bins,
+    c(drawing_rules(model), conditions),
+    valued,
+    cells = cells
+  )
   # An NA that is a state is as much given as any value.
   present <- intersect(names(cells), names(table))
-  query$given <- Map(function(x, bins) if (is.null(bins)) !is.na(x) else !is.na(bins), cells[present], bins[present])
+  query$given <- Map(
+    function(x, bins) if (is.null(bins)) !is.na(x) else !is.na(bins),
+    cells[present],
+    bins[present]
+  )
   query
 }
 
 # The query of `given` and `where`, which must be possible.
 conditioned_query <- function(model, run, given, conditions, na) {
-  query <- drawing_query(model, given, na, conditions, on_unseen = function(problem) {
-    fail_column(problem, hint = "The model cannot draw rows with them in `given`.")
-  })
+  query <- drawing_query(
+    model,
+    given,
+    na,
+    conditions,
+    on_unseen = function(problem) {
+      fail_column(
+        problem,
+        hint = "The model cannot draw rows with them in `given`."
+      )
+    }
+  )
   for (rule in conditions) {
     check_given_meets(rule$terms, query$cells[names(query$given)])
   }
   if (!is.null(query$conflict)) {
     do.call(fail_rule, query$conflict)
   }
-  for (rule in Filter(function(rule) all(rule$columns %in% names(query$given)), model$rules)) {
-    rows <- which(breaks_rule(rule, query$cells) & all_given(query, rule$columns))
+  for (rule in Filter(
+    function(rule) all(rule$columns %in% names(query$given)),
+    model$rules
+  )) {
+    rows <- which(
+      breaks_rule(rule, query$cells) & all_given(query, rule$columns)
+    )
     if (length(rows) > 0) {
-      caution(rule_label(rule), " is broken by row ", listed(rows), " of `given`.")
+      caution(
+        rule_label(rule),
+        " is broken by row ",
+        listed(rows),
+        " of `given`."
+      )
     }
   }
   point_out_unlikely(model, run, query$cells, query$bins, "given", caution)
   query
 }
 
-is_scorable <- function(query) rowSums(query$codes < 0) == 0 & query$clashes == 0
+is_scorable <- function(query) {
+  rowSums(query$codes < 0) == 0 & query$clashes == 0
+}

@@ -1,7 +1,15 @@
 # Rules as R code. Names and values are put into calls, and never parsed.
 
 as_code <- function(expr) {
-  paste(trimws(deparse(expr, width.cutoff = 500, backtick = TRUE, control = c("keepNA", "niceNames"))), collapse = " ")
+  paste(
+    trimws(deparse(
+      expr,
+      width.cutoff = 500,
+      backtick = TRUE,
+      control = c("keepNA", "niceNames")
+    )),
+    collapse = " "
+  )
 }
 
 rule_label <- function(rule) {
@@ -18,14 +26,27 @@ rule_functions <- list(
 
 # Labelled vectors compare as their codes, whether or not haven is loaded.
 plain_cells <- function(x) {
-  if (inherits(x, c("haven_labelled", "AsIs")) && !is.factor(x)) category_cells(x) else x
+  if (inherits(x, c("haven_labelled", "AsIs")) && !is.factor(x)) {
+    category_cells(x)
+  } else {
+    x
+  }
 }
 
 evaluate_rule <- function(rule, expr, cells) {
-  inputs <- lapply(unclass(cells)[intersect(c(rule$columns, rule$inputs), names(cells))], plain_cells)
+  inputs <- lapply(
+    unclass(cells)[intersect(c(rule$columns, rule$inputs), names(cells))],
+    plain_cells
+  )
   value <- withCallingHandlers(
     eval(expr, inputs, list2env(rule_functions, parent = baseenv())),
-    error = function(e) fail_rule(rule_label(rule), " could not be evaluated: ", conditionMessage(e)),
+    error = function(e) {
+      fail_rule(
+        rule_label(rule),
+        " could not be evaluated: ",
+        conditionMessage(e)
+      )
+    },
     # Such as of the log of a negative number, which gives NaN.
     warning = function(w) invokeRestart("muffleWarning")
   )
@@ -36,7 +57,11 @@ evaluate_rule <- function(rule, expr, cells) {
 }
 
 without_braces <- function(expr) {
-  if (rlang::is_call(expr, c("(", "{"), n = 1)) without_braces(expr[[2]]) else expr
+  if (rlang::is_call(expr, c("(", "{"), n = 1)) {
+    without_braces(expr[[2]])
+  } else {
+    expr
+  }
 }
 
 # The same condition for many rows at once.
@@ -51,7 +76,11 @@ as_test <- function(expr) {
   }
   gate <- as_test(expr[[2]])
   test <- call("|", call("!", gate), as_test(expr[[3]]))
-  if (length(expr) == 4) call("&", test, call("|", gate, as_test(expr[[4]]))) else test
+  if (length(expr) == 4) {
+    call("&", test, call("|", gate, as_test(expr[[4]])))
+  } else {
+    test
+  }
 }
 
 joined <- function(operator, exprs) {
@@ -59,13 +88,21 @@ joined <- function(operator, exprs) {
 }
 
 negated <- function(expr) {
-  if (rlang::is_call(expr, "!")) without_braces(expr[[2]]) else call("!", if (rlang::is_call(expr, "is.na")) expr else call("(", expr))
+  if (rlang::is_call(expr, "!")) {
+    without_braces(expr[[2]])
+  } else {
+    call("!", if (rlang::is_call(expr, "is.na")) expr else call("(", expr))
+  }
 }
 
 # TRUE where a column has one of some plain values, which may include NA.
 among <- function(name, values) {
   symbol <- as.symbol(name)
-  if (all(is.na(values))) call("is.na", symbol) else call("%in%", symbol, values)
+  if (all(is.na(values))) {
+    call("is.na", symbol)
+  } else {
+    call("%in%", symbol, values)
+  }
 }
 
 # A column as a plain number.

@@ -14,7 +14,8 @@ computed_cells <- function(rule, model, cells) {
   if (column$kind == "category") {
     return(cast_column(column, value))
   }
-  numbers <- in_units_of(from_number(column, numeric()), value) - as.double(column$offset %||% 0)
+  numbers <- in_units_of(from_number(column, numeric()), value) -
+    as.double(column$offset %||% 0)
   digits <- rule$digits %||% if (column$prototype$type == "integer") 0
   if (!is.null(digits)) {
     numbers <- round(numbers, digits)
@@ -43,13 +44,24 @@ completed <- function(model, cells) {
     name <- rule$dependent
     if (!is.null(rule$difference)) {
       gaps <- evaluate_rule(rule, rule$difference$formula, cells)
-      cells[[rule$difference$name]] <- fill_in(cells[[rule$difference$name]], gaps)
+      cells[[rule$difference$name]] <- fill_in(
+        cells[[rule$difference$name]],
+        gaps
+      )
     }
     if (anyNA(cells[[name]])) {
-      cells[[name]] <- fill_in(cells[[name]], computed_cells(rule, model, cells), is.na(cells[[name]]) & count_unknown(rule, cells) == 0)
+      cells[[name]] <- fill_in(
+        cells[[name]],
+        computed_cells(rule, model, cells),
+        is.na(cells[[name]]) & count_unknown(rule, cells) == 0
+      )
     }
     for (input in Filter(function(input) anyNA(cells[[input]]), rule$inputs)) {
-      rows <- which(is.na(cells[[input]]) & !is.na(cells[[name]]) & count_unknown(rule, cells) == 1)
+      rows <- which(
+        is.na(cells[[input]]) &
+          !is.na(cells[[name]]) &
+          count_unknown(rule, cells) == 1
+      )
       if (length(rows) > 0 && is_solvable(rule, model, input)) {
         only <- only_solution(rule, model, take_rows(cells, rows), input)
         cells[[input]] <- replace_cells(cells[[input]], rows, only)
@@ -71,9 +83,14 @@ with_implied <- function(model, table) {
   }
   cells <- completed(model, cells_of(model, table))
   table <- unclass(table)
-  for (name in unique(unlist(lapply(rules, function(rule) c(rule$dependent, rule$inputs))))) {
-    is_unseen <- is.na(cells[[name]]) & if (is.null(table[[name]])) FALSE else is_known(table[[name]])
-    is_absent <- is.null(table[[name]]) && all(is.na(cells[[name]])) && !is_blank_difference(rules, name, table)
+  for (name in unique(unlist(lapply(rules, function(rule) {
+    c(rule$dependent, rule$inputs)
+  })))) {
+    is_unseen <- is.na(cells[[name]]) &
+      if (is.null(table[[name]])) FALSE else is_known(table[[name]])
+    is_absent <- is.null(table[[name]]) &&
+      all(is.na(cells[[name]])) &&
+      !is_blank_difference(rules, name, table)
     if (!any(is_unseen) && !is_absent) {
       table[[name]] <- cells[[name]]
     }
@@ -83,20 +100,36 @@ with_implied <- function(model, table) {
 
 # A difference is there, if only as NA, when the column that it replaces is.
 is_blank_difference <- function(rules, name, table) {
-  any(vapply(rules, function(rule) identical(rule$difference$name, name) && rule$dependent %in% names(table), NA))
+  any(vapply(
+    rules,
+    function(rule) {
+      identical(rule$difference$name, name) && rule$dependent %in% names(table)
+    },
+    NA
+  ))
 }
 
 # The rows in which a known computed cell still says something of unknown inputs.
 loose_rows <- function(model, cells) {
   is_loose <- lapply(of_kind(model$rules, "computed"), function(rule) {
-    !rule$in_grid & !is.na(cells[[rule$dependent]]) & count_unknown(rule, cells) > 0
+    !rule$in_grid &
+      !is.na(cells[[rule$dependent]]) &
+      count_unknown(rule, cells) > 0
   })
   Reduce(`|`, is_loose, logical(length(cells[[1]])))
 }
 
 # How many formulas each row of a table breaks.
 count_breaches <- function(model, table, of = names(table)) {
-  rules <- Filter(function(rule) rule$dependent %in% of && all(rule$columns %in% names(table)) && is.null(rule$difference), of_kind(model$rules, "computed"))
+  rules <- Filter(
+    function(rule) {
+      rule$dependent %in%
+        of &&
+        all(rule$columns %in% names(table)) &&
+        is.null(rule$difference)
+    },
+    of_kind(model$rules, "computed")
+  )
   cells <- if (length(rules) > 0) cells_of(model, table)
   Reduce(`+`, lapply(rules, breaks_rule, cells), 0)
 }
@@ -109,7 +142,11 @@ mend_computed <- function(rule, model, run, draws) {
     is_set <- is_set & !is.na(values) & !is.na(draws$cells[[name]])
   }
   if (!name %in% draws$query$valued) {
-    values <- replace_cells(values, which(stats::runif(length(values)) < rule$na_rate), NA)
+    values <- replace_cells(
+      values,
+      which(stats::runif(length(values)) < rule$na_rate),
+      NA
+    )
   }
   draws$cells[[name]] <- fill_in(draws$cells[[name]], values, is_set)
   solve_given(rule, model, run, draws)
@@ -121,8 +158,16 @@ recomputed <- function(model, draws, changed) {
     if (any(rule$inputs %in% changed)) {
       values <- computed_cells(rule, model, draws$cells)
       x <- draws$cells[[rule$dependent]]
-      is_gap <- if (rule$in_grid) is.na(x) | is.na(values) else is.na(x) & rule$na_rate > 0
-      draws$cells[[rule$dependent]] <- fill_in(x, values, !is_given(draws, rule$dependent) & !is_gap)
+      is_gap <- if (rule$in_grid) {
+        is.na(x) | is.na(values)
+      } else {
+        is.na(x) & rule$na_rate > 0
+      }
+      draws$cells[[rule$dependent]] <- fill_in(
+        x,
+        values,
+        !is_given(draws, rule$dependent) & !is_gap
+      )
       changed <- c(changed, rule$dependent)
     }
   }
@@ -133,7 +178,17 @@ recomputed <- function(model, draws, changed) {
 breaks_formula <- function(rule, draws) {
   x <- draws$cells[[rule$dependent]]
   value <- evaluate_rule(rule, rule$formula, draws$cells)
-  is_lost <- !rule$in_grid & count_unknown(rule, draws$cells) == 0 & is.na(x) & rule$na_rate == 0
+  is_lost <- !rule$in_grid &
+    count_unknown(rule, draws$cells) == 0 &
+    is.na(x) &
+    rule$na_rate == 0
   is_unmet <- !rule$in_grid & is_given(draws, rule$dependent) & is.na(value)
-  is_lost | is_unmet | differs(plain_cells(x), value, max(rule$slack, 0.5 * 10^-(rule$digits %||% Inf))) %in% TRUE
+  is_lost |
+    is_unmet |
+    differs(
+      plain_cells(x),
+      value,
+      max(rule$slack, 0.5 * 10^-(rule$digits %||% Inf))
+    ) %in%
+      TRUE
 }

@@ -2,14 +2,23 @@
 
 as_rules <- function(rules, env = globalenv()) {
   if (inherits(rules, "validator")) {
-    exprs <- rules$exprs(vectorize = FALSE, replace_in = FALSE, lin_eq_eps = 0, lin_ineq_eps = 0)
+    exprs <- rules$exprs(
+      vectorize = FALSE,
+      replace_in = FALSE,
+      lin_eq_eps = 0,
+      lin_ineq_eps = 0
+    )
     written <- lapply(unname(exprs), function(expr) {
       list(expr = `attr<-`(expr, "reference", NULL), env = env)
     })
     return(list(rules = written, detect = TRUE))
   }
   if (!is.null(rules) && !inherits(rules, "nrg_rules")) {
-    fail_argument("`rules` must come from `nrg_rules()` or `validate::validator()`, not ", describe(rules), ".")
+    fail_argument(
+      "`rules` must come from `nrg_rules()` or `validate::validator()`, not ",
+      describe(rules),
+      "."
+    )
   }
   rules %||% list(rules = list(), detect = TRUE)
 }
@@ -19,10 +28,20 @@ declare_rules <- function(written, table) {
   for (rule in written) {
     expr <- with_constants(rule, names(table))
     for (term in split_conjunction(expr)) {
-      rules <- c(rules, list(declare_rule(term, table, dependents_of(of_kind(rules, "computed")))))
+      rules <- c(
+        rules,
+        list(declare_rule(
+          term,
+          table,
+          dependents_of(of_kind(rules, "computed"))
+        ))
+      )
     }
   }
-  rules <- c(inputs_first(of_kind(rules, "computed")), of_kind(rules, "condition"))
+  rules <- c(
+    inputs_first(of_kind(rules, "computed")),
+    of_kind(rules, "condition")
+  )
   check_consistent(rules, table)
   rules
 }
@@ -40,7 +59,12 @@ with_constants <- function(rule, names) {
     }
     value <- tryCatch(eval(expr, rule$env), error = function(e) NULL)
     if (is.null(value) || !is.atomic(value)) {
-      fail_rule(rule_label(rule), " names ", ticked(all.vars(expr)[1]), ", which is not a column of the model.")
+      fail_rule(
+        rule_label(rule),
+        " names ",
+        ticked(all.vars(expr)[1]),
+        ", which is not a column of the model."
+      )
     }
     if (is.factor(value)) as.character(value) else value
   }
@@ -55,7 +79,12 @@ declare_rule <- function(expr, table, taken) {
   }
   solved <- solved_for_column(expr)
   if (!is.null(solved) && !solved$name %in% taken) {
-    rule <- new_computed(solved$name, solved$formula, all.vars(solved$formula), origin = "declared")
+    rule <- new_computed(
+      solved$name,
+      solved$formula,
+      all.vars(solved$formula),
+      origin = "declared"
+    )
     rule$expr <- expr
     rule <- with_rounding(rule, table)
   }
@@ -72,11 +101,18 @@ solved_for_column <- function(expr) {
   sides <- lapply(as.list(expr)[-1], without_braces)
   options <- list(sides, rev(sides))
   if (rlang::is_call(sides[[1]], "+", n = 2)) {
-    options[[3]] <- list(sides[[1]][[3]], call("-", sides[[2]], call("(", sides[[1]][[2]])))
+    options[[3]] <- list(
+      sides[[1]][[3]],
+      call("-", sides[[2]], call("(", sides[[1]][[2]]))
+    )
   }
   for (option in options) {
     inputs <- all.vars(option[[2]])
-    if (is.symbol(option[[1]]) && length(inputs) > 0 && !as.character(option[[1]]) %in% inputs) {
+    if (
+      is.symbol(option[[1]]) &&
+        length(inputs) > 0 &&
+        !as.character(option[[1]]) %in% inputs
+    ) {
       return(list(name = as.character(option[[1]]), formula = option[[2]]))
     }
   }
@@ -89,9 +125,20 @@ dependent_in <- function(expr, table) {
   names <- all.vars(expr)
   if (rlang::is_call(expr, "if")) {
     concluded <- all.vars(expr[-2])
-    names <- if (all(concluded %in% all.vars(expr[[2]]))) concluded else setdiff(concluded, all.vars(expr[[2]]))
+    names <- if (all(concluded %in% all.vars(expr[[2]]))) {
+      concluded
+    } else {
+      setdiff(concluded, all.vars(expr[[2]]))
+    }
   }
-  c(names[which.max(vapply(unclass(table)[names], function(x) length(which_na(x)), 1L))], all.vars(expr))[1]
+  c(
+    names[which.max(vapply(
+      unclass(table)[names],
+      function(x) length(which_na(x)),
+      1L
+    ))],
+    all.vars(expr)
+  )[1]
 }
 
 check_by_row <- function(rule, table) {
@@ -100,9 +147,20 @@ check_by_row <- function(rule, table) {
   if (rule$kind == "condition" && !is.logical(values)) {
     fail_rule(rule_label(rule), " must be TRUE or FALSE for each row.")
   }
-  for (rows in split(seq_along(values), rank(unclass(values)) > length(values) / 2)) {
-    alone <- evaluate_rule(rule, code, take_rows(unclass(table)[rule$columns], rows))
-    if (rule$kind == "condition" && !identical(as.vector(alone), as.vector(values)[rows]) || any(differs(values[rows], alone, 0), na.rm = TRUE)) {
+  for (rows in split(
+    seq_along(values),
+    rank(unclass(values)) > length(values) / 2
+  )) {
+    alone <- evaluate_rule(
+      rule,
+      code,
+      take_rows(unclass(table)[rule$columns], rows)
+    )
+    if (
+      rule$kind == "condition" &&
+        !identical(as.vector(alone), as.vector(values)[rows]) ||
+        any(differs(values[rows], alone, 0), na.rm = TRUE)
+    ) {
       fail_rule(rule_label(rule), " must judge each row by itself.")
     }
   }
@@ -111,9 +169,17 @@ check_by_row <- function(rule, table) {
 inputs_first <- function(rules) {
   sorted <- list()
   while (length(rules) > 0) {
-    is_ready <- vapply(rules, function(rule) !any(rule$inputs %in% dependents_of(rules)), NA)
+    is_ready <- vapply(
+      rules,
+      function(rule) !any(rule$inputs %in% dependents_of(rules)),
+      NA
+    )
     if (!any(is_ready)) {
-      fail_rule("The rules compute ", ticked(dependents_of(rules)), " from one another, in a circle.")
+      fail_rule(
+        "The rules compute ",
+        ticked(dependents_of(rules)),
+        " from one another, in a circle."
+      )
     }
     sorted <- c(sorted, rules[is_ready])
     rules <- rules[!is_ready]
@@ -137,20 +203,32 @@ check_consistent <- function(rules, table) {
   for (i in seq_along(rules)) {
     for (other in rules[seq_len(i - 1)]) {
       if (contradict(rules[[i]], other, table)) {
-        fail_rule(rule_label(other), " contradicts ", sub("The", "the", rule_label(rules[[i]])), ".")
+        fail_rule(
+          rule_label(other),
+          " contradicts ",
+          sub("The", "the", rule_label(rules[[i]])),
+          "."
+        )
       }
     }
   }
 }
 
 contradict <- function(rule, other, table) {
-  shared <- intersect(c(rule$dependent, other$dependent), intersect(rule$columns, other$columns))
+  shared <- intersect(
+    c(rule$dependent, other$dependent),
+    intersect(rule$columns, other$columns)
+  )
   if (length(shared) == 0) {
     return(FALSE)
   }
   cells <- unclass(table)[union(rule$columns, other$columns)]
-  rows <- which(verdicts_of(rule, cells)$applies & verdicts_of(other, cells)$applies)
-  both_met <- function(cells) any(!breaks_rule(rule, cells) & !breaks_rule(other, cells))
+  rows <- which(
+    verdicts_of(rule, cells)$applies & verdicts_of(other, cells)$applies
+  )
+  both_met <- function(cells) {
+    any(!breaks_rule(rule, cells) & !breaks_rule(other, cells))
+  }
   if (length(rows) == 0 || both_met(take_rows(cells, rows))) {
     return(FALSE)
   }
@@ -164,7 +242,12 @@ with_exceptions <- function(rule, table) {
   rows <- which(breaks_rule(rule, table))
   if (rule$origin == "declared" && length(rows) > 0) {
     caution(
-      rule_label(rule), " is broken by ", counted(length(rows), "training row"), ": ", listed(rows), ".",
+      rule_label(rule),
+      " is broken by ",
+      counted(length(rows), "training row"),
+      ": ",
+      listed(rows),
+      ".",
       hint = "It will hold in every draw all the same."
     )
   }

@@ -2,14 +2,30 @@
 
 find_groupings <- function(views, rules) {
   found <- list()
-  is_coarse <- function(view) view$num_distinct >= 2 && view$num_distinct <= 200 && !inherits(view$cells, time_classes)
+  is_coarse <- function(view) {
+    view$num_distinct >= 2 &&
+      view$num_distinct <= 200 &&
+      !inherits(view$cells, time_classes)
+  }
   coarse <- Filter(is_coarse, views)
   probe <- probe_rows(length(views[[1]]$values))
-  codes <- vapply(coarse, function(view) match(view$values[probe], view$values[probe], incomparables = NA), integer(length(probe)))
-  for (fine in Filter(function(view) view$num_distinct > 12 && length(coarse) > 0, numbers_among(views))) {
+  codes <- vapply(
+    coarse,
+    function(view) {
+      match(view$values[probe], view$values[probe], incomparables = NA)
+    },
+    integer(length(probe))
+  )
+  for (fine in Filter(
+    function(view) view$num_distinct > 12 && length(coarse) > 0,
+    numbers_among(views)
+  )) {
     for (name in grouping_suspects(fine, coarse, codes, probe)) {
       if (may_compute(c(rules, found), name, fine$name)) {
-        found <- c(found, grouping_of(fine, views[[name]]) %||% part_of(fine, views[[name]]))
+        found <- c(
+          found,
+          grouping_of(fine, views[[name]]) %||% part_of(fine, views[[name]])
+        )
       }
     }
   }
@@ -22,7 +38,10 @@ grouping_suspects <- function(fine, coarse, codes, probe) {
   sizes <- vapply(coarse, `[[`, 1L, "num_distinct")
   sorted <- codes[order(fine$values[probe], na.last = NA), , drop = FALSE]
   changes <- colSums(diff(sorted) != 0, na.rm = TRUE)
-  names(coarse)[2 * sizes <= fine$num_distinct & (changes < sizes | inherits(fine$cells, c("Date", "POSIXct")))]
+  names(coarse)[
+    2 * sizes <= fine$num_distinct &
+      (changes < sizes | inherits(fine$cells, c("Date", "POSIXct")))
+  ]
 }
 
 # Whether the values `y` follow from `key`, in rows enough to rule out chance.
@@ -32,7 +51,8 @@ is_function_of <- function(y, key) {
     return(FALSE)
   }
   level <- match(y, y)
-  -sum(log(tabulate(level)[level] / length(y))[first != seq_along(first)]) >= 1.5 * min_rule_evidence
+  -sum(log(tabulate(level)[level] / length(y))[first != seq_along(first)]) >=
+    1.5 * min_rule_evidence
 }
 
 grouping_of <- function(fine, coarse) {
@@ -41,13 +61,21 @@ grouping_of <- function(fine, coarse) {
   x <- fine$values[rows]
   y <- coarse$values[rows]
   starts <- which(c(TRUE, y[-1] != y[-length(y)]))
-  if (length(starts) < 2 || anyDuplicated(y[starts]) || any(x[starts[-1]] == x[starts[-1] - 1])) {
+  if (
+    length(starts) < 2 ||
+      anyDuplicated(y[starts]) ||
+      any(x[starts[-1]] == x[starts[-1] - 1])
+  ) {
     return(NULL)
   }
   group <- findInterval(seq_along(y), starts)
   if (is_function_of(y, group) && length(starts) <= length(y) / 10) {
     cuts <- mapply(roundest_between, x[starts[-1] - 1], x[starts[-1]])
-    place <- call("+", call("findInterval", numeric_term(fine$name, fine$cells), cuts), 1)
+    place <- call(
+      "+",
+      call("findInterval", numeric_term(fine$name, fine$cells), cuts),
+      1
+    )
     list(new_computed(coarse$name, call("[", y[starts], place), fine$name))
   }
 }
@@ -63,12 +91,20 @@ date_parts <- c("%Y", "%m", "%u", "%d", "%H", "%V", "%Y-%m")
 part_of <- function(fine, coarse) {
   rows <- which(!is.na(fine$values) & !is.na(coarse$values))
   for (part in date_parts[inherits(fine$cells, c("Date", "POSIXct"))]) {
-    holds <- function(rows) is_function_of(coarse$values[rows], format(fine$cells[rows], part))
+    holds <- function(rows) {
+      is_function_of(coarse$values[rows], format(fine$cells[rows], part))
+    }
     if (holds(rows[probe_rows(length(rows))]) && holds(rows)) {
       keys <- format(fine$cells[rows], part)
       key <- call("format", as.symbol(fine$name), part)
-      is_itself <- is.numeric(coarse$values) && part != "%Y-%m" && all(coarse$values[rows] == as.numeric(keys))
-      formula <- if (is_itself) call("as.numeric", key) else lookup_formula(key, keys, coarse$values[rows])
+      is_itself <- is.numeric(coarse$values) &&
+        part != "%Y-%m" &&
+        all(coarse$values[rows] == as.numeric(keys))
+      formula <- if (is_itself) {
+        call("as.numeric", key)
+      } else {
+        lookup_formula(key, keys, coarse$values[rows])
+      }
       return(list(new_computed(coarse$name, formula, fine$name)))
     }
   }
@@ -85,14 +121,26 @@ lookup_formula <- function(key, keys, values) {
 find_lookups <- function(views, rules) {
   found <- list()
   for (key in Filter(is_key, views)) {
-    constant <- Filter(function(view) is_constant_within(view, key), views[names(views) != key$name])
+    constant <- Filter(
+      function(view) is_constant_within(view, key),
+      views[names(views) != key$name]
+    )
     warn_of_copies(key, constant)
     for (view in constant) {
-      needs_rule <- view$num_known < length(view$values) || key$is_number || view$is_number && view$num_distinct > 20
+      needs_rule <- view$num_known < length(view$values) ||
+        key$is_number ||
+        view$is_number && view$num_distinct > 20
       if (needs_rule && may_compute(c(rules, found), view$name, key$name)) {
         rows <- !is.na(view$values) & !is.na(key$values)
-        formula <- lookup_formula(as.symbol(key$name), key$values[rows], view$values[rows])
-        found <- c(found, list(c(new_computed(view$name, formula, key$name), in_grid = TRUE)))
+        formula <- lookup_formula(
+          as.symbol(key$name),
+          key$values[rows],
+          view$values[rows]
+        )
+        found <- c(
+          found,
+          list(c(new_computed(view$name, formula, key$name), in_grid = TRUE))
+        )
       }
     }
   }
@@ -101,21 +149,33 @@ find_lookups <- function(views, rules) {
 
 # A number is a key only by its name.
 is_key <- function(view) {
-  repeats <- view$num_distinct >= 3 && view$num_distinct <= min(0.7 * view$num_known, limits$levels)
+  repeats <- view$num_distinct >= 3 &&
+    view$num_distinct <= min(0.7 * view$num_known, limits$levels)
   repeats && (!view$is_number || is_named_as_group(view$name))
 }
 
 is_constant_within <- function(view, key) {
   holds <- function(rows) {
     rows <- rows[!is.na(view$values[rows]) & !is.na(key$values[rows])]
-    all(view$values[rows] == view$values[rows][match(key$values[rows], key$values[rows])])
+    all(
+      view$values[rows] ==
+        view$values[rows][match(key$values[rows], key$values[rows])]
+    )
   }
   rows <- which(!is.na(view$values) & !is.na(key$values))
-  view$num_distinct <= key$num_distinct && holds(utils::head(rows, 200)) && is_function_of(view$values[rows], key$values[rows])
+  view$num_distinct <= key$num_distinct &&
+    holds(utils::head(rows, 200)) &&
+    is_function_of(view$values[rows], key$values[rows])
 }
 
 is_named_as_group <- function(name) {
-  is_named_as_identifier(name) | grepl("^(subject|patient|person|participant|household|customer|respondent)s?$", name, ignore.case = TRUE, useBytes = TRUE)
+  is_named_as_identifier(name) |
+    grepl(
+      "^(subject|patient|person|participant|household|customer|respondent)s?$",
+      name,
+      ignore.case = TRUE,
+      useBytes = TRUE
+    )
 }
 
 # Many small groups, each with values of its own, look like people.
@@ -125,13 +185,25 @@ warn_of_copies <- function(key, constant) {
   }
   if (is_named_as_group(key$name)) {
     mention(
-      "Column ", ticked(key$name), " repeats, so the rows look grouped. The model treats them as independent.",
+      "Column ",
+      ticked(key$name),
+      " repeats, so the rows look grouped. The model treats them as independent.",
       hint = "A synthetic group does not have the size or the course of a real one."
     )
   }
-  if (any(vapply(constant, function(view) view$is_number && view$num_distinct > key$num_distinct / 2, NA))) {
+  if (
+    any(vapply(
+      constant,
+      function(view) view$is_number && view$num_distinct > key$num_distinct / 2,
+      NA
+    ))
+  ) {
     caution(
-      "Column ", ticked(key$name), " determines ", ticked(names(constant)), ", so synthetic rows copy those real values together.",
+      "Column ",
+      ticked(key$name),
+      " determines ",
+      ticked(names(constant)),
+      ", so synthetic rows copy those real values together.",
       hint = "If they are people's, leave the columns out, or model one row for each person."
     )
   }

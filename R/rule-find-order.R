@@ -1,9 +1,19 @@
 # Finding calendars, orders between two columns, and tight differences.
 
 find_calendars <- function(views, rules) {
-  times <- Filter(function(view) inherits(view$cells, c("Date", "POSIXct")), views)
+  times <- Filter(
+    function(view) inherits(view$cells, c("Date", "POSIXct")),
+    views
+  )
   exprs <- lapply(times, calendar_of)
-  do.call(c, unname(Map(function(exprs, name) lapply(exprs, new_condition, name, name), exprs, names(exprs))))
+  do.call(
+    c,
+    unname(Map(
+      function(exprs, name) lapply(exprs, new_condition, name, name),
+      exprs,
+      names(exprs)
+    ))
+  )
 }
 
 calendar_of <- function(view) {
@@ -13,37 +23,77 @@ calendar_of <- function(view) {
   span <- as.double(diff(range(as.Date(days))))
   confined <- function(part, size, count, of = symbol, values = times) {
     seen <- sort(unique(format(values, part)))
-    if (count * log(size / length(seen)) >= min_rule_evidence * 0.75) call("%in%", call("format", of, part), seen)
+    if (count * log(size / length(seen)) >= min_rule_evidence * 0.75) {
+      call("%in%", call("format", of, part), seen)
+    }
   }
   next_day <- call("+", call("as.Date", call("format", symbol, "%Y-%m-%d")), 1)
   in_month <- if (span > 62) {
-    if (all(format(as.Date(days) + 1, "%d") == "01")) confined("%d", 28, length(days), next_day, as.Date(days) + 1) else confined("%d", 28, length(days))
+    if (all(format(as.Date(days) + 1, "%d") == "01")) {
+      confined("%d", 28, length(days), next_day, as.Date(days) + 1)
+    } else {
+      confined("%d", 28, length(days))
+    }
   }
   # A lattice of whole days, or finer, needs no rule until summer time shifts it.
-  has_clock <- inherits(times, "POSIXct") && length(unique(as.double(times) %% 86400)) > 1
+  has_clock <- inherits(times, "POSIXct") &&
+    length(unique(as.double(times) %% 86400)) > 1
   exprs <- c(
     in_month,
     if (span > 14) confined("%u", 7, length(days)),
-    if (has_clock && span > 2) confined("%H:%M:%S", 24, length(times)) %||% confined("%H", 24, length(times))
+    if (has_clock && span > 2) {
+      confined("%H:%M:%S", 24, length(times)) %||%
+        confined("%H", 24, length(times))
+    }
   )
-  if (anyNA(view$cells)) lapply(exprs, function(expr) call("|", call("is.na", symbol), expr)) else exprs
+  if (anyNA(view$cells)) {
+    lapply(exprs, function(expr) call("|", call("is.na", symbol), expr))
+  } else {
+    exprs
+  }
 }
 
 comparable_pairs <- function(views) {
-  numbers <- utils::head(Filter(function(view) view$num_distinct > 2, numbers_among(views)), 100)
+  numbers <- utils::head(
+    Filter(function(view) view$num_distinct > 2, numbers_among(views)),
+    100
+  )
   probe <- probe_rows(length(views[[1]]$values))
   probes <- lapply(numbers, function(view) as.double(view$values[probe]))
-  kinds <- vapply(numbers, function(view) paste(class(view$cells)[is.object(view$cells)], attr(view$cells, "units"), collapse = ""), "")
-  pairs <- which(upper.tri(diag(length(numbers))) & outer(kinds, kinds, "=="), arr.ind = TRUE)
+  kinds <- vapply(
+    numbers,
+    function(view) {
+      paste(
+        class(view$cells)[is.object(view$cells)],
+        attr(view$cells, "units"),
+        collapse = ""
+      )
+    },
+    ""
+  )
+  pairs <- which(
+    upper.tri(diag(length(numbers))) & outer(kinds, kinds, "=="),
+    arr.ind = TRUE
+  )
   lapply(seq_len(nrow(pairs)), function(i) {
-    list(first = numbers[[pairs[i, 1]]], second = numbers[[pairs[i, 2]]], probe = probes[[pairs[i, 2]]] - probes[[pairs[i, 1]]])
+    list(
+      first = numbers[[pairs[i, 1]]],
+      second = numbers[[pairs[i, 2]]],
+      probe = probes[[pairs[i, 2]]] - probes[[pairs[i, 1]]]
+    )
   })
 }
 
 find_orders <- function(views, rules) {
-  pairs <- Filter(function(pair) all(pair$probe >= 0, na.rm = TRUE) || all(pair$probe <= 0, na.rm = TRUE), comparable_pairs(views))
+  pairs <- Filter(
+    function(pair) {
+      all(pair$probe >= 0, na.rm = TRUE) || all(pair$probe <= 0, na.rm = TRUE)
+    },
+    comparable_pairs(views)
+  )
   found <- lapply(pairs, function(pair) {
-    order_of(pair$first, pair$second, rules) %||% order_of(pair$second, pair$first, rules)
+    order_of(pair$first, pair$second, rules) %||%
+      order_of(pair$second, pair$first, rules)
   })
   Filter(Negate(is.null), found)
 }
@@ -53,25 +103,46 @@ find_orders <- function(views, rules) {
 order_of <- function(low, high, rules) {
   rows <- which(!is.na(low$values) & !is.na(high$values))
   gaps <- as.double(high$values[rows]) - low$values[rows]
-  is_implied <- all(sources_of(rules, low$name) %in% sources_of(rules, high$name)) || high$name %in% sources_of(rules, low$name)
+  is_implied <- all(
+    sources_of(rules, low$name) %in% sources_of(rules, high$name)
+  ) ||
+    high$name %in% sources_of(rules, low$name)
   if (length(rows) < 30 || any(gaps < 0) || all(gaps == 0) || is_implied) {
     return(NULL)
   }
-  expected <- sum(1 - findInterval(high$values[rows], sort(low$values[rows])) / length(rows))
+  expected <- sum(
+    1 - findInterval(high$values[rows], sort(low$values[rows])) / length(rows)
+  )
   quantiles <- stats::quantile(gaps, c(0.05, 0.5), names = FALSE)
-  is_bound <- quantiles[1] <= 0.25 * quantiles[2] || is.object(low$cells) || is_tight(gaps, low$values[rows], low)
+  is_bound <- quantiles[1] <= 0.25 * quantiles[2] ||
+    is.object(low$cells) ||
+    is_tight(gaps, low$values[rows], low)
   if (expected >= min_rule_evidence && is_bound) {
-    is_later <- high$num_known < low$num_known || high$num_known == low$num_known && high$place > low$place
-    expr <- call(if (all(gaps > 0)) ">" else ">=", as.symbol(high$name), as.symbol(low$name))
-    new_condition(expr, c(high$name, low$name), if (is_later) high$name else low$name)
+    is_later <- high$num_known < low$num_known ||
+      high$num_known == low$num_known && high$place > low$place
+    expr <- call(
+      if (all(gaps > 0)) ">" else ">=",
+      as.symbol(high$name),
+      as.symbol(low$name)
+    )
+    new_condition(
+      expr,
+      c(high$name, low$name),
+      if (is_later) high$name else low$name
+    )
   }
 }
 
 # Bins that span a column cannot hold a difference of only a few of them.
 is_tight <- function(gaps, values, view) {
-  spread <- function(x) diff(stats::quantile(x, c(0.1, 0.9), na.rm = TRUE, names = FALSE))
+  spread <- function(x) {
+    diff(stats::quantile(x, c(0.1, 0.9), na.rm = TRUE, names = FALSE))
+  }
   share <- if (is.object(view$cells)) 0.25 else 0.03
-  sum(!is.na(gaps)) >= 20 && view$num_distinct > 20 && any(gaps != 0, na.rm = TRUE) && spread(gaps) < share * spread(values[!is.na(gaps)])
+  sum(!is.na(gaps)) >= 20 &&
+    view$num_distinct > 20 &&
+    any(gaps != 0, na.rm = TRUE) &&
+    spread(gaps) < share * spread(values[!is.na(gaps)])
 }
 
 # The second column of a tight pair is computed from the first and their `difference`,
@@ -87,8 +158,10 @@ find_tight_pairs <- function(table, rules, detect) {
     }
     names <- c(pair$second$name, pair$first$name)
     is_usable <- is_tight(pair$probe, pair$first$values[probe], pair$first) &&
-      (detect || any(vapply(rules, function(rule) setequal(rule$columns, names), NA))) &&
-      !any(is.na(pair$first$values) & !is.na(pair$second$values)) && may_compute(c(rules, found), names[1], names[2])
+      (detect ||
+        any(vapply(rules, function(rule) setequal(rule$columns, names), NA))) &&
+      !any(is.na(pair$first$values) & !is.na(pair$second$values)) &&
+      may_compute(c(rules, found), names[1], names[2])
     if (is_usable) {
       found <- c(found, list(tight_rule(pair$first, pair$second, names(table))))
     }
@@ -97,14 +170,27 @@ find_tight_pairs <- function(table, rules, detect) {
 }
 
 tight_rule <- function(first, second, taken) {
-  name <- utils::tail(make.unique(c(taken, paste(second$name, "-", first$name))), 1)
+  name <- utils::tail(
+    make.unique(c(taken, paste(second$name, "-", first$name))),
+    1
+  )
   start <- numeric_term(first$name, first$cells)
   gap <- call("-", numeric_term(second$name, second$cells), start)
   digits <- digits_of(c(first$values, second$values))
-  rounded <- function(expr) if (isTRUE(digits > 0)) call("round", expr, digits) else expr
+  rounded <- function(expr) {
+    if (isTRUE(digits > 0)) call("round", expr, digits) else expr
+  }
   widest <- max(abs(as.double(second$values) - first$values), na.rm = TRUE)
-  rule <- new_computed(second$name, rounded(call("+", start, as.symbol(name))), c(first$name, name))
-  rule$expr <- call("<=", call("abs", gap), roundest_between(widest, 1.2 * widest))
+  rule <- new_computed(
+    second$name,
+    rounded(call("+", start, as.symbol(name))),
+    c(first$name, name)
+  )
+  rule$expr <- call(
+    "<=",
+    call("abs", gap),
+    roundest_between(widest, 1.2 * widest)
+  )
   rule$columns <- c(second$name, first$name)
   c(rule, list(difference = list(name = name, formula = rounded(gap))))
 }

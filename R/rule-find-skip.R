@@ -5,7 +5,10 @@
 
 find_skips <- function(views, rules) {
   gates <- gate_codes(views)
-  computed <- Filter(function(rule) !isTRUE(rule$in_grid), of_kind(rules, "computed"))
+  computed <- Filter(
+    function(rule) !isTRUE(rule$in_grid),
+    of_kind(rules, "computed")
+  )
   found <- list()
   # A follower has more blanks than its gate.
   for (view in views[order(-vapply(views, `[[`, 1L, "num_known"))]) {
@@ -20,7 +23,10 @@ find_skips <- function(views, rules) {
 
 followers_of <- function(names, rules) {
   repeat {
-    more <- union(names, dependents_of(Filter(function(rule) any(rule$columns %in% names), rules)))
+    more <- union(
+      names,
+      dependents_of(Filter(function(rule) any(rule$columns %in% names), rules))
+    )
     if (length(more) == length(names)) {
       return(names)
     }
@@ -34,7 +40,8 @@ gate_codes <- function(views) {
   views <- utils::head(views[order(-vapply(views, `[[`, 1L, "num_known"))], 400)
   lapply(views, function(view) {
     view$has_levels <- !is.null(view$levels)
-    view$levels <- view$levels %||% c(sort(unique(view$values)), if (view$num_known < length(view$values)) NA)
+    view$levels <- view$levels %||%
+      c(sort(unique(view$values)), if (view$num_known < length(view$values)) NA)
     view$code <- view$code %||% match(view$values, view$levels)
     view$tips <- tips_of(view)
     view
@@ -46,7 +53,10 @@ tip_size <- 15
 # A few rows, in a column, from each set that could start a region.
 tips_of <- function(gate) {
   sets <- if (gate$has_levels) {
-    Filter(function(rows) length(rows) >= 4, split(seq_along(gate$code), gate$code))
+    Filter(
+      function(rows) length(rows) >= 4,
+      split(seq_along(gate$code), gate$code)
+    )
   } else {
     sorted <- order(gate$values, na.last = NA)
     list(sorted, rev(sorted), which(is.na(gate$values)))
@@ -56,11 +66,16 @@ tips_of <- function(gate) {
 
 blanks_of <- function(view) {
   values <- view$values
-  codes <- if (view$is_number && !is.object(view$cells) && view$num_distinct > 2) {
+  codes <- if (
+    view$is_number && !is.object(view$cells) && view$num_distinct > 2
+  ) {
     intersect(c(0, -1:-9, -99, -999), values)
   }
   blanks <- c(if (anyNA(values)) list(NA), as.list(codes))
-  Filter(function(blank) min(sum(values %in% blank), sum(!values %in% blank)) >= 4, blanks)
+  Filter(
+    function(blank) min(sum(values %in% blank), sum(!values %in% blank)) >= 4,
+    blanks
+  )
 }
 
 skips_of <- function(view, blank, gates) {
@@ -72,8 +87,12 @@ skips_of <- function(view, blank, gates) {
   open <- seq_along(is_blank)
   regions <- list()
   while (length(regions) < 3 && any(is_blank[open])) {
-    region <- best_region(gates, open, is_blank) %||% joint_region(gates, open, is_blank)
-    if (is.null(region) || identical(blank, 0) && !region$has_levels && region$left > 0) {
+    region <- best_region(gates, open, is_blank) %||%
+      joint_region(gates, open, is_blank)
+    if (
+      is.null(region) ||
+        identical(blank, 0) && !region$has_levels && region$left > 0
+    ) {
       break
     }
     regions <- c(regions, list(region))
@@ -84,14 +103,24 @@ skips_of <- function(view, blank, gates) {
   }
   gate <- joined("|", lapply(regions, `[[`, "expr"))
   then <- among(view$name, blank)
-  expr <- if (any(is_blank[open])) call("if", gate, then) else call("if", gate, then, negated(then))
-  list(new_condition(expr, c(view$name, unlist(lapply(regions, `[[`, "columns"))), view$name))
+  expr <- if (any(is_blank[open])) {
+    call("if", gate, then)
+  } else {
+    call("if", gate, then, negated(then))
+  }
+  list(new_condition(
+    expr,
+    c(view$name, unlist(lapply(regions, `[[`, "columns"))),
+    view$name
+  ))
 }
 
 # Blanks that need two gates at once lie outside a region with none.
 joint_region <- function(gates, rows, is_blank) {
   outer <- best_region(gates, rows, !is_blank)
-  inner <- if (!is.null(outer)) best_region(gates, setdiff(rows, outer$rows), is_blank)
+  inner <- if (!is.null(outer)) {
+    best_region(gates, setdiff(rows, outer$rows), is_blank)
+  }
   if (!is.null(inner)) {
     inner$expr <- call("&", negated(outer$expr), inner$expr)
     inner$columns <- c(outer$columns, inner$columns)
@@ -106,16 +135,35 @@ best_region <- function(gates, rows, is_marked) {
   needed <- min_rule_evidence - 7 + 1.5 * log(length(gates) + 1)
   if (length(rows) == length(is_marked)) {
     tips <- lapply(gates, `[[`, "tips")
-    is_pure <- colSums(matrix(is_marked[unlist(tips, use.names = FALSE)], tip_size)) == tip_size
-    gates <- gates[unique(rep(seq_along(gates), lengths(tips) / tip_size)[is_pure])]
+    is_pure <- colSums(matrix(
+      is_marked[unlist(tips, use.names = FALSE)],
+      tip_size
+    )) ==
+      tip_size
+    gates <- gates[unique(rep(seq_along(gates), lengths(tips) / tip_size)[
+      is_pure
+    ])]
   } else if (length(rows) > 2000) {
     marked <- rows[is_marked[rows]]
-    few <- union(rows[probe_rows(length(rows))], marked[probe_rows(length(marked))[seq_len(min(length(marked), 200))]])
-    gates <- Filter(function(gate) !is.null(pure_region(gate, few, is_marked, 5)), gates)
+    few <- union(
+      rows[probe_rows(length(rows))],
+      marked[probe_rows(length(marked))[seq_len(min(length(marked), 200))]]
+    )
+    gates <- Filter(
+      function(gate) !is.null(pure_region(gate, few, is_marked, 5)),
+      gates
+    )
   }
-  regions <- Filter(Negate(is.null), lapply(gates, pure_region, rows, is_marked, needed))
+  regions <- Filter(
+    Negate(is.null),
+    lapply(gates, pure_region, rows, is_marked, needed)
+  )
   if (length(regions) > 0) {
-    regions[[which.max(vapply(regions, function(region) length(region$rows) + region$has_levels / 2, 1))]]
+    regions[[which.max(vapply(
+      regions,
+      function(region) length(region$rows) + region$has_levels / 2,
+      1
+    ))]]
   }
 }
 
@@ -126,10 +174,21 @@ pure_region <- function(gate, rows, is_marked, needed) {
   if (!any(marked > 0 & others == 0) || sum(others) == 0) {
     return(NULL)
   }
-  region <- (if (gate$has_levels) pure_levels else pure_end)(gate, marked, others, needed)
+  region <- (if (gate$has_levels) pure_levels else pure_end)(
+    gate,
+    marked,
+    others,
+    needed
+  )
   if (!is.null(region)) {
     inside <- region$is_inside[codes]
-    list(expr = region$expr, columns = gate$name, rows = rows[inside], left = sum(is_marked[rows[!inside]]), has_levels = gate$has_levels)
+    list(
+      expr = region$expr,
+      columns = gate$name,
+      rows = rows[inside],
+      left = sum(is_marked[rows[!inside]]),
+      has_levels = gate$has_levels
+    )
   }
 }
 
@@ -139,7 +198,9 @@ pure_levels <- function(gate, marked, others, needed) {
   rate <- sum(marked) / sum(marked + others)
   is_pure <- marked > 0 & others == 0
   if (all(marked == 0 | others == 0)) {
-    evidence <- -sum(pmax(marked - 1, 0)) * log(rate) - sum(pmax(others - 1, 0)) * log1p(-rate)
+    evidence <- -sum(pmax(marked - 1, 0)) *
+      log(rate) -
+      sum(pmax(others - 1, 0)) * log1p(-rate)
   } else {
     is_pure <- is_pure & -marked * log(rate) >= 6 + log(length(marked))
     evidence <- -sum(marked[is_pure]) * log(rate) * (sum(marked[is_pure]) >= 40)
@@ -155,10 +216,22 @@ pure_end <- function(gate, marked, others, needed) {
   is_value <- !is.na(gate$levels)
   by_na <- if (!all(is_value)) {
     both <- function(x) c(sum(x[is_value]), x[!is_value])
-    pure_levels(list(name = gate$name, levels = c(0, NA)), both(marked), both(others), needed)$is_inside
+    pure_levels(
+      list(name = gate$name, levels = c(0, NA)),
+      both(marked),
+      both(others),
+      needed
+    )$is_inside
   }
   if (any(by_na)) {
-    return(list(expr = if (by_na[2]) among(gate$name, NA) else negated(among(gate$name, NA)), is_inside = by_na[1 + !is_value]))
+    return(list(
+      expr = if (by_na[2]) {
+        among(gate$name, NA)
+      } else {
+        negated(among(gate$name, NA))
+      },
+      is_inside = by_na[1 + !is_value]
+    ))
   }
   for (upwards in c(TRUE, FALSE)) {
     along <- which(is_value & marked + others > 0)
@@ -166,11 +239,19 @@ pure_end <- function(gate, marked, others, needed) {
     edge <- match(TRUE, others[along] > 0, nomatch = 1)
     count <- sum(marked[along[seq_len(edge - 1)]])
     outside <- along[seq_along(along) >= edge]
-    near <- outside[cumsum((marked + others)[outside]) - (marked + others)[outside] < max(min(count, 150), 50)]
+    near <- outside[
+      cumsum((marked + others)[outside]) - (marked + others)[outside] <
+        max(min(count, 150), 50)
+    ]
     inside <- min(count, 100)
-    evidence <- lchoose(inside + sum((marked + others)[near]), inside) - lchoose(inside + sum(marked[near]), inside)
+    evidence <- lchoose(inside + sum((marked + others)[near]), inside) -
+      lchoose(inside + sum(marked[near]), inside)
     if (count >= tip_size && evidence >= needed) {
-return(threshold_region(gate, sort(gate$levels[along[edge - 1:0]]), upwards))
+      return(threshold_region(
+        gate,
+        sort(gate$levels[along[edge - 1:0]]),
+        upwards
+      ))
     }
   }
   NULL
@@ -178,9 +259,17 @@ return(threshold_region(gate, sort(gate$levels[along[edge - 1:0]]), upwards))
 
 threshold_region <- function(gate, between, is_below) {
   cut <- roundest_between(between[1], between[2])
-  expr <- call(if (is_below) "<" else ">=", numeric_term(gate$name, gate$cells), cut)
+  expr <- call(
+    if (is_below) "<" else ">=",
+    numeric_term(gate$name, gate$cells),
+    cut
+  )
   list(
-    expr = if (anyNA(gate$levels)) call("&", negated(among(gate$name, NA)), expr) else expr,
+    expr = if (anyNA(gate$levels)) {
+      call("&", negated(among(gate$name, NA)), expr)
+    } else {
+      expr
+    },
     is_inside = ((gate$levels < cut) == is_below) %in% TRUE
   )
 }
@@ -188,7 +277,10 @@ threshold_region <- function(gate, between, is_below) {
 # The finer column of a pair gives way.
 find_empty_pairs <- function(views, rules) {
   computed <- dependents_of(of_kind(rules, "computed"))
-  coded <- Filter(function(view) length(view$levels) %in% 2:200 && !view$name %in% computed, views)
+  coded <- Filter(
+    function(view) length(view$levels) %in% 2:200 && !view$name %in% computed,
+    views
+  )
   coded <- utils::head(coded, 60)
   coded <- coded[order(lengths(lapply(coded, `[[`, "levels")))]
   found <- list()
@@ -200,17 +292,30 @@ find_empty_pairs <- function(views, rules) {
 
 empty_pairs_of <- function(coarse, fine) {
   size <- length(coarse$levels)
-  counts <- matrix(tabulate(coarse$code + size * (fine$code - 1L), size * length(fine$levels)), size)
+  counts <- matrix(
+    tabulate(coarse$code + size * (fine$code - 1L), size * length(fine$levels)),
+    size
+  )
   # NA is for skip rules, and a column that follows from the other for links.
   is_link <- all(colSums(counts > 0) == 1)
   counts[is.na(coarse$levels), ] <- 0
   counts[, is.na(fine$levels)] <- 0
-  is_empty <- counts == 0 & outer(rowSums(counts), colSums(counts)) >= min_rule_evidence * max(sum(counts), 1)
+  is_empty <- counts == 0 &
+    outer(rowSums(counts), colSums(counts)) >=
+      min_rule_evidence * max(sum(counts), 1)
   if (is_link || !any(is_empty)) {
     return(NULL)
   }
   cells <- lapply(which(rowSums(is_empty) > 0), function(i) {
-    call("&", among(coarse$name, coarse$levels[i]), among(fine$name, fine$levels[is_empty[i, ]]))
+    call(
+      "&",
+      among(coarse$name, coarse$levels[i]),
+      among(fine$name, fine$levels[is_empty[i, ]])
+    )
   })
-  new_condition(negated(joined("|", cells)), c(coarse$name, fine$name), fine$name)
+  new_condition(
+    negated(joined("|", cells)),
+    c(coarse$name, fine$name),
+    fine$name
+  )
 }

@@ -5,13 +5,25 @@ min_rule_evidence <- 20
 
 rules_of <- function(training, rules) {
   written <- as_rules(rules)
-  declared <- lapply(declare_rules(written$rules, training$table), with_exceptions, training$table)
+  declared <- lapply(
+    declare_rules(written$rules, training$table),
+    with_exceptions,
+    training$table
+  )
   # Copies of a row are no further evidence.
-  table <- if (is.null(training$copies)) training$table else take_rows(training$table, which(!duplicated(training$copies)))
+  table <- if (is.null(training$copies)) {
+    training$table
+  } else {
+    take_rows(training$table, which(!duplicated(training$copies)))
+  }
   found <- if (written$detect) find_rules(table, declared, training$table)
   found <- c(found, find_tight_pairs(table, c(declared, found), written$detect))
   rules <- c(declared, lapply(found, with_exceptions, training$table))
-  computed <- lapply(inputs_first(of_kind(rules, "computed")), with_place, training)
+  computed <- lapply(
+    inputs_first(of_kind(rules, "computed")),
+    with_place,
+    training
+  )
   c(computed, gates_first(of_kind(rules, "condition")))
 }
 
@@ -21,11 +33,20 @@ find_rules <- function(table, declared, with_copies) {
   if (length(views) == 0) {
     return(list())
   }
-  grouped <- if (nrow(with_copies) == nrow(table)) views else view_columns(with_copies)
+  grouped <- if (nrow(with_copies) == nrow(table)) {
+    views
+  } else {
+    view_columns(with_copies)
+  }
   rules <- c(declared, find_formulas(views, declared))
   rules <- c(rules, find_groupings(views, rules))
   rules <- c(rules, find_lookups(grouped, rules))
-  for (find in list(find_calendars, find_orders, find_skips, find_empty_pairs)) {
+  for (find in list(
+    find_calendars,
+    find_orders,
+    find_skips,
+    find_empty_pairs
+  )) {
     rules <- c(rules, find(views, rules))
   }
   found <- unname(rules[seq_along(rules) > length(declared)])
@@ -37,24 +58,55 @@ find_rules <- function(table, declared, with_copies) {
 # `values`; whether it `is_number`; and if it has few values, those as `levels`, with
 # each row's `code` among them. NA is a level too.
 view_columns <- function(table) {
-  usable <- Filter(function(x) !inherits(x, c("integer64", "units")), unclass(table))
-  views <- Map(function(x, name, place) {
-    values <- plain_values(x)
-    distinct <- unique(values)
-    is_number <- !is_category(x)
-    has_levels <- !is_number || length(distinct) <= 12 && !is.object(plain_cells(x))
-    levels <- if (has_levels) c(sorted_values(distinct), if (anyNA(distinct)) NA)
-    list(
-      name = name, place = place, cells = plain_cells(x), values = values, is_number = is_number,
-      num_known = sum(!is.na(values)), num_distinct = sum(!is.na(distinct)),
-      levels = levels, code = if (has_levels) match(values, levels)
-    )
-  }, usable, names(usable), seq_along(usable))
-  Filter(function(view) view$num_known >= 10 && (view$num_distinct > 1 || view$num_known < length(view$values)), views)
+  usable <- Filter(
+    function(x) !inherits(x, c("integer64", "units")),
+    unclass(table)
+  )
+  views <- Map(
+    function(x, name, place) {
+      values <- plain_values(x)
+      distinct <- unique(values)
+      is_number <- !is_category(x)
+      has_levels <- !is_number ||
+        length(distinct) <= 12 && !is.object(plain_cells(x))
+      levels <- if (has_levels) {
+        c(sorted_values(distinct), if (anyNA(distinct)) NA)
+      }
+      list(
+        name = name,
+        place = place,
+        cells = plain_cells(x),
+        values = values,
+        is_number = is_number,
+        num_known = sum(!is.na(values)),
+        num_distinct = sum(!is.na(distinct)),
+        levels = levels,
+        code = if (has_levels) match(values, levels)
+      )
+    },
+    usable,
+    names(usable),
+    seq_along(usable)
+  )
+  Filter(
+    function(view) {
+      view$num_known >= 10 &&
+        (view$num_distinct > 1 || view$num_known < length(view$values))
+    },
+    views
+  )
 }
 
 numbers_among <- function(views) {
-  utils::head(Filter(function(view) view$is_number && view$num_distinct > 1 && view$num_known >= 20, views), 300)
+  utils::head(
+    Filter(
+      function(view) {
+        view$is_number && view$num_distinct > 1 && view$num_known >= 20
+      },
+      views
+    ),
+    300
+  )
 }
 
 # The columns, not themselves computed, from which these follow.
@@ -70,7 +122,12 @@ sources_of <- function(rules, names) {
 # Whether a column could be computed from these, with no second formula or circle.
 may_compute <- function(rules, name, inputs) {
   computed <- of_kind(rules, "computed")
-  !name %in% c(dependents_of(computed), inputs, sources_of(inputs_first(computed), inputs))
+  !name %in%
+    c(
+      dependents_of(computed),
+      inputs,
+      sources_of(inputs_first(computed), inputs)
+    )
 }
 
 # A computed column stays `in_grid` if it is the response, if its exceptions are more
@@ -78,15 +135,25 @@ may_compute <- function(rules, name, inputs) {
 # are drawn at their `na_rate`.
 with_place <- function(rule, training) {
   if (!is.null(rule$difference)) {
-    return(c(rule, in_grid = identical(rule$dependent, training$target), na_rate = 0))
+    return(c(
+      rule,
+      in_grid = identical(rule$dependent, training$target),
+      na_rate = 0
+    ))
   }
   table <- training$table
   is_there <- is_known(table[[rule$dependent]])
   could_be <- !is.na(evaluate_rule(rule, rule$formula, table))
-  rule$in_grid <- isTRUE(rule$in_grid) || identical(rule$dependent, training$target) ||
-    any(is_there & !could_be) || mean(is_there != could_be) > 0.01 ||
- rule$origin == "found" && rule$exceptions > 0.005 * nrow(table)
-  rule$na_rate <- if (rule$in_grid) 0 else sum(could_be & !is_there) / max(sum(could_be), 1)
+  rule$in_grid <- isTRUE(rule$in_grid) ||
+    identical(rule$dependent, training$target) ||
+    any(is_there & !could_be) ||
+    mean(is_there != could_be) > 0.01 ||
+    rule$origin == "found" && rule$exceptions > 0.005 * nrow(table)
+  rule$na_rate <- if (rule$in_grid) {
+    0
+  } else {
+    sum(could_be & !is_there) / max(sum(could_be), 1)
+  }
   rule
 }
 
@@ -95,7 +162,11 @@ gates_first <- function(rules) {
   sorted <- list()
   while (length(rules) > 0) {
     waiting <- dependents_of(rules)
-    is_ready <- vapply(rules, function(rule) !any(setdiff(rule$columns, rule$dependent) %in% waiting), NA)
+    is_ready <- vapply(
+      rules,
+      function(rule) !any(setdiff(rule$columns, rule$dependent) %in% waiting),
+      NA
+    )
     is_ready[1] <- is_ready[1] || !any(is_ready)
     sorted <- c(sorted, rules[is_ready])
     rules <- rules[!is_ready]
@@ -107,7 +178,9 @@ gates_first <- function(rules) {
 without_computed <- function(table, rules) {
   cells <- unclass(table)
   for (rule in of_kind(rules, "computed")) {
-    cells[rule$difference$name] <- if (!is.null(rule$difference)) list(evaluate_rule(rule, rule$difference$formula, table))
+    cells[rule$difference$name] <- if (!is.null(rule$difference)) {
+      list(evaluate_rule(rule, rule$difference$formula, table))
+    }
     cells[rule$dependent[!rule$in_grid]] <- NULL
   }
   new_table(cells, nrow(table))

@@ -20,11 +20,20 @@ narrow_condition <- function(rule, model, query) {
     return(query)
   }
   test <- call("!", call("%in%", as_test(rule$expr), FALSE))
-  term <- list(expr = test, label = rule_label(rule), env = list2env(rule_functions, parent = baseenv()), columns = column$name)
-  narrowed <- narrow_column(query$narrowed[[column$name]] %||% column, list(term))
+  term <- list(
+    expr = test,
+    label = rule_label(rule),
+    env = list2env(rule_functions, parent = baseenv()),
+    columns = column$name
+  )
+  narrowed <- narrow_column(
+    query$narrowed[[column$name]] %||% column,
+    list(term)
+  )
   query$narrowed[[column$name]] <- narrowed$column
   if (any(narrowed$weights == 0)) {
-    query$weights[[column$name]] <- (query$weights[[column$name]] %||% 1) * (narrowed$weights > 0)
+    query$weights[[column$name]] <- (query$weights[[column$name]] %||% 1) *
+      (narrowed$weights > 0)
   }
   query
 }
@@ -32,15 +41,23 @@ narrow_condition <- function(rule, model, query) {
 mend_condition <- function(rule, model, run, draws) {
   rows <- which(breaks_rule(rule, draws$cells))
   # Last come the inputs of a computed column, the one most likely to be meant first.
-  names <- unlist(lapply(union(rule$dependent, rule$columns), function(name) c(name, rev(sources_of(model$rules, name)))))
+  names <- unlist(lapply(union(rule$dependent, rule$columns), function(name) {
+    c(name, rev(sources_of(model$rules, name)))
+  }))
   for (name in intersect(names, names(model$columns))) {
     for (attempt in 1:3) {
       free <- rows[!is_given(draws, name)[rows]]
-      batches <- split(free, seq_along(free) %/% (2^18 %/% model$columns[[name]]$num_bins))
+      batches <- split(
+        free,
+        seq_along(free) %/% (2^18 %/% model$columns[[name]]$num_bins)
+      )
       for (batch in batches) {
         draws <- redraw_cells(rule, model, run, draws, batch, name)
       }
-      rows <- rows[breaks_rule(rule, take_rows(draws$cells[rule$columns], rows))]
+      rows <- rows[breaks_rule(
+        rule,
+        take_rows(draws$cells[rule$columns], rows)
+      )]
       if (length(rows) == 0) {
         return(draws)
       }
@@ -58,17 +75,35 @@ redraw_cells <- function(rule, model, run, draws, rows, name) {
   chances <- chances_of_states(model, run, part, j)
   trials <- try_states(rule, model, part, j)
   members <- names(model$columns)[model$variables[[j]]$columns]
-  others <- Filter(function(other) any(sources_of(model$rules, other$columns) %in% members), of_kind(model$rules, "condition"))
-  faults <- Reduce(`+`, lapply(others, breaks_rule, trials$cells), 0) + 0.5 * (is.na(trials$cells[[name]]) & !is.na(part$cells[[name]]))
-  faults <- matrix(replace(faults, breaks_rule(rule, trials$cells) | chances == 0, Inf), length(rows))
+  others <- Filter(
+    function(other) any(sources_of(model$rules, other$columns) %in% members),
+    of_kind(model$rules, "condition")
+  )
+  faults <- Reduce(`+`, lapply(others, breaks_rule, trials$cells), 0) +
+    0.5 * (is.na(trials$cells[[name]]) & !is.na(part$cells[[name]]))
+  faults <- matrix(
+    replace(faults, breaks_rule(rule, trials$cells) | chances == 0, Inf),
+    length(rows)
+  )
   fewest <- faults[cbind(seq_along(rows), max.col(-pmin(faults, 1e9), "first"))]
   mended <- which(is.finite(fewest))
   chances <- (chances * (faults == fewest))[mended, , drop = FALSE]
   if (length(mended) > 0) {
-    states <- if (isTRUE(draws$is_guess)) max.col(chances, "first") else draw_from_rows(chances / rowSums(chances), seq_along(mended))
+    states <- if (isTRUE(draws$is_guess)) {
+      max.col(chances, "first")
+    } else {
+      draw_from_rows(chances / rowSums(chances), seq_along(mended))
+    }
     picks <- mended + (states - 1) * length(rows)
-    for (changed in union(members, dependents_of(of_kind(model$rules, "computed")))) {
-      draws$cells[[changed]] <- replace_cells(draws$cells[[changed]], rows[mended], unclass(trials$cells[[changed]])[picks])
+    for (changed in union(
+      members,
+      dependents_of(of_kind(model$rules, "computed"))
+    )) {
+      draws$cells[[changed]] <- replace_cells(
+        draws$cells[[changed]],
+        rows[mended],
+        unclass(trials$cells[[changed]])[picks]
+      )
     }
   }
   draws
@@ -76,14 +111,30 @@ redraw_cells <- function(rule, model, run, draws, rows, name) {
 
 # Given the rest of each row, and within what its query allows.
 chances_of_states <- function(model, run, draws, j) {
-  bins <- encode_table(model, new_table(draws$cells[names(model$columns)], length(draws$origin)), "state", on_unseen = identity)
+  bins <- encode_table(
+    model,
+    new_table(draws$cells[names(model$columns)], length(draws$origin)),
+    "state",
+    on_unseen = identity
+  )
   bins[model$variables[[j]]$columns] <- list(NA * bins[[1]])
   run$mc_se <- FALSE
   run$doubts <- new.env()
   chances <- conditionals(model, run, new_query(model, bins, target = j), j)
   codes <- draws$query$codes[draws$origin, j]
-  allowed <- vapply(unique(codes), code_weights, numeric(ncol(chances)), query = draws$query, size = ncol(chances))
-  pmax(chances, 1e-200) * t(matrix(allowed, ncol(chances)))[match(codes, unique(codes)), , drop = FALSE]
+  allowed <- vapply(
+    unique(codes),
+    code_weights,
+    numeric(ncol(chances)),
+    query = draws$query,
+    size = ncol(chances)
+  )
+  pmax(chances, 1e-200) *
+    t(matrix(allowed, ncol(chances)))[
+      match(codes, unique(codes)),
+      ,
+      drop = FALSE
+    ]
 }
 
 # Each row once for each state of a variable, rows varying fastest.
@@ -91,14 +142,25 @@ try_states <- function(rule, model, draws, j) {
   variable <- model$variables[[j]]
   count <- length(draws$origin)
   members <- names(model$columns)[variable$columns]
-  used <- unlist(lapply(model$rules, function(rule) c(rule$columns, rule$inputs)))
+  used <- unlist(lapply(model$rules, function(rule) {
+    c(rule$columns, rule$inputs)
+  }))
   draws$cells <- draws$cells[union(used, members)]
   trials <- draws_at(draws, rep(seq_len(count), nrow(variable$bins)))
-  fixed <- lapply(stats::setNames(nm = intersect(members, names(trials$given))), function(name) {
-    replace_cells(trials$cells[[name]], which(!trials$given[[name]]), NA)
-  })
+  fixed <- lapply(
+    stats::setNames(nm = intersect(members, names(trials$given))),
+    function(name) {
+      replace_cells(trials$cells[[name]], which(!trials$given[[name]]), NA)
+    }
+  )
   states <- rep(seq_len(nrow(variable$bins)), each = count)
-  trials$cells[members] <- decode_variable(model$columns[members], variable, states, fixed, draws$query$narrowed)
+  trials$cells[members] <- decode_variable(
+    model$columns[members],
+    variable,
+    states,
+    fixed,
+    draws$query$narrowed
+  )
   recomputed(model, with_concluded_value(rule, model, trials, members), members)
 }
 
@@ -106,15 +168,28 @@ try_states <- function(rule, model, draws, j) {
 # place of the one tried from its bin.
 with_concluded_value <- function(rule, model, trials, members) {
   solved <- if (rlang::is_call(rule$expr, "if")) without_braces(rule$expr[[3]])
-  name <- if (rlang::is_call(solved, c("==", "%in%")) && is.symbol(solved[[2]])) as.character(solved[[2]])
+  name <- if (
+    rlang::is_call(solved, c("==", "%in%")) && is.symbol(solved[[2]])
+  ) {
+    as.character(solved[[2]])
+  }
   if (!isTRUE(name %in% members) || model$columns[[name]]$kind != "number") {
     return(trials)
   }
   column <- model$columns[[name]]
-  first <- if (length(all.vars(solved[[3]])) == 0) call("rep", call("[", solved[[3]], 1), length(trials$origin)) else solved[[3]]
-  values <- computed_cells(c(list(formula = first, dependent = name), rule), model, trials$cells)
+  first <- if (length(all.vars(solved[[3]])) == 0) {
+    call("rep", call("[", solved[[3]], 1), length(trials$origin))
+  } else {
+    solved[[3]]
+  }
+  values <- computed_cells(
+    c(list(formula = first, dependent = name), rule),
+    model,
+    trials$cells
+  )
   bin_of <- function(x) encode_column(column, x, "state")
-  is_met <- breaks_rule(rule, trials$cells) & bin_of(values) == bin_of(trials$cells[[name]])
+  is_met <- breaks_rule(rule, trials$cells) &
+    bin_of(values) == bin_of(trials$cells[[name]])
   trials$cells[[name]] <- fill_in(trials$cells[[name]], values, is_met)
   trials
 }
@@ -129,7 +204,12 @@ is_skipped <- function(model, cells, name) {
 }
 
 skip_rules_of <- function(model, name) {
-  Filter(function(rule) {
-    rlang::is_call(rule$expr, "if") && list(among(name, NA)) %in% lapply(as.list(rule$expr)[-(1:2)], without_braces)
-  }, model$rules)
+  Filter(
+    function(rule) {
+      rlang::is_call(rule$expr, "if") &&
+        list(among(name, NA)) %in%
+          lapply(as.list(rule$expr)[-(1:2)], without_braces)
+    },
+    model$rules
+  )
 }

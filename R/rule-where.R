@@ -19,7 +19,12 @@ read_where <- function(model, where) {
   terms <- lapply(split_conjunction(where[[2]]), function(expr) {
     columns <- intersect(all.vars(expr), names(table_columns(model)))
     label <- paste0("The condition ", ticked(deparse1(expr)), " in `where`")
-    list(expr = expr, label = label, env = environment(where), columns = columns)
+    list(
+      expr = expr,
+      label = label,
+      env = environment(where),
+      columns = columns
+    )
   })
   for (term in Filter(function(term) length(term$columns) == 0, terms)) {
     fail_rule(term_label(term), " names no column of the model.")
@@ -31,10 +36,18 @@ read_where <- function(model, where) {
 # `narrowed` version of itself to draw from.
 narrow_where <- function(rule, model, query) {
   terms <- lapply(rule$terms, on_inputs, model)
-  own <- Filter(function(term) length(term$columns) == 1 && term$columns %in% names(model$columns), terms)
+  own <- Filter(
+    function(term) {
+      length(term$columns) == 1 && term$columns %in% names(model$columns)
+    },
+    terms
+  )
   for (name in unique(vapply(own, function(term) term$columns, ""))) {
     column <- query$narrowed[[name]] %||% model$columns[[name]]
-    narrowed <- narrow_column(column, Filter(function(term) term$columns == name, own))
+    narrowed <- narrow_column(
+      column,
+      Filter(function(term) term$columns == name, own)
+    )
     query$weights[[name]] <- (query$weights[[name]] %||% 1) * narrowed$weights
     query$narrowed[[name]] <- narrowed$column
   }
@@ -46,9 +59,21 @@ narrow_where <- function(rule, model, query) {
 on_inputs <- function(term, model) {
   for (rule in rev(of_kind(model$rules, "computed"))) {
     is_about_gaps <- rule$na_rate > 0 && "is.na" %in% all.names(term$expr)
-    if (rule$dependent %in% term$columns && length(rule$inputs) == 1 && !rule$in_grid && !is_about_gaps) {
-      formula <- as.call(list(formula_function(rule, model), as.symbol(rule$inputs)))
-      term$expr <- do.call(substitute, list(term$expr, stats::setNames(list(formula), rule$dependent)))
+    if (
+      rule$dependent %in%
+        term$columns &&
+        length(rule$inputs) == 1 &&
+        !rule$in_grid &&
+        !is_about_gaps
+    ) {
+      formula <- as.call(list(
+        formula_function(rule, model),
+        as.symbol(rule$inputs)
+      ))
+      term$expr <- do.call(
+        substitute,
+        list(term$expr, stats::setNames(list(formula), rule$dependent))
+      )
       term$columns <- union(setdiff(term$columns, rule$dependent), rule$inputs)
     }
   }

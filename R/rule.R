@@ -19,8 +19,16 @@ rule_steps <- function(rule) {
   switch(
     rule$kind,
     link = list(restrict = restrict_link),
-    computed = list(restrict = restrict_input, mend = mend_computed, judge = judge_rule),
-    condition = list(narrow = narrow_condition, mend = mend_condition, judge = judge_rule),
+    computed = list(
+      restrict = restrict_input,
+      mend = mend_computed,
+      judge = judge_rule
+    ),
+    condition = list(
+      narrow = narrow_condition,
+      mend = mend_condition,
+      judge = judge_rule
+    ),
     where = list(narrow = narrow_where, judge = judge_where)
   )
 }
@@ -47,7 +55,9 @@ drawing_rules <- function(model) c(link_rules(model), model$rules)
 
 of_kind <- function(rules, kind) Filter(function(rule) rule$kind == kind, rules)
 
-dependents_of <- function(rules) vapply(rules, function(rule) rule$dependent, "")
+dependents_of <- function(rules) {
+  vapply(rules, function(rule) rule$dependent, "")
+}
 
 # Counts `clashes` for each row, and keeps the wording of the first.
 note_clashes <- function(query, clashes, problem, hint) {
@@ -59,15 +69,33 @@ note_clashes <- function(query, clashes, problem, hint) {
 }
 
 new_condition <- function(expr, columns, dependent, origin = "found") {
-  list(kind = "condition", expr = expr, columns = unique(columns), dependent = dependent, origin = origin)
+  list(
+    kind = "condition",
+    expr = expr,
+    columns = unique(columns),
+    dependent = dependent,
+    origin = origin
+  )
 }
 
 # `slack` is how far a number may be from its formula, and `digits`, if any, how it
 # is rounded.
-new_computed <- function(dependent, formula, inputs, slack = 0, origin = "found") {
+new_computed <- function(
+  dependent,
+  formula,
+  inputs,
+  slack = 0,
+  origin = "found"
+) {
   list(
-    kind = "computed", expr = call("==", as.symbol(dependent), formula), columns = c(dependent, inputs),
-    dependent = dependent, origin = origin, formula = formula, inputs = inputs, slack = slack
+    kind = "computed",
+    expr = call("==", as.symbol(dependent), formula),
+    columns = c(dependent, inputs),
+    dependent = dependent,
+    origin = origin,
+    formula = formula,
+    inputs = inputs,
+    slack = slack
   )
 }
 
@@ -79,7 +107,12 @@ breaks_rule <- function(rule, cells) {
   if (!is.null(rule$difference)) {
     return(evaluate_rule(rule, rule$expr, cells) %in% FALSE)
   }
-  differs(plain_cells(cells[[rule$dependent]]), evaluate_rule(rule, rule$formula, cells), rule$slack) %in% TRUE
+  differs(
+    plain_cells(cells[[rule$dependent]]),
+    evaluate_rule(rule, rule$formula, cells),
+    rule$slack
+  ) %in%
+    TRUE
 }
 
 differs <- function(x, value, slack) {
@@ -99,8 +132,15 @@ in_units_of <- function(x, value) {
 
 # A row in which every cell of a rule was given is not the draw's to mend.
 judge_rule <- function(rule, draws) {
-  is_broken <- if (rule$kind == "computed") breaks_formula(rule, draws) else breaks_rule(rule, draws$cells)
-  stats::setNames(list(!is_broken | all_given(draws, rule$columns)), rule_label(rule))
+  is_broken <- if (rule$kind == "computed") {
+    breaks_formula(rule, draws)
+  } else {
+    breaks_rule(rule, draws$cells)
+  }
+  stats::setNames(
+    list(!is_broken | all_given(draws, rule$columns)),
+    rule_label(rule)
+  )
 }
 
 all_given <- function(draws, names) {

@@ -64,17 +64,29 @@ nrg_rules <- function(..., detect = TRUE) {
     expr <- rlang::quo_get_expr(rule)
     env <- rlang::quo_get_env(rule)
     may_hold_rules <- !is.call(expr) || rlang::is_call(expr, "validator")
-    value <- if (may_hold_rules) tryCatch(eval(expr, env), error = function(e) NULL)
-    if (inherits(value, c("validator", "nrg_rules"))) as_rules(value, env)$rules else list(list(expr = expr, env = env))
+    value <- if (may_hold_rules) {
+      tryCatch(eval(expr, env), error = function(e) NULL)
+    }
+    if (inherits(value, c("validator", "nrg_rules"))) {
+      as_rules(value, env)$rules
+    } else {
+      list(list(expr = expr, env = env))
+    }
   })
-  structure(list(rules = do.call(c, c(list(list()), unname(rules))), detect = detect), class = "nrg_rules")
+  structure(
+    list(rules = do.call(c, c(list(list()), unname(rules))), detect = detect),
+    class = "nrg_rules"
+  )
 }
 
 #' @rdname nrg_rules
 #' @export
 print.nrg_rules <- function(x, ...) {
   writeLines(c(
-    paste0(counted(length(x$rules), "rule"), if (x$detect) ", and any found in the data"),
+    paste0(
+      counted(length(x$rules), "rule"),
+      if (x$detect) ", and any found in the data"
+    ),
     vapply(x$rules, function(rule) paste0("  ", as_code(rule$expr)), "")
   ))
   invisible(x)

@@ -65,7 +65,10 @@ simulate.nrgboost <- function(
   rows <- with_seed(seed, draw_rows(model, run, query, nsim, num_sweeps))
   passed <- given[!names(given) %in% names(table_columns(model))]
   passed <- take_rows(passed, rep(seq_len(nrow(given)), each = nsim))
-  rows <- in_container(new_table(c(passed, rows), nrow(passed)), object$container)
+  rows <- in_container(
+    new_table(c(passed, rows), nrow(passed)),
+    object$container
+  )
   if (inherits(rows, "data.table")) {
     # `attr<-` would copy it, and so stop `:=` from working in place.
     data.table::setattr(rows, "seed", state)

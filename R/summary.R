@@ -25,7 +25,10 @@
 #' @export
 summary.nrgboost <- function(object, ...) {
   model <- open_model(object)
-  log_lik <- training_log_lik(model, new_run(getOption("nrgboost.num_threads", 2)))
+  log_lik <- training_log_lik(
+    model,
+    new_run(getOption("nrgboost.num_threads", 2))
+  )
   structure(
     list(
       call = object$call,
@@ -60,8 +63,16 @@ print.summary.nrgboost <- function(x, ...) {
   columns[is.na(columns)] <- ""
   print(Filter(function(cells) any(cells != ""), columns), row.names = FALSE)
   if (nrow(x$rules) > 0) {
-    exceptions <- ifelse(x$rules$exceptions > 0, paste("  # exceptions:", x$rules$exceptions), "")
-    writeLines(c("", "Rules:", paste0("  ", cli::ansi_strtrim(x$rules$rule, 300), exceptions)))
+    exceptions <- ifelse(
+      x$rules$exceptions > 0,
+      paste("  # exceptions:", x$rules$exceptions),
+      ""
+    )
+    writeLines(c(
+      "",
+      "Rules:",
+      paste0("  ", cli::ansi_strtrim(x$rules$rule, 300), exceptions)
+    ))
   }
   settings <- paste0(names(x$settings), "=", vapply(x$settings, format, ""))
   writeLines(c(
@@ -106,7 +117,13 @@ heading_of <- function(model) {
 
 describe_rules <- function(rules) {
   if (nrow(rules) > 0) {
-    paste0("  Rules: ", sum(rules$origin == "declared"), " declared and ", sum(rules$origin == "found"), " found")
+    paste0(
+      "  Rules: ",
+      sum(rules$origin == "declared"),
+      " declared and ",
+      sum(rules$origin == "found"),
+      " found"
+    )
   }
 }
 
@@ -120,10 +137,14 @@ rule_table <- function(model) {
 
 describe_start <- function(model) {
   parts <- c(
-    if (length(model$sharp$trees) > 0) counted(length(model$sharp$trees), "sharp tree"),
+    if (length(model$sharp$trees) > 0) {
+      counted(length(model$sharp$trees), "sharp tree")
+    },
     if (!is.null(model$pair)) "a pair term"
   )
-  if (length(parts) > 0) paste("  Learnt start:", paste(parts, collapse = " and "))
+  if (length(parts) > 0) {
+    paste("  Learnt start:", paste(parts, collapse = " and "))
+  }
 }
 
 describe_validation <- function(validation, num_trees) {
@@ -150,9 +171,17 @@ public_settings <- function(model) {
 column_table <- function(model) {
   columns <- unname(table_columns(model))
   names <- names(table_columns(model))
-  held_as <- vapply(columns, function(column) c(stand_in_for(model, column)$name, NA_character_)[1], "")
+  held_as <- vapply(
+    columns,
+    function(column) c(stand_in_for(model, column)$name, NA_character_)[1],
+    ""
+  )
   variable <- variable_of(model)[match(held_as, names(model$columns))]
-  leaders <- names(model$columns)[vapply(model$variables, function(v) v$columns[1], 1L)][variable]
+  leaders <- names(model$columns)[vapply(
+    model$variables,
+    function(v) v$columns[1],
+    1L
+  )][variable]
   nodes <- as.integer(unlist(lapply(model$trees, `[[`, "variable")))
   splits <- tabulate(nodes + 1L, length(model$variables))
   data.frame(
@@ -161,7 +190,11 @@ column_table <- function(model) {
     bins = vapply(columns, function(column) column$num_bins, numeric(1)),
     resolution = vapply(columns, column_resolution, numeric(1)),
     has_na = vapply(columns, function(column) column$has_na, logical(1)),
-    splits = replace((splits / max(sum(splits), 1))[variable], is.na(variable), 0),
+    splits = replace(
+      (splits / max(sum(splits), 1))[variable],
+      is.na(variable),
+      0
+    ),
     linked_to = replace(leaders, which(leaders == held_as), NA)
   )
 }

@@ -19,7 +19,9 @@
 #' generics::glance(fit)
 #' generics::augment(fit, head(iris))
 #' @exportS3Method generics::tidy
-tidy.nrgboost <- function(x, ...) in_container(column_table(open_model(x)), "tbl_df")
+tidy.nrgboost <- function(x, ...) {
+  in_container(column_table(open_model(x)), "tbl_df")
+}
 
 #' @rdname tidy.nrgboost
 #' @exportS3Method generics::glance

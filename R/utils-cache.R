@@ -13,6 +13,9 @@ remembered <- function(model, key, code) {
   name <- paste(c(sprintf("%.0f", model$checksum), key), collapse = " ")
   value <- cache$values[[name]] %||% code
   others <- cache$values[names(cache$values) != name]
-  cache$values <- c(stats::setNames(list(value), name), utils::head(others, max_remembered - 1))
+  cache$values <- c(
+    stats::setNames(list(value), name),
+    utils::head(others, max_remembered - 1)
+  )
   value
 }

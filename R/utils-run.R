@@ -54,8 +54,15 @@ warn_of_doubts <- function(run) {
   rows <- sort(as.integer(run$doubts$rows))
   if (length(rows) > 0) {
     caution(
-      "The sampled answer is too noisy to trust in ", if (length(rows) == 1) "row " else "rows ", listed(rows, 10), ".",
-      hint = paste0("Raise `effort`, for example to ", min(10 * run$effort, 1000), ", or give more of the row's cells.")
+      "The sampled answer is too noisy to trust in ",
+      if (length(rows) == 1) "row " else "rows ",
+      listed(rows, 10),
+      ".",
+      hint = paste0(
+        "Raise `effort`, for example to ",
+        min(10 * run$effort, 1000),
+        ", or give more of the row's cells."
+      )
     )
   }
 }

@@ -61,7 +61,8 @@ SEXP nrg_enter(nrg_entry_point body, SEXP args) {
             .args = args,
             .context = {.num_threads = usable_threads(
                             nrg_read_int(args, "num_threads", 1, MAX_THREADS)),
-                        .best_kernel = (nrg_kernel_kind)nrg_read_int(args, "kernel", NRG_PORTABLE, NRG_AVX512),
+                        .best_kernel = (nrg_kernel_kind)nrg_read_int(
+                            args, "kernel", NRG_PORTABLE, NRG_AVX512),
                         .fail = fail,
                         .poll = R_CheckUserInterrupt}};
   SEXP token = PROTECT(R_MakeUnwindCont());
@@ -105,7 +106,8 @@ uint64_t nrg_read_key(SEXP args) {
 
 static SEXP read_matrix(const nrg_grid *grid, SEXP list, const char *name) {
   SEXP matrix = nrg_field(list, name, INTSXP);
-  nrg_expect(Rf_isMatrix(matrix) && Rf_ncols(matrix) == grid->num_variables, name);
+  nrg_expect(Rf_isMatrix(matrix) && Rf_ncols(matrix) == grid->num_variables,
+             name);
   return matrix;
 }
 
@@ -144,8 +146,8 @@ nrg_sample nrg_read_sample(nrg_context *context, const nrg_grid *grid,
                              .weights = REAL(weights)};
   nrg_expect((size_t)XLENGTH(weights) == sample.rows.count, "weights");
   nrg_expect(check_weights(weights, 1e15, "weights") > 1e-200 ||
-             sample.rows.count == 0,
-         "weights");
+                 sample.rows.count == 0,
+             "weights");
   return sample;
 }
 
@@ -170,15 +172,15 @@ nrg_query nrg_read_query(nrg_context *context, const nrg_grid *grid,
   for (R_xlen_t i = 0; i < XLENGTH(restrictions); i++) {
     SEXP weights = VECTOR_ELT(restrictions, i);
     nrg_expect(TYPEOF(weights) == REALSXP &&
-               check_weights(weights, 1, "restrictions") >= DBL_MIN,
-           "restrictions");
+                   check_weights(weights, 1, "restrictions") >= DBL_MIN,
+               "restrictions");
     query.restrictions[i] = REAL(weights);
   }
   for (int32_t variable = 0; variable < grid->num_variables; variable++) {
     for (size_t row = 0; row < query.num_rows; row++) {
       nrg_expect(code_is_sound(nrg_code(&query, row, variable),
-                           grid->num_bins[variable], restrictions),
-             "codes");
+                               grid->num_bins[variable], restrictions),
+                 "codes");
     }
   }
   return query;

@@ -27,12 +27,13 @@ double nrg_read_number(SEXP list, const char *name, double min, double max);
 int32_t nrg_read_int(SEXP list, const char *name, int32_t min, int32_t max);
 uint64_t nrg_read_key(SEXP args);
 
-// The model in args$grid, $sharp, $pair and $trees, with `room` for so many more
-// trees. It points into R's memory.
+// The model in args$grid, $sharp, $pair and $trees, with `room` for so many
+// more trees. It points into R's memory.
 nrg_model nrg_read_model(nrg_context *context, SEXP args, int32_t room);
 
 // list$num_features and list$features.
-nrg_features nrg_read_features(nrg_context *context, const nrg_grid *grid, SEXP list);
+nrg_features nrg_read_features(nrg_context *context, const nrg_grid *grid,
+                               SEXP list);
 
 // Stored samples, packed in list$starts as two bytes a cell, the lower first.
 nrg_rows nrg_read_starts(nrg_context *context, const nrg_grid *grid, SEXP list);
@@ -52,7 +53,8 @@ nrg_query nrg_read_query(nrg_context *context, const nrg_grid *grid, SEXP args);
 SEXP nrg_write_rows(nrg_rows rows);
 SEXP nrg_write_tree(const nrg_tree *tree);
 SEXP nrg_write_trees(const nrg_tree *trees, int32_t count);
-SEXP nrg_write_floats(const float *floats, size_t height, size_t width, size_t stride);
+SEXP nrg_write_floats(const float *floats, size_t height, size_t width,
+                      size_t stride);
 
 // A zeroed vector of doubles.
 SEXP nrg_new_doubles(size_t length);

@@ -11,7 +11,8 @@ static nrg_grid read_grid(nrg_context *context, SEXP list) {
   nrg_expect(XLENGTH(num_bins) == XLENGTH(ordered), "ordered");
   SEXP walls = nrg_field(list, "walls", LGLSXP);
   nrg_expect(XLENGTH(walls) == XLENGTH(base), "walls");
-  nrg_grid grid = {.walls = LOGICAL(walls),.num_variables = Rf_length(num_bins),
+  nrg_grid grid = {.walls = LOGICAL(walls),
+                   .num_variables = Rf_length(num_bins),
                    .num_bins = INTEGER(num_bins),
                    .ordered = LOGICAL(ordered),
                    .base = INTEGER(base)};
@@ -31,9 +32,10 @@ static nrg_tree read_tree(SEXP list) {
                     .num_set_bytes = (size_t)XLENGTH(sets)};
 }
 
-// Copies rows of `width` doubles into rows of floats, `stride` apart. Their size
-// is bounded, so that no sum of their products overflows.
-static float *read_floats(nrg_context *context, SEXP list, const char *name, size_t height, size_t width, size_t stride) {
+// Copies rows of `width` doubles into rows of floats, `stride` apart. Their
+// size is bounded, so that no sum of their products overflows.
+static float *read_floats(nrg_context *context, SEXP list, const char *name,
+                          size_t height, size_t width, size_t stride) {
   SEXP field = nrg_field(list, name, REALSXP);
   nrg_expect((size_t)XLENGTH(field) == height * width, name);
   const double *values = REAL(field);
@@ -50,17 +52,21 @@ static float *read_floats(nrg_context *context, SEXP list, const char *name, siz
   return floats;
 }
 
-nrg_features nrg_read_features(nrg_context *context, const nrg_grid *grid, SEXP list) {
+nrg_features nrg_read_features(nrg_context *context, const nrg_grid *grid,
+                               SEXP list) {
   const size_t count = (size_t)grid->num_variables;
   SEXP sizes = nrg_field(list, "num_features", INTSXP);
   nrg_expect((size_t)XLENGTH(sizes) == count, "num_features");
-  nrg_features features = {.first = nrg_alloc(context, count + 1, sizeof(int32_t)),
-                           .first_value = nrg_alloc(context, count + 1, sizeof(size_t))};
+  nrg_features features = {
+      .first = nrg_alloc(context, count + 1, sizeof(int32_t)),
+      .first_value = nrg_alloc(context, count + 1, sizeof(size_t))};
   for (size_t v = 0; v < count; v++) {
     const int32_t size = INTEGER(sizes)[v];
-    nrg_expect(size >= 0 && size <= NRG_MAX_FEATURES - features.count, "num_features");
+    nrg_expect(size >= 0 && size <= NRG_MAX_FEATURES - features.count,
+               "num_features");
     features.first[v + 1] = features.count += size;
-    features.first_value[v + 1] = features.first_value[v] + (size_t)size * (size_t)grid->num_bins[v];
+    features.first_value[v + 1] =
+        features.first_value[v] + (size_t)size * (size_t)grid->num_bins[v];
   }
   const size_t length = features.first_value[count];
   features.values = read_floats(context, list, "features", 1, length, length);
@@ -68,12 +74,14 @@ nrg_features nrg_read_features(nrg_context *context, const nrg_grid *grid, SEXP 
 }
 
 static void read_pair(nrg_context *context, nrg_model *model, SEXP list) {
-  const size_t num_bins = (size_t)model->grid.first_bin[model->grid.num_variables];
+  const size_t num_bins =
+      (size_t)model->grid.first_bin[model->grid.num_variables];
   model->features = nrg_read_features(context, &model->grid, list);
   const size_t size = (size_t)model->features.count;
-  model->pair = (nrg_pair){.own = read_floats(context, list, "own", 1, num_bins, num_bins),
-                           .weights = read_floats(context, list, "weights", size, size, size),
-                           .stride = size};
+  model->pair = (nrg_pair){
+      .own = read_floats(context, list, "own", 1, num_bins, num_bins),
+      .weights = read_floats(context, list, "weights", size, size, size),
+      .stride = size};
 }
 
 static void append_trees(nrg_context *context, nrg_model *model, SEXP trees) {
@@ -91,7 +99,9 @@ static void read_sharp(nrg_context *context, nrg_model *model, SEXP sharp) {
   model->children = INTEGER(children);
   nrg_expect(XLENGTH(children) == model->num_sharp, "children");
   for (int32_t t = 0; t < model->num_sharp; t++) {
-    nrg_expect(model->children[t] >= 0 && model->children[t] < model->grid.num_variables, "children");
+    nrg_expect(model->children[t] >= 0 &&
+                   model->children[t] < model->grid.num_variables,
+               "children");
   }
 }
 
@@ -99,9 +109,12 @@ nrg_model nrg_read_model(nrg_context *context, SEXP args, int32_t room) {
   SEXP trees = nrg_field(args, "trees", VECSXP);
   SEXP sharp = nrg_find_field(args, "sharp");
   SEXP pair = nrg_find_field(args, "pair");
-  nrg_model model = {.grid = read_grid(context, nrg_field(args, "grid", VECSXP))};
-  const R_xlen_t num_sharp = Rf_isNull(sharp) ? 0 : XLENGTH(nrg_field(sharp, "trees", VECSXP));
-  model.trees = nrg_alloc(context, (size_t)(num_sharp + XLENGTH(trees) + room), sizeof(nrg_tree));
+  nrg_model model = {.grid =
+                         read_grid(context, nrg_field(args, "grid", VECSXP))};
+  const R_xlen_t num_sharp =
+      Rf_isNull(sharp) ? 0 : XLENGTH(nrg_field(sharp, "trees", VECSXP));
+  model.trees = nrg_alloc(context, (size_t)(num_sharp + XLENGTH(trees) + room),
+                          sizeof(nrg_tree));
   if (!Rf_isNull(sharp)) {
     read_sharp(context, &model, sharp);
   }
@@ -112,10 +125,12 @@ nrg_model nrg_read_model(nrg_context *context, SEXP args, int32_t room) {
   return model;
 }
 
-nrg_rows nrg_read_starts(nrg_context *context, const nrg_grid *grid, SEXP list) {
+nrg_rows nrg_read_starts(nrg_context *context, const nrg_grid *grid,
+                         SEXP list) {
   SEXP packed = nrg_field(list, "starts", RAWSXP);
   const size_t row_bytes = 2 * (size_t)grid->num_variables;
-  const nrg_rows rows = nrg_rows_new(context, (size_t)XLENGTH(packed) / row_bytes, grid->num_variables);
+  const nrg_rows rows = nrg_rows_new(
+      context, (size_t)XLENGTH(packed) / row_bytes, grid->num_variables);
   const uint8_t *bytes = RAW(packed);
   bool sound = (size_t)XLENGTH(packed) % row_bytes == 0;
   for (int32_t variable = 0; variable < grid->num_variables; variable++) {
@@ -130,7 +145,8 @@ nrg_rows nrg_read_starts(nrg_context *context, const nrg_grid *grid, SEXP list) 
 }
 
 SEXP nrg_write_starts(nrg_rows rows) {
-  SEXP packed = Rf_allocVector(RAWSXP, (R_xlen_t)rows.count * 2 * rows.num_variables);
+  SEXP packed =
+      Rf_allocVector(RAWSXP, (R_xlen_t)rows.count * 2 * rows.num_variables);
   uint8_t *bytes = RAW(packed);
   for (int32_t variable = 0; variable < rows.num_variables; variable++) {
     for (size_t row = 0; row < rows.count; row++) {
@@ -141,7 +157,8 @@ SEXP nrg_write_starts(nrg_rows rows) {
   return packed;
 }
 
-SEXP nrg_write_floats(const float *floats, size_t height, size_t width, size_t stride) {
+SEXP nrg_write_floats(const float *floats, size_t height, size_t width,
+                      size_t stride) {
   SEXP vector = nrg_new_doubles(height * width);
   double *values = REAL(vector);
   for (size_t row = 0; row < height; row++) {

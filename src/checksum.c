@@ -49,9 +49,10 @@ static uint64_t bits_of(double value) {
 }
 
 // The last bits are rounded away, as saveRDS(ascii = TRUE) does not keep them.
-// With no `nudge`, a value that could round either way counts as its text would.
-// Format 1 has a nudge of zero, and others can undo what text did to it.
-static uint64_t sum_doubles(uint64_t sum, const double *values, size_t count, int32_t nudge) {
+// With no `nudge`, a value that could round either way counts as its text
+// would. Format 1 has a nudge of zero, and others can undo what text did to it.
+static uint64_t sum_doubles(uint64_t sum, const double *values, size_t count,
+                            int32_t nudge) {
   for (size_t i = 0; i < count; i++) {
     uint64_t bits = bits_of(values[i]);
     if (nudge != NA_INTEGER) {
@@ -83,7 +84,8 @@ static uint64_t sum_object(uint64_t sum, SEXP object, int32_t nudge) {
   if (TYPEOF(object) == SYMSXP) {
     return sum_string(sum, PRINTNAME(object));
   }
-  for (; TYPEOF(object) == LANGSXP || TYPEOF(object) == LISTSXP; object = CDR(object)) {
+  for (; TYPEOF(object) == LANGSXP || TYPEOF(object) == LISTSXP;
+       object = CDR(object)) {
     sum = sum_object(sum, CAR(object), nudge);
   }
   if (!Rf_isVector(object)) {
@@ -113,6 +115,8 @@ static uint64_t sum_object(uint64_t sum, SEXP object, int32_t nudge) {
 }
 
 SEXP ffi_checksum(SEXP args) {
-  const uint64_t sum = sum_object(0, nrg_field(args, "fields", VECSXP), Rf_asInteger(nrg_field(args, "nudge", INTSXP)));
+  const uint64_t sum =
+      sum_object(0, nrg_field(args, "fields", VECSXP),
+                 Rf_asInteger(nrg_field(args, "nudge", INTSXP)));
   return Rf_ScalarReal((double)(nrg_key(sum, 0) >> 11));
 }

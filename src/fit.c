@@ -40,8 +40,9 @@ static nrg_boost_settings read_boost_settings(SEXP args,
                                               const nrg_model *model) {
   SEXP list = nrg_field(args, "settings", VECSXP);
   nrg_boost_settings settings = {
-      .num_trees = nrg_read_int(args, "num_trees", model->num_trees - model->num_sharp, MAX_TREES),
-.target_weight = nrg_read_number(args, "target_weight", 0, 1),
+      .num_trees = nrg_read_int(args, "num_trees",
+                                model->num_trees - model->num_sharp, MAX_TREES),
+      .target_weight = nrg_read_number(args, "target_weight", 0, 1),
       .shrinkage = nrg_read_number(list, "shrinkage", 0, 1),
       .focus = nrg_read_number(list, "focus", 0, 1),
       .target = nrg_read_int(args, "target", 0, model->grid.num_variables - 1),
@@ -78,11 +79,15 @@ static SEXP boost(nrg_context *context, SEXP args) {
   for (size_t i = 0; i < length; i++) {
     record.scores[i] = NA_REAL;
   }
-  const bool in_range = nrg_boost(context, &model, nrg_read_starts(context, &model.grid, args), data, validation, &settings, &record);
-  SET_VECTOR_ELT(result, 0, nrg_write_trees(model.trees + model.num_sharp, model.num_trees - model.num_sharp));
+  const bool in_range =
+      nrg_boost(context, &model, nrg_read_starts(context, &model.grid, args),
+                data, validation, &settings, &record);
+  SET_VECTOR_ELT(result, 0,
+                 nrg_write_trees(model.trees + model.num_sharp,
+                                 model.num_trees - model.num_sharp));
   SET_VECTOR_ELT(result, 3, nrg_write_starts(record.starts));
   SET_VECTOR_ELT(result, 4, Rf_ScalarLogical(in_range));
-UNPROTECT(1);
+  UNPROTECT(1);
   return result;
 }
 
@@ -102,14 +107,16 @@ static SEXP density_tree(nrg_context *context, SEXP args) {
 static SEXP grow_sharp(nrg_context *context, SEXP args) {
   nrg_model model = nrg_read_model(context, args, NRG_MAX_VARIABLES);
   const nrg_sample data = nrg_read_sample(context, &model.grid, args, "data");
-  int32_t *children = nrg_alloc(context, (size_t)model.grid.num_variables, sizeof(int32_t));
+  int32_t *children =
+      nrg_alloc(context, (size_t)model.grid.num_variables, sizeof(int32_t));
   nrg_expect_sound(context, data.rows.count > 0 && model.num_trees == 0);
   nrg_grow_sharp(context, &model, children, data);
 
   const char *names[] = {"trees", "children", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
   SET_VECTOR_ELT(result, 0, nrg_write_trees(model.trees, model.num_sharp));
-  SEXP written = SET_VECTOR_ELT(result, 1, Rf_allocVector(INTSXP, model.num_sharp));
+  SEXP written =
+      SET_VECTOR_ELT(result, 1, Rf_allocVector(INTSXP, model.num_sharp));
   for (int32_t t = 0; t < model.num_sharp; t++) {
     INTEGER(written)[t] = children[t];
   }
@@ -125,16 +132,29 @@ static SEXP fit_pair(nrg_context *context, SEXP args) {
   model.features = nrg_read_features(context, grid, args);
   const size_t size = (size_t)model.features.count;
   const size_t num_bins = (size_t)grid->first_bin[grid->num_variables];
-  const nrg_rows pool = nrg_rows_new(context, (size_t)nrg_read_int(args, "pool_size", 1, 1 << 20), grid->num_variables);
-  nrg_expect_sound(context, data.rows.count > 0 && size > 0 && (size_t)XLENGTH(is_bend) == size && model.num_trees == model.num_sharp && model.pair.own == NULL);
-  const nrg_pair_data measured = {data, nrg_read_features(context, grid, nrg_field(args, "in_data", VECSXP)), LOGICAL(is_bend)};
-  nrg_expect(memcmp(measured.features.first, model.features.first, ((size_t)grid->num_variables + 1) * sizeof(int32_t)) == 0, "in_data");
-  nrg_fit_pair(context, &model, &measured, pool, nrg_read_int(args, "max_rounds", 1, 1000), nrg_read_key(args));
+  const nrg_rows pool =
+      nrg_rows_new(context, (size_t)nrg_read_int(args, "pool_size", 1, 1 << 20),
+                   grid->num_variables);
+  nrg_expect_sound(context, data.rows.count > 0 && size > 0 &&
+                                (size_t)XLENGTH(is_bend) == size &&
+                                model.num_trees == model.num_sharp &&
+                                model.pair.own == NULL);
+  const nrg_pair_data measured = {
+      data,
+      nrg_read_features(context, grid, nrg_field(args, "in_data", VECSXP)),
+      LOGICAL(is_bend)};
+  nrg_expect(memcmp(measured.features.first, model.features.first,
+                    ((size_t)grid->num_variables + 1) * sizeof(int32_t)) == 0,
+             "in_data");
+  nrg_fit_pair(context, &model, &measured, pool,
+               nrg_read_int(args, "max_rounds", 1, 1000), nrg_read_key(args));
 
   const char *names[] = {"own", "weights", "starts", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
   SET_VECTOR_ELT(result, 0, nrg_write_floats(model.pair.own, 1, num_bins, 0));
-  SET_VECTOR_ELT(result, 1, nrg_write_floats(model.pair.weights, size, size, model.pair.stride));
+  SET_VECTOR_ELT(
+      result, 1,
+      nrg_write_floats(model.pair.weights, size, size, model.pair.stride));
   SET_VECTOR_ELT(result, 2, nrg_write_starts(pool));
   UNPROTECT(1);
   return result;

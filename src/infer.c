@@ -5,10 +5,10 @@
 #include "core/forest/forest.h"
 #include "core/inference/anneal.h"
 #include "core/inference/estimate.h"
-#include "core/inference/unlikely.h"
 #include "core/inference/gibbs.h"
 #include "core/inference/listing.h"
 #include "core/inference/pseudo.h"
+#include "core/inference/unlikely.h"
 
 static nrg_model *read_model(nrg_context *context, SEXP args) {
   const nrg_model model = nrg_read_model(context, args, 0);
@@ -33,8 +33,8 @@ static nrg_schedule read_schedule(const nrg_engine *engine, SEXP args) {
   SEXP list = nrg_field(args, "schedule", VECSXP);
   const nrg_schedule schedule = {
       .starts = nrg_read_starts(context, &engine->model->grid, list),
-.num_wanted = (size_t)nrg_read_int(list, "num_wanted", 1, INT32_MAX),
-.island_size = (size_t)nrg_read_int(list, "island_size", 8, NRG_LANES),
+      .num_wanted = (size_t)nrg_read_int(list, "num_wanted", 1, INT32_MAX),
+      .island_size = (size_t)nrg_read_int(list, "island_size", 8, NRG_LANES),
       .num_islands = (size_t)nrg_read_int(list, "num_islands", 1, 1 << 16),
       .num_stages = nrg_read_int(list, "num_stages", 1, 1 << 20),
       .num_sweeps = nrg_read_int(list, "num_sweeps", 0, 1 << 20),
@@ -131,7 +131,8 @@ static SEXP estimate_masses(nrg_context *context, SEXP args) {
   nrg_engine *engine = read_engine(context, args);
   const nrg_query query = nrg_read_query(context, &engine->model->grid, args);
   const nrg_schedule schedule = read_schedule(engine, args);
-  SEXP result = PROTECT(nrg_new_doubles(query.num_rows * (schedule.num_islands + 1)));
+  SEXP result =
+      PROTECT(nrg_new_doubles(query.num_rows * (schedule.num_islands + 1)));
   nrg_estimate_masses(engine, &query, &schedule, REAL(result));
   UNPROTECT(1);
   return result;
@@ -143,10 +144,9 @@ static SEXP estimate_chances(nrg_context *context, SEXP args) {
   const nrg_query query = nrg_read_query(context, grid, args);
   const nrg_schedule schedule = read_schedule(engine, args);
   const int32_t target = read_target(context, args, grid, &query);
-  nrg_expect_sound(context,
-                   target < grid->num_variables);
-  SEXP result =
-      PROTECT(nrg_new_doubles(query.num_rows * schedule.num_islands * (size_t)grid->num_bins[target]));
+  nrg_expect_sound(context, target < grid->num_variables);
+  SEXP result = PROTECT(nrg_new_doubles(query.num_rows * schedule.num_islands *
+                                        (size_t)grid->num_bins[target]));
   nrg_estimate_chances(engine, &query, target, &schedule, REAL(result));
   UNPROTECT(1);
   return result;
@@ -156,7 +156,8 @@ static SEXP estimate_log_z(nrg_context *context, SEXP args) {
   nrg_engine *engine = read_engine(context, args);
   const nrg_schedule schedule = read_schedule(engine, args);
   SEXP result = PROTECT(nrg_new_doubles(
-      schedule.num_islands * (size_t)(engine->model->num_trees - engine->model->num_sharp + 1)));
+      schedule.num_islands *
+      (size_t)(engine->model->num_trees - engine->model->num_sharp + 1)));
   nrg_estimate_log_z(engine, &schedule, REAL(result));
   UNPROTECT(1);
   return result;
@@ -212,13 +213,15 @@ static SEXP pseudo_likelihood(nrg_context *context, SEXP args) {
   return result;
 }
 
-// Stored samples for fewer trees or another temperature, or where there are none.
+// Stored samples for fewer trees or another temperature, or where there are
+// none.
 static SEXP carry(nrg_context *context, SEXP args) {
   nrg_engine *engine = read_engine(context, args);
   const nrg_model *model = engine->model;
   const double temperature = engine->temperature;
   const uint64_t key = nrg_read_key(args);
-  const int32_t num_kept = nrg_read_int(args, "num_kept", 0, model->num_trees - model->num_sharp);
+  const int32_t num_kept =
+      nrg_read_int(args, "num_kept", 0, model->num_trees - model->num_sharp);
   nrg_rows rows = nrg_read_starts(context, &model->grid, args);
   nrg_engine_heat(engine, 1);
   if (rows.count == 0) {
@@ -233,7 +236,8 @@ static SEXP unlikely(nrg_context *context, SEXP args) {
   const nrg_model *model = read_model(context, args);
   const nrg_query query = nrg_read_query(context, &model->grid, args);
   SEXP result = PROTECT(Rf_allocMatrix(INTSXP, (int32_t)query.num_rows, 2));
-  nrg_find_unlikely(context, model, &query, INTEGER(result), INTEGER(result) + query.num_rows);
+  nrg_find_unlikely(context, model, &query, INTEGER(result),
+                    INTEGER(result) + query.num_rows);
   UNPROTECT(1);
   return result;
 }

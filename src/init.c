@@ -7,7 +7,11 @@
 #define ENTRY(name)                                                            \
   { #name, (DL_FUNC)(void (*)(void))(name), 1 }
 
-static const R_CallMethodDef entries[] = {ENTRY(ffi_grow_sharp), ENTRY(ffi_fit_pair), ENTRY(ffi_carry), ENTRY(ffi_unlikely), ENTRY(ffi_boost),
+static const R_CallMethodDef entries[] = {ENTRY(ffi_grow_sharp),
+                                          ENTRY(ffi_fit_pair),
+                                          ENTRY(ffi_carry),
+                                          ENTRY(ffi_unlikely),
+                                          ENTRY(ffi_boost),
                                           ENTRY(ffi_density_tree),
                                           ENTRY(ffi_list),
                                           ENTRY(ffi_list_means),

@@ -14,23 +14,55 @@ binary_suite <- function(parts) {
   held <- parts[[grep("^valid", names(parts))]]
   fitting <- timed(nrgboost(parts$train, validation = held))
   log_lik <- suppressWarnings(logLik(fitting$value, parts$test))
-  c(c(log_lik = c(log_lik), log_lik_se = attr(log_lik, "se")) / nrow(parts$test), cpu = fitting$cpu)
+  c(
+    c(log_lik = c(log_lik), log_lik_se = attr(log_lik, "se")) /
+      nrow(parts$test),
+    cpu = fitting$cpu
+  )
 }
 
 regression_suite <- function(parts) {
   probs <- (1:50 - 0.5) / 50
   truth <- parts$test$y
   crps <- function(quantiles) {
-    mean((truth - quantiles) * (rep(probs, each = length(truth)) - (truth < quantiles)))
+    mean(
+      (truth - quantiles) *
+        (rep(probs, each = length(truth)) - (truth < quantiles))
+    )
   }
-  marginal <- crps(matrix(quantile(parts$train$y, probs), length(truth), 50, byrow = TRUE))
+  marginal <- crps(matrix(
+    quantile(parts$train$y, probs),
+    length(truth),
+    50,
+    byrow = TRUE
+  ))
   fitting <- timed(nrgboost(y ~ ., parts$train, focus = 0.5))
-  quantiles <- predict(fitting$value, parts$test, type = "quantile", probs = c(probs, 0.05, 0.95))
-  forest <- ranger::ranger(y ~ ., parts$train, mtry = ncol(parts$train) %/% 2, quantreg = TRUE, num.threads = threads)
+  quantiles <- predict(
+    fitting$value,
+    parts$test,
+    type = "quantile",
+    probs = c(probs, 0.05, 0.95)
+  )
+  forest <- ranger::ranger(
+    y ~ .,
+    parts$train,
+    mtry = ncol(parts$train) %/% 2,
+    quantreg = TRUE,
+    num.threads = threads
+  )
   c(
     skill = 1 - crps(quantiles[, 1:50]) / marginal,
     coverage = mean(truth >= quantiles[, 51] & truth <= quantiles[, 52]),
-    forest = 1 - crps(predict(forest, parts$test, type = "quantiles", quantiles = probs)$predictions) / marginal,
+    forest = 1 -
+      crps(
+        predict(
+          forest,
+          parts$test,
+          type = "quantiles",
+          quantiles = probs
+        )$predictions
+      ) /
+        marginal,
     num_trees = length(fitting$value$trees),
     cpu = fitting$cpu
   )
@@ -43,22 +75,41 @@ anomaly_suite <- function(parts) {
   fit <- nrgboost(table[seen, ])
   spread <- pmax(apply(table[seen, ], 2, sd), 1e-12)
   scaled <- t(table) / spread
-  fifth <- apply(scaled[, -seen], 2, function(row) sort(colSums((scaled[, seen] - row)^2), partial = 5)[5])
+  fifth <- apply(scaled[, -seen], 2, function(row) {
+    sort(colSums((scaled[, seen] - row)^2), partial = 5)[5]
+  })
   auc <- function(scores) nrgboost:::area_under_curve(scores, is_anomaly[-seen])
-  c(auc = auc(-predict(fit, table[-seen, ], type = "log_density")), neighbours = auc(fifth))
+  c(
+    auc = auc(-predict(fit, table[-seen, ], type = "log_density")),
+    neighbours = auc(fifth)
+  )
 }
 
 one_hot <- function(table) {
-  do.call(cbind, lapply(table, function(x) if (is.factor(x)) diag(nlevels(x))[x, ] else as.double(x)))
+  do.call(
+    cbind,
+    lapply(table, function(x) {
+      if (is.factor(x)) diag(nlevels(x))[x, ] else as.double(x)
+    })
+  )
 }
 
 # As a two-sample statistic, which is n / 2 times the distance itself.
 energy_distance <- function(truth, filled) {
   first <- scale(one_hot(truth))
-  second <- scale(one_hot(filled), attr(first, "scaled:center"), attr(first, "scaled:scale"))
+  second <- scale(
+    one_hot(filled),
+    attr(first, "scaled:center"),
+    attr(first, "scaled:scale")
+  )
   distances <- as.matrix(dist(rbind(first, second)))
   own <- seq_len(nrow(truth))
-  nrow(truth) / 2 * (2 * mean(distances[own, -own]) - mean(distances[own, own]) - mean(distances[-own, -own]))
+  nrow(truth) /
+    2 *
+    (2 *
+      mean(distances[own, -own]) -
+      mean(distances[own, own]) -
+      mean(distances[-own, -own]))
 }
 
 imputation_suite <- function(parts) {
@@ -66,14 +117,25 @@ imputation_suite <- function(parts) {
   gappy <- truth
   gappy[matrix(runif(prod(dim(truth))) < 0.2, nrow(truth))] <- NA
   with_mice <- function(method) {
-    mice::complete(suppressWarnings(mice::mice(gappy, m = 1, method = method, printFlag = FALSE, remove.collinear = FALSE)))
+    mice::complete(suppressWarnings(mice::mice(
+      gappy,
+      m = 1,
+      method = method,
+      printFlag = FALSE,
+      remove.collinear = FALSE
+    )))
   }
   runs <- list(
-    impute = timed(nrg_impute(nrgboost(gappy, na = "unknown"), gappy, m = 1)[[1]]),
+    impute = timed(nrg_impute(nrgboost(gappy, na = "unknown"), gappy, m = 1)[[
+      1
+    ]]),
     mice = timed(with_mice("nrgboost")),
     cart = timed(with_mice("cart"))
   )
-  c(vapply(runs, function(run) energy_distance(truth, run$value), 1), cpu = vapply(runs, `[[`, 1, "cpu"))
+  c(
+    vapply(runs, function(run) energy_distance(truth, run$value), 1),
+    cpu = vapply(runs, `[[`, 1, "cpu")
+  )
 }
 
 # 1 where XGBoost cannot tell the rows apart, and 0 where it always can.
@@ -81,18 +143,37 @@ detection <- function(real, synthetic) {
   rows <- one_hot(rbind(real, synthetic))
   is_real <- seq_len(nrow(rows)) <= nrow(real)
   fold <- sample(rep_len(1:3, nrow(rows)))
-  aucs <- vapply(1:3, function(k) {
-    data <- xgboost::xgb.DMatrix(rows[fold != k, ], label = is_real[fold != k], nthread = threads)
-    booster <- xgboost::xgb.train(list(objective = "binary:logistic", nthread = threads), data, nrounds = 100)
-    nrgboost:::area_under_curve(predict(booster, rows[fold == k, ]), is_real[fold == k])
-  }, 1)
+  aucs <- vapply(
+    1:3,
+    function(k) {
+      data <- xgboost::xgb.DMatrix(
+        rows[fold != k, ],
+        label = is_real[fold != k],
+        nthread = threads
+      )
+      booster <- xgboost::xgb.train(
+        list(objective = "binary:logistic", nthread = threads),
+        data,
+        nrounds = 100
+      )
+      nrgboost:::area_under_curve(
+        predict(booster, rows[fold == k, ]),
+        is_real[fold == k]
+      )
+    },
+    1
+  )
   1 - mean(2 * pmax(aucs, 0.5) - 1)
 }
 
 synthesis_suite <- function(parts) {
   release <- timed(nrg_syn(parts$train, min_count = 1))
   synthetic <- release$value$syn
-  c(detection = detection(parts$train, synthetic), copying = copying(parts, synthetic), cpu = release$cpu)
+  c(
+    detection = detection(parts$train, synthetic),
+    copying = copying(parts, synthetic),
+    cpu = release$cpu
+  )
 }
 
 suites <- list(
@@ -109,7 +190,13 @@ for (suite in argument(1, names(suites))) {
     for (seed in seq_len(if (suite == "imputation") 3 else 1)) {
       set.seed(seed)
       path <- file.path(folder, paste0(name, ".csv.xz"))
-      record("suites", suite, name, seed, suppressMessages(suites[[suite]](read_parts(path))))
+      record(
+        "suites",
+        suite,
+        name,
+        seed,
+        suppressMessages(suites[[suite]](read_parts(path)))
+      )
     }
   }
 }

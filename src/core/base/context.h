@@ -18,7 +18,7 @@ typedef enum { NRG_PORTABLE, NRG_AVX2, NRG_AVX512 } nrg_kernel_kind;
 
 typedef struct {
   int32_t num_threads;
-  nrg_kernel_kind best_kernel; // that may be used
+  nrg_kernel_kind best_kernel;                        // that may be used
   void (*fail)(nrg_fault fault, const char *message); // never returns
   void (*poll)(void); // does not return after an interrupt
   nrg_allocation *allocations;

@@ -49,9 +49,9 @@ typedef struct {
 // Functions of each variable's bin.
 typedef struct {
   int32_t count;
-  int32_t *first;       // of each variable, then their count
-  size_t *first_value;  // where each variable starts in `values`
-  const float *values;  // feature after feature, with one value for each bin
+  int32_t *first;      // of each variable, then their count
+  size_t *first_value; // where each variable starts in `values`
+  const float *values; // feature after feature, with one value for each bin
 } nrg_features;
 
 // The pair term, in nats: each bin's `own` energy, and for each two features of

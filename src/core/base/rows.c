@@ -82,7 +82,8 @@ double nrg_effective_share(const double *weights, size_t count) {
   return sum * sum / squares / (double)count;
 }
 
-double nrg_tilt(double *weights, const double *gains, double scale, size_t count) {
+double nrg_tilt(double *weights, const double *gains, double scale,
+                size_t count) {
   double top = -INFINITY;
   for (size_t i = 0; i < count; i++) {
     top = weights[i] > 0 && scale * gains[i] > top ? scale * gains[i] : top;
@@ -97,7 +98,8 @@ double nrg_tilt(double *weights, const double *gains, double scale, size_t count
   return top + log(mean);
 }
 
-void nrg_even_out(nrg_sample sample, uint64_t key, uint32_t *picks, uint16_t *spare) {
+void nrg_even_out(nrg_sample sample, uint64_t key, uint32_t *picks,
+                  uint16_t *spare) {
   const size_t count = sample.rows.count;
   const double mean = nrg_sum(sample.weights, count) / (double)count;
   nrg_resample(sample.weights, count, key, picks, count);
@@ -113,8 +115,10 @@ void nrg_even_out(nrg_sample sample, uint64_t key, uint32_t *picks, uint16_t *sp
   }
 }
 
-nrg_sample nrg_sample_new(nrg_context *context, size_t count, int32_t num_variables) {
-  const nrg_sample sample = {nrg_rows_new(context, count, num_variables), nrg_alloc(context, count, sizeof(double))};
+nrg_sample nrg_sample_new(nrg_context *context, size_t count,
+                          int32_t num_variables) {
+  const nrg_sample sample = {nrg_rows_new(context, count, num_variables),
+                             nrg_alloc(context, count, sizeof(double))};
   for (size_t i = 0; i < count; i++) {
     sample.weights[i] = 1;
   }

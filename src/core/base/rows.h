@@ -57,17 +57,20 @@ void nrg_draw_rows(nrg_context *context, nrg_rows to, nrg_sample from,
                    uint64_t key);
 
 // With weights of one.
-nrg_sample nrg_sample_new(nrg_context *context, size_t count, int32_t num_variables);
+nrg_sample nrg_sample_new(nrg_context *context, size_t count,
+                          int32_t num_variables);
 
 // Kish's effective number of rows, as a share of their number.
 double nrg_effective_share(const double *weights, size_t count);
 
 // Multiplies weights of mean one by exp(scale * gains), and restores that mean.
 // Returns the log of what it would have been.
-double nrg_tilt(double *weights, const double *gains, double scale, size_t count);
+double nrg_tilt(double *weights, const double *gains, double scale,
+                size_t count);
 
 // Resamples in place, so that every weight is their mean. `picks` and `spare`
 // have room for a value for each row.
-void nrg_even_out(nrg_sample sample, uint64_t key, uint32_t *picks, uint16_t *spare);
+void nrg_even_out(nrg_sample sample, uint64_t key, uint32_t *picks,
+                  uint16_t *spare);
 
 #endif

@@ -19,8 +19,8 @@ typedef struct {
   nrg_grower *grower;
   nrg_pool pool;
   nrg_focus focus;
-  double *scores;       // of each variable, at the last check
-  double *peaks;        // of each variable, at any check
+  double *scores; // of each variable, at the last check
+  double *peaks;  // of each variable, at any check
   double best_score;
   int32_t best_num_trees;
   int32_t next_check;
@@ -67,7 +67,8 @@ static void keep_model(booster *b) {
 }
 
 // The mean over variables. One that overfits early, such as a near-identifier,
-// must not stop the others, so most of the largest fall from a peak is forgiven.
+// must not stop the others, so most of the largest fall from a peak is
+// forgiven.
 static double validation_score(const booster *b) {
   const int32_t count = b->model->grid.num_variables;
   const double weight = b->settings->target_weight;
@@ -77,7 +78,8 @@ static double validation_score(const booster *b) {
     b->peaks[variable] = fmax(b->peaks[variable], b->scores[variable]);
     fall = fmax(fall, b->peaks[variable] - b->scores[variable]);
   }
-  const double sum = nrg_sum(b->scores, (size_t)count) + (count > 2 ? 0.9 * fall : 0);
+  const double sum =
+      nrg_sum(b->scores, (size_t)count) + (count > 2 ? 0.9 * fall : 0);
   return (1 - weight) * sum / count + weight * b->scores[b->settings->target];
 }
 
@@ -98,8 +100,9 @@ static bool validate(booster *b) {
   return num_trees < b->best_num_trees + b->best_num_trees / 5 + 20;
 }
 
-bool nrg_boost(nrg_context *context, nrg_model *model, nrg_rows starts, nrg_sample data,
-               nrg_sample validation, const nrg_boost_settings *settings,
+bool nrg_boost(nrg_context *context, nrg_model *model, nrg_rows starts,
+               nrg_sample data, nrg_sample validation,
+               const nrg_boost_settings *settings,
                const nrg_boost_record *record) {
   const bool validates = validation.rows.count > 0;
   const size_t num_variables = (size_t)model->grid.num_variables;
@@ -110,7 +113,8 @@ bool nrg_boost(nrg_context *context, nrg_model *model, nrg_rows starts, nrg_samp
                .record = record,
                .data = data,
                .validation = validation,
-               .engine = nrg_engine_new(context, model, model->num_sharp + settings->num_trees, 1),
+               .engine = nrg_engine_new(
+                   context, model, model->num_sharp + settings->num_trees, 1),
                .grower = nrg_grower_new(
                    context, &model->grid, &settings->growth, data.rows.count,
                    nrg_max_size(settings->pool.size, focus_rows)),
@@ -123,9 +127,11 @@ bool nrg_boost(nrg_context *context, nrg_model *model, nrg_rows starts, nrg_samp
   if (settings->focus > 0) {
     b.focus = nrg_focus_new(b.engine, data, settings->target);
   }
-  b.pool = nrg_pool_new(b.engine, &settings->pool, data, starts, round_key(&b, POOL_KEY));
+  b.pool = nrg_pool_new(b.engine, &settings->pool, data, starts,
+                        round_key(&b, POOL_KEY));
   bool in_range = true;
-  while (in_range && (!validates || validate(&b)) && num_boosted(&b) < settings->num_trees) {
+  while (in_range && (!validates || validate(&b)) &&
+         num_boosted(&b) < settings->num_trees) {
     in_range = add_tree(&b);
     settings->report(settings->reporter, num_boosted(&b));
   }

@@ -6,7 +6,8 @@
 #include "pool.h"
 
 typedef struct {
-  int32_t num_trees; // boosted, in the end, or at most if there are validation rows
+  int32_t
+      num_trees; // boosted, in the end, or at most if there are validation rows
   double shrinkage;
   double focus; // the share of trees that fit `target`'s conditional
   int32_t target;
@@ -18,8 +19,8 @@ typedef struct {
   void *reporter;
 } nrg_boost_settings;
 
-// The caller supplies the memory, with an element for each number of boosted trees
-// from none to settings->num_trees.
+// The caller supplies the memory, with an element for each number of boosted
+// trees from none to settings->num_trees.
 typedef struct {
   double *gains;   // what each tree added to the data's mean energy
   double *scores;  // validation pseudo-likelihood, where it was measured
@@ -28,10 +29,11 @@ typedef struct {
 
 // Adds trees to `model`, which must have room for them. With validation rows
 // it stops early, and keeps the number of trees that scored best. `starts` are
-// draws from the model, if there are any. False if the trees' energies ran out of
-// range.
-bool nrg_boost(nrg_context *context, nrg_model *model, nrg_rows starts, nrg_sample data,
-               nrg_sample validation, const nrg_boost_settings *settings,
+// draws from the model, if there are any. False if the trees' energies ran out
+// of range.
+bool nrg_boost(nrg_context *context, nrg_model *model, nrg_rows starts,
+               nrg_sample data, nrg_sample validation,
+               const nrg_boost_settings *settings,
                const nrg_boost_record *record);
 
 #endif

@@ -67,7 +67,9 @@ static void gather_task(void *data, size_t variable, int32_t thread) {
 nrg_sample nrg_focus_sample(nrg_focus *focus, uint64_t key) {
   nrg_engine *engine = focus->engine;
   const bool is_first = !focus->parts.has_base && focus->parts.end == 0;
-  focus->parts = is_first ? nrg_whole(engine) : nrg_trees(focus->parts.end, engine->model->num_trees);
+  focus->parts = is_first
+                     ? nrg_whole(engine)
+                     : nrg_trees(focus->parts.end, engine->model->num_trees);
   focus->key = key;
   nrg_engine_prepare(engine, focus->variable);
   nrg_parallel(engine->context, nrg_ceil_div(focus->data.rows.count, NRG_LANES),

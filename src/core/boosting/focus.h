@@ -14,7 +14,7 @@ typedef struct {
   nrg_sample data;
   int32_t variable;
   uint32_t *profiles; // each row's energy at each bin
-  nrg_parts parts; // the latest to be added to the profiles
+  nrg_parts parts;    // the latest to be added to the profiles
   uint16_t *draws;
   uint32_t *picks;
   nrg_sample sample;

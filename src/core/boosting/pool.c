@@ -88,18 +88,22 @@ static void reweight(nrg_pool *pool) {
 static size_t move(nrg_pool *pool, size_t count, uint64_t key) {
   const nrg_rows rows =
       nrg_window(pool->sample.rows, pool->next_to_move, count);
-  nrg_even_out((nrg_sample){rows, pool->sample.weights + pool->next_to_move}, key, pool->picks, pool->spare.cells);
-nrg_sweep_rows(pool->engine, rows, 1, nrg_key(key, 1));
+  nrg_even_out((nrg_sample){rows, pool->sample.weights + pool->next_to_move},
+               key, pool->picks, pool->spare.cells);
+  nrg_sweep_rows(pool->engine, rows, 1, nrg_key(key, 1));
   pool->next_to_move = (pool->next_to_move + rows.count) % pool->settings.size;
   return rows.count;
 }
 
 // Early trees unbalance the weights most, and are cheap to sweep, so more moves
-// then, and whenever the weights grow uneven. An even number of blocks keeps two threads equally busy.
+// then, and whenever the weights grow uneven. An even number of blocks keeps
+// two threads equally busy.
 static size_t count_to_move(const nrg_pool *pool) {
   const nrg_model *model = pool->engine->model;
-  const double uneven = fmax(0.5 - nrg_effective_share(pool->sample.weights, pool->settings.size), 0);
-  const double share = pool->settings.p_refresh + 2.0 / (model->num_trees - model->num_sharp) + uneven;
+  const double uneven = fmax(
+      0.5 - nrg_effective_share(pool->sample.weights, pool->settings.size), 0);
+  const double share = pool->settings.p_refresh +
+                       2.0 / (model->num_trees - model->num_sharp) + uneven;
   const size_t pair = (size_t)2 * NRG_LANES;
   return nrg_min_size(
       pool->settings.size,

@@ -7,6 +7,7 @@
 // Fills the chains, with known cells as their query has them. Each chain's log
 // weight makes it a draw of those parts given its query, and their mean weight
 // estimates the mass that the query allows.
-void nrg_draw_ancestrally(nrg_engine *engine, const nrg_chains *chains, double *log_weights);
+void nrg_draw_ancestrally(nrg_engine *engine, const nrg_chains *chains,
+                          double *log_weights);
 
 #endif

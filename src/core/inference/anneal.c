@@ -25,17 +25,18 @@ typedef struct {
   bool is_last;
 } annealer;
 
-static annealer annealer_new(nrg_engine *engine, const nrg_chains *chains, double *log_masses) {
+static annealer annealer_new(nrg_engine *engine, const nrg_chains *chains,
+                             double *log_masses) {
   nrg_context *context = engine->context;
   const size_t count = chains->rows.count;
   const annealer a = {.engine = engine,
-                .chains = chains,
-                .num_islands = count / chains->group_size,
-                .log_masses = log_masses,
-                .weights = nrg_alloc(context, count, sizeof(double)),
-                .gains = nrg_alloc(context, count, sizeof(double)),
-                .picks = nrg_alloc(context, count, sizeof(uint32_t)),
-                .spare = nrg_alloc(context, count, sizeof(uint16_t))};
+                      .chains = chains,
+                      .num_islands = count / chains->group_size,
+                      .log_masses = log_masses,
+                      .weights = nrg_alloc(context, count, sizeof(double)),
+                      .gains = nrg_alloc(context, count, sizeof(double)),
+                      .picks = nrg_alloc(context, count, sizeof(uint32_t)),
+                      .spare = nrg_alloc(context, count, sizeof(uint16_t))};
   memset(log_masses, 0, a.num_islands * sizeof(double));
   for (size_t i = 0; i < count; i++) {
     a.weights[i] = 1;
@@ -54,7 +55,8 @@ static void reweight_task(void *data, size_t island, int32_t thread) {
   (void)thread;
   const annealer *a = data;
   const size_t size = a->chains->group_size;
-  a->log_masses[island] += nrg_tilt(a->weights + island * size, a->gains + island * size, a->scale, size);
+  a->log_masses[island] += nrg_tilt(a->weights + island * size,
+                                    a->gains + island * size, a->scale, size);
 }
 
 static void reweight(annealer *a, double scale) {
@@ -67,9 +69,11 @@ static void resample_task(void *data, size_t island, int32_t thread) {
   const annealer *a = data;
   const size_t size = a->chains->group_size;
   const size_t first = island * size;
-  const nrg_sample sample = {nrg_window(a->chains->rows, first, size), a->weights + first};
+  const nrg_sample sample = {nrg_window(a->chains->rows, first, size),
+                             a->weights + first};
   if (a->is_last || nrg_effective_share(sample.weights, size) < uneven) {
-    nrg_even_out(sample, nrg_key(~a->chains->keys[island], a->label), a->picks + first, a->spare + first);
+    nrg_even_out(sample, nrg_key(~a->chains->keys[island], a->label),
+                 a->picks + first, a->spare + first);
   }
 }
 
@@ -81,30 +85,36 @@ static void move(annealer *a, nrg_parts parts, bool is_last) {
 
 static void record(const annealer *a, double *trace, int32_t num_trees) {
   if (trace != NULL) {
-    const size_t num_boosted = (size_t)(num_trees - a->engine->model->num_sharp);
-    memcpy(trace + num_boosted * a->num_islands, a->log_masses, a->num_islands * sizeof(double));
+    const size_t num_boosted =
+        (size_t)(num_trees - a->engine->model->num_sharp);
+    memcpy(trace + num_boosted * a->num_islands, a->log_masses,
+           a->num_islands * sizeof(double));
   }
 }
 
 static double strongest_weight(const nrg_model *model) {
   float most = 0;
-  for (size_t i = 0; i < (size_t)model->features.count * model->pair.stride; i++) {
+  for (size_t i = 0; i < (size_t)model->features.count * model->pair.stride;
+       i++) {
     most = fmaxf(most, fabsf(model->pair.weights[i]));
   }
   return most;
 }
 
 // A tight relation forms at a small share of the pair term, and a factor common
-// to many variables only near all of it. So shares are spaced by their log odds.
+// to many variables only near all of it. So shares are spaced by their log
+// odds.
 static void add_pair(annealer *a, int32_t num_stages) {
   const nrg_model *model = a->engine->model;
   const double low = -log(2 + 4 * strongest_weight(model));
   const double high = log(1 + model->grid.num_variables);
   double share = 0;
   for (int32_t stage = 0; stage <= num_stages; stage++) {
-    const double log_odds = low + (high - low) * stage / num_stages - (stage == 0 ? log(num_stages) / 2 : 0);
+    const double log_odds = low + (high - low) * stage / num_stages -
+                            (stage == 0 ? log(num_stages) / 2 : 0);
     const double next = stage == num_stages ? 1 : 1 / (1 + exp(-log_odds));
-    nrg_energies(a->engine, a->chains->rows, (nrg_parts){.pair_share = 1}, a->gains);
+    nrg_energies(a->engine, a->chains->rows, (nrg_parts){.pair_share = 1},
+                 a->gains);
     reweight(a, next - share);
     share = next;
     move(a, (nrg_parts){0, model->num_sharp, true, share}, stage == num_stages);
@@ -115,17 +125,22 @@ static void add_pair(annealer *a, int32_t num_stages) {
 // start short and grow.
 static int32_t stage_end(int32_t stage, int32_t num_stages, int32_t num_trees) {
   const double done = (double)stage / num_stages;
-  return stage == num_stages ? num_trees : (int32_t)ceil(num_trees * done * (0.25 + 0.75 * done));
+  return stage == num_stages
+             ? num_trees
+             : (int32_t)ceil(num_trees * done * (0.25 + 0.75 * done));
 }
 
 static void add_trees(annealer *a, int32_t num_stages, double *trace) {
   const nrg_model *model = a->engine->model;
   int32_t reached = model->num_sharp;
   for (int32_t stage = 1; reached < model->num_trees; stage++) {
-    const int32_t end = model->num_sharp + stage_end(stage, num_stages, model->num_trees - model->num_sharp);
+    const int32_t end =
+        model->num_sharp +
+        stage_end(stage, num_stages, model->num_trees - model->num_sharp);
     const int32_t stride = trace == NULL ? end - reached : 1;
     for (int32_t t = reached; t < end; t += stride) {
-      nrg_energies(a->engine, a->chains->rows, nrg_trees(t, t + stride), a->gains);
+      nrg_energies(a->engine, a->chains->rows, nrg_trees(t, t + stride),
+                   a->gains);
       reweight(a, 1);
       record(a, trace, t + stride);
     }
@@ -154,7 +169,8 @@ void nrg_anneal(nrg_engine *engine, const nrg_chains *chains,
 }
 
 void nrg_anneal_rows(nrg_engine *engine, nrg_rows rows, uint64_t key) {
-  const nrg_chains chains = {.rows = rows, .group_size = rows.count, .keys = &key};
+  const nrg_chains chains = {
+      .rows = rows, .group_size = rows.count, .keys = &key};
   double log_mass = 0;
   nrg_anneal(engine, &chains, FREE_STAGES, &log_mass, NULL);
 }
@@ -164,7 +180,8 @@ static void remove_trees(annealer *a, int32_t num_trees) {
   for (int32_t t = a->engine->model->num_trees; t-- > num_trees;) {
     nrg_energies(a->engine, rows, nrg_trees(t, t + 1), a->gains);
     reweight(a, -1);
-    if (t == num_trees || nrg_effective_share(a->weights, rows.count) < uneven) {
+    if (t == num_trees ||
+        nrg_effective_share(a->weights, rows.count) < uneven) {
       move(a, nrg_up_to(a->engine, t), true);
     }
   }
@@ -191,13 +208,16 @@ static void change_heat(annealer *a, nrg_parts parts, double temperature) {
     const bool arrives = fabs(wanted) <= most || stage == MAX_HEAT_STAGES;
     const double change = arrives ? wanted : copysign(most, wanted);
     reweight(a, change);
-    nrg_engine_heat(engine, arrives ? temperature : engine->temperature / (1 + change));
+    nrg_engine_heat(engine,
+                    arrives ? temperature : engine->temperature / (1 + change));
     move(a, parts, true);
   }
 }
 
-void nrg_carry(nrg_engine *engine, nrg_rows rows, int32_t num_trees, double temperature, uint64_t key) {
-  const nrg_chains chains = {.rows = rows, .group_size = rows.count, .keys = &key};
+void nrg_carry(nrg_engine *engine, nrg_rows rows, int32_t num_trees,
+               double temperature, uint64_t key) {
+  const nrg_chains chains = {
+      .rows = rows, .group_size = rows.count, .keys = &key};
   double log_mass = 0;
   annealer a = annealer_new(engine, &chains, &log_mass);
   remove_trees(&a, num_trees);

@@ -26,6 +26,7 @@ void nrg_anneal_rows(nrg_engine *engine, nrg_rows rows, uint64_t key);
 
 // Turns free draws of the engine's model into draws of its first `num_trees`
 // trees at another temperature, at which it leaves the engine.
-void nrg_carry(nrg_engine *engine, nrg_rows rows, int32_t num_trees, double temperature, uint64_t key);
+void nrg_carry(nrg_engine *engine, nrg_rows rows, int32_t num_trees,
+               double temperature, uint64_t key);
 
 #endif

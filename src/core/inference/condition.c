@@ -34,7 +34,9 @@ typedef struct {
   bool has_copies[MOST_ISLANDS];
 } islands;
 
-nrg_conditioner *nrg_conditioner_new(nrg_engine *engine, nrg_rows starts, size_t num_islands, size_t wanted, int32_t num_stages) {
+nrg_conditioner *nrg_conditioner_new(nrg_engine *engine, nrg_rows starts,
+                                     size_t num_islands, size_t wanted,
+                                     int32_t num_stages) {
   nrg_context *context = engine->context;
   const size_t num_threads = (size_t)context->num_threads;
   const size_t num_variables = (size_t)starts.num_variables;
@@ -46,7 +48,8 @@ nrg_conditioner *nrg_conditioner_new(nrg_engine *engine, nrg_rows starts, size_t
       .wanted = wanted,
       .stride = (int32_t)nrg_ceil_div(num_variables, (size_t)num_stages),
       .sieves = nrg_alloc(context, num_threads, sizeof(nrg_sieve)),
-      .bounds = nrg_alloc(context, num_threads * MOST_ISLANDS, num_variables * sizeof(nrg_bounds))};
+      .bounds = nrg_alloc(context, num_threads * MOST_ISLANDS,
+                          num_variables * sizeof(nrg_bounds))};
   for (size_t thread = 0; thread < num_threads; thread++) {
     c->sieves[thread] = nrg_sieve_new(context, &c->store);
   }
@@ -72,11 +75,16 @@ static void populate(islands *b, size_t island, const nrg_sieve *sieve) {
   const size_t offset = nrg_index(~c->chains->keys[at], 0, available * b->size);
   uint32_t picks[NRG_LANES];
   for (size_t i = 0; i < b->size; i++) {
-    picks[i] = sieve->kept[(offset + i * available) / b->size % available * num_groups + group];
+    picks[i] =
+        sieve
+            ->kept[(offset + i * available) / b->size % available * num_groups +
+                   group];
     b->weights[island * b->size + i] = 1;
   }
-  nrg_gather(nrg_window(c->chains->rows, at * b->size, b->size), c->store.rows, picks);
-  memcpy(bounds_of(b, island), sieve->bounds, (size_t)c->store.grid->num_variables * sizeof(nrg_bounds));
+  nrg_gather(nrg_window(c->chains->rows, at * b->size, b->size), c->store.rows,
+             picks);
+  memcpy(bounds_of(b, island), sieve->bounds,
+         (size_t)c->store.grid->num_variables * sizeof(nrg_bounds));
   const double share = (double)sieve->count / (double)c->store.rows.count;
   c->log_masses[at] = log(share);
   c->errors[at] = sqrt((1 - share) / (double)sieve->count);
@@ -84,13 +92,17 @@ static void populate(islands *b, size_t island, const nrg_sieve *sieve) {
 }
 
 static bool is_pending(const islands *b, size_t island, int32_t variable) {
-  const int32_t code = nrg_code(b->c->chains->query, b->c->chains->query_rows[b->first + island], variable);
+  const int32_t code =
+      nrg_code(b->c->chains->query, b->c->chains->query_rows[b->first + island],
+               variable);
   const nrg_bounds *bounds = bounds_of(b, island) + variable;
-  return code >= 0 ? nrg_interval_size(bounds->bins) > 1 : code != NRG_FREE && !bounds->weighted;
+  return code >= 0 ? nrg_interval_size(bounds->bins) > 1
+                   : code != NRG_FREE && !bounds->weighted;
 }
 
 static bool is_settled(const islands *b, size_t island, int32_t from) {
-  for (int32_t variable = from; variable < b->lanes.rows.num_variables; variable++) {
+  for (int32_t variable = from; variable < b->lanes.rows.num_variables;
+       variable++) {
     if (is_pending(b, island, variable)) {
       return false;
     }
@@ -105,15 +117,22 @@ static void rest(islands *b, size_t island, bool rests) {
 static void even_out(islands *b, size_t island, uint64_t label) {
   uint32_t picks[NRG_LANES];
   uint16_t spare[NRG_LANES];
-  const nrg_sample sample = {nrg_window(b->lanes.rows, island * b->size, b->size), b->weights + island * b->size};
-  nrg_even_out(sample, nrg_key(~b->c->chains->keys[b->first + island], label + 1), picks, spare);
+  const nrg_sample sample = {
+      nrg_window(b->lanes.rows, island * b->size, b->size),
+      b->weights + island * b->size};
+  nrg_even_out(sample,
+               nrg_key(~b->c->chains->keys[b->first + island], label + 1),
+               picks, spare);
 }
 
 // Resamples and sweeps the islands that need it and have cells left to set.
 static void refresh(islands *b, int32_t variable) {
   bool any = false;
   for (size_t island = 0; island < b->count; island++) {
-    const bool moves = (b->has_copies[island] || nrg_effective_share(b->weights + island * b->size, b->size) < 0.5) && !is_settled(b, island, variable);
+    const bool moves =
+        (b->has_copies[island] ||
+         nrg_effective_share(b->weights + island * b->size, b->size) < 0.5) &&
+        !is_settled(b, island, variable);
     if (moves) {
       even_out(b, island, (uint64_t)variable);
     }
@@ -122,7 +141,8 @@ static void refresh(islands *b, int32_t variable) {
     any |= moves;
   }
   if (any) {
-    nrg_block_load(b->lanes.engine, b->lanes.block, b->lanes.rows, b->lanes.parts);
+    nrg_block_load(b->lanes.engine, b->lanes.block, b->lanes.rows,
+                   b->lanes.parts);
     nrg_lanes_sweep(&b->lanes, 2 * (uint64_t)variable);
   }
 }
@@ -131,24 +151,32 @@ static void refresh(islands *b, int32_t variable) {
 static double log_chance(const islands *b, size_t lane, int32_t variable) {
   const nrg_lanes *l = &b->lanes;
   const nrg_interval bins = l->bounds[lane][variable].bins;
-  const uint32_t *energy = l->block->energy + (size_t)bins.low * NRG_STRIDE + lane;
+  const uint32_t *energy =
+      l->block->energy + (size_t)bins.low * NRG_STRIDE + lane;
   const int32_t code = nrg_code(l->query, l->query_rows[lane], variable);
   const int32_t size = bins.high - bins.low;
-  const double part = code >= 0 ? nrg_energy_at(l->block, code, lane) * l->engine->nats_per_unit
-                : nrg_softmax(l->engine, energy, NRG_STRIDE, size, nrg_restriction(l->query, l->query_rows[lane], variable), b->chances);
-  return part - nrg_softmax(l->engine, energy, NRG_STRIDE, size, NULL, b->chances);
+  const double part =
+      code >= 0 ? nrg_energy_at(l->block, code, lane) * l->engine->nats_per_unit
+                : nrg_softmax(
+                      l->engine, energy, NRG_STRIDE, size,
+                      nrg_restriction(l->query, l->query_rows[lane], variable),
+                      b->chances);
+  return part -
+         nrg_softmax(l->engine, energy, NRG_STRIDE, size, NULL, b->chances);
 }
 
 // Weights an island by the block's profiles, and binds it to its query's cell.
 // True if that cell is a restriction, within which it has yet to be drawn.
 static bool bind(islands *b, size_t island, int32_t variable) {
   const size_t first = island * b->size;
-  const int32_t code = nrg_code(b->lanes.query, b->lanes.query_rows[first], variable);
+  const int32_t code =
+      nrg_code(b->lanes.query, b->lanes.query_rows[first], variable);
   double gains[NRG_LANES];
   for (size_t i = 0; i < b->size; i++) {
     gains[i] = log_chance(b, first + i, variable);
   }
-  b->c->log_masses[b->first + island] += nrg_tilt(b->weights + first, gains, 1, b->size);
+  b->c->log_masses[b->first + island] +=
+      nrg_tilt(b->weights + first, gains, 1, b->size);
   nrg_bounds *bounds = bounds_of(b, island) + variable;
   bounds->weighted = true;
   for (size_t i = 0; code >= 0 && i < b->size; i++) {
@@ -175,7 +203,8 @@ static void set_variable(islands *b, int32_t variable) {
   l->block->slots[0] = active;
   nrg_block_profile(l->engine, l->block, variable, l->parts);
   for (size_t island = 0; island < b->count; island++) {
-    rest(b, island, !(is_pending(b, island, variable) && bind(b, island, variable)));
+    rest(b, island,
+         !(is_pending(b, island, variable) && bind(b, island, variable)));
   }
   nrg_block_slice(l->engine, l->block, l->rows, variable, l->parts);
   nrg_lanes_redraw(l, variable, 2 * (uint64_t)variable + 1);
@@ -186,7 +215,9 @@ static void populate_all(islands *b, nrg_sieve *sieve) {
   for (size_t island = 0; island < b->count; island++) {
     const size_t at = b->first + island;
     if (island == 0 || at % c->num_islands == 0) {
-      nrg_sift(&c->store, c->chains->query, c->chains->query_rows[at], c->wanted, nrg_max_size(2 * count_groups(c), 6), c->row_keys[at], sieve);
+      nrg_sift(&c->store, c->chains->query, c->chains->query_rows[at],
+               c->wanted, nrg_max_size(2 * count_groups(c), 6), c->row_keys[at],
+               sieve);
     }
     populate(b, island, sieve);
   }
@@ -196,14 +227,18 @@ static void condition_task(void *data, size_t item, int32_t thread) {
   const nrg_conditioner *c = data;
   const int32_t num_variables = c->store.grid->num_variables;
   const size_t size = c->chains->group_size;
-  islands b = {.c = c,
-               .first = item * NRG_LANES / size,
-               .count = nrg_window(c->chains->rows, item * NRG_LANES, NRG_LANES).count / size,
-               .size = size,
-               .bounds = c->bounds + (size_t)thread * MOST_ISLANDS * (size_t)num_variables,
-               .chances = c->engine->scratch.chances[thread]};
+  islands b = {
+      .c = c,
+      .first = item * NRG_LANES / size,
+      .count =
+          nrg_window(c->chains->rows, item * NRG_LANES, NRG_LANES).count / size,
+      .size = size,
+      .bounds =
+          c->bounds + (size_t)thread * MOST_ISLANDS * (size_t)num_variables,
+      .chances = c->engine->scratch.chances[thread]};
   populate_all(&b, &c->sieves[thread]);
-  nrg_lanes_open(&b.lanes, c->engine, c->chains, nrg_whole(c->engine), item, thread);
+  nrg_lanes_open(&b.lanes, c->engine, c->chains, nrg_whole(c->engine), item,
+                 thread);
   for (size_t lane = 0; lane < b.lanes.rows.count; lane++) {
     b.lanes.bounds[lane] = bounds_of(&b, lane / size);
   }
@@ -218,10 +253,14 @@ static void condition_task(void *data, size_t item, int32_t thread) {
   }
 }
 
-void nrg_condition(nrg_conditioner *conditioner, const nrg_chains *chains, const uint64_t *row_keys, double *log_masses, double *errors) {
+void nrg_condition(nrg_conditioner *conditioner, const nrg_chains *chains,
+                   const uint64_t *row_keys, double *log_masses,
+                   double *errors) {
   conditioner->chains = chains;
   conditioner->row_keys = row_keys;
   conditioner->log_masses = log_masses;
   conditioner->errors = errors;
-  nrg_parallel(conditioner->engine->context, nrg_ceil_div(chains->rows.count, NRG_LANES), condition_task, conditioner);
+  nrg_parallel(conditioner->engine->context,
+               nrg_ceil_div(chains->rows.count, NRG_LANES), condition_task,
+               conditioner);
 }

@@ -60,7 +60,9 @@ static archipelago archipelago_new(nrg_engine *engine, const nrg_query *query,
       .errors = nrg_alloc(context, num_islands, sizeof(double)),
       .capacity = capacity};
   if (schedule->starts.count > 0) {
-    a.conditioner = nrg_conditioner_new(engine, schedule->starts, schedule->num_islands, schedule->num_wanted, schedule->num_stages);
+    a.conditioner =
+        nrg_conditioner_new(engine, schedule->starts, schedule->num_islands,
+                            schedule->num_wanted, schedule->num_stages);
   }
   a.chains = (nrg_chains){
       .rows = nrg_rows_new(context, num_islands * schedule->island_size,
@@ -96,9 +98,11 @@ static bool populate_next(archipelago *a, double *trace) {
   a->chains.rows.count =
       a->num_rows * schedule->num_islands * schedule->island_size;
   if (a->conditioner != NULL) {
-    nrg_condition(a->conditioner, &a->chains, a->row_keys, a->log_masses, a->errors);
+    nrg_condition(a->conditioner, &a->chains, a->row_keys, a->log_masses,
+                  a->errors);
   } else {
-    nrg_anneal(a->engine, &a->chains, schedule->num_stages, a->log_masses, trace);
+    nrg_anneal(a->engine, &a->chains, schedule->num_stages, a->log_masses,
+               trace);
   }
   return true;
 }
@@ -171,7 +175,8 @@ void nrg_estimate_chances(nrg_engine *engine, const nrg_query *query,
                                    (schedule->num_sweeps + 1))};
   nrg_engine_prepare(engine, target);
   while (populate_next(&a, NULL)) {
-    job.chances = chances + a.first_row * schedule->num_islands * (size_t)engine->model->grid.num_bins[target];
+    job.chances = chances + a.first_row * schedule->num_islands *
+                                (size_t)engine->model->grid.num_bins[target];
     for (int32_t sweep = 0; sweep <= schedule->num_sweeps; sweep++) {
       if (sweep > 0) {
         nrg_sweep(engine, &a.chains, nrg_whole(engine),

@@ -6,7 +6,8 @@
 #include "../kernel/engine.h"
 
 typedef struct {
-  nrg_rows starts; // stored samples to condition; with none, chains are annealed
+  nrg_rows
+      starts; // stored samples to condition; with none, chains are annealed
   size_t num_wanted;  // of those samples, for each query row
   size_t island_size; // from 8, and divides NRG_LANES
   size_t num_islands; // for each query row

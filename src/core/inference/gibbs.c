@@ -7,24 +7,30 @@
 // Far below any real energy, yet safe to subtract one from.
 enum { FORBIDDEN = -(1 << 30) };
 
-void nrg_lanes_open(nrg_lanes *lanes, const nrg_engine *engine, const nrg_chains *chains, nrg_parts parts, size_t item, int32_t thread) {
-  *lanes = (nrg_lanes){.engine = engine,
-                       .block = &engine->scratch.blocks[thread],
-                       .query = chains->query,
-                       .parts = parts,
-                       .rows = nrg_window(chains->rows, item * NRG_LANES, NRG_LANES)};
+void nrg_lanes_open(nrg_lanes *lanes, const nrg_engine *engine,
+                    const nrg_chains *chains, nrg_parts parts, size_t item,
+                    int32_t thread) {
+  *lanes = (nrg_lanes){
+      .engine = engine,
+      .block = &engine->scratch.blocks[thread],
+      .query = chains->query,
+      .parts = parts,
+      .rows = nrg_window(chains->rows, item * NRG_LANES, NRG_LANES)};
   for (size_t lane = 0; lane < lanes->rows.count; lane++) {
     const size_t chain = item * NRG_LANES + lane;
     const size_t group = chain / chains->group_size;
-    lanes->keys[lane] = nrg_key(chains->keys[group], chain % chains->group_size);
-    lanes->query_rows[lane] = chains->query == NULL ? 0 : chains->query_rows[group];
+    lanes->keys[lane] =
+        nrg_key(chains->keys[group], chain % chains->group_size);
+    lanes->query_rows[lane] =
+        chains->query == NULL ? 0 : chains->query_rows[group];
   }
   nrg_block_load(engine, lanes->block, lanes->rows, parts);
 }
 
 static bool may_move(const nrg_lanes *l, size_t lane, int32_t variable) {
   if (l->bounds[lane] != NULL) {
-    return !l->rests[lane] && nrg_interval_size(l->bounds[lane][variable].bins) > 1;
+    return !l->rests[lane] &&
+           nrg_interval_size(l->bounds[lane][variable].bins) > 1;
   }
   return nrg_code(l->query, l->query_rows[lane], variable) < 0;
 }
@@ -46,12 +52,14 @@ static bool activate(const nrg_lanes *l, int32_t variable) {
   return any;
 }
 
-static void weigh_bins(const nrg_engine *engine, uint32_t *energy, int32_t num_bins, const double *weights) {
+static void weigh_bins(const nrg_engine *engine, uint32_t *energy,
+                       int32_t num_bins, const double *weights) {
   for (int32_t bin = 0; bin < num_bins; bin++, energy += NRG_STRIDE) {
     if (weights[bin] == 0) {
       *energy = (uint32_t)FORBIDDEN;
     } else if (weights[bin] < 1) {
-      *energy -= (uint32_t)fmin(-log(weights[bin]) / engine->nats_per_unit, NRG_MAX_ENERGY);
+      *energy -= (uint32_t)fmin(-log(weights[bin]) / engine->nats_per_unit,
+                                NRG_MAX_ENERGY);
     }
   }
 }
@@ -64,7 +72,8 @@ static void forbid_bins(uint32_t *energy, int32_t low, int32_t high) {
 
 static void restrict_lane(const nrg_lanes *l, size_t lane, int32_t variable) {
   const int32_t num_bins = l->engine->model->grid.num_bins[variable];
-  const double *weights = nrg_restriction(l->query, l->query_rows[lane], variable);
+  const double *weights =
+      nrg_restriction(l->query, l->query_rows[lane], variable);
   const nrg_bounds *bounds = l->bounds[lane];
   uint32_t *energy = l->block->energy + lane;
   if (weights != NULL && (bounds == NULL || bounds[variable].weighted)) {
@@ -76,7 +85,8 @@ static void restrict_lane(const nrg_lanes *l, size_t lane, int32_t variable) {
   }
 }
 
-void nrg_lanes_redraw(const nrg_lanes *lanes, int32_t variable, uint64_t label) {
+void nrg_lanes_redraw(const nrg_lanes *lanes, int32_t variable,
+                      uint64_t label) {
   const nrg_engine *engine = lanes->engine;
   const nrg_block *block = lanes->block;
   const int32_t num_bins = engine->model->grid.num_bins[variable];
@@ -94,7 +104,8 @@ void nrg_lanes_redraw(const nrg_lanes *lanes, int32_t variable, uint64_t label) 
       restrict_lane(lanes, lane, variable);
     }
   }
-  engine->kernel->draw(block, num_bins, (float)(engine->nats_per_unit / log(2)), uniforms, drawn);
+  engine->kernel->draw(block, num_bins, (float)(engine->nats_per_unit / log(2)),
+                       uniforms, drawn);
   uint16_t *cells = nrg_variable(lanes->rows, variable);
   for (size_t lane = 0; lane < lanes->rows.count; lane++) {
     if (nrg_has_lane(block->slots, lane)) {
@@ -136,7 +147,8 @@ static bool is_ever_unknown(const nrg_chains *chains, int32_t variable) {
 
 void nrg_sweep(nrg_engine *engine, const nrg_chains *chains, nrg_parts parts,
                uint64_t label) {
-  for (int32_t variable = 0; variable < chains->rows.num_variables; variable++) {
+  for (int32_t variable = 0; variable < chains->rows.num_variables;
+       variable++) {
     if (is_ever_unknown(chains, variable)) {
       nrg_engine_prepare(engine, variable);
     }
@@ -148,7 +160,8 @@ void nrg_sweep(nrg_engine *engine, const nrg_chains *chains, nrg_parts parts,
 
 void nrg_sweep_rows(nrg_engine *engine, nrg_rows rows, int32_t num_sweeps,
                     uint64_t key) {
-  const nrg_chains chains = {.rows = rows, .group_size = rows.count, .keys = &key};
+  const nrg_chains chains = {
+      .rows = rows, .group_size = rows.count, .keys = &key};
   for (int32_t sweep = 0; sweep < num_sweeps; sweep++) {
     nrg_sweep(engine, &chains, nrg_whole(engine), (uint64_t)sweep);
   }

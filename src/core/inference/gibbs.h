@@ -22,8 +22,9 @@ typedef struct {
   bool weighted;
 } nrg_bounds;
 
-// One block of chains, loaded for the kernel. A lane with `bounds`, one for each
-// variable, obeys those in place of its query. A lane that `rests` stays put.
+// One block of chains, loaded for the kernel. A lane with `bounds`, one for
+// each variable, obeys those in place of its query. A lane that `rests` stays
+// put.
 typedef struct {
   const nrg_engine *engine;
   const nrg_block *block;
@@ -38,7 +39,9 @@ typedef struct {
 
 // These three are safe in a task, once the engine is prepared. Each use of the
 // same chains needs its own `label`.
-void nrg_lanes_open(nrg_lanes *lanes, const nrg_engine *engine, const nrg_chains *chains, nrg_parts parts, size_t item, int32_t thread);
+void nrg_lanes_open(nrg_lanes *lanes, const nrg_engine *engine,
+                    const nrg_chains *chains, nrg_parts parts, size_t item,
+                    int32_t thread);
 void nrg_lanes_redraw(const nrg_lanes *lanes, int32_t variable, uint64_t label);
 void nrg_lanes_sweep(const nrg_lanes *lanes, uint64_t label);
 

@@ -158,7 +158,8 @@ static void flush(cursor *c) {
       c->offsets[lane] += nrg_energy_at(block, 0, lane) * engine->nats_per_unit;
     }
     if (parts.pair_share > 0) {
-      nrg_add_pair_energy(engine, block, &engine->model->pair, cells, along, 1 / engine->temperature, c->offsets);
+      nrg_add_pair_energy(engine, block, &engine->model->pair, cells, along,
+                          1 / engine->temperature, c->offsets);
     }
   }
   // The lanes sit at bin 0 of the variable, where the trees add nothing to a
@@ -168,9 +169,11 @@ static void flush(cursor *c) {
   }
   for (size_t lane = 0; lane < c->num_lanes; lane++) {
     if (along < grid->num_variables) {
-      c->offsets[lane] += nrg_softmax(
-          engine, block->energy + lane, NRG_STRIDE, grid->num_bins[along],
-          nrg_restriction(c->job->query, c->rows[lane], along), chances) + parts.pair_share * block->shifts[lane] / engine->temperature;
+      c->offsets[lane] +=
+          nrg_softmax(
+              engine, block->energy + lane, NRG_STRIDE, grid->num_bins[along],
+              nrg_restriction(c->job->query, c->rows[lane], along), chances) +
+          parts.pair_share * block->shifts[lane] / engine->temperature;
     }
     if (target < grid->num_variables && target != along) {
       // Within a lane the target is certain.

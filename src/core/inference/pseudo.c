@@ -39,7 +39,7 @@ void nrg_pseudo_likelihood(nrg_engine *engine, nrg_sample sample,
   job.sums = nrg_alloc(engine->context, job.num_blocks,
                        (size_t)num_variables * sizeof(double));
   nrg_engine_prepare_all(engine);
-nrg_parallel(engine->context, job.num_blocks, pseudo_task, &job);
+  nrg_parallel(engine->context, job.num_blocks, pseudo_task, &job);
   const double total = nrg_sum(sample.weights, sample.rows.count);
   for (int32_t variable = 0; variable < num_variables; variable++) {
     scores[variable] =

@@ -8,8 +8,10 @@
 static const double reaches[] = {1, 0.25, 0.1, 0.04, 0.015, 0};
 
 static bool *find_tied(nrg_context *context, const nrg_model *model) {
-  bool *is_tied = nrg_alloc(context, (size_t)model->grid.num_variables, sizeof(bool));
-  for (const nrg_tree *tree = model->trees; tree < model->trees + model->num_sharp; tree++) {
+  bool *is_tied =
+      nrg_alloc(context, (size_t)model->grid.num_variables, sizeof(bool));
+  for (const nrg_tree *tree = model->trees;
+       tree < model->trees + model->num_sharp; tree++) {
     for (int32_t node = 0; node < tree->num_nodes; node++) {
       if (tree->variable[node] != NRG_LEAF) {
         is_tied[tree->variable[node]] = true;
@@ -19,9 +21,11 @@ static bool *find_tied(nrg_context *context, const nrg_model *model) {
   return is_tied;
 }
 
-nrg_store nrg_store_new(nrg_context *context, const nrg_model *model, nrg_rows rows) {
+nrg_store nrg_store_new(nrg_context *context, const nrg_model *model,
+                        nrg_rows rows) {
   const nrg_grid *grid = &model->grid;
-  double *below = nrg_alloc(context, (size_t)grid->first_bin[grid->num_variables], sizeof(double));
+  double *below = nrg_alloc(
+      context, (size_t)grid->first_bin[grid->num_variables], sizeof(double));
   for (int32_t variable = 0; variable < grid->num_variables; variable++) {
     double *shares = below + grid->first_bin[variable];
     for (size_t row = 0; row < rows.count; row++) {
@@ -46,20 +50,25 @@ nrg_sieve nrg_sieve_new(nrg_context *context, const nrg_store *store) {
       .order = nrg_alloc(context, num_variables, sizeof(nrg_ranked))};
 }
 
-static double share_in(const nrg_store *store, int32_t variable, int32_t low, int32_t high) {
+static double share_in(const nrg_store *store, int32_t variable, int32_t low,
+                       int32_t high) {
   const double *below = store->below + store->grid->first_bin[variable];
-  return (high == store->grid->num_bins[variable] ? 1 : below[high]) - below[low];
+  return (high == store->grid->num_bins[variable] ? 1 : below[high]) -
+         below[low];
 }
 
 // The bins within reach of one, with no wall between.
-static nrg_interval around(const nrg_store *store, int32_t variable, int32_t bin, double reach) {
+static nrg_interval around(const nrg_store *store, int32_t variable,
+                           int32_t bin, double reach) {
   const nrg_grid *grid = store->grid;
   const int32_t *walls = grid->walls + grid->first_bin[variable];
   nrg_interval bins = {bin, bin + 1};
-  while (bins.low > 0 && !walls[bins.low - 1] && share_in(store, variable, bins.low - 1, bin) <= reach) {
+  while (bins.low > 0 && !walls[bins.low - 1] &&
+         share_in(store, variable, bins.low - 1, bin) <= reach) {
     bins.low--;
   }
-  while (bins.high < grid->num_bins[variable] && !walls[bins.high - 1] && share_in(store, variable, bin + 1, bins.high + 1) <= reach) {
+  while (bins.high < grid->num_bins[variable] && !walls[bins.high - 1] &&
+         share_in(store, variable, bin + 1, bins.high + 1) <= reach) {
     bins.high++;
   }
   return bins;
@@ -68,13 +77,16 @@ static nrg_interval around(const nrg_store *store, int32_t variable, int32_t bin
 static int compare_ranked(const void *a, const void *b) {
   const nrg_ranked *x = a;
   const nrg_ranked *y = b;
-  return x->share != y->share ? (x->share > y->share) - (x->share < y->share) : x->variable - y->variable;
+  return x->share != y->share ? (x->share > y->share) - (x->share < y->share)
+                              : x->variable - y->variable;
 }
 
 // Lists the variables of which anything is known, rarest first.
-static size_t rank_known(const nrg_store *store, const nrg_query *query, size_t row, nrg_ranked *order) {
+static size_t rank_known(const nrg_store *store, const nrg_query *query,
+                         size_t row, nrg_ranked *order) {
   size_t count = 0;
-  for (int32_t variable = 0; variable < store->grid->num_variables; variable++) {
+  for (int32_t variable = 0; variable < store->grid->num_variables;
+       variable++) {
     const int32_t code = nrg_code(query, row, variable);
     const double *weights = nrg_restriction(query, row, variable);
     double share = 0;
@@ -82,7 +94,8 @@ static size_t rank_known(const nrg_store *store, const nrg_query *query, size_t 
       const nrg_interval bins = around(store, variable, code, reaches[0]);
       share = share_in(store, variable, bins.low, bins.high);
     }
-    for (int32_t bin = 0; weights != NULL && bin < store->grid->num_bins[variable]; bin++) {
+    for (int32_t bin = 0;
+         weights != NULL && bin < store->grid->num_bins[variable]; bin++) {
       share += weights[bin] * share_in(store, variable, bin, bin + 1);
     }
     if (code != NRG_FREE) {
@@ -104,7 +117,8 @@ static bool accept(nrg_sieve *sieve, size_t count, size_t needed) {
   return true;
 }
 
-static void try_bins(nrg_sieve *sieve, const uint16_t *cells, nrg_interval bins, size_t needed, nrg_bounds *bounds) {
+static void try_bins(nrg_sieve *sieve, const uint16_t *cells, nrg_interval bins,
+                     size_t needed, nrg_bounds *bounds) {
   const size_t size = nrg_interval_size(bins);
   if (size >= nrg_interval_size(bounds->bins)) {
     return;
@@ -119,24 +133,29 @@ static void try_bins(nrg_sieve *sieve, const uint16_t *cells, nrg_interval bins,
   }
 }
 
-static bool try_weights(nrg_sieve *sieve, const uint16_t *cells, const double *weights, size_t needed, uint64_t key) {
+static bool try_weights(nrg_sieve *sieve, const uint16_t *cells,
+                        const double *weights, size_t needed, uint64_t key) {
   size_t count = 0;
   for (size_t i = 0; i < sieve->count; i++) {
     const double weight = weights[cells[sieve->kept[i]]];
     sieve->spare[count] = sieve->kept[i];
-    count += weight == 1 || (weight > 0 && nrg_uniform(key, sieve->kept[i]) < weight);
+    count += weight == 1 ||
+             (weight > 0 && nrg_uniform(key, sieve->kept[i]) < weight);
   }
   return accept(sieve, count, needed);
 }
 
-void nrg_sift(const nrg_store *store, const nrg_query *query, size_t row, size_t wanted, size_t fewest, uint64_t key, nrg_sieve *sieve) {
+void nrg_sift(const nrg_store *store, const nrg_query *query, size_t row,
+              size_t wanted, size_t fewest, uint64_t key, nrg_sieve *sieve) {
   const size_t num_known = rank_known(store, query, row, sieve->order);
   sieve->count = store->rows.count;
   for (size_t i = 0; i < sieve->count; i++) {
     sieve->kept[i] = (uint32_t)i;
   }
-  for (int32_t variable = 0; variable < store->grid->num_variables; variable++) {
-    sieve->bounds[variable] = (nrg_bounds){.bins.high = store->grid->num_bins[variable]};
+  for (int32_t variable = 0; variable < store->grid->num_variables;
+       variable++) {
+    sieve->bounds[variable] =
+        (nrg_bounds){.bins.high = store->grid->num_bins[variable]};
   }
   for (size_t pass = 0; pass < sizeof reaches / sizeof *reaches; pass++) {
     for (size_t i = 0; i < num_known; i++) {
@@ -144,11 +163,18 @@ void nrg_sift(const nrg_store *store, const nrg_query *query, size_t row, size_t
       const int32_t code = nrg_code(query, row, variable);
       const uint16_t *cells = nrg_variable(store->rows, variable);
       nrg_bounds *bounds = &sieve->bounds[variable];
-      const size_t needed = pass > 0 ? wanted : i == 0 ? fewest : store->is_tied[variable] ? nrg_max_size(wanted / 4, fewest) : wanted;
+      const size_t needed = pass > 0 ? wanted
+                            : i == 0 ? fewest
+                            : store->is_tied[variable]
+                                ? nrg_max_size(wanted / 4, fewest)
+                                : wanted;
       if (code >= 0) {
-        try_bins(sieve, cells, around(store, variable, code, reaches[pass]), needed, bounds);
+        try_bins(sieve, cells, around(store, variable, code, reaches[pass]),
+                 needed, bounds);
       } else if (pass == 0) {
-        bounds->weighted = try_weights(sieve, cells, nrg_restriction(query, row, variable), needed, nrg_key(key, (uint64_t)variable));
+        bounds->weighted =
+            try_weights(sieve, cells, nrg_restriction(query, row, variable),
+                        needed, nrg_key(key, (uint64_t)variable));
       }
     }
   }

@@ -11,11 +11,13 @@
 typedef struct {
   const nrg_grid *grid;
   nrg_rows rows;
-  double *below; // for each bin, the share of rows in its variable's earlier bins
+  double
+      *below; // for each bin, the share of rows in its variable's earlier bins
   bool *is_tied; // for each variable: whether a sharp tree splits on it
 } nrg_store;
 
-nrg_store nrg_store_new(nrg_context *context, const nrg_model *model, nrg_rows rows);
+nrg_store nrg_store_new(nrg_context *context, const nrg_model *model,
+                        nrg_rows rows);
 
 typedef struct {
   double share;
@@ -35,6 +37,7 @@ nrg_sieve nrg_sieve_new(nrg_context *context, const nrg_store *store);
 
 // Narrows the bounds for as long as `wanted` rows are left. Where weights could
 // not stand in for a match, it settles for `fewest`. Safe in a task.
-void nrg_sift(const nrg_store *store, const nrg_query *query, size_t row, size_t wanted, size_t fewest, uint64_t key, nrg_sieve *sieve);
+void nrg_sift(const nrg_store *store, const nrg_query *query, size_t row,
+              size_t wanted, size_t fewest, uint64_t key, nrg_sieve *sieve);
 
 #endif

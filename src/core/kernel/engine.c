@@ -6,7 +6,8 @@
 #include "pair.h"
 
 const nrg_kernel *nrg_choose_kernel(const nrg_context *context) {
-  const nrg_kernel *kernels[] = {nrg_portable_kernel(), nrg_avx2_kernel(), nrg_avx512_kernel()};
+  const nrg_kernel *kernels[] = {nrg_portable_kernel(), nrg_avx2_kernel(),
+                                 nrg_avx512_kernel()};
   size_t best = context->best_kernel;
   while (kernels[best] == NULL) {
     best--;
@@ -31,7 +32,8 @@ static nrg_block new_block(nrg_context *context, const nrg_model *model) {
       .queue = nrg_alloc(context, 1, sizeof(nrg_queue)),
       .features = nrg_alloc(context, num_lines, NRG_STRIDE * sizeof(float)),
       .fields = nrg_alloc(context, num_lines, NRG_STRIDE * sizeof(float)),
-      .terms = nrg_alloc(context, (size_t)model->grid.max_bins, NRG_TILE * sizeof(float)),
+      .terms = nrg_alloc(context, (size_t)model->grid.max_bins,
+                         NRG_TILE * sizeof(float)),
       .shifts = nrg_alloc(context, NRG_LANES, sizeof(float))};
 }
 
@@ -150,7 +152,8 @@ void nrg_engine_prepare(nrg_engine *engine, int32_t variable) {
 }
 
 void nrg_engine_prepare_all(nrg_engine *engine) {
-  for (int32_t variable = 0; variable < engine->model->grid.num_variables; variable++) {
+  for (int32_t variable = 0; variable < engine->model->grid.num_variables;
+       variable++) {
     nrg_engine_prepare(engine, variable);
   }
 }
@@ -272,11 +275,14 @@ static void energy_task(void *data, size_t item, int32_t thread) {
   }
   for (int32_t v = 0; job->parts.has_base && v < rows.num_variables; v++) {
     for (size_t lane = 0; lane < rows.count; lane++) {
-      energies[lane] += grid->base[grid->first_bin[v] + nrg_variable(rows, v)[lane]] * engine->nats_per_unit;
+      energies[lane] +=
+          grid->base[grid->first_bin[v] + nrg_variable(rows, v)[lane]] *
+          engine->nats_per_unit;
     }
   }
   if (job->parts.pair_share > 0) {
-    nrg_add_pair_energy(engine, block, &engine->model->pair, rows, -1, job->parts.pair_share / engine->temperature, energies);
+    nrg_add_pair_energy(engine, block, &engine->model->pair, rows, -1,
+                        job->parts.pair_share / engine->temperature, energies);
   }
 }
 

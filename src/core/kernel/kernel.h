@@ -64,11 +64,12 @@ typedef struct {
   void (*draw)(const nrg_block *block, int32_t num_bins, float scale,
                const float *uniforms, int32_t *bins);
   // The product of `left`, of `height` by `depth`, and `right`, of `depth` by
-  // `width`. The width, and the strides of `right` and `out`, are whole tiles or
-  // NRG_STRIDE.
+  // `width`. The width, and the strides of `right` and `out`, are whole tiles
+  // or NRG_STRIDE.
   void (*multiply)(nrg_matrix out, nrg_matrix left, nrg_matrix right,
                    size_t height, size_t depth, size_t width);
-  // Adds the curve, weighted by the block's fields, to the first lanes' energies.
+  // Adds the curve, weighted by the block's fields, to the first lanes'
+  // energies.
   void (*add_curve)(const nrg_block *block, const nrg_curve *curve,
                     size_t width);
 } nrg_kernel;

@@ -8,7 +8,9 @@
 #define VECTOR_BYTES 64
 #define KERNEL_NAME "avx512"
 #define SPARSE_PASSES 0
-#define TARGET __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,bmi,bmi2,popcnt")))
+#define TARGET                                                                 \
+  __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,bmi,bmi2,"         \
+                        "popcnt")))
 #define ADD_WORD add_masked
 #define ROUNDED unfused
 
@@ -23,7 +25,9 @@ TARGET static inline void add_masked(uint32_t *energy, uint64_t word,
 #pragma GCC unroll 4
   for (size_t lane = 0; lane < 64; lane += 16) {
     const __m512i old = _mm512_load_si512(energy + lane);
-    _mm512_store_si512(energy + lane, _mm512_mask_add_epi32(old, (__mmask16)(word >> lane), old, values));
+    _mm512_store_si512(
+        energy + lane,
+        _mm512_mask_add_epi32(old, (__mmask16)(word >> lane), old, values));
   }
 }
 
@@ -43,9 +47,10 @@ TARGET static inline size_t enqueue(nrg_queue *queue, size_t count,
 #include "kernel_body.h"
 
 const nrg_kernel *nrg_avx512_kernel(void) {
-  const bool supported =
-      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
-      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("bmi2");
+  const bool supported = __builtin_cpu_supports("avx512vl") &&
+                         __builtin_cpu_supports("avx512bw") &&
+                         __builtin_cpu_supports("avx512dq") &&
+                         __builtin_cpu_supports("bmi2");
   return supported ? &kernel : NULL;
 }
 

@@ -70,7 +70,8 @@ TARGET static void combine(nrg_mask *tests, const nrg_term *terms,
   for (size_t v = 0; v < MASK_VECTORS; v++) {
     bits set = {0};
     for (const nrg_term *term = terms; term < terms + num_terms; term++) {
-      set = (set & (uint32_t)term->continues) | ((bits *)&tests[term->subset])[v];
+      set =
+          (set & (uint32_t)term->continues) | ((bits *)&tests[term->subset])[v];
       ((bits *)&tests[term->test])[v] = set;
     }
   }
@@ -208,8 +209,9 @@ TARGET static inline floats power_of_two(floats x) {
   const floats f = x - (shifted - rounder);
   const floats square = f * f;
   const floats power =
-(1.0F + ROUNDED(f * 0.69312420F)) +
-      ROUNDED(square * ((0.24022349F + ROUNDED(f * 0.05590643F)) + ROUNDED(square * 0.00966636F)));
+      (1.0F + ROUNDED(f * 0.69312420F)) +
+      ROUNDED(square * ((0.24022349F + ROUNDED(f * 0.05590643F)) +
+                        ROUNDED(square * 0.00966636F)));
   return (floats)(((uints)power + ((uints)shifted << 23)) &
                   (uints)(x > -100.0F));
 }
@@ -233,8 +235,8 @@ TARGET static inline void draw_group(ints *energy, size_t end, float scale,
   for (size_t at = 0; at < end; at += STRIDE_VECTORS) {
 #pragma GCC unroll 8
     for (size_t v = 0; v < GROUP_VECTORS; v++) {
-      total[v] += power_of_two(
-ROUNDED(__builtin_convertvector(energy[at + v] - top[v], floats) * scale));
+      total[v] += power_of_two(ROUNDED(
+          __builtin_convertvector(energy[at + v] - top[v], floats) * scale));
       energy[at + v] = (ints)total[v];
     }
   }
@@ -269,4 +271,6 @@ static const nrg_kernel kernel = {.name = KERNEL_NAME,
                                   .combine = combine,
                                   .run = run,
                                   .integrate = integrate,
-                                  .draw = draw, .multiply = multiply, .add_curve = add_curve};
+                                  .draw = draw,
+                                  .multiply = multiply,
+                                  .add_curve = add_curve};

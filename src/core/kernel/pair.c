@@ -20,7 +20,8 @@ static void find_fields(const nrg_engine *engine, const nrg_block *block,
   const int32_t *first = engine->model->features.first + variable;
   engine->kernel->multiply(
       (nrg_matrix){block->fields, NRG_STRIDE},
-      (nrg_matrix){pair->weights + (size_t)first[0] * pair->stride, pair->stride},
+      (nrg_matrix){pair->weights + (size_t)first[0] * pair->stride,
+                   pair->stride},
       (nrg_matrix){block->features, NRG_STRIDE}, (size_t)(first[1] - first[0]),
       (size_t)depth, width);
 }
@@ -40,13 +41,14 @@ void nrg_add_pair_profile(const nrg_engine *engine, const nrg_block *block,
   const nrg_model *model = engine->model;
   const int32_t *first = model->features.first + variable;
   const size_t width = active_width(block);
-  const nrg_curve curve = {
-      .own = model->pair.own + model->grid.first_bin[variable],
-      .values = nrg_feature(model, variable, first[0]),
-      .num_bins = (size_t)model->grid.num_bins[variable],
-      .num_features = (size_t)(first[1] - first[0]),
-      .units_per_nat = (float)(share * NRG_UNITS_PER_NAT)};
-  find_fields(engine, block, &model->pair, variable, model->features.count, width);
+  const nrg_curve curve = {.own = model->pair.own +
+                                  model->grid.first_bin[variable],
+                           .values = nrg_feature(model, variable, first[0]),
+                           .num_bins = (size_t)model->grid.num_bins[variable],
+                           .num_features = (size_t)(first[1] - first[0]),
+                           .units_per_nat = (float)(share * NRG_UNITS_PER_NAT)};
+  find_fields(engine, block, &model->pair, variable, model->features.count,
+              width);
   engine->kernel->add_curve(block, &curve, width);
 }
 

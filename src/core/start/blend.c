@@ -27,11 +27,15 @@ double nrg_try_blend(const nrg_blender *blender, const double *blend) {
       gain -= blend[d] * blender->penalty[d][e] * blend[e] / 2;
     }
   }
-  return gain - top - log(nrg_sum(blender->weights, blender->count) / (double)blender->count);
+  return gain - top -
+         log(nrg_sum(blender->weights, blender->count) /
+             (double)blender->count);
 }
 
-// Newton's equations at the blend last tried, with the gradient in the last column.
-static void find_equations(const nrg_blender *b, const double *blend, double system[SIZE][SIZE + 1]) {
+// Newton's equations at the blend last tried, with the gradient in the last
+// column.
+static void find_equations(const nrg_blender *b, const double *blend,
+                           double system[SIZE][SIZE + 1]) {
   const double total = nrg_sum(b->weights, b->count);
   double means[SIZE] = {0};
   for (size_t d = 0; d < SIZE; d++) {
@@ -46,7 +50,8 @@ static void find_equations(const nrg_blender *b, const double *blend, double sys
     for (size_t e = 0; e <= d; e++) {
       double sum = 0;
       for (size_t i = 0; i < b->count; i++) {
-        sum += b->weights[i] * (b->energies[d][i] - means[d]) * (b->energies[e][i] - means[e]);
+        sum += b->weights[i] * (b->energies[d][i] - means[d]) *
+               (b->energies[e][i] - means[e]);
       }
       system[d][e] = system[e][d] = sum / total + b->penalty[d][e];
     }
@@ -58,7 +63,8 @@ static void find_equations(const nrg_blender *b, const double *blend, double sys
 static void solve(double system[SIZE][SIZE + 1], double *step) {
   for (size_t pivot = 0; pivot < SIZE; pivot++) {
     for (size_t row = 0; row < SIZE; row++) {
-      const double factor = row == pivot ? 0 : system[row][pivot] / system[pivot][pivot];
+      const double factor =
+          row == pivot ? 0 : system[row][pivot] / system[pivot][pivot];
       for (size_t column = 0; column <= SIZE; column++) {
         system[row][column] -= factor * system[pivot][column];
       }
@@ -94,11 +100,13 @@ bool nrg_best_blend(const nrg_blender *blender, double *blend) {
       for (size_t d = 0; d < SIZE; d++) {
         tried[d] = blend[d] + pow(0.7, cuts) * step[d];
       }
-      const double gain = is_moderate(tried) ? nrg_try_blend(blender, tried) : -INFINITY;
+      const double gain =
+          is_moderate(tried) ? nrg_try_blend(blender, tried) : -INFINITY;
       if (!(gain >= best)) {
         continue;
       }
-      if (nrg_effective_share(blender->weights, blender->count) >= min_effective_share) {
+      if (nrg_effective_share(blender->weights, blender->count) >=
+          min_effective_share) {
         memcpy(blend, tried, sizeof tried);
         best = gain;
         break;

@@ -1,5 +1,5 @@
-// The best blend of a few directions in which the energy could change, judged by
-// reweighting a pool of the model's samples.
+// The best blend of a few directions in which the energy could change, judged
+// by reweighting a pool of the model's samples.
 #ifndef NRG_BLEND_H
 #define NRG_BLEND_H
 

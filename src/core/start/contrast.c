@@ -33,22 +33,27 @@ static double half_g(const double *left, const double *totals, double bar) {
   if (!(variance > 1e-12) || excess * excess <= bar * variance) {
     return 0;
   }
-  return deviance(left[0], share * totals[0]) + deviance(left[1], share * totals[1]) +
-         deviance(totals[0] - left[0], (1 - share) * totals[0]) + deviance(totals[1] - left[1], (1 - share) * totals[1]);
+  return deviance(left[0], share * totals[0]) +
+         deviance(left[1], share * totals[1]) +
+         deviance(totals[0] - left[0], (1 - share) * totals[0]) +
+         deviance(totals[1] - left[1], (1 - share) * totals[1]);
 }
 
 static bool is_stark(const double *left, const double *totals) {
-  const double odds = (left[0] + 0.1) * (totals[1] - left[1] + 0.1) / ((left[1] + 0.1) * (totals[0] - left[0] + 0.1));
+  const double odds = (left[0] + 0.1) * (totals[1] - left[1] + 0.1) /
+                      ((left[1] + 0.1) * (totals[0] - left[0] + 0.1));
   return fabs(log(odds)) >= min_log_odds_ratio;
 }
 
 static int compare_levels(const void *a, const void *b) {
   const nrg_level *x = a;
   const nrg_level *y = b;
-  return x->rank != y->rank ? (x->rank > y->rank) - (x->rank < y->rank) : x->bin - y->bin;
+  return x->rank != y->rank ? (x->rank > y->rank) - (x->rank < y->rank)
+                            : x->bin - y->bin;
 }
 
-static scan start_scan(const nrg_contraster *c, int32_t variable, const nrg_cut *fixed) {
+static scan start_scan(const nrg_contraster *c, int32_t variable,
+                       const nrg_cut *fixed) {
   scan s = {.c = c, .variable = variable, .fixed = fixed};
   for (int32_t bin = 0; bin < c->grid->num_bins[variable]; bin++) {
     const double *tally = c->tallies[bin];
@@ -71,7 +76,8 @@ static int32_t wall_after(const scan *s, size_t i) {
   if (!grid->ordered[s->variable]) {
     return 0;
   }
-  for (int32_t bin = s->c->levels[i].bin; bin < s->c->levels[i + 1].bin; bin++) {
+  for (int32_t bin = s->c->levels[i].bin; bin < s->c->levels[i + 1].bin;
+       bin++) {
     if (walls[bin]) {
       return bin;
     }
@@ -80,7 +86,9 @@ static int32_t wall_after(const scan *s, size_t i) {
 }
 
 static double cost_of(const scan *s) {
-  return s->c->grid->ordered[s->variable] ? 0.6 * log(fmax((double)s->count - 1, 1)) : 0.7 * fmax((double)s->count - 2, 0);
+  return s->c->grid->ordered[s->variable]
+             ? 0.6 * log(fmax((double)s->count - 1, 1))
+             : 0.7 * fmax((double)s->count - 2, 0);
 }
 
 // Cuts after level `last`. Levels with no rows go with the larger side.
@@ -93,7 +101,9 @@ static void place_cut(const scan *s, size_t last, nrg_cut *cut) {
   cut->cost = cost_of(s);
   memset(cut->left, 0, nrg_set_bytes(num_bins));
   if (c->grid->ordered[s->variable]) {
-    cut->threshold = wall >= 0 ? wall : (c->levels[last].bin + c->levels[last + 1].bin - 1) / 2;
+    cut->threshold =
+        wall >= 0 ? wall
+                  : (c->levels[last].bin + c->levels[last + 1].bin - 1) / 2;
     nrg_fill_set(cut->left, cut->threshold + 1);
     return;
   }
@@ -123,12 +133,15 @@ static double run_scan(const scan *s, nrg_cut *found, nrg_contrast *best) {
   for (size_t i = 0; i + 1 < s->count; i++) {
     left[0] += s->c->tallies[s->c->levels[i].bin][0];
     left[1] += s->c->tallies[s->c->levels[i].bin][1];
-    const double g = half_g(left, s->totals, fmin(most, best->evidence + costs));
+    const double g =
+        half_g(left, s->totals, fmin(most, best->evidence + costs));
     if (g > most) {
       most = g;
       strongest = i;
     }
-    if (g - costs > best->evidence && (s->fixed->at_wall || wall_after(s, i) >= 0) && is_stark(left, s->totals)) {
+    if (g - costs > best->evidence &&
+        (s->fixed->at_wall || wall_after(s, i) >= 0) &&
+        is_stark(left, s->totals)) {
       best->evidence = g - costs;
       starkest = i;
     }
@@ -148,16 +161,21 @@ static double run_scan(const scan *s, nrg_cut *found, nrg_contrast *best) {
 // Tallies a variable by one bit of each row's side.
 static void tally(const nrg_contraster *c, int32_t variable, uint32_t bit) {
   const uint16_t *cells = nrg_variable(c->data.rows, variable);
-  memset(c->tallies, 0, (size_t)c->grid->num_bins[variable] * sizeof *c->tallies);
+  memset(c->tallies, 0,
+         (size_t)c->grid->num_bins[variable] * sizeof *c->tallies);
   for (size_t i = 0; i < c->count; i++) {
-    c->tallies[cells[c->rows[i]]][c->sides[i] >> bit & 1] += c->data.weights[c->rows[i]];
+    c->tallies[cells[c->rows[i]]][c->sides[i] >> bit & 1] +=
+        c->data.weights[c->rows[i]];
   }
 }
 
-static void mark_sides(const nrg_contraster *c, const nrg_cut *cut, uint32_t bit) {
+static void mark_sides(const nrg_contraster *c, const nrg_cut *cut,
+                       uint32_t bit) {
   const uint16_t *cells = nrg_variable(c->data.rows, cut->variable);
   for (size_t i = 0; i < c->count; i++) {
-    c->sides[i] = (uint8_t)((c->sides[i] & ~(1U << bit)) | (uint32_t)nrg_in_set(cut->left, cells[c->rows[i]]) << bit);
+    c->sides[i] =
+        (uint8_t)((c->sides[i] & ~(1U << bit)) |
+                  (uint32_t)nrg_in_set(cut->left, cells[c->rows[i]]) << bit);
   }
 }
 
@@ -185,7 +203,8 @@ static size_t guess_cuts(const nrg_contraster *c, nrg_cut *guesses) {
   }
   size_t count = 0;
   for (size_t k = 0; k < NUM_GUESSES; k++) {
-    if (at[k] + 1 < s.count && (k < 1 || at[k] != at[0]) && (k < 2 || at[k] != at[1])) {
+    if (at[k] + 1 < s.count && (k < 1 || at[k] != at[0]) &&
+        (k < 2 || at[k] != at[1])) {
       place_cut(&s, at[k], &guesses[count]);
       mark_sides(c, &guesses[count], (uint32_t)count);
       count++;
@@ -195,7 +214,8 @@ static size_t guess_cuts(const nrg_contraster *c, nrg_cut *guesses) {
 }
 
 // Fixes each variable's cut in turn, and finds the other's best.
-static double alternate(const nrg_contraster *c, nrg_cut *cuts, double evidence, nrg_contrast *best) {
+static double alternate(const nrg_contraster *c, nrg_cut *cuts, double evidence,
+                        nrg_contrast *best) {
   const int32_t variables[2] = {cuts[0].variable, c->child};
   for (size_t turn = 0; turn < 5; turn++) {
     const size_t other = (turn + 1) % 2;
@@ -211,7 +231,9 @@ static double alternate(const nrg_contraster *c, nrg_cut *cuts, double evidence,
   return evidence;
 }
 
-void nrg_contrast_parents(const nrg_contraster *c, const int32_t *parents, size_t num_parents, nrg_contrast *best, double *strengths) {
+void nrg_contrast_parents(const nrg_contraster *c, const int32_t *parents,
+                          size_t num_parents, nrg_contrast *best,
+                          double *strengths) {
   nrg_cut guesses[NUM_GUESSES];
   nrg_cut cuts[2];
   const size_t num_guesses = guess_cuts(c, guesses);
@@ -235,14 +257,17 @@ void nrg_contrast_parents(const nrg_contraster *c, const int32_t *parents, size_
   }
 }
 
-void nrg_contrast_base(const nrg_contraster *c, const uint8_t *allowed, nrg_contrast *best) {
+void nrg_contrast_base(const nrg_contraster *c, const uint8_t *allowed,
+                       nrg_contrast *best) {
   static const nrg_cut none = {.variable = -1};
   const int32_t *base = c->grid->base + c->grid->first_bin[c->child];
   nrg_cut found;
   memset(c->sides, 0, c->count);
   tally(c, c->child, 0);
   for (int32_t bin = 0; bin < c->grid->num_bins[c->child]; bin++) {
-    c->tallies[bin][1] = nrg_in_set(allowed, bin) ? base_rows * exp(base[bin] / NRG_UNITS_PER_NAT) : 0;
+    c->tallies[bin][1] = nrg_in_set(allowed, bin)
+                             ? base_rows * exp(base[bin] / NRG_UNITS_PER_NAT)
+                             : 0;
   }
   const scan s = start_scan(c, c->child, &none);
   run_scan(&s, &found, best);

@@ -40,9 +40,12 @@ typedef struct {
 
 // Tries each of `parents`. `best` must start with the evidence to beat, and
 // `strengths`, if not NULL, gets each parent's best, stark or not.
-void nrg_contrast_parents(const nrg_contraster *c, const int32_t *parents, size_t num_parents, nrg_contrast *best, double *strengths);
+void nrg_contrast_parents(const nrg_contraster *c, const int32_t *parents,
+                          size_t num_parents, nrg_contrast *best,
+                          double *strengths);
 
 // Tries the rows against the child's base, within the bins still `allowed`.
-void nrg_contrast_base(const nrg_contraster *c, const uint8_t *allowed, nrg_contrast *best);
+void nrg_contrast_base(const nrg_contraster *c, const uint8_t *allowed,
+                       nrg_contrast *best);
 
 #endif

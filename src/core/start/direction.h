@@ -16,7 +16,8 @@ typedef struct {
   double *covariances; // of a direction with each feature
 } nrg_compass;
 
-nrg_compass nrg_compass_new(const nrg_squares *squares, nrg_rows pool, float *precision);
+nrg_compass nrg_compass_new(const nrg_squares *squares, nrg_rows pool,
+                            float *precision);
 
 nrg_pair nrg_pair_new(const nrg_squares *squares, bool has_weights);
 
@@ -30,11 +31,13 @@ void nrg_aim_at_shares(const nrg_compass *compass, const nrg_pair *direction);
 // Newton's step for the features' means.
 void nrg_aim_at_means(const nrg_compass *compass, const nrg_pair *direction);
 
-void nrg_pool_energies(const nrg_compass *compass, const nrg_pair *direction, double *energies);
+void nrg_pool_energies(const nrg_compass *compass, const nrg_pair *direction,
+                       double *energies);
 
 // Finds the pool's energies, after adding the linear term that leaves the
 // features' means where they are.
-void nrg_keep_means(const nrg_compass *compass, const nrg_pair *direction, double *energies);
+void nrg_keep_means(const nrg_compass *compass, const nrg_pair *direction,
+                    double *energies);
 
 // Its mean energy over the data.
 double nrg_data_energy(const nrg_compass *compass, const nrg_pair *direction);

@@ -15,7 +15,8 @@ nrg_newton nrg_newton_new(const nrg_squares *squares) {
 }
 
 // Exact with no damping, and where the damping is all that matters.
-static void precondition(const nrg_newton *n, const float *scales, const float *residual, float *out) {
+static void precondition(const nrg_newton *n, const float *scales,
+                         const float *residual, float *out) {
   const size_t length = n->squares->length;
   for (size_t i = 0; i < length; i++) {
     out[i] = residual[i] * scales[i];
@@ -30,8 +31,10 @@ static void find_scales(const nrg_newton *n, float *scales) {
   const nrg_squares *s = n->squares;
   for (size_t a = 0; a < s->size; a++) {
     for (size_t b = 0; b < s->size; b++) {
-      const float noise = n->precision[a * s->stride + a] * n->precision[b * s->stride + b];
-      scales[a * s->stride + b] = 1 / sqrtf(1 + n->damping[a * s->stride + b] * noise);
+      const float noise =
+          n->precision[a * s->stride + a] * n->precision[b * s->stride + b];
+      scales[a * s->stride + b] =
+          1 / sqrtf(1 + n->damping[a * s->stride + b] * noise);
     }
   }
 }

@@ -1,8 +1,6 @@
 #include "pair_fit.h"
 
 #include <math.h>
-#include <stdio.h> //DEBUG
-#include <stdlib.h> //DEBUG
 
 #include "../base/rng.h"
 #include "../inference/ancestral.h"
@@ -43,12 +41,15 @@ static void measure_pool(fitter *f) {
     for (size_t b = 0; b < s->size; b++) {
       const size_t at = a * s->stride + b;
       const float means = (float)(model->means[a] * model->means[b]);
-      f->newton.covariance[at] = model->products[at] - means + (a == b ? 2e-4F : 0);
-      f->newton.gradient[at] = f->compass.data.products[at] - model->products[at] + 2 * means;
+      f->newton.covariance[at] =
+          model->products[at] - means + (a == b ? 2e-4F : 0);
+      f->newton.gradient[at] =
+          f->compass.data.products[at] - model->products[at] + 2 * means;
     }
   }
   nrg_invert(s, f->newton.precision, f->newton.covariance, 1e-3);
-  nrg_prior_update(&f->prior, f->aims, f->model->pair.weights, f->newton.precision);
+  nrg_prior_update(&f->prior, f->aims, f->model->pair.weights,
+                   f->newton.precision);
   for (size_t i = 0; i < s->length; i++) {
     f->newton.gradient[i] -= f->prior.pull[i];
   }
@@ -80,7 +81,8 @@ static void find_slopes(fitter *f) {
       f->squares.product[i] = weights[i] * f->prior.stiffness[i];
     }
     for (size_t e = 0; e <= LAST_STEP; e++) {
-      f->blender.penalty[d][e] = nrg_dot(f->squares.product, f->directions[e].weights, length) / 2;
+      f->blender.penalty[d][e] =
+          nrg_dot(f->squares.product, f->directions[e].weights, length) / 2;
     }
   }
 }
@@ -89,7 +91,8 @@ static void find_directions(fitter *f) {
   double *const *energies = f->blender.energies;
   find_newton_step(f, BOLD);
   find_newton_step(f, WARY);
-  nrg_pool_energies(&f->compass, &f->directions[LAST_STEP], energies[LAST_STEP]);
+  nrg_pool_energies(&f->compass, &f->directions[LAST_STEP],
+                    energies[LAST_STEP]);
   nrg_aim_at_shares(&f->compass, &f->directions[SHARES]);
   nrg_keep_means(&f->compass, &f->directions[SHARES], energies[SHARES]);
   nrg_aim_at_means(&f->compass, &f->directions[MEANS]);
@@ -109,33 +112,39 @@ static void take_step(fitter *f, const double *blend) {
     pair->own[bin] += d[LAST_STEP].own[bin] = (float)step;
   }
   for (size_t i = 0; i < f->squares.length; i++) {
-    const double step = blend[BOLD] * d[BOLD].weights[i] + blend[WARY] * d[WARY].weights[i] + blend[LAST_STEP] * d[LAST_STEP].weights[i];
+    const double step = blend[BOLD] * d[BOLD].weights[i] +
+                        blend[WARY] * d[WARY].weights[i] +
+                        blend[LAST_STEP] * d[LAST_STEP].weights[i];
     f->aims[i] = pair->weights[i] + d[WARY].weights[i];
     pair->weights[i] += d[LAST_STEP].weights[i] = (float)step;
   }
 }
 
-// What a step gains from the pool's noise alone, and too little for the data to tell.
+// What a step gains from the pool's noise alone, and too little for the data to
+// tell.
 static double idle_gain(const fitter *f) {
   const nrg_grid *grid = &f->model->grid;
   double num_free = f->prior.num_determined;
   for (int32_t v = 0; v < grid->num_variables; v++) {
-    num_free += grid->ordered[v] ? fmin(grid->num_bins[v], 16) : grid->num_bins[v];
+    num_free +=
+        grid->ordered[v] ? fmin(grid->num_bins[v], 16) : grid->num_bins[v];
   }
   return 0.75 * num_free / (double)f->pool.rows.count + 0.5 / f->prior.num_rows;
 }
 
-// Once steps gain nothing, or undo each other, they are shortened, which averages the
-// pool's noise away (Kesten, 1958).
+// Once steps gain nothing, or undo each other, they are shortened, which
+// averages the pool's noise away (Kesten, 1958).
 static void run_round(fitter *f, uint64_t key) {
   const size_t count = f->pool.rows.count;
   double blend[NRG_NUM_DIRECTIONS];
   measure_pool(f);
   find_directions(f);
-  const double slope = f->blender.slopes[LAST_STEP] - nrg_sum(f->blender.energies[LAST_STEP], count) / (double)count;
+  const double slope =
+      f->blender.slopes[LAST_STEP] -
+      nrg_sum(f->blender.energies[LAST_STEP], count) / (double)count;
   const bool is_free = nrg_best_blend(&f->blender, blend);
-  f->num_idle += is_free && (slope < 0 || nrg_try_blend(&f->blender, blend) < idle_gain(f));
-  if (getenv("NRG_DEBUG")) { double g = nrg_try_blend(&f->blender, blend); fprintf(stderr, "idle %.4f ", idle_gain(f)); fprintf(stderr, "gain %.4f ess %.2f slope %.4f blend %.2f %.2f %.2f %.2f %.2f floors %.2f %.2f %.2f k %d D %d\n", g, nrg_effective_share(f->pool.weights,count), slope, blend[0],blend[1],blend[2],blend[3],blend[4], f->prior.floors[0]*f->prior.num_rows,f->prior.floors[1]*f->prior.num_rows,f->prior.floors[2]*f->prior.num_rows,(int)f->prior.num_factors,(int)f->squares.size);} //DEBUG
+  f->num_idle += is_free && (slope < 0 ||
+                             nrg_try_blend(&f->blender, blend) < idle_gain(f));
   for (size_t d = 0; d < NRG_NUM_DIRECTIONS; d++) {
     blend[d] /= 1 + f->num_idle / 2.0;
   }
@@ -151,12 +160,14 @@ static void measure_data(fitter *f, const nrg_pair_data *data) {
   const nrg_features features = f->model->features;
   f->model->features = data->features;
   nrg_find_moments(&f->squares, data->sample, true, moments);
-  f->fourth = nrg_copy(f->squares.engine->context, moments->products, f->squares.length, sizeof(float));
+  f->fourth = nrg_copy(f->squares.engine->context, moments->products,
+                       f->squares.length, sizeof(float));
   nrg_find_moments(&f->squares, data->sample, false, moments);
   f->model->features = features;
   for (int32_t v = 0; v < grid->num_variables; v++) {
     const int32_t first = grid->first_bin[v];
-    nrg_softmax(f->squares.engine, (const uint32_t *)grid->base + first, 1, grid->num_bins[v], NULL, moments->shares + first);
+    nrg_softmax(f->squares.engine, (const uint32_t *)grid->base + first, 1,
+                grid->num_bins[v], NULL, moments->shares + first);
   }
 }
 
@@ -166,10 +177,14 @@ static void set_up(fitter *f, const nrg_pair_data *data) {
   f->newton = nrg_newton_new(&f->squares);
   f->compass = nrg_compass_new(&f->squares, f->pool.rows, f->newton.precision);
   measure_data(f, data);
-f->aims = nrg_copy(context, f->compass.data.products, f->squares.length, sizeof(float));
+  f->aims = nrg_copy(context, f->compass.data.products, f->squares.length,
+                     sizeof(float));
   // The pool's noise counts too, though much of it is averaged away.
-  const double num_rows = 1 / (1 / nrg_sum(data->sample.weights, data->sample.rows.count) + 0.25 / (double)count);
-  f->prior = nrg_prior_new(&f->squares, data->is_bend, f->compass.data.products, num_rows);
+  const double num_rows =
+      1 / (1 / nrg_sum(data->sample.weights, data->sample.rows.count) +
+           0.25 / (double)count);
+  f->prior = nrg_prior_new(&f->squares, data->is_bend, f->compass.data.products,
+                           num_rows);
   f->blender = (nrg_blender){.count = count, .weights = f->pool.weights};
   for (size_t d = 0; d < NRG_NUM_DIRECTIONS; d++) {
     f->directions[d] = nrg_pair_new(&f->squares, d <= LAST_STEP);
@@ -179,17 +194,23 @@ f->aims = nrg_copy(context, f->compass.data.products, f->squares.length, sizeof(
   f->spare = nrg_alloc(context, count, sizeof(uint16_t));
 }
 
-void nrg_fit_pair(nrg_context *context, nrg_model *model, const nrg_pair_data *data, nrg_rows pool, int32_t max_rounds, uint64_t key) {
+void nrg_fit_pair(nrg_context *context, nrg_model *model,
+                  const nrg_pair_data *data, nrg_rows pool, int32_t max_rounds,
+                  uint64_t key) {
   nrg_engine *engine = nrg_engine_new(context, model, model->num_trees, 1);
-  fitter f = {.model = model, .squares = nrg_squares_new(engine), .pool = {pool, nrg_alloc(context, pool.count, sizeof(double))}};
-  const nrg_chains chains = {.rows = pool, .group_size = pool.count, .keys = &key};
+  fitter f = {.model = model,
+              .squares = nrg_squares_new(engine),
+              .pool = {pool, nrg_alloc(context, pool.count, sizeof(double))}};
+  const nrg_chains chains = {
+      .rows = pool, .group_size = pool.count, .keys = &key};
   nrg_draw_ancestrally(engine, &chains, f.pool.weights);
   for (size_t i = 0; i < pool.count; i++) {
     f.pool.weights[i] = 1;
   }
   set_up(&f, data);
   model->pair = nrg_pair_new(&f.squares, true);
-  for (int32_t round = 0; round < max_rounds && f.num_idle < MAX_IDLE; round++) {
+  for (int32_t round = 0; round < max_rounds && f.num_idle < MAX_IDLE;
+       round++) {
     run_round(&f, nrg_key(~key, (uint64_t)round));
   }
 }

@@ -13,8 +13,10 @@ typedef struct {
 } nrg_pair_data;
 
 // The model has features, which are white under its base, and no pair term or
-// boosted tree yet. The fit matches the data's correlations and the base's marginals.
-// `pool` is left with draws from the fitted model.
-void nrg_fit_pair(nrg_context *context, nrg_model *model, const nrg_pair_data *data, nrg_rows pool, int32_t max_rounds, uint64_t key);
+// boosted tree yet. The fit matches the data's correlations and the base's
+// marginals. `pool` is left with draws from the fitted model.
+void nrg_fit_pair(nrg_context *context, nrg_model *model,
+                  const nrg_pair_data *data, nrg_rows pool, int32_t max_rounds,
+                  uint64_t key);
 
 #endif

@@ -1,8 +1,9 @@
 // The prior on the pair term's weights, which the data chooses.
 //
-// A weight's variance is a floor, shared by its class, plus a multiple of its own
-// square. So noise is shrunk hard, and a clear relation hardly at all. Factors
-// common to many features are made of many small weights, and are not shrunk.
+// A weight's variance is a floor, shared by its class, plus a multiple of its
+// own square. So noise is shrunk hard, and a clear relation hardly at all.
+// Factors common to many features are made of many small weights, and are not
+// shrunk.
 #ifndef NRG_PRIOR_H
 #define NRG_PRIOR_H
 
@@ -25,10 +26,12 @@ typedef struct {
 } nrg_prior;
 
 // `covariance` is the data's.
-nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_bend, const float *covariance, double num_rows);
+nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_bend,
+                        const float *covariance, double num_rows);
 
-// Adapts to the weights that the fit `aims` at, and finds the pull on the present
-// `weights`. `precision` is the inverse of the features' covariance.
-void nrg_prior_update(nrg_prior *prior, const float *aims, const float *weights, const float *precision);
+// Adapts to the weights that the fit `aims` at, and finds the pull on the
+// present `weights`. `precision` is the inverse of the features' covariance.
+void nrg_prior_update(nrg_prior *prior, const float *aims, const float *weights,
+                      const float *precision);
 
 #endif

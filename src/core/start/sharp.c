@@ -31,7 +31,8 @@ typedef struct {
   double threshold; // of evidence
 } sapling;
 
-static sapling *saplings_new(nrg_context *context, const nrg_grid *grid, nrg_sample data, size_t count) {
+static sapling *saplings_new(nrg_context *context, const nrg_grid *grid,
+                             nrg_sample data, size_t count) {
   sapling *saplings = nrg_alloc(context, count, sizeof(sapling));
   for (sapling *s = saplings; s < saplings + count; s++) {
     s->rows = nrg_alloc(context, data.rows.count, sizeof(uint32_t));
@@ -40,8 +41,10 @@ static sapling *saplings_new(nrg_context *context, const nrg_grid *grid, nrg_sam
         .grid = grid,
         .data = data,
         .sides = nrg_alloc(context, data.rows.count, 1),
-        .tallies = nrg_alloc(context, (size_t)grid->max_bins, 2 * sizeof(double)),
-        .levels = nrg_alloc(context, (size_t)grid->max_bins, sizeof(nrg_level))};
+        .tallies =
+            nrg_alloc(context, (size_t)grid->max_bins, 2 * sizeof(double)),
+        .levels =
+            nrg_alloc(context, (size_t)grid->max_bins, sizeof(nrg_level))};
   }
   return saplings;
 }
@@ -69,12 +72,16 @@ static void share_out(const sapling *s, node *sides, const double *weights) {
   double masses[2] = {0, 0};
   for (int32_t bin = 0; bin < grid->num_bins[s->search.child]; bin++) {
     const bool left = nrg_in_set(sides[0].cut.left, bin);
-    masses[!left] += nrg_in_set(sides[0].allowed, bin) ? exp(base[bin] / NRG_UNITS_PER_NAT) : 0;
-    sides[left].allowed[bin / 8] &= (uint8_t)~(1U << bin % 8);
+    masses[!left] += nrg_in_set(sides[0].allowed, bin)
+                         ? exp(base[bin] / NRG_UNITS_PER_NAT)
+                         : 0;
+    sides[left].allowed[bin / 8] &= (uint8_t) ~(1U << bin % 8);
   }
   for (size_t side = 0; side < 2; side++) {
     const double expected = masses[side] / (masses[0] + masses[1]);
-    sides[side].energy += log((weights[side] / fmax(expected, 1e-12) + prior_rows) / (weights[0] + weights[1] + prior_rows));
+    sides[side].energy +=
+        log((weights[side] / fmax(expected, 1e-12) + prior_rows) /
+            (weights[0] + weights[1] + prior_rows));
   }
 }
 
@@ -115,7 +122,8 @@ static int32_t try_to_split(sapling *s, int32_t at) {
   nrg_contrast best = {.evidence = s->threshold};
   s->search.rows = s->rows + n->begin;
   s->search.count = n->end - n->begin;
-  nrg_contrast_parents(&s->search, s->parents, s->num_parents, &best, at == 0 ? strengths : NULL);
+  nrg_contrast_parents(&s->search, s->parents, s->num_parents, &best,
+                       at == 0 ? strengths : NULL);
   if (at == 0) {
     keep_strongest(s, strengths);
   } else {
@@ -149,7 +157,8 @@ static void grow_task(void *data, size_t item, int32_t thread) {
     if (s->nodes[at].must_cut) {
       split(s, at);
       promised -= 2;
-    } else if (s->num_nodes + promised + 6 <= MAX_NODES && s->nodes[at].end > s->nodes[at].begin) {
+    } else if (s->num_nodes + promised + 6 <= MAX_NODES &&
+               s->nodes[at].end > s->nodes[at].begin) {
       promised += try_to_split(s, at);
     }
   }
@@ -175,17 +184,20 @@ static nrg_tree harvest(nrg_context *context, const sapling *s) {
     }
   }
   return (nrg_tree){.num_nodes = s->num_nodes,
-                    .variable = nrg_copy(context, s->variable, count, sizeof(int32_t)),
+                    .variable =
+                        nrg_copy(context, s->variable, count, sizeof(int32_t)),
                     .value = value,
                     .sets = sets,
                     .num_set_bytes = num_set_bytes};
 }
 
 static int32_t *order_by_bins(nrg_context *context, const nrg_grid *grid) {
-  int32_t *order = nrg_alloc(context, (size_t)grid->num_variables, sizeof(int32_t));
+  int32_t *order =
+      nrg_alloc(context, (size_t)grid->num_variables, sizeof(int32_t));
   for (int32_t variable = 0; variable < grid->num_variables; variable++) {
     int32_t at = variable;
-    for (; at > 0 && grid->num_bins[order[at - 1]] > grid->num_bins[variable]; at--) {
+    for (; at > 0 && grid->num_bins[order[at - 1]] > grid->num_bins[variable];
+         at--) {
       order[at] = order[at - 1];
     }
     order[at] = variable;
@@ -203,9 +215,11 @@ static void plant(sapling *s, const int32_t *order, size_t place) {
   }
 }
 
-void nrg_grow_sharp(nrg_context *context, nrg_model *model, int32_t *children, nrg_sample data) {
+void nrg_grow_sharp(nrg_context *context, nrg_model *model, int32_t *children,
+                    nrg_sample data) {
   const size_t num_variables = (size_t)model->grid.num_variables;
-  const size_t at_once = nrg_min_size(2 * (size_t)context->num_threads, num_variables);
+  const size_t at_once =
+      nrg_min_size(2 * (size_t)context->num_threads, num_variables);
   const int32_t *order = order_by_bins(context, &model->grid);
   sapling *saplings = saplings_new(context, &model->grid, data, at_once);
   int64_t reach = 0;

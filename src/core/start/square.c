@@ -9,7 +9,8 @@ enum { ROWS_PER_TASK = 128, POWER_STEPS = 30 };
 
 nrg_squares nrg_squares_new(nrg_engine *engine) {
   const size_t size = (size_t)engine->model->features.count;
-  nrg_squares squares = {engine, size, nrg_whole_tiles(size), size * nrg_whole_tiles(size), NULL};
+  nrg_squares squares = {engine, size, nrg_whole_tiles(size),
+                         size * nrg_whole_tiles(size), NULL};
   squares.product = nrg_square_new(&squares);
   return squares;
 }
@@ -28,27 +29,34 @@ static void product_task(void *data, size_t item, int32_t thread) {
   const product_job *job = data;
   const nrg_squares *s = job->squares;
   const size_t first = item * ROWS_PER_TASK;
-  s->engine->kernel->multiply((nrg_matrix){job->matrices[0] + first * s->stride, s->stride},
-                              (nrg_matrix){job->matrices[1] + first * s->stride, s->stride},
-                              (nrg_matrix){job->matrices[2], s->stride},
-                              nrg_min_size(ROWS_PER_TASK, s->size - first), s->size, s->stride);
+  s->engine->kernel->multiply(
+      (nrg_matrix){job->matrices[0] + first * s->stride, s->stride},
+      (nrg_matrix){job->matrices[1] + first * s->stride, s->stride},
+      (nrg_matrix){job->matrices[2], s->stride},
+      nrg_min_size(ROWS_PER_TASK, s->size - first), s->size, s->stride);
 }
 
-void nrg_sandwich(const nrg_squares *squares, float *out, float *outer, float *inner) {
-  product_job jobs[] = {{squares, {squares->product, inner, outer}}, {squares, {out, outer, squares->product}}};
+void nrg_sandwich(const nrg_squares *squares, float *out, float *outer,
+                  float *inner) {
+  product_job jobs[] = {{squares, {squares->product, inner, outer}},
+                        {squares, {out, outer, squares->product}}};
   for (size_t i = 0; i < 2; i++) {
-    nrg_parallel(squares->engine->context, nrg_ceil_div(squares->size, ROWS_PER_TASK), product_task, &jobs[i]);
+    nrg_parallel(squares->engine->context,
+                 nrg_ceil_div(squares->size, ROWS_PER_TASK), product_task,
+                 &jobs[i]);
   }
   for (size_t a = 0; a < squares->size; a++) {
     for (size_t b = 0; b < a; b++) {
       float *upper = &out[b * squares->stride + a];
-      *upper = out[a * squares->stride + b] = (out[a * squares->stride + b] + *upper) / 2;
+      *upper = out[a * squares->stride + b] =
+          (out[a * squares->stride + b] + *upper) / 2;
     }
   }
 }
 
 // The sweep operator, on the lower triangle.
-static void sweep_out(double *matrix, double *column, size_t size, size_t k, double least) {
+static void sweep_out(double *matrix, double *column, size_t size, size_t k,
+                      double least) {
   const double pivot = fmax(matrix[k * size + k], least);
   for (size_t a = 0; a < size; a++) {
     column[a] = matrix[nrg_max_size(a, k) * size + nrg_min_size(a, k)];
@@ -61,11 +69,13 @@ static void sweep_out(double *matrix, double *column, size_t size, size_t k, dou
     }
   }
   for (size_t a = 0; a < size; a++) {
-    matrix[nrg_max_size(a, k) * size + nrg_min_size(a, k)] = (a == k ? -1 : column[a]) / pivot;
+    matrix[nrg_max_size(a, k) * size + nrg_min_size(a, k)] =
+        (a == k ? -1 : column[a]) / pivot;
   }
 }
 
-void nrg_invert(const nrg_squares *squares, float *out, const float *matrix, double ridge) {
+void nrg_invert(const nrg_squares *squares, float *out, const float *matrix,
+                double ridge) {
   nrg_context *context = squares->engine->context;
   const size_t size = squares->size;
   double *swept = nrg_alloc(context, (size + 1) * size, sizeof(double));
@@ -79,7 +89,8 @@ void nrg_invert(const nrg_squares *squares, float *out, const float *matrix, dou
   }
   for (size_t a = 0; a < size; a++) {
     for (size_t b = 0; b <= a; b++) {
-      out[a * squares->stride + b] = out[b * squares->stride + a] = (float)-swept[a * size + b];
+      out[a * squares->stride + b] = out[b * squares->stride + a] =
+          (float)-swept[a * size + b];
     }
   }
   nrg_free(context, swept);
@@ -97,7 +108,8 @@ double nrg_dot(const float *a, const float *b, size_t length) {
 
 // One step of the power method, away from the earlier vectors. Returns the
 // eigenvalue so far.
-static double power_step(const nrg_squares *s, const float *matrix, const float *earlier, float *vector) {
+static double power_step(const nrg_squares *s, const float *matrix,
+                         const float *earlier, float *vector) {
   float *next = s->product;
   for (size_t a = 0; a < s->size; a++) {
     next[a] = (float)nrg_dot(matrix + a * s->stride, vector, s->stride);
@@ -115,7 +127,8 @@ static double power_step(const nrg_squares *s, const float *matrix, const float 
   return length;
 }
 
-size_t nrg_leading_vectors(const nrg_squares *squares, const float *matrix, double bar, size_t most, float *vectors) {
+size_t nrg_leading_vectors(const nrg_squares *squares, const float *matrix,
+                           double bar, size_t most, float *vectors) {
   for (size_t count = 0; count < most; count++) {
     float *vector = vectors + count * squares->stride;
     double value = 0;

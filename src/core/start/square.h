@@ -17,16 +17,19 @@ nrg_squares nrg_squares_new(nrg_engine *engine);
 float *nrg_square_new(const nrg_squares *squares);
 
 // Sets `out` to outer * inner * outer, for symmetric matrices.
-void nrg_sandwich(const nrg_squares *squares, float *out, float *outer, float *inner);
+void nrg_sandwich(const nrg_squares *squares, float *out, float *outer,
+                  float *inner);
 
 // The inverse of a covariance matrix with `ridge` added to its diagonal.
-void nrg_invert(const nrg_squares *squares, float *out, const float *matrix, double ridge);
+void nrg_invert(const nrg_squares *squares, float *out, const float *matrix,
+                double ridge);
 
 // The length is a multiple of four.
 double nrg_dot(const float *a, const float *b, size_t length);
 
 // Fills `vectors` with up to `most` leading eigenvectors whose eigenvalues are
 // over `bar`, a stride apart, and returns their number.
-size_t nrg_leading_vectors(const nrg_squares *squares, const float *matrix, double bar, size_t most, float *vectors);
+size_t nrg_leading_vectors(const nrg_squares *squares, const float *matrix,
+                           double bar, size_t most, float *vectors);
 
 #endif
