@@ -3,7 +3,7 @@
 
 start_parts <- c("sharp", "pair")
 
-# Each of `parts` is kept unless the `validation` rows are against it.
+# Each of `parts` is kept unless the `validation` rows, or with none the training rows, are against it.
 with_start <- function(model, sample, validation, parts, run) {
   model$grid <- new_grid(model, sample, model$settings$uniform_mixture)
   model[c("trees", "history", "starts")] <- list(list(), numeric(), raw())
@@ -17,7 +17,7 @@ with_start <- function(model, sample, validation, parts, run) {
       run
     )
     if (
-      is.null(validation) || !is_clearly_worse(richer, model, validation, run)
+      !is_clearly_worse(richer, model, validation %||% sample, run)
     ) {
       model <- richer
     }
@@ -68,6 +68,9 @@ with_pair_term <- function(model, sample, run) {
     max_rounds = 60,
     seed = draw_seed()
   )
+  if (!isTRUE(max(abs(fitted$own), abs(fitted$weights)) < 1e9)) {
+ return(model)
+}
   model$pair <- c(
     features[c("features", "num_features")],
     fitted[c("own", "weights")]

@@ -1,9 +1,7 @@
 # Rules as R code. Names and values are put into calls, and never parsed.
 
 as_code <- function(expr) {
-  paste(
-    trimws(deparse(
-      expr,
+  paste(trimws(deparse(spelt_out(expr),
       width.cutoff = 500,
       backtick = TRUE,
       control = c("keepNA", "niceNames")
@@ -113,4 +111,17 @@ numeric_term <- function(name, x) {
 # A column's values as a rule names them.
 plain_values <- function(x) {
   if (is.factor(x)) as.character(x) else category_cells(x)
+}
+
+# deparse() writes a run of whole numbers as `1:9`, without the brackets that an
+# index after it needs.
+spelt_out <- function(expr) {
+  if (!is.call(expr)) {
+    return(expr)
+  }
+  parts <- lapply(as.list(expr), spelt_out)
+  if (rlang::is_call(expr, "[") && is.atomic(expr[[2]])) {
+    parts[[2]] <- as.call(c(quote(c), as.list(expr[[2]])))
+  }
+  as.call(parts)
 }

@@ -99,7 +99,7 @@ formulas_in <- function(x, numbers, in_logs, rules) {
     drop = FALSE
   ])
   tried <- list()
-  for (attempt in seq_len(min(ncol(x) - 1, 25))) {
+  for (attempt in seq_len(clamp(ncol(x) - 1, 0, 25))) {
     members <- next_relation(x, tried)
     if (is.null(members)) {
       break

@@ -77,13 +77,31 @@ static void solve(double system[SIZE][SIZE + 1], double *step) {
 
 // The pool cannot see how fast the energy rises where it has no rows, so no
 // direction is taken much further than its own Newton's step.
-static bool is_moderate(const double *blend) {
+static double highest_energy(double *const *energies, size_t count, const double *blend) {
+  double top = -INFINITY;
+  for (size_t i = 0; i < count; i++) {
+    double energy = 0;
+    for (size_t d = 0; d < SIZE; d++) {
+      energy += blend[d] * energies[d][i];
+    }
+    top = energy > top ? energy : top;
+  }
+  return top;
+}
+
+// The pool cannot see how fast the energy rises where it has no rows. So no
+// direction is taken much further than its own Newton's step, and no sentry may gain
+// much more than both the pool's best row and the data's mean.
+static bool is_moderate(const nrg_blender *b, const double *blend) {
+  double mean = 0;
   for (size_t d = 0; d < SIZE; d++) {
     if (!(fabs(blend[d]) <= 4)) {
       return false;
     }
+    mean += blend[d] * b->slopes[d];
   }
-  return true;
+  const double top = highest_energy(b->sentries, b->num_sentries, blend) - 3;
+  return top <= mean || top <= highest_energy(b->energies, b->count, blend);
 }
 
 bool nrg_best_blend(const nrg_blender *blender, double *blend) {
@@ -101,7 +119,7 @@ bool nrg_best_blend(const nrg_blender *blender, double *blend) {
         tried[d] = blend[d] + pow(0.7, cuts) * step[d];
       }
       const double gain =
-          is_moderate(tried) ? nrg_try_blend(blender, tried) : -INFINITY;
+          is_moderate(blender, tried) ? nrg_try_blend(blender, tried) : -INFINITY;
       if (!(gain >= best)) {
         continue;
       }

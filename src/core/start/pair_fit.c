@@ -15,7 +15,7 @@ enum { BOLD, WARY, LAST_STEP, SHARES, MEANS };
 static const float dampings[] = {0.02F, 1};
 
 // The fit ends after this many steps that only chased the pool's noise.
-enum { MAX_IDLE = 7 };
+enum { MAX_IDLE = 7, NUM_SENTRIES = 2048 };
 
 typedef struct {
   nrg_model *model;
@@ -26,6 +26,8 @@ typedef struct {
   nrg_blender blender;
   nrg_pair directions[NRG_NUM_DIRECTIONS];
   nrg_sample pool;
+  nrg_rows sentries; // unusual training rows
+  float *ridges;     // of each feature
   float *fourth; // the data's mean products of squares
   float *aims;
   uint32_t *picks;
@@ -42,7 +44,7 @@ static void measure_pool(fitter *f) {
       const size_t at = a * s->stride + b;
       const float means = (float)(model->means[a] * model->means[b]);
       f->newton.covariance[at] =
-          model->products[at] - means + (a == b ? 2e-4F : 0);
+          model->products[at] - means + (a == b ? f->ridges[a] : 0);
       f->newton.gradient[at] =
           f->compass.data.products[at] - model->products[at] + 2 * means;
     }
@@ -98,6 +100,11 @@ static void find_directions(fitter *f) {
   nrg_aim_at_means(&f->compass, &f->directions[MEANS]);
   nrg_pool_energies(&f->compass, &f->directions[MEANS], energies[MEANS]);
   find_slopes(f);
+  nrg_compass on_sentries = f->compass;
+  on_sentries.pool = f->sentries;
+  for (size_t d = 0; d < NRG_NUM_DIRECTIONS; d++) {
+    nrg_pool_energies(&on_sentries, &f->directions[d], f->blender.sentries[d]);
+  }
 }
 
 static void take_step(fitter *f, const double *blend) {
@@ -171,12 +178,37 @@ static void measure_data(fitter *f, const nrg_pair_data *data) {
   }
 }
 
+// A pool cannot measure a variance below what a few rows at a feature's extreme
+// would add, which is much for a rare level.
+static void find_extremes(fitter *f, nrg_sample data) {
+  nrg_context *context = f->squares.engine->context;
+  const nrg_model *model = f->model;
+  const nrg_sample by_leverage = nrg_sample_new(context, data.rows.count, 0);
+  f->ridges = nrg_alloc(context, f->squares.size, sizeof(float));
+  for (int32_t v = 0; v < model->grid.num_variables; v++) {
+    const uint16_t *cells = nrg_variable(data.rows, v);
+    for (int32_t a = model->features.first[v]; a < model->features.first[v + 1]; a++) {
+      const float *values = nrg_feature(model, v, a);
+      double most = 25;
+      for (size_t row = 0; row < data.rows.count; row++) {
+        const double square = (double)values[cells[row]] * values[cells[row]];
+        by_leverage.weights[row] += square;
+        most = square > most ? square : most;
+      }
+      f->ridges[a] = (float)(2e-4 + fmin(3 * (most - 25) / (double)f->pool.rows.count, 1));
+    }
+  }
+  f->sentries = nrg_rows_new(context, NUM_SENTRIES, data.rows.num_variables);
+  nrg_draw_rows(context, f->sentries, (nrg_sample){data.rows, by_leverage.weights}, 0);
+}
+
 static void set_up(fitter *f, const nrg_pair_data *data) {
   nrg_context *context = f->squares.engine->context;
   const size_t count = f->pool.rows.count;
   f->newton = nrg_newton_new(&f->squares);
   f->compass = nrg_compass_new(&f->squares, f->pool.rows, f->newton.precision);
   measure_data(f, data);
+  find_extremes(f, data->sample);
   f->aims = nrg_copy(context, f->compass.data.products, f->squares.length,
                      sizeof(float));
   // The pool's noise counts too, though much of it is averaged away.
@@ -185,10 +217,11 @@ static void set_up(fitter *f, const nrg_pair_data *data) {
            0.25 / (double)count);
   f->prior = nrg_prior_new(&f->squares, data->is_bend, f->compass.data.products,
                            num_rows);
-  f->blender = (nrg_blender){.count = count, .weights = f->pool.weights};
+  f->blender = (nrg_blender){.count = count, .num_sentries = NUM_SENTRIES, .weights = f->pool.weights};
   for (size_t d = 0; d < NRG_NUM_DIRECTIONS; d++) {
     f->directions[d] = nrg_pair_new(&f->squares, d <= LAST_STEP);
     f->blender.energies[d] = nrg_alloc(context, count, sizeof(double));
+ f->blender.sentries[d] = nrg_alloc(context, NUM_SENTRIES, sizeof(double));
   }
   f->picks = nrg_alloc(context, count, sizeof(uint32_t));
   f->spare = nrg_alloc(context, count, sizeof(uint16_t));
