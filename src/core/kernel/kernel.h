@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
   uint64_t words[(NRG_QUEUE_ADDS + 1) * NRG_WORDS];
   uint64_t jobs[(NRG_QUEUE_ADDS + 1) * NRG_WORDS];
+  uint32_t quarters[(NRG_QUEUE_ADDS + 1) * NRG_WORDS * 4]; // for masked adds
 } nrg_queue;
 
 // One thread's working memory.
@@ -79,6 +80,13 @@ const nrg_kernel *nrg_portable_kernel(void);
 // NULL where the processor or the compiler cannot run it.
 const nrg_kernel *nrg_avx2_kernel(void);
 const nrg_kernel *nrg_avx512_kernel(void);
+
+// All the programs together outgrow the cache, so while one runs the next is
+// fetched, a little at a time.
+static inline void nrg_prefetch(uintptr_t address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it may be past the array's end.
+  __builtin_prefetch((const void *)address, 0, 2);
+}
 
 static inline bool nrg_has_lane(const nrg_mask *mask, size_t lane) {
   return ((mask->word[lane / 64] >> (lane % 64)) & 1) != 0;

@@ -1,4 +1,4 @@
-// The kernel on AVX-512, whose masked adds take a word of rows as it is.
+// The kernel on AVX-512, whose masked adds take sixteen rows' bits as they are.
 #include "kernel.h"
 
 #if defined(__x86_64__) && !defined(_WIN32)
@@ -7,11 +7,9 @@
 
 #define VECTOR_BYTES 64
 #define KERNEL_NAME "avx512"
-#define SPARSE_PASSES 0
 #define TARGET                                                                 \
   __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,bmi,bmi2,"         \
                         "popcnt")))
-#define ADD_WORD add_masked
 #define ROUNDED unfused
 
 TARGET static inline __m512 unfused(__m512 product) {
@@ -19,29 +17,31 @@ TARGET static inline __m512 unfused(__m512 product) {
   return product;
 }
 
-TARGET static inline void add_masked(uint32_t *energy, uint64_t word,
-                                     uint32_t value) {
-  const __m512i values = _mm512_set1_epi32((int32_t)value);
-#pragma GCC unroll 4
-  for (size_t lane = 0; lane < 64; lane += 16) {
-    const __m512i old = _mm512_load_si512(energy + lane);
-    _mm512_store_si512(
-        energy + lane,
-        _mm512_mask_add_epi32(old, (__mmask16)(word >> lane), old, values));
+// A job is a quarter of a word of rows, with its place among the sixteen in the next four
+// bits and its add's number above those. It touches one line of the cache.
+TARGET static inline void add_leaves(const nrg_block *block, const nrg_add *adds, size_t num_adds, uintptr_t ahead) {
+  uint32_t *jobs = block->queue->quarters;
+  uint32_t *energy = block->energy;
+  const nrg_mask *slots = block->slots;
+  __m512i tags = _mm512_slli_epi32(_mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0), 16);
+  size_t count = 0;
+#pragma GCC unroll 2
+  for (size_t i = 0; i < num_adds; i++) {
+    nrg_prefetch(ahead + i * 32);
+    const __m512i rows = _mm512_cvtepu16_epi32(_mm256_load_si256((const __m256i *)&slots[adds[i].slot]));
+    const __mmask16 used = _mm512_test_epi32_mask(rows, rows);
+    _mm512_storeu_si512(jobs + count, _mm512_mask_compress_epi32(rows, used, _mm512_or_si512(rows, tags)));
+    tags = _mm512_add_epi32(tags, _mm512_set1_epi32(1 << 20));
+    count += (size_t)__builtin_popcount(used);
   }
-}
-
-TARGET static inline size_t enqueue(nrg_queue *queue, size_t count,
-                                    const nrg_mask *rows, uint64_t job) {
-  const __m256i words = _mm256_load_si256((const __m256i *)rows);
-  const __m256i jobs = _mm256_add_epi64(_mm256_set1_epi64x((int64_t)job),
-                                        _mm256_setr_epi64x(0, 64, 128, 192));
-  const __mmask8 used = _mm256_test_epi64_mask(words, words);
-  _mm256_storeu_si256((__m256i *)(queue->words + count),
-                      _mm256_maskz_compress_epi64(used, words));
-  _mm256_storeu_si256((__m256i *)(queue->jobs + count),
-                      _mm256_maskz_compress_epi64(used, jobs));
-  return count + (size_t)__builtin_popcount(used);
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count; i++) {
+    const uint32_t job = jobs[i];
+    const nrg_add *add = adds + (job >> 20);
+    uint32_t *line = energy + add->offset + (job >> 12 & 0xF0);
+    const __m512i old = _mm512_load_si512(line);
+    _mm512_store_si512(line, _mm512_mask_add_epi32(old, (__mmask16)job, old, _mm512_set1_epi32((int32_t)add->value)));
+  }
 }
 
 #include "kernel_body.h"

@@ -1,8 +1,6 @@
 // The kernel's code, written on the compiler's generic vectors. The including
-// file defines VECTOR_BYTES, KERNEL_NAME, the function attribute TARGET,
-// SPARSE_PASSES (rows of a word served singly before a vector add pays) and
-// enqueue(), which appends an add's non-empty words to the queue. It may define
-// ADD_WORD, to add a value to the rows of one word, and ROUNDED, to keep a
+// file defines VECTOR_BYTES, KERNEL_NAME, the function attribute TARGET, and either
+// add_leaves() or what kernel_words.h needs. It may define ROUNDED, to keep a
 // product from fusing with the sum after it: kernels must round alike.
 #include <string.h>
 
@@ -97,48 +95,9 @@ TARGET static inline void push_masks(const nrg_block *block,
   }
 }
 
-// Serves one row of each queued word and keeps the words that have more, with
-// no branch that depends on the data. Most words hold only a row or two.
-TARGET static inline size_t add_first_rows(nrg_queue *queue, size_t count,
-                                           uint32_t *energy) {
-  size_t kept = 0;
-  for (size_t i = 0; i < count; i++) {
-    const uint64_t word = queue->words[i];
-    const uint64_t job = queue->jobs[i];
-    const uint64_t rest = word & (word - 1);
-    energy[(uint32_t)job + (uint32_t)__builtin_ctzll(word)] +=
-        (uint32_t)(job >> 32);
-    queue->words[kept] = rest;
-    queue->jobs[kept] = job;
-    kept += rest != 0;
-  }
-  return kept;
-}
-
-#ifndef ADD_WORD
-#define ADD_WORD add_word
-TARGET static inline void add_word(uint32_t *energy, uint64_t word,
-                                   uint32_t value) {
-  static const uint32_t lane_bits[8] = {1, 2, 4, 8, 16, 32, 64, 128};
-  uints first_bits;
-  memcpy(&first_bits, lane_bits, sizeof first_bits);
-#pragma GCC unroll 16
-  for (uint32_t lane = 0; lane < 64; lane += WIDTH) {
-    const uints wanted = first_bits << (lane % 32);
-    const uint32_t half = (uint32_t)(word >> (lane / 32 * 32));
-    ((uints *)energy)[lane / WIDTH] +=
-        (uints)((wanted & half) == wanted) & value;
-  }
-}
+#ifdef SPARSE_PASSES
+#include "kernel_words.h"
 #endif
-
-TARGET static inline void add_all_rows(const nrg_queue *queue, size_t count,
-                                       uint32_t *energy) {
-  for (size_t i = 0; i < count; i++) {
-    ADD_WORD(energy + (uint32_t)queue->jobs[i], queue->words[i],
-             (uint32_t)(queue->jobs[i] >> 32));
-  }
-}
 
 TARGET static inline void spread(uint32_t *energy, const nrg_program *program) {
   for (size_t i = 0; i < program->num_spreads; i++) {
@@ -156,33 +115,10 @@ TARGET static inline void spread(uint32_t *energy, const nrg_program *program) {
   }
 }
 
-// All the programs together outgrow the cache, so while one runs the next is
-// fetched, a little at a time.
-static inline void prefetch(const void *start, size_t offset) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): it may be past the array's end.
-  __builtin_prefetch((const void *)((uintptr_t)start + offset), 0, 2);
-}
-
-TARGET static void run(const nrg_block *block, const nrg_program *program,
-                       const nrg_program *next) {
+TARGET static void run(const nrg_block *block, const nrg_program *program, const nrg_program *next) {
   push_masks(block, program);
-  nrg_queue *queue = block->queue;
-  const nrg_mask *slots = block->slots;
   for (size_t first = 0; first < program->num_adds; first += NRG_QUEUE_ADDS) {
-    const size_t end = nrg_min_size(program->num_adds, first + NRG_QUEUE_ADDS);
-    const nrg_add *adds = program->adds;
-    const void *ahead = next->steps;
-    size_t count = 0;
-#pragma GCC unroll 2
-    for (size_t i = first; i < end; i++) {
-      prefetch(ahead, i * 32);
-      count = enqueue(queue, count, &slots[adds[i].slot],
-                      (uint64_t)adds[i].value << 32 | adds[i].offset);
-    }
-    for (int32_t pass = 0; pass < SPARSE_PASSES; pass++) {
-      count = add_first_rows(queue, count, block->energy);
-    }
-    add_all_rows(queue, count, block->energy);
+    add_leaves(block, program->adds + first, nrg_min_size(program->num_adds - first, NRG_QUEUE_ADDS), (uintptr_t)next->steps + first * 32);
   }
   spread(block->energy, program);
 }
