@@ -44,6 +44,9 @@ nrg_add_trees <- function(
     fail_argument("The model was fitted with `weights`, so give them again.")
   }
   training <- new_training(table, weights, model$settings$weight_type)
+  if (identical(model$settings$na, "unknown")) {
+    table <- filled_tables(model, run, table, 1)[[1]]
+  }
   sample <- scorable_sample(model, table, "data", training$weights)
   total <- length(fit$trees) + num_trees
   held <- if (!is.null(validation)) {

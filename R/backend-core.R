@@ -6,20 +6,48 @@
 # query's `codes` (see query.R).
 
 call_core <- function(entry, model, run, ...) {
+  parts <- list(
+    grid = model$grid,
+    sharp = model$sharp,
+    pair = model$pair,
+    trees = model$trees,
+    temperature = temperature_of(model)
+  )
   request <- c(
     list(...),
+    parts,
     list(
-      grid = model$grid,
-      sharp = model$sharp,
-      pair = model$pair,
-      trees = model$trees,
       uniform_share = model$uniform_share,
-      temperature = temperature_of(model),
       seed = run$seed %||% model$seed,
       num_threads = min(run$num_threads, cores_given()),
       kernel = run$kernel
     )
   )
+  if (
+    is.null(model$checksum) ||
+      !entry %in% compiled_entries ||
+      any(...names() %in% names(parts))
+  ) {
+    return(enter_core(entry, request))
+  }
+  with_compiled(parts, function(handle) {
+    enter_core(entry, c(request, handle = handle))
+  })
+}
+
+# Those that use a compiled model, and leave it as it was.
+compiled_entries <- c(
+  "list",
+  "list_means",
+  "estimate_masses",
+  "estimate_chances",
+  "estimate_log_z",
+  "draw_given",
+  "sweep",
+  "pseudo_likelihood"
+)
+
+enter_core <- function(entry, request) {
   switch(
     entry,
     grow_sharp = .Call(ffi_grow_sharp, request),

@@ -12,7 +12,13 @@
 thin_share <- 1e-6
 
 # `rows` is from weigh_rows(). `barred` has ranges that must not be drawn.
-learn_number <- function(numbers, rows, num_bins, barred = NULL) {
+learn_number <- function(
+  numbers,
+  rows,
+  num_bins,
+  barred = NULL,
+  min_count = 1
+) {
   values <- sort(unique(numbers))
   tallies <- lapply(rows, sum_by, findInterval(numbers, values), length(values))
   is_discrete <- length(values) <= 256 && stats::median(tallies$count) >= 3
@@ -21,6 +27,13 @@ learn_number <- function(numbers, rows, num_bins, barred = NULL) {
   spots <- mark_islands(find_spots(values, tallies, lattice), lattice)
   gaps <- gaps_between_islands(spots)
   bins <- assign_bins(spots$weight, num_bins, gaps)
+  if (min_count > 1) {
+    bins <- cut_into_runs(
+      sum_by(spots$count, bins, max(bins)),
+      integer(max(bins)),
+      min_count - 1e-6
+    )[bins]
+  }
   edges <- bin_edges(spots, bins, lattice$step > 0)
   cut <- cut_into_pieces(
     spots,

@@ -5,7 +5,7 @@
 # more for NA. Its `prototype` restores its type.
 
 # `rows` is from weigh_rows().
-learn_column <- function(x, name, rows, num_bins) {
+learn_column <- function(x, name, rows, num_bins, min_count = 1) {
   known <- is_known(x)
   column <- list(name = name, prototype = prototype_of(x))
   details <- if (is_category(x) || !any(known)) {
@@ -16,7 +16,8 @@ learn_column <- function(x, name, rows, num_bins) {
       as_number(column, x)[known],
       lapply(rows, `[`, known),
       num_bins,
-      missing_codes(attributes(x))
+      missing_codes(attributes(x)),
+      min_count
     )
   }
   column <- c(column, details, has_na = !all(known))

@@ -21,12 +21,12 @@ share_repeated <- function(real) {
 
 max_probes <- 2000
 
-copying_index <- function(tables, run) {
+copying_index <- function(tables, run, num_probes = max_probes) {
   if (is.null(tables$holdout)) {
     return(NA_real_)
   }
   num_synthetic <- nrow(tables$synthetic)
-  chosen <- sample.int(num_synthetic, min(num_synthetic, max_probes))
+  chosen <- sample.int(num_synthetic, min(num_synthetic, num_probes))
   probes <- as_points(take_rows(tables$synthetic, chosen), tables$real)
   distance_to <- function(table) {
     call_core(
@@ -60,4 +60,11 @@ as_points <- function(table, real) {
       real
     ))
   )
+}
+
+# Roughly the standard error: from the draws, and from where the holdout's rows
+# happen to lie. NA with no holdout.
+copying_noise <- function(num_rows) {
+  num_probes <- min(num_rows[["synthetic"]], max_probes)
+  unname(sqrt((num_rows[["real"]] / num_probes + 1) / num_rows["holdout"]))
 }

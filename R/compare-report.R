@@ -6,9 +6,26 @@ print.nrg_compare <- function(x, ...) {
   lines <- c(
     `Column distance:` = describe_distances(x$columns, x$columns$column),
     `Pair distance:` = describe_distances(x$pairs, pair_labels(x$pairs)),
+    `Correlations:` = describe_correlations(x$correlations),
+    `Rules:` = describe_breaches(x$rules),
     `Discriminator AUC:` = paste(decimals(x$auc, 3), "(0.5 is perfect)"),
-    `Exact copies:` = describe_copies(x),
-    `Copying index:` = describe_copying(x)
+    `Exact copies:` = beside_holdout(c(x$copies, x$holdout_copies)),
+    `Copying index:` = describe_copying(x),
+    `Membership AUC:` = if (is.na(x$membership_auc)) {
+      "needs `holdout`"
+    } else {
+      paste(decimals(x$membership_auc, 3), "(0.5 reveals nothing)")
+    },
+    `Replicated uniques:` = if (!is.null(x$attributes)) {
+      beside_holdout(x$replicated_uniques)
+    },
+    `Most disclosed:` = if (NROW(x$attributes) > 0) {
+      paste0(
+        x$attributes$column[1],
+        ", ",
+        beside_holdout(unlist(x$attributes[1, -1]))
+      )
+    }
   )
   writeLines(c(
     paste(
@@ -19,8 +36,13 @@ print.nrg_compare <- function(x, ...) {
     paste(" ", format(names(lines)), lines),
     if (length(x$flags) > 0) {
       strwrap(paste("Problem:", x$flags), exdent = 2)
+    } else if (is.na(x$copying_index)) {
+      "No fault of fidelity found."
     } else {
       "No problem found."
+    },
+    if (is.na(x$copying_index)) {
+      "Not checked, with no `holdout`: near copies and membership."
     },
     "Synthetic data carries no formal privacy guarantee."
   ))
@@ -35,16 +57,41 @@ describe_distances <- function(table, labels) {
     means <- decimals(colMeans(table[rows, c("distance", "noise")]), 3)
     paste0(means[1], " (noise ", means[2], ")")
   }
-  at <- which.max(table$distance)
+  at <- which.max(table$distance / (table$noise + 1e-3))
   paste0(with_noise(TRUE), "; worst: ", labels[at], ", ", with_noise(at))
 }
 
-describe_copies <- function(report) {
-  shares <- sprintf("%.1f%%", 100 * c(report$copies, report$holdout_copies))
-  if (is.na(report$holdout_copies)) {
-    return(shares[1])
+beside_holdout <- function(shares) {
+  text <- sprintf("%.1f%%", 100 * shares)
+  if (is.na(shares[2])) text[1] else paste0(text[1], " (holdout ", text[2], ")")
+}
+
+describe_correlations <- function(table) {
+  strength <- correlation_strength(table)[1]
+  if (!is.na(strength)) {
+    paste0(
+      round(100 * strength),
+      "% of their strength; worst: ",
+      pair_labels(table)[1],
+      ", ",
+      decimals(table$synthetic[1], 2),
+      " for ",
+      decimals(table$real[1], 2)
+    )
   }
-  paste0(shares[1], " (holdout ", shares[2], ")")
+}
+
+describe_breaches <- function(rules) {
+  if (nrow(rules) > 0) {
+    paste0(
+      counted(sum(rules$synthetic), "breach", "breaches"),
+      " of ",
+      counted(nrow(rules), "rule"),
+      " (real rows ",
+      counted(sum(rules$real)),
+      ")"
+    )
+  }
 }
 
 describe_copying <- function(report) {
@@ -75,7 +122,10 @@ plot.nrg_compare <- function(x, ...) {
     mgp = c(2.3, 0.7, 0)
   )
   for (name in names(panels)) {
-    worst <- utils::tail(panels[[name]][order(panels[[name]]$distance), ], 20)
+    worst <- utils::tail(
+      worst_first(panels[[name]], function(x) -x$distance / (x$noise + 1e-3)),
+      20
+    )
     graphics::dotchart(
       worst$distance,
       worst$label,

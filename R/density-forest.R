@@ -64,7 +64,7 @@ density_forest <- function(
     num_bins = num_bins %||% default_num_bins(num_rows, ncol(training$table))
   )
   finish_model(
-    fit_with_rules(training, rules, function(training, rules) {
+    fit_with_rules(training, rules_of(training, rules), function(training) {
       grow_forest(training, settings, num_trees, run)
     }),
     training,

@@ -6,11 +6,10 @@ fit_conditional <- function(
   settings,
   num_trees,
   run,
-  validation = 0,
-  weights = rep(1, nrow(table))
+  validation = 0
 ) {
   training <- c(
-    new_training(table, weights),
+    new_training(table),
     list(target = target, container = "data.frame")
   )
   # No tree uses the pool, so it is as small as can be.

@@ -60,15 +60,49 @@ default_num_trees <- function(num_rows, num_columns = 2) {
 
 default_forest_leaves <- function(num_rows) round(clamp(num_rows / 4, 4, 16384))
 
-# Imputation wants little shrinkage towards independence, which would bias the
-# analysis that follows.
+# For the trees of one column's model, which only correct its start. None uses the pool.
 imputation_settings <- function(num_rows) {
   list(
-    num_trees = 60,
-    max_leaves = round(clamp(sqrt(num_rows) / 2, 4, 128)),
-    shrinkage = 0.4,
-    leaf_prior = 2,
+    num_bins = round(clamp(2 * sqrt(num_rows), 8, 48)),
+    num_input_bins = 16,
+    num_trees = round(clamp(sqrt(num_rows) / 2, 3, 30)),
+    max_leaves = round(clamp(sqrt(num_rows) / 2, 4, 64)),
+    shrinkage = 0.5,
+    leaf_prior = 4,
+    max_ratio_in_leaf = 4,
     blind_gain = 0,
-    column_share = 1
+    column_share = 1,
+    min_data_in_leaf = 0,
+    focus = 1,
+    num_model_samples = 1,
+    by_rejection = FALSE,
+    p_refresh = 0,
+    num_chains = 1,
+    burn_in = 0
+  )
+}
+
+# The settings that the user chose, checked.
+read_settings <- function(
+  num_trees,
+  max_leaves,
+  shrinkage,
+  focus,
+  na,
+  control
+) {
+  check_count(num_trees, 0, limits$trees, null_ok = TRUE)
+  check_count(max_leaves, 2, limits$leaves, null_ok = TRUE)
+  check_number(shrinkage, 1e-4, 1, null_ok = TRUE)
+  check_number(focus, 0, 1)
+  check_choice(na, c("state", "unknown"))
+  c(
+    list(
+      max_leaves = max_leaves,
+      shrinkage = shrinkage,
+      focus = focus,
+      na = na
+    ),
+    check_control(control)
   )
 }

@@ -9,7 +9,11 @@ encode_training <- function(training, num_bins) {
     learn_column,
     table,
     names(table),
-    MoreArgs = list(rows = weigh_rows(training), num_bins = num_bins)
+    MoreArgs = list(
+      rows = weigh_rows(training),
+      num_bins = num_bins,
+      min_count = training$min_count %||% 1
+    )
   )
   bins <- Map(
     function(column, x) {
@@ -76,14 +80,17 @@ find_walls <- function(model) {
 # Calls fit(training) on the columns that the rules do not compute, and adds the rules
 # and those columns to its model.
 fit_with_rules <- function(training, rules, fit) {
-  rules <- rules_of(training, rules)
   table <- training$table
-  training$table <- without_computed(table, rules)
-  model <- fit(training, rules)
-  outside <- setdiff(names(table), names(training$table))
+  inside <- without_computed(table, rules)
+  outside <- setdiff(names(table), names(inside))
+  training$table <- new_table(c(inside, unclass(table)[outside]), nrow(table))
+  training <- protect_numbers(training)
+  computed <- unclass(training$table)[outside]
+  training$table <- training$table[names(inside)]
+  model <- fit(c(training, list(rules = rules)))
   model$computed <- Map(
     learn_column,
-    unclass(table)[outside],
+    computed,
     outside,
     MoreArgs = list(
       rows = weigh_rows(training),
@@ -92,6 +99,7 @@ fit_with_rules <- function(training, rules, fit) {
   )
   model$column_names <- names(table)
   model$rules <- Filter(function(rule) !is_within_link(rule, model), rules)
+  model$changes <- describe_changes(training)
   model
 }
 

@@ -16,9 +16,7 @@ with_start <- function(model, sample, validation, parts, run) {
       sample,
       run
     )
-    if (
-      !is_clearly_worse(richer, model, validation %||% sample, run)
-    ) {
+    if (!is_clearly_worse(richer, model, validation %||% sample, run)) {
       model <- richer
     }
   }
@@ -69,8 +67,8 @@ with_pair_term <- function(model, sample, run) {
     seed = draw_seed()
   )
   if (!isTRUE(max(abs(fitted$own), abs(fitted$weights)) < 1e9)) {
- return(model)
-}
+    return(model)
+  }
   model$pair <- c(
     features[c("features", "num_features")],
     fitted[c("own", "weights")]

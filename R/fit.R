@@ -1,5 +1,20 @@
 # Fitting a boosted model to rows that have been read and checked.
 
+fit_boosted <- function(training, rules, chosen, num_trees, validation, run) {
+  rules <- protect_rules(rules_of(training, rules), training)
+  chosen$min_count <- training$min_count
+  fit <- function(training) {
+    fit_with_rules(training, rules, function(training) {
+      fit_model(training, chosen, num_trees, validation, run)
+    })
+  }
+  if (chosen$na == "unknown") {
+    saying_each_once(fit_through_gaps(training, rules, run, fit))
+  } else {
+    fit(training)
+  }
+}
+
 fit_model <- function(training, chosen, num_trees, validation, run) {
   num_rows <- sum(training$weights)
   chosen$num_bins <- chosen$num_bins %||%

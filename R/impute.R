@@ -2,6 +2,7 @@
 #'
 #' Replaces each `NA` with the model's best guess, or with draws from its
 #' distribution given the rest of the row. `newdata` may be the training data.
+#' If that has gaps, fit it with `nrgboost(na = "unknown")`, which imputes best.
 #'
 #' @details
 #' The best guess is a number's conditional mean, rounded as the column is, or a
@@ -25,7 +26,7 @@
 #'   skips it, or its column had no values in training.
 #' @examples
 #' set.seed(1)
-#' fit <- nrgboost(airquality, num_trees = 50)
+#' fit <- nrgboost(airquality, na = "unknown", num_trees = 10)
 #' gappy <- airquality[4:7, ]
 #' nrg_impute(fit, gappy)
 #' nrg_impute(fit, gappy, m = 2, seed = 1)
@@ -52,12 +53,7 @@ nrg_impute <- function(
   )
   mention_absent(fit, table)
   encode_table(fit, table, "unknown")
-  fillable <- Filter(function(column) column$num_values > 0, table_columns(fit))
-  gaps <- lapply(
-    unclass(table)[intersect(names(fillable), names(table))],
-    which_na
-  )
-  gaps <- gaps[lengths(gaps) > 0]
+  gaps <- gaps_of(fit, table)
   fills <- with_seed(
     seed %||% if (is.null(m)) fit$seed,
     values_for_gaps(fit, run, table, gaps, m)
@@ -71,25 +67,4 @@ nrg_impute <- function(
     fill_gaps(newdata, table, gaps, values)
   })
   if (is.null(m)) completed[[1]] else completed
-}
-
-fill_gaps <- function(newdata, table, gaps, values) {
-  for (name in names(gaps)) {
-    j <- match(name, names(table))
-    filled <- fill_column(table[[j]], gaps[[name]], values[[name]])
-    if (is.matrix(newdata)) {
-      newdata[, j] <- if (is.factor(filled)) as.character(filled) else filled
-    } else {
-      newdata[[j]] <- filled
-    }
-  }
-  if (inherits(newdata, "data.table")) {
-    newdata <- data.table::copy(newdata)
-    # Its key and indices describe the order of the rows before they were filled.
-    data.table::setindex(newdata, NULL)
-    if (any(data.table::key(newdata) %in% names(gaps))) {
-      data.table::setkey(newdata, NULL)
-    }
-  }
-  newdata
 }

@@ -122,3 +122,22 @@ check_installed <- function(package, purpose) {
     fail_package("The ", package, " package is needed ", purpose, ".")
   }
 }
+
+check_column_names <- function(names, table, arg = rlang::caller_arg(names)) {
+  if (
+    !is.null(names) && (!is.character(names) || !all(names %in% names(table)))
+  ) {
+    strangers <- if (is.character(names)) {
+      quoted(setdiff(names, names(table)))
+    } else {
+      describe(names)
+    }
+    fail_argument(
+      "`",
+      arg,
+      "` must name columns of the table, not ",
+      strangers,
+      "."
+    )
+  }
+}

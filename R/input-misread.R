@@ -36,7 +36,7 @@ check_not_misread <- function(table) {
   }
   Map(check_not_numbers, texts, labels, names(texts))
   Map(check_not_dates, texts, labels, names(texts))
-  mention_stray_spaces(labels)
+  mention_stray_spaces(labels, texts)
   mention_empty_rows(table)
   Map(mention_lookalikes, labels, names(labels))
   mention_totals(table)

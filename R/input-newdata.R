@@ -2,7 +2,11 @@
 
 read_newdata <- function(model, newdata, arg = "newdata") {
   if (missing(newdata) || is.null(newdata)) {
-    fail_argument("`", arg, "` is needed, as the model keeps no training rows.")
+    fail_argument(
+      "`",
+      arg,
+      "` is needed, as the model does not keep its training table."
+    )
   }
   table <- as_table(newdata, arg)
   names(table) <- spelt_as(names(table), names(table_columns(model)))
@@ -83,7 +87,11 @@ describe_unseen <- function(column, x, bins) {
 }
 
 warn_unseen <- function(problem) {
-  caution(problem, hint = "They are treated as unknown.")
+  caution(
+    problem,
+    hint = "They are treated as unknown.",
+    class = "nrgboost_warning_unseen"
+  )
 }
 
 # The rows whose every cell is known, as the core takes them, with their

@@ -1,7 +1,11 @@
 # Signs of rows, columns or levels that the user probably does not want modelled.
 
-mention_stray_spaces <- function(labels) {
-  padded <- vapply(labels, function(x) any(trim(x) != x), logical(1))
+# A factor's one padded level does no harm, unless it has a twin.
+mention_stray_spaces <- function(labels, texts) {
+  is_padded <- function(x, text) {
+    sum(trim(x) != x) > is.factor(text) || anyDuplicated(trim(x)) > 0
+  }
+  padded <- as.logical(unlist(Map(is_padded, labels, texts)))
   if (any(padded)) {
     caution(
       "Some values of ",

@@ -22,7 +22,14 @@ point_out_unlikely <- function(model, run, table, bins, arg, say) {
     )
   }
   if (length(model$sharp$trees) > 0) {
-    pairs <- ask_core("unlikely", model, run, new_query(model, bins))
+    pairs <- ask_core(
+      "unlikely",
+      model,
+      run,
+      new_query(model, bins),
+      trees = list(),
+      pair = NULL
+    )
     rows <- which(pairs[, 1] >= 0)
     if (length(rows) > 0) {
       leaders <- vapply(

@@ -66,10 +66,11 @@ finish_model <- function(model, training, run, class, call) {
   # Sampling weights count no rows, so totals are scaled to the rows given.
   weights <- training$weights / if (is_sampled) mean(training$weights) else 1
   model$num_rows <- if (is_sampled) length(weights) else sum(weights)
-  model$log_lik <- sum_scores(
-    row_scores(model, run, training$table, "state"),
-    weights
-  )
+  model$log_lik <- if (identical(model$settings$na, "unknown")) {
+    estimate_training_scores(model, run, training$table, weights)
+  } else {
+    sum_scores(row_scores(model, run, training$table, "state"), weights)
+  }
   # Every field is present, so that `$` never matches a longer name.
   fields <- stats::setNames(unclass(model)[model_fields], model_fields)
   structure(
@@ -79,6 +80,10 @@ finish_model <- function(model, training, run, class, call) {
 }
 
 check_model <- function(model, arg = rlang::caller_arg(model)) {
+  # This takes no time if they are one object, and R copies an object to change it.
+  if (!is.null(model) && identical(model, cache$checked)) {
+    return(invisible())
+  }
   if (!inherits(model, "nrgboost") || !is.list(model)) {
     fail_argument(
       "`",
@@ -107,6 +112,7 @@ check_model <- function(model, arg = rlang::caller_arg(model)) {
       hint = "Load it again from its file, or fit it again."
     )
   }
+  cache$checked <- model
 }
 
 # do.call() puts whole tables in a call, and a formula brings its environment.

@@ -48,12 +48,20 @@
 #'   still one joint model. 0 is the paper's method.
 #' @param rules An object from [nrg_rules()] or `validate::validator()`, or `NULL` to
 #'   use only the rules that are found in the data.
+#' @param min_count Whole number. No level, repeated value, bound, bin, rule or linked
+#'   combination rests on fewer rows. Rare levels are pooled, extremes are top-coded, rare
+#'   values are blurred among their neighbours, and a message says what changed. See
+#'   [nrg_syn()] for its limits.
+#' @param na String. `"state"` makes `NA` a value to reproduce, which suits synthetic data.
+#'   `"unknown"` takes it as a gap, missing at random, which suits [nrg_impute()]: the gaps
+#'   are redrawn from the model, and it is refitted, two to five times. Cells that a rule
+#'   skips stay `NA`.
 #' @param control A list from [nrg_control()].
 #' @param num_threads Whole number. The result does not depend on it.
 #' @param verbose `TRUE` to show a progress bar on long fits, `FALSE` not to,
 #'   or `NULL` to show one in interactive use only.
 #' @returns A list of class `"nrgboost"`, which [saveRDS()] keeps whole. It
-#'   holds no training rows. Its fields are internal: use
+#'   is as confidential as the data: see [nrgboost-data]. Its fields are internal: use
 #'   [summary()][summary.nrgboost] to look inside.
 #' @references Bravo, J. (2025). NRGBoost: Energy-Based Generative Boosted
 #'   Trees. *International Conference on Learning Representations*.
@@ -77,33 +85,28 @@ nrgboost <- function(
   weight_type = NULL,
   focus = 0,
   rules = NULL,
+  min_count = 1,
+  na = "state",
   control = nrg_control(),
   num_threads = getOption("nrgboost.num_threads", 2),
   verbose = NULL
 ) {
   check_no_dots(...)
-  check_count(num_trees, 0, limits$trees, null_ok = TRUE)
-  check_count(max_leaves, 2, limits$leaves, null_ok = TRUE)
-  check_number(shrinkage, 1e-4, 1, null_ok = TRUE)
-  check_number(focus, 0, 1)
+  check_count(min_count, 1, limits$rows)
   run <- new_run(num_threads, verbose)
-  chosen <- c(
-    list(max_leaves = max_leaves, shrinkage = shrinkage, focus = focus),
-    check_control(control)
-  )
+  chosen <- read_settings(num_trees, max_leaves, shrinkage, focus, na, control)
   training <- read_training(formula, data, rlang::enquo(weights), weight_type)
   if (focus > 0 && is.null(training$target)) {
     fail_argument("`focus` needs a formula with a response, such as `y ~ .`.")
   }
-  model <- fit_with_rules(training, rules, function(training, rules) {
-    fit_model(
-      c(training, list(rules = rules)),
-      chosen,
-      num_trees,
-      validation,
-      run
-    )
-  })
+  training <- protect_categories(training, min_count)
+  model <- fit_boosted(training, rules, chosen, num_trees, validation, run)
+  if (length(model$changes) > 0) {
+    mention(paste(
+      c(paste0("For `min_count = ", min_count, "`:"), model$changes),
+      collapse = "\n"
+    ))
+  }
   call <- named_call(match.call(), "nrgboost", formula)
   finish_model(model, training, run, "nrgboost", call)
 }

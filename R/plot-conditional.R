@@ -27,12 +27,15 @@ plot_conditional <- function(model, run, table, columns) {
   ))
   observed <- axis$place(row[[columns]] %||% NA)
   limits <- if (column$kind == "number") edges[shown + 0:1] else edges
+  local_par(
+    mar = pmax(graphics::par("mar"), c(3.5 + label_lines(axis), 0, 0, 0))
+  )
   plot(
     range(limits, observed, na.rm = TRUE),
     c(0, max(heights)),
     type = "n",
     xaxt = "n",
-    xlab = shortened(columns, 60),
+    xlab = "",
     ylab = if (column$kind == "number") "Density" else "Probability"
   )
   graphics::rect(
@@ -44,5 +47,7 @@ plot_conditional <- function(model, run, table, columns) {
     border = NA
   )
   graphics::abline(v = observed, col = data_colour, lwd = 2, lty = 2)
+  graphics::title(xlab = shortened(columns, 60), line = 2.2 + label_lines(axis))
   axis$draw(1)
+  mark_cropping(1, column$kind == "number" & shown != c(1, column$num_values))
 }

@@ -23,6 +23,12 @@ plot_density <- function(model, run, table, columns) {
     unclass(table(Map(cell_of, axes, drawn[columns])))
   }
   density <- pmin(density, peak_level(density))
+  local_par(
+    mar = pmax(
+      graphics::par("mar"),
+      c(3.5 + label_lines(axes[[1]]), 0, 0, key_lines)
+    )
+  )
   graphics::image(
     axes[[1]]$edges,
     axes[[2]]$edges,
@@ -31,7 +37,7 @@ plot_density <- function(model, run, table, columns) {
     zlim = c(0, sqrt(max(density))),
     xaxt = "n",
     yaxt = "n",
-    xlab = shortened(columns[1], 50),
+    xlab = "",
     ylab = shortened(columns[2], 50)
   )
   real <- data_rows(table, columns, 1000)
@@ -46,7 +52,15 @@ plot_density <- function(model, run, table, columns) {
   }
   axes[[1]]$draw(1)
   axes[[2]]$draw(2)
+  graphics::title(
+    xlab = shortened(columns[1], 50),
+    line = 2.2 + label_lines(axes[[1]])
+  )
   graphics::box()
+  draw_colour_key(
+    function(share) paste0(signif(share^2, 2), ifelse(share == 1, "+", "")),
+    "Density"
+  )
 }
 
 # The level above which a fifth of the mass lies. Colours stop there, or one

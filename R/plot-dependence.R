@@ -1,21 +1,13 @@
 # The plot of which columns depend on which.
 
-plot_dependence <- function(model, run, table, columns) {
-  backend <- backend_of(model)
-  if (!backend$has_energy) {
-    fail_argument(
-      "`type = \"dependence\"` is for boosted models, not ",
-      backend$title,
-      "s."
-    )
-  }
-  losses <- dependence_matrix(model, run, columns)
+plot_dependence <- function(losses) {
+  columns <- rownames(losses)
   most <- max(losses, 0.1, na.rm = TRUE)
   labels <- shortened(columns)
   size <- length(columns)
-  scale <- clamp(14 / size, 0.4, 0.9)
+  scale <- clamp(17 / size, 0.4, 0.9)
   margin <- 2.5 + 0.45 * scale * max(nchar(labels))
-  local_par(mar = c(margin, margin, 3.5, 1))
+  local_par(mar = c(margin, margin, 2.5, key_lines))
   graphics::image(
     seq_len(size),
     seq_len(size),
@@ -27,10 +19,7 @@ plot_dependence <- function(model, run, table, columns) {
     ylab = "",
     main = "Nats lost when a column is shuffled"
   )
-  graphics::mtext(
-    paste("White is 0, and darkest", decimals(most, 2)),
-    cex = 0.7
-  )
+  draw_colour_key(function(share) signif(most * share^2, 2), "Nats")
   graphics::axis(
     1,
     seq_len(size),
@@ -64,6 +53,14 @@ plot_dependence <- function(model, run, table, columns) {
 # A row for each shuffled column, and a column for each predicted one. It is NA
 # within a variable.
 dependence_matrix <- function(model, run, columns) {
+  backend <- backend_of(model)
+  if (!backend$has_energy) {
+    fail_argument(
+      "`type = \"dependence\"` is for boosted models, not ",
+      backend$title,
+      "s."
+    )
+  }
   variables <- variable_of(model)[match(columns, names(model$columns))]
   states <- model_states(model, run, 1024)
   score <- function(rows) {
@@ -71,7 +68,7 @@ dependence_matrix <- function(model, run, columns) {
     call_core("pseudo_likelihood", model, run, data = sample)[variables]
   }
   intact <- score(states)
-  t(vapply(
+  losses <- t(vapply(
     variables,
     function(j) {
       states[, j] <- states[sample.int(nrow(states)), j]
@@ -79,4 +76,5 @@ dependence_matrix <- function(model, run, columns) {
     },
     intact
   ))
+  `dimnames<-`(losses, list(shuffled = columns, predicted = columns))
 }

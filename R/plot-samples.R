@@ -25,6 +25,7 @@ plot_marginals <- function(model, run, table, columns) {
       if (!is.null(x)) as.vector(table(cell_of(axis, x))) / length(x)
     }
     edges <- axis$edges
+    graphics::par(mar = c(2 + 0.8 * label_lines(axis), 2.2, 1.8, 0.5))
     headroom <- if (table_columns(model)[[name]]$has_na) 1.3 else 1
     plot(
       range(edges),
@@ -89,7 +90,8 @@ plot_pairs <- function(model, run, table, columns) {
   local_par(
     mfrow = c(size, size),
     mar = rep(0.2, 4),
-    oma = graphics::par("oma") + c(3.5, 2.5, 0.5, 0.5),
+    oma = graphics::par("oma") +
+      c(3.5 + max(vapply(axes, label_lines, 1)), 2.5, 0.5, 0.5),
     mgp = c(1, 0.6, 0)
   )
   for (panel in seq_len(size^2) - 1) {

@@ -34,12 +34,13 @@ local_par <- function(..., env = parent.frame()) {
 # `values`, the axis leaves out their far tails.
 column_axis <- function(column, values = NULL, num_cells = 30) {
   if (column$kind == "category") {
-    labels <- shortened(column$labels[column$used], 12)
+    labels <- shortened(column$labels[column$used], 14)
     return(list(
       place = function(x) encode_column(column, x, "unknown"),
       edges = 0:length(labels) + 0.5,
       gap = 0.7,
-      draw = function(side) graphics::axis(side, seq_along(labels), labels)
+      labels = labels,
+      draw = function(side) draw_levels(side, labels)
     ))
   }
   place <- function(x) as_number(column, x)
@@ -55,8 +56,13 @@ column_axis <- function(column, values = NULL, num_cells = 30) {
       if (column_inherits(column, c("Date", "POSIXct"))) {
         graphics::Axis(as_statistic(column, span), side = side)
       } else {
-        graphics::axis(side, at = if (is_coarse) middles(edges))
+        at <- if (is_coarse) middles(edges) else graphics::axTicks(side)
+        graphics::axis(side, at, short_numbers(at))
       }
+      mark_cropping(
+        side,
+        c(column$lattice$min < edges[1], column$lattice$max > max(edges))
+      )
     }
   )
 }
@@ -93,4 +99,82 @@ cell_of <- function(axis, x) {
 
 scatter <- function(axis, x) {
   axis$place(x) + axis$gap * stats::runif(length(x), -0.5, 0.5)
+}
+
+# As 250k in place of 2.5e+05.
+short_numbers <- function(x) {
+  power <- clamp(log10(max(abs(x), 1) / 5) %/% 3, 0, 3)
+  paste0(
+    format(x / 1000^power, trim = TRUE, drop0trailing = TRUE),
+    ifelse(x == 0, "", c("", "k", "M", "bn")[power + 1])
+  )
+}
+
+# Labels that would not fit side by side are turned.
+are_turned <- function(labels) sum(nchar(labels) + 1) > 24
+
+# The further lines of margin that an axis's labels need.
+label_lines <- function(axis) {
+  if (are_turned(axis$labels)) 0.32 * max(nchar(axis$labels)) else 0
+}
+
+draw_levels <- function(side, labels) {
+  is_turned <- are_turned(labels) && side == 1
+  graphics::axis(
+    side,
+    seq_along(labels),
+    labels,
+    las = if (is_turned) 2 else 0,
+    cex.axis = if (are_turned(labels)) 0.75 else 1,
+    gap.axis = 0.1
+  )
+}
+
+# A triangle at each end of an axis beyond which there are values.
+mark_cropping <- function(side, is_cropped) {
+  corners <- graphics::par("usr")
+  size <- graphics::xyinch(0.06)[c(side, 3 - side)]
+  for (end in which(is_cropped)) {
+    along <- corners[2 * (side - 1) + end] +
+      c(0, 1, 1) * size[1] * if (end == 1) 1.6 else -1.6
+    across <- corners[5 - 2 * side] + c(0, -1, 1) * size[2]
+    points <- list(along, across)[c(side, 3 - side)]
+    graphics::polygon(
+      points[[1]],
+      points[[2]],
+      col = data_colour,
+      border = NA,
+      xpd = TRUE
+    )
+  }
+}
+
+key_lines <- 4.5
+
+# A bar in the right margin. label(share) names the value that far up the shades.
+draw_colour_key <- function(label, title) {
+  corners <- graphics::par("usr")
+  x <- corners[2] + graphics::xinch(c(0.1, 0.22))
+  y <- function(share) corners[3] + share * 0.85 * (corners[4] - corners[3])
+  steps <- seq(0, 1, length.out = length(shades()) + 1)
+  graphics::rect(
+    x[1],
+    y(utils::head(steps, -1)),
+    x[2],
+    y(steps[-1]),
+    col = shades(),
+    border = NA,
+    xpd = TRUE
+  )
+  graphics::rect(x[1], y(0), x[2], y(1), xpd = TRUE)
+  graphics::text(
+    x[2],
+    y(0:2 / 2),
+    label(0:2 / 2),
+    pos = 4,
+    offset = 0.3,
+    cex = 0.7,
+    xpd = TRUE
+  )
+  graphics::text(x[1], y(1.08), title, adj = 0, cex = 0.7, xpd = TRUE)
 }

@@ -2,7 +2,7 @@
 #'
 #' Pictures of a fitted model, in base graphics. The model is drawn in orange,
 #' and `data` in grey. Darker shades mean more. A vertical line marks the number
-#' of trees in use, or a row's own value.
+#' of trees in use, or a row's own value. A triangle on an axis marks a tail that is cropped.
 #'
 #' @param x A model from [nrgboost()] or [density_forest()].
 #' @param type String:
@@ -15,14 +15,22 @@
 #'     `data`.
 #'   * `"dependence"`: how much worse each column is predicted when each other
 #'     column is shuffled.
+#'   * `"effect"`: the target against one column, with a band. With `data`, the other
+#'     columns are as in up to 100 of its rows; without, they are unknown.
+#'   * `"importance"`: the result of [nrg_importance()] on `data`.
 #' @param data A data frame or matrix to compare with, or `NULL`.
 #' @param columns Character vector of the columns to show, or `NULL` for the
 #'   first few: 12 marginals, 5 for pairs, 2 for a density, 25 for dependence,
-#'   and the default target for a conditional.
+#'   and the default target for a conditional. The response is always among the first few.
+#'   An effect needs one.
 #' @param ... Must be empty.
+#' @param target String, the column whose effect or importance is shown, or `NULL` for the
+#'   response.
+#' @param draw `FALSE` to return the numbers of `"dependence"`, `"effect"` or
+#'   `"importance"` in place of drawing them, or `TRUE`.
 #' @param main String, a title for the whole figure, or `NULL`.
 #' @inheritParams predict.nrgboost
-#' @returns `x`, invisibly. R's random state is left as it was.
+#' @returns `x`, invisibly; or with `draw = FALSE`, a matrix or a data frame. R's random state is left as it was.
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(Petal.Width ~ ., iris, num_trees = 60)
@@ -32,6 +40,8 @@
 #' plot(fit, "density", iris, columns = c("Petal.Length", "Sepal.Width"))
 #' plot(fit, "conditional", iris[51, ])
 #' plot(fit, "dependence")
+#' plot(fit, "effect", iris, "Petal.Length")
+#' plot(fit, "importance", iris, draw = FALSE)
 #' @export
 plot.nrgboost <- function(
   x,
@@ -39,40 +49,85 @@ plot.nrgboost <- function(
   data = NULL,
   columns = NULL,
   ...,
+  target = NULL,
+  draw = TRUE,
   main = NULL,
   num_trees = NULL,
   num_threads = getOption("nrgboost.num_threads", 2)
 ) {
   check_no_dots(...)
   model <- open_model(x, num_trees)
-  check_choice(type, c("learning", names(most_columns)))
+  check_choice(type, c("learning", names(most_columns), "importance"))
+  check_flag(draw)
   run <- new_run(num_threads)
-  table <- if (!is.null(data) || type == "conditional") {
+  table <- if (!is.null(data) || type %in% c("conditional", "importance")) {
     read_newdata(model, data, "data")
   }
   if (identical(nrow(table), 0L)) {
     fail_argument("`data` has no rows.")
   }
+  columns <- if (type %in% names(most_columns)) {
+    columns_to_plot(model, type, columns)
+  }
+  if (type %in% c("effect", "importance")) {
+    target <- column_to_predict(model, target, "response")
+  }
+  numbers <- with_seed(
+    1,
+    numbers_to_plot(model, run, type, table, columns, target)
+  )
+  warn_of_doubts(run)
+  if (!draw) {
+    return(
+      numbers %||%
+        fail_argument(
+          "`draw = FALSE` is for dependence, effect and importance."
+        )
+    )
+  }
   if (!is.null(main)) {
     check_string(main)
     local_par(oma = graphics::par("oma") + c(0, 0, 2, 0))
   }
-  if (type == "learning") {
-    plot_learning(model, run, table)
-  } else {
-    draw <- switch(
+  with_seed(
+    1,
+    switch(
       type,
-      marginals = plot_marginals,
-      pairs = plot_pairs,
-      density = plot_density,
-      conditional = plot_conditional,
-      dependence = plot_dependence
+      learning = plot_learning(model, run, table),
+      marginals = plot_marginals(model, run, table, columns),
+      pairs = plot_pairs(model, run, table, columns),
+      density = plot_density(model, run, table, columns),
+      conditional = plot_conditional(model, run, table, columns),
+      dependence = plot_dependence(numbers),
+      effect = plot_effect(
+        numbers,
+        table_columns(model)[[columns]],
+        target,
+        !is.null(table)
+      ),
+      importance = plot_importance(numbers, target)
     )
-    columns <- columns_to_plot(model, type, columns)
-    with_seed(1, draw(model, run, table, columns))
-  }
+  )
   graphics::title(main, outer = TRUE)
   invisible(x)
+}
+
+numbers_to_plot <- function(model, run, type, table, columns, target) {
+  if (type == "effect" && columns == target$name) {
+    fail_argument("`columns` must name a column other than the target.")
+  }
+  switch(
+    type,
+    dependence = dependence_matrix(model, run, columns),
+    effect = effect_table(
+      model,
+      run,
+      table,
+      table_columns(model)[[columns]],
+      target
+    ),
+    importance = importances(model, run, table, target$name)
+  )
 }
 
 most_columns <- c(
@@ -80,7 +135,8 @@ most_columns <- c(
   pairs = 5,
   density = 2,
   conditional = 1,
-  dependence = 25
+  dependence = 25,
+  effect = 0
 )
 
 columns_to_plot <- function(model, type, columns) {
@@ -94,14 +150,19 @@ columns_to_plot <- function(model, type, columns) {
   if (type == "conditional") {
     columns <- columns %||% model$target
   }
-  columns <- columns %||% utils::head(has_values, most_columns[[type]])
+  first <- utils::head(
+    union(intersect(model$target, has_values), has_values),
+    most_columns[[type]]
+  )
+  columns <- columns %||% intersect(has_values, first)
   for (column in columns) {
     check_choice(column, has_values, "columns")
   }
-  fewest <- if (type %in% c("marginals", "conditional")) 1 else 2
+  fewest <- if (type %in% c("marginals", "conditional", "effect")) 1 else 2
   most <- switch(
     type,
     conditional = 1,
+    effect = 1,
     density = 2,
     pairs = 10,
     marginals = 36,

@@ -182,3 +182,55 @@ surprises <- function(model, run, table, na) {
   }
   list(estimate = gather(1), se = gather(2))
 }
+
+importances <- function(model, run, table, target) {
+  column <- column_to_predict(model, target, "log_density")
+  check_has_columns(table, column$name, "data")
+  mention_absent(model, table, arg = "data")
+  rows <- which(!is.na(encode_column(column, table[[column$name]], "unknown")))
+  if (length(rows) == 0) {
+    fail_table(
+      "`data` has no row with a known value of ",
+      ticked(column$name),
+      "."
+    )
+  }
+  bins <- encode_table(
+    model,
+    with_implied(model, take_rows(table, rows[probe_rows(length(rows))])),
+    "state"
+  )
+  if (is.null(stand_in_for(model, column))) {
+    fail_argument(
+      "A rule computes ",
+      ticked(column$name),
+      ", so only its inputs matter.",
+      hint = "See `summary(fit)$rules`."
+    )
+  }
+  inputs <- setdiff(
+    intersect(names(table_columns(model)), names(table)),
+    column$name
+  )
+  column <- stand_in_for(model, column)
+  own <- bins[[column$name]]
+  score_without <- function(hidden) {
+    bins[hidden] <- list(NA * own)
+    logs <- judge_cells(
+      model,
+      run,
+      bins,
+      column,
+      FALSE,
+      function(chances, errors, rows) {
+        cbind(log(pmax(chances[cbind(seq_along(rows), own[rows])], 1e-9)), 0)
+      }
+    )
+    mean(logs[, 1])
+  }
+  hidden <- lapply(unname(table_columns(model)[inputs]), function(input) {
+    stand_in_for(model, input)$name
+  })
+  falls <- score_without(NULL) - vapply(hidden, score_without, 1)
+  data.frame(column = inputs[order(-falls)], importance = falls[order(-falls)])
+}

@@ -178,3 +178,36 @@ mended_guesses <- function(model, run, cells, was_known, valued) {
   )
   mended(model, run, draws)$cells
 }
+
+# The NA of each column that the model has values for.
+gaps_of <- function(model, table) {
+  fillable <- Filter(
+    function(column) column$num_values > 0,
+    table_columns(model)
+  )
+  Filter(
+    length,
+    lapply(unclass(table)[intersect(names(fillable), names(table))], which_na)
+  )
+}
+
+fill_gaps <- function(newdata, table, gaps, values) {
+  for (name in names(gaps)) {
+    j <- match(name, names(table))
+    filled <- fill_column(table[[j]], gaps[[name]], values[[name]])
+    if (is.matrix(newdata)) {
+      newdata[, j] <- if (is.factor(filled)) as.character(filled) else filled
+    } else {
+      newdata[[j]] <- filled
+    }
+  }
+  if (inherits(newdata, "data.table")) {
+    newdata <- data.table::copy(newdata)
+    # Its key and indices describe the order of the rows before they were filled.
+    data.table::setindex(newdata, NULL)
+    if (any(data.table::key(newdata) %in% names(gaps))) {
+      data.table::setkey(newdata, NULL)
+    }
+  }
+  newdata
+}

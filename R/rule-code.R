@@ -1,7 +1,9 @@
 # Rules as R code. Names and values are put into calls, and never parsed.
 
 as_code <- function(expr) {
-  paste(trimws(deparse(spelt_out(expr),
+  paste(
+    trimws(deparse(
+      spelt_out(expr),
       width.cutoff = 500,
       backtick = TRUE,
       control = c("keepNA", "niceNames")

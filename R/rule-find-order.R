@@ -116,7 +116,8 @@ order_of <- function(low, high, rules) {
   # Two amounts that are zero together say nothing of a bound.
   is_telling <- gaps > 0 | low$values[rows] != 0
   quantiles <- stats::quantile(gaps[is_telling], c(0.05, 0.5), names = FALSE)
-  is_bound <- quantiles[1] <= 0.25 * min(quantiles[2], 4 * stats::sd(low$values[rows])) ||
+  is_bound <- quantiles[1] <=
+    0.25 * min(quantiles[2], 4 * stats::sd(low$values[rows])) ||
     is.object(low$cells) ||
     is_tight(gaps, low$values[rows], low)
   if (expected >= min_rule_evidence && is_bound) {

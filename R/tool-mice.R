@@ -1,26 +1,27 @@
 #' Multiple imputation with mice
 #'
 #' Makes `method = "nrgboost"` available to [mice::mice()] once this package is
-#' attached. Each time mice visits a column, trees are fitted to that column's
-#' conditional distribution on a fresh Bayesian bootstrap of the rows where it
-#' is observed, and its missing values are drawn from them. So the imputations
-#' are proper: they reflect the model's own uncertainty, as [nrg_impute()]'s do
-#' not.
+#' attached. It is an ordinary method for one column, so `post`, `blots`, `where`,
+#' `ignore` and the predictor matrix all work as they do for mice's own.
 #'
-#' mice does not pass its `where` and `ignore` arguments on to a method of this
-#' kind. Do not use them with it: `where` fails, and `ignore` has no effect, so
-#' that the rows it marks are still learnt from.
+#' Each time mice visits a column, its conditional distribution is fitted on a fresh
+#' Bayesian bootstrap of the rows where it is observed. A log-linear model takes the
+#' slopes, and the strongest inputs' interactions and effects on the spread. Boosted
+#' trees take the rest. So the imputations are proper: they reflect the model's own
+#' uncertainty, as [nrg_impute()]'s do not.
 #'
-#' @param data A data frame, with `NA` in the columns to impute.
-#' @param type Named numeric vector, a row of mice's predictor matrix, or
-#'   `NULL`. Columns with 0 are not used as predictors.
-#' @param formula A formula from mice's `formulas`, or `NULL`.
-#' @param format String. Its presence asks mice for the whole data frame, and
-#'   its value is ignored.
+#' @param y Vector, the column to impute.
+#' @param ry Logical vector, `TRUE` in the rows to learn from.
+#' @param x Numeric matrix of inputs, with no `NA`.
+#' @param wy Logical vector, `TRUE` in the rows to impute; or `NULL` for `!ry`.
+#' @param ... Ignored: mice passes on the arguments meant for other methods.
 #' @param num_trees,max_leaves Whole numbers, or `NULL` to choose them from the
 #'   number of rows. Pass them to `mice()`.
-#' @param ... Ignored: mice passes on the arguments meant for other methods.
-#' @returns A named list with the imputed values of each column.
+#' @returns A vector like `y`, with a value for each row to impute.
+#'
+#'   Given a data frame in place of `y`, or as `data`, it imputes that table's gaps, and
+#'   returns a named list with each column's values. A row of a predictor matrix as
+#'   `type`, or a `formula`, then chooses the inputs.
 #' @examplesIf requireNamespace("mice", quietly = TRUE)
 #' imputed <- mice::mice(
 #'   airquality,
@@ -29,6 +30,57 @@
 #' summary(mice::pool(with(imputed, lm(Ozone ~ Temp))))
 #' @export
 mice.impute.nrgboost <- function(
+  y,
+  ry,
+  x,
+  wy = NULL,
+  ...,
+  num_trees = NULL,
+  max_leaves = NULL
+) {
+  check_count(num_trees, 1, limits$trees, null_ok = TRUE)
+  check_count(max_leaves, 2, limits$leaves, null_ok = TRUE)
+  if (missing(y) || !is.null(dim(y)) && (missing(ry) || !is.logical(ry))) {
+    given <- mget(c("y", "ry", "x", "wy")[
+      !c(missing(y), missing(ry), missing(x), missing(wy))
+    ])
+    sizes <- Filter(
+      length,
+      list(num_trees = num_trees, max_leaves = max_leaves)
+    )
+    return(do.call(
+      impute_whole_table,
+      c(unname(given), list(...), sizes),
+      quote = TRUE
+    ))
+  }
+  wy <- wy %||% !ry
+  x <- as.matrix(x)
+  if (!any(ry) || nrow(x) != length(y) || !all(is.finite(x[ry | wy, ]))) {
+    fail_argument(
+      "`x` must be finite and have a row for each of `y`, and `ry` must mark some."
+    )
+  }
+  if (!any(wy)) {
+    return(y[wy])
+  }
+  weights <- stats::rexp(sum(ry))
+  # Threads would cost more to wake than so small a fit takes.
+  run <- new_run(
+    if (length(x) > 1e5) getOption("nrgboost.num_threads", 2) else 1
+  )
+  draw_conditional(
+    y[ry],
+    x[ry, , drop = FALSE],
+    x[wy, , drop = FALSE],
+    weights / mean(weights),
+    run,
+    num_trees,
+    max_leaves
+  )
+}
+
+impute_whole_table <- function(
   data,
   type = NULL,
   formula = NULL,
@@ -37,27 +89,28 @@ mice.impute.nrgboost <- function(
   max_leaves = NULL,
   ...
 ) {
-  check_count(num_trees, 1, limits$trees, null_ok = TRUE)
-  check_count(max_leaves, 2, limits$leaves, null_ok = TRUE)
   table <- as_table(data, "data")
   roles <- mice_roles(table, type, formula)
   gaps <- lapply(unclass(table)[roles$targets], is.na)
-  # The columns of a block are drawn in turn, twice, so each sees the others.
+  # The columns are drawn in turn, twice, so each sees the others.
   for (target in rep(roles$targets, min(length(roles$targets), 2))) {
-    used <- table[union(roles$predictors, roles$targets)]
-    table[[target]][gaps[[target]]] <- draw_proper(
-      used,
-      target,
-      gaps[[target]],
-      num_trees,
-      max_leaves
+    inputs <- lapply(
+      table[setdiff(union(roles$predictors, roles$targets), target)],
+      as_inputs
+    )
+    x <- do.call(cbind, c(list(matrix(0, nrow(table), 0)), inputs))
+    table[[target]][gaps[[target]]] <- mice.impute.nrgboost(
+      table[[target]],
+      !gaps[[target]],
+      x,
+      num_trees = num_trees,
+      max_leaves = max_leaves
     )
   }
   Map(`[`, unclass(table)[roles$targets], gaps)
 }
 
-# mice does not name the columns that it wants. It blanks them, and leaves them
-# out of the predictors or puts them on the formula's left.
+# The columns wanted have gaps, and are not predictors or are on the formula's left.
 mice_roles <- function(table, type, formula) {
   imputable <- names(table)[vapply(
     table,
@@ -81,23 +134,4 @@ mice_roles <- function(table, type, formula) {
     targets = if (length(targets) > 0) targets else imputable,
     predictors = predictors
   )
-}
-
-draw_proper <- function(table, target, is_gap, num_trees, max_leaves) {
-  observed <- take_rows(table, which(!is_gap))
-  weights <- stats::rexp(nrow(observed))
-  settings <- imputation_settings(nrow(observed))
-  settings$max_leaves <- max_leaves %||% settings$max_leaves
-  run <- new_run(getOption("nrgboost.num_threads", 2))
-  model <- fit_conditional(
-    observed,
-    target,
-    settings,
-    num_trees %||% settings$num_trees,
-    run,
-    weights = weights / mean(weights)
-  )
-  chances <- predict_conditional(model, take_rows(table, which(is_gap)), run)
-  drawn <- draw_from_rows(chances, seq_len(sum(is_gap)))
-  decode_column(model$columns[[target]], drawn, stats::runif(sum(is_gap)))
 }

@@ -19,3 +19,18 @@ remembered <- function(model, key, code) {
   )
   value
 }
+
+# Calls work(handle) with a handle to the core's compiled form of a model's `parts`. The last
+# one is kept. It is out of the cache while in use, so one that an error left half built is
+# never used again.
+with_compiled <- function(parts, work) {
+  kept <- cache$compiled
+  cache$compiled <- NULL
+  if (!identical(kept$parts, parts)) {
+    .Call(ffi_release_handle, kept$handle)
+    kept <- list(parts = parts, handle = .Call(ffi_new_handle, parts))
+  }
+  result <- work(kept$handle)
+  cache$compiled <- kept
+  result
+}

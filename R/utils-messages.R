@@ -24,8 +24,8 @@ fail_package <- raiser("package")
 fail_model <- raiser("model", by_input = FALSE)
 fail_memory <- raiser("memory", by_input = FALSE)
 
-caution <- function(..., hint = NULL) {
-  rlang::warn(c(paste0(...), i = hint), class = "nrgboost_warning")
+caution <- function(..., hint = NULL, class = NULL) {
+  rlang::warn(c(paste0(...), i = hint), class = c(class, "nrgboost_warning"))
 }
 
 mention <- function(..., hint = NULL) {
@@ -66,3 +66,33 @@ describe <- function(x) {
 }
 
 decimals <- function(x, digits) formatC(x, format = "f", digits = digits)
+
+# Runs `code`, and holds back each of our warnings and messages for which `is_held`.
+holding_back <- function(code, is_held) {
+  withCallingHandlers(
+    code,
+    nrgboost_message = function(m) {
+      if (is_held(m)) invokeRestart("muffleMessage")
+    },
+    nrgboost_warning = function(w) {
+      if (is_held(w)) invokeRestart("muffleWarning")
+    }
+  )
+}
+
+silently <- function(code) holding_back(code, function(condition) TRUE)
+
+saying_each_once <- function(code) {
+  said <- character()
+  holding_back(code, function(condition) {
+    said <<- c(conditionMessage(condition), said)
+    said[1] %in% said[-1]
+  })
+}
+
+# All but warnings about the answer itself.
+without_remarks <- function(code) {
+  holding_back(code, function(condition) {
+    inherits(condition, c("message", "nrgboost_warning_unseen"))
+  })
+}

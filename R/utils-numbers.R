@@ -41,3 +41,18 @@ running_sums <- function(x) {
 ramp <- function(x, from, to) clamp(log(x / from) / log(to / from), 0, 1)
 
 as_bare_matrix <- function(x) `attributes<-`(x, list(dim = dim(x)))
+
+# Numbers runs of neighbours in one stretch. What is left over joins the run before it.
+cut_into_runs <- function(totals, stretch, least) {
+  run <- integer(length(totals))
+  left <- stats::ave(totals, stretch, FUN = function(x) rev(cumsum(rev(x))))
+  held <- Inf
+  for (i in seq_along(totals)) {
+    starts <- i == 1 ||
+      stretch[i] != stretch[i - 1] ||
+      held >= least && left[i] >= least
+    held <- totals[i] + if (starts) 0 else held
+    run[i] <- starts
+  }
+  cumsum(run)
+}

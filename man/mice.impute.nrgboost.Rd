@@ -5,46 +5,47 @@
 \title{Multiple imputation with mice}
 \usage{
 mice.impute.nrgboost(
-  data,
-  type = NULL,
-  formula = NULL,
-  format = "imputes",
+  y,
+  ry,
+  x,
+  wy = NULL,
+  ...,
   num_trees = NULL,
-  max_leaves = NULL,
-  ...
+  max_leaves = NULL
 )
 }
 \arguments{
-\item{data}{A data frame, with \code{NA} in the columns to impute.}
+\item{y}{Vector, the column to impute.}
 
-\item{type}{Named numeric vector, a row of mice's predictor matrix, or
-\code{NULL}. Columns with 0 are not used as predictors.}
+\item{ry}{Logical vector, \code{TRUE} in the rows to learn from.}
 
-\item{formula}{A formula from mice's \code{formulas}, or \code{NULL}.}
+\item{x}{Numeric matrix of inputs, with no \code{NA}.}
 
-\item{format}{String. Its presence asks mice for the whole data frame, and
-its value is ignored.}
+\item{wy}{Logical vector, \code{TRUE} in the rows to impute; or \code{NULL} for \code{!ry}.}
+
+\item{...}{Ignored: mice passes on the arguments meant for other methods.}
 
 \item{num_trees, max_leaves}{Whole numbers, or \code{NULL} to choose them from the
 number of rows. Pass them to \code{mice()}.}
-
-\item{...}{Ignored: mice passes on the arguments meant for other methods.}
 }
 \value{
-A named list with the imputed values of each column.
+A vector like \code{y}, with a value for each row to impute.
+
+Given a data frame in place of \code{y}, or as \code{data}, it imputes that table's gaps, and
+returns a named list with each column's values. A row of a predictor matrix as
+\code{type}, or a \code{formula}, then chooses the inputs.
 }
 \description{
 Makes \code{method = "nrgboost"} available to \code{\link[mice:mice]{mice::mice()}} once this package is
-attached. Each time mice visits a column, trees are fitted to that column's
-conditional distribution on a fresh Bayesian bootstrap of the rows where it
-is observed, and its missing values are drawn from them. So the imputations
-are proper: they reflect the model's own uncertainty, as \code{\link[=nrg_impute]{nrg_impute()}}'s do
-not.
+attached. It is an ordinary method for one column, so \code{post}, \code{blots}, \code{where},
+\code{ignore} and the predictor matrix all work as they do for mice's own.
 }
 \details{
-mice does not pass its \code{where} and \code{ignore} arguments on to a method of this
-kind. Do not use them with it: \code{where} fails, and \code{ignore} has no effect, so
-that the rows it marks are still learnt from.
+Each time mice visits a column, its conditional distribution is fitted on a fresh
+Bayesian bootstrap of the rows where it is observed. A log-linear model takes the
+slopes, and the strongest inputs' interactions and effects on the spread. Boosted
+trees take the rest. So the imputations are proper: they reflect the model's own
+uncertainty, as \code{\link[=nrg_impute]{nrg_impute()}}'s do not.
 }
 \examples{
 \dontshow{if (requireNamespace("mice", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

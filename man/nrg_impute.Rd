@@ -44,6 +44,7 @@ skips it, or its column had no values in training.
 \description{
 Replaces each \code{NA} with the model's best guess, or with draws from its
 distribution given the rest of the row. \code{newdata} may be the training data.
+If that has gaps, fit it with \code{nrgboost(na = "unknown")}, which imputes best.
 }
 \details{
 The best guess is a number's conditional mean, rounded as the column is, or a
@@ -57,7 +58,7 @@ known. For standard errors and confidence intervals, use
 }
 \examples{
 set.seed(1)
-fit <- nrgboost(airquality, num_trees = 50)
+fit <- nrgboost(airquality, na = "unknown", num_trees = 10)
 gappy <- airquality[4:7, ]
 nrg_impute(fit, gappy)
 nrg_impute(fit, gappy, m = 2, seed = 1)

@@ -60,8 +60,8 @@ columns of numbers, and pairs of levels among the first 60 of categories.
 }
 
 \section{Computed columns}{
-A computed column is not modelled, unless it is the response or has gaps of its
-own. So the density of a row is that of its other columns, times 1e-9 if it breaks
+A computed column is not modelled, unless it is the response, or has gaps or
+many exceptions. So the density of a row is that of its other columns, times 1e-9 if it breaks
 the formula. Of a tight pair, the first column and the difference are modelled.
 
 The column still serves as a target, as an input, and in \code{given} and \code{where}. Where

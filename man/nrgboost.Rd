@@ -16,6 +16,8 @@ nrgboost(
   weight_type = NULL,
   focus = 0,
   rules = NULL,
+  min_count = 1,
+  na = "state",
   control = nrg_control(),
   num_threads = getOption("nrgboost.num_threads", 2),
   verbose = NULL
@@ -60,6 +62,16 @@ still one joint model. 0 is the paper's method.}
 \item{rules}{An object from \code{\link[=nrg_rules]{nrg_rules()}} or \code{validate::validator()}, or \code{NULL} to
 use only the rules that are found in the data.}
 
+\item{min_count}{Whole number. No level, repeated value, bound, bin, rule or linked
+combination rests on fewer rows. Rare levels are pooled, extremes are top-coded, rare
+values are blurred among their neighbours, and a message says what changed. See
+\code{\link[=nrg_syn]{nrg_syn()}} for its limits.}
+
+\item{na}{String. \code{"state"} makes \code{NA} a value to reproduce, which suits synthetic data.
+\code{"unknown"} takes it as a gap, missing at random, which suits \code{\link[=nrg_impute]{nrg_impute()}}: the gaps
+are redrawn from the model, and it is refitted, two to five times. Cells that a rule
+skips stay \code{NA}.}
+
 \item{control}{A list from \code{\link[=nrg_control]{nrg_control()}}.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
@@ -69,7 +81,7 @@ or \code{NULL} to show one in interactive use only.}
 }
 \value{
 A list of class \code{"nrgboost"}, which \code{\link[=saveRDS]{saveRDS()}} keeps whole. It
-holds no training rows. Its fields are internal: use
+is as confidential as the data: see \link{nrgboost-data}. Its fields are internal: use
 \link[=summary.nrgboost]{summary()} to look inside.
 }
 \description{

@@ -10,6 +10,8 @@
   data = NULL,
   columns = NULL,
   ...,
+  target = NULL,
+  draw = TRUE,
   main = NULL,
   num_trees = NULL,
   num_threads = getOption("nrgboost.num_threads", 2)
@@ -29,15 +31,25 @@ on the validation rows and on \code{data}.
 \code{data}.
 \item \code{"dependence"}: how much worse each column is predicted when each other
 column is shuffled.
+\item \code{"effect"}: the target against one column, with a band. With \code{data}, the other
+columns are as in up to 100 of its rows; without, they are unknown.
+\item \code{"importance"}: the result of \code{\link[=nrg_importance]{nrg_importance()}} on \code{data}.
 }}
 
 \item{data}{A data frame or matrix to compare with, or \code{NULL}.}
 
 \item{columns}{Character vector of the columns to show, or \code{NULL} for the
 first few: 12 marginals, 5 for pairs, 2 for a density, 25 for dependence,
-and the default target for a conditional.}
+and the default target for a conditional. The response is always among the first few.
+An effect needs one.}
 
 \item{...}{Must be empty.}
+
+\item{target}{String, the column whose effect or importance is shown, or \code{NULL} for the
+response.}
+
+\item{draw}{\code{FALSE} to return the numbers of \code{"dependence"}, \code{"effect"} or
+\code{"importance"} in place of drawing them, or \code{TRUE}.}
 
 \item{main}{String, a title for the whole figure, or \code{NULL}.}
 
@@ -47,12 +59,12 @@ for all.}
 \item{num_threads}{Whole number. The result does not depend on it.}
 }
 \value{
-\code{x}, invisibly. R's random state is left as it was.
+\code{x}, invisibly; or with \code{draw = FALSE}, a matrix or a data frame. R's random state is left as it was.
 }
 \description{
 Pictures of a fitted model, in base graphics. The model is drawn in orange,
 and \code{data} in grey. Darker shades mean more. A vertical line marks the number
-of trees in use, or a row's own value.
+of trees in use, or a row's own value. A triangle on an axis marks a tail that is cropped.
 }
 \examples{
 set.seed(1)
@@ -63,4 +75,6 @@ plot(fit, "pairs", iris)
 plot(fit, "density", iris, columns = c("Petal.Length", "Sepal.Width"))
 plot(fit, "conditional", iris[51, ])
 plot(fit, "dependence")
+plot(fit, "effect", iris, "Petal.Length")
+plot(fit, "importance", iris, draw = FALSE)
 }

@@ -10,7 +10,15 @@ tidy.nrgboost(x, ...)
 
 glance.nrgboost(x, ...)
 
-augment.nrgboost(x, data = NULL, newdata = NULL, target = NULL, ...)
+augment.nrgboost(
+  x,
+  data = NULL,
+  newdata = NULL,
+  target = NULL,
+  ...,
+  interval = "none",
+  conf.level = 0.95
+)
 }
 \arguments{
 \item{x}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
@@ -23,12 +31,17 @@ is needed, as the model keeps no rows.}
 
 \item{target}{String, the column to predict, or \code{NULL} for the response of
 the model's formula, if it has one.}
+
+\item{interval}{String. \code{"prediction"} adds \code{.lower} and \code{.upper}, the quantiles that
+hold \code{conf.level} of a number's distribution; \code{"none"} does not.}
+
+\item{conf.level}{Number from 0 to 1.}
 }
 \value{
 A tibble. \code{tidy()} has a row for each column, as in
 \link[=summary.nrgboost]{summary()}. \code{glance()} has one row for the model.
 \code{augment()} adds \code{.log_density} and, if there is a target, \code{.fitted}, with
-\code{.resid} for an observed number.
+\code{.resid} for an observed number. Row names become \code{.rownames}.
 }
 \description{
 Methods for the generics that broom and the generics package export.

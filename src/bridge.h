@@ -7,6 +7,7 @@
 
 #include "core/base/query.h"
 #include "core/base/rows.h"
+#include "core/kernel/engine.h"
 
 // Every entry point takes one named list, with `num_threads` and `kernel`.
 typedef SEXP (*nrg_entry_point)(nrg_context *context, SEXP args);
@@ -30,6 +31,9 @@ uint64_t nrg_read_key(SEXP args);
 // The model in args$grid, $sharp, $pair and $trees, with `room` for so many
 // more trees. It points into R's memory.
 nrg_model nrg_read_model(nrg_context *context, SEXP args, int32_t room);
+
+// That model compiled, or the one that args$handle keeps.
+nrg_engine *nrg_read_engine(nrg_context *context, SEXP args);
 
 // list$num_features and list$features.
 nrg_features nrg_read_features(nrg_context *context, const nrg_grid *grid,

@@ -25,6 +25,10 @@ SEXP ffi_forest_sum(SEXP args);
 SEXP ffi_forest_draw(SEXP args);
 SEXP ffi_capabilities(SEXP args);
 
+// bridge_engine.c; these take a model's parts, and a handle
+SEXP ffi_new_handle(SEXP parts);
+SEXP ffi_release_handle(SEXP handle);
+
 // compare.c
 SEXP ffi_nearest(SEXP args);
 

@@ -61,7 +61,7 @@ static nrg_boost_settings read_boost_settings(SEXP args,
 static SEXP boost(nrg_context *context, SEXP args) {
   nrg_model model = nrg_read_model(
       context, args, nrg_read_int(args, "num_trees", 0, MAX_TREES));
-  const nrg_boost_settings settings = read_boost_settings(args, &model);
+  nrg_boost_settings settings = read_boost_settings(args, &model);
   const nrg_sample data = nrg_read_sample(context, &model.grid, args, "data");
   const nrg_sample validation =
       nrg_read_sample(context, &model.grid, args, "validation");
@@ -69,6 +69,14 @@ static SEXP boost(nrg_context *context, SEXP args) {
       (size_t)nrg_read_int(args, "num_starts", 0, MAX_POOL_BLOCKS * NRG_LANES);
   nrg_expect_sound(context, data.rows.count > 0);
 
+  if (!Rf_isNull(nrg_find_field(args, "offsets"))) {
+    SEXP offsets = nrg_field(args, "offsets", REALSXP);
+    nrg_expect((size_t)XLENGTH(offsets) ==
+                   data.rows.count *
+                       (size_t)model.grid.num_bins[settings.target],
+               "offsets");
+    settings.offsets = REAL(offsets);
+  }
   const char *names[] = {"trees", "gains", "scores", "starts", "in_range", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
   const size_t length = (size_t)settings.num_trees + 1;

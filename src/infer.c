@@ -15,12 +15,6 @@ static nrg_model *read_model(nrg_context *context, SEXP args) {
   return nrg_copy(context, &model, 1, sizeof model);
 }
 
-static nrg_engine *read_engine(nrg_context *context, SEXP args) {
-  const nrg_model *model = read_model(context, args);
-  return nrg_engine_new(context, model, model->num_trees,
-                        nrg_read_number(args, "temperature", 0.01, 100));
-}
-
 static nrg_forest read_forest(nrg_context *context, SEXP args) {
   return (nrg_forest){.context = context,
                       .model = read_model(context, args),
@@ -89,7 +83,7 @@ static sums new_sums(nrg_context *context, const nrg_grid *grid,
 }
 
 static SEXP list(nrg_context *context, SEXP args) {
-  nrg_engine *engine = read_engine(context, args);
+  nrg_engine *engine = nrg_read_engine(context, args);
   const nrg_grid *grid = &engine->model->grid;
   const nrg_query query = nrg_read_query(context, grid, args);
   const int32_t target = read_target(context, args, grid, &query);
@@ -101,7 +95,7 @@ static SEXP list(nrg_context *context, SEXP args) {
 }
 
 static SEXP list_means(nrg_context *context, SEXP args) {
-  nrg_engine *engine = read_engine(context, args);
+  nrg_engine *engine = nrg_read_engine(context, args);
   const nrg_grid *grid = &engine->model->grid;
   const nrg_query query = nrg_read_query(context, grid, args);
   const int32_t target = read_target(context, args, grid, &query);
@@ -128,7 +122,7 @@ static SEXP forest_sum(nrg_context *context, SEXP args) {
 }
 
 static SEXP estimate_masses(nrg_context *context, SEXP args) {
-  nrg_engine *engine = read_engine(context, args);
+  nrg_engine *engine = nrg_read_engine(context, args);
   const nrg_query query = nrg_read_query(context, &engine->model->grid, args);
   const nrg_schedule schedule = read_schedule(engine, args);
   SEXP result =
@@ -139,7 +133,7 @@ static SEXP estimate_masses(nrg_context *context, SEXP args) {
 }
 
 static SEXP estimate_chances(nrg_context *context, SEXP args) {
-  nrg_engine *engine = read_engine(context, args);
+  nrg_engine *engine = nrg_read_engine(context, args);
   const nrg_grid *grid = &engine->model->grid;
   const nrg_query query = nrg_read_query(context, grid, args);
   const nrg_schedule schedule = read_schedule(engine, args);
@@ -153,7 +147,7 @@ static SEXP estimate_chances(nrg_context *context, SEXP args) {
 }
 
 static SEXP estimate_log_z(nrg_context *context, SEXP args) {
-  nrg_engine *engine = read_engine(context, args);
+  nrg_engine *engine = nrg_read_engine(context, args);
   const nrg_schedule schedule = read_schedule(engine, args);
   SEXP result = PROTECT(nrg_new_doubles(
       schedule.num_islands *
@@ -164,7 +158,7 @@ static SEXP estimate_log_z(nrg_context *context, SEXP args) {
 }
 
 static SEXP draw_given(nrg_context *context, SEXP args) {
-  nrg_engine *engine = read_engine(context, args);
+  nrg_engine *engine = nrg_read_engine(context, args);
   const nrg_query query = nrg_read_query(context, &engine->model->grid, args);
   const nrg_schedule schedule = read_schedule(engine, args);
   const nrg_rows draws = new_draws(context, args, &engine->model->grid,
@@ -186,7 +180,7 @@ static SEXP forest_draw(nrg_context *context, SEXP args) {
 }
 
 static SEXP sweep(nrg_context *context, SEXP args) {
-  nrg_engine *engine = read_engine(context, args);
+  nrg_engine *engine = nrg_read_engine(context, args);
   const nrg_rows rows =
       nrg_read_rows(context, &engine->model->grid, args, "rows");
   const int32_t num_sweeps = nrg_read_int(args, "num_sweeps", 0, INT32_MAX);
@@ -204,7 +198,7 @@ static SEXP sweep(nrg_context *context, SEXP args) {
 }
 
 static SEXP pseudo_likelihood(nrg_context *context, SEXP args) {
-  nrg_engine *engine = read_engine(context, args);
+  nrg_engine *engine = nrg_read_engine(context, args);
   const nrg_sample sample =
       nrg_read_sample(context, &engine->model->grid, args, "data");
   SEXP result = PROTECT(nrg_new_doubles((size_t)sample.rows.num_variables));
@@ -216,7 +210,7 @@ static SEXP pseudo_likelihood(nrg_context *context, SEXP args) {
 // Stored samples for fewer trees or another temperature, or where there are
 // none.
 static SEXP carry(nrg_context *context, SEXP args) {
-  nrg_engine *engine = read_engine(context, args);
+  nrg_engine *engine = nrg_read_engine(context, args);
   const nrg_model *model = engine->model;
   const double temperature = engine->temperature;
   const uint64_t key = nrg_read_key(args);

@@ -26,6 +26,8 @@ static const R_CallMethodDef entries[] = {ENTRY(ffi_grow_sharp),
                                           ENTRY(ffi_capabilities),
                                           ENTRY(ffi_nearest),
                                           ENTRY(ffi_checksum),
+                                          ENTRY(ffi_new_handle),
+                                          ENTRY(ffi_release_handle),
                                           {NULL, NULL, 0}};
 
 attribute_visible void R_init_nrgboost(DllInfo *dll) {

@@ -30,6 +30,10 @@ static int32_t num_boosted(const booster *b) {
   return b->model->num_trees - b->model->num_sharp;
 }
 
+static bool uses_pool(const booster *b) {
+  return b->settings->focus < 1 || b->record->starts.count > 0;
+}
+
 static uint64_t round_key(const booster *b, uint64_t purpose) {
   return nrg_key(nrg_key(b->settings->key, purpose), (uint64_t)num_boosted(b));
 }
@@ -54,7 +58,9 @@ static bool add_tree(booster *b) {
   }
   b->model->trees[b->model->num_trees++] = grown.tree;
   b->record->gains[round + 1] = gain;
-  nrg_pool_update(&b->pool, round_key(b, POOL_KEY));
+  if (uses_pool(b)) {
+    nrg_pool_update(&b->pool, round_key(b, POOL_KEY));
+  }
   return true;
 }
 
@@ -126,9 +132,18 @@ bool nrg_boost(nrg_context *context, nrg_model *model, nrg_rows starts,
   }
   if (settings->focus > 0) {
     b.focus = nrg_focus_new(b.engine, data, settings->target);
+    const size_t num_offsets =
+        data.rows.count * (size_t)model->grid.num_bins[settings->target];
+    for (size_t i = 0; settings->offsets != NULL && i < num_offsets; i++) {
+      b.focus.profiles[i] =
+          (uint32_t)(int32_t)(fmax(fmin(settings->offsets[i], 100), -100) *
+                              NRG_UNITS_PER_NAT);
+    }
   }
-  b.pool = nrg_pool_new(b.engine, &settings->pool, data, starts,
-                        round_key(&b, POOL_KEY));
+  if (uses_pool(&b)) {
+    b.pool = nrg_pool_new(b.engine, &settings->pool, data, starts,
+                          round_key(&b, POOL_KEY));
+  }
   bool in_range = true;
   while (in_range && (!validates || validate(&b)) &&
          num_boosted(&b) < settings->num_trees) {

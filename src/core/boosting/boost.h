@@ -11,7 +11,8 @@ typedef struct {
   double shrinkage;
   double focus; // the share of trees that fit `target`'s conditional
   int32_t target;
-  double target_weight; // its share of the validation score, beside the mean
+  double target_weight;  // its share of the validation score, beside the mean
+  const double *offsets; // for each row and bin of `target`, in nats; or NULL
   nrg_growth growth;
   nrg_pool_settings pool;
   uint64_t key;

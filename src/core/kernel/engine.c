@@ -42,7 +42,7 @@ nrg_engine *nrg_engine_new(nrg_context *context, const nrg_model *model,
   const nrg_grid *grid = &model->grid;
   const size_t num_threads = (size_t)context->num_threads;
   nrg_engine *engine = nrg_alloc(context, 1, sizeof(nrg_engine));
-  engine->context = context;
+  engine->context = engine->home = context;
   engine->model = model;
   engine->kernel = nrg_choose_kernel(context);
   engine->max_trees = max_trees;
@@ -73,9 +73,9 @@ static void admit_new_trees(nrg_engine *engine) {
   for (; engine->num_admitted < model->num_trees; engine->num_admitted++) {
     const nrg_tree *tree = &model->trees[engine->num_admitted];
     engine->reach += nrg_tree_reach(tree);
-    nrg_expect_sound(engine->context, engine->reach <= NRG_MAX_REACH);
+    nrg_expect_sound(engine->home, engine->reach <= NRG_MAX_REACH);
     engine->layouts[engine->num_admitted] =
-        nrg_lay_out(engine->context, &model->grid, engine->first_mask, tree,
+        nrg_lay_out(engine->home, &model->grid, engine->first_mask, tree,
                     &engine->num_tests);
   }
 }
@@ -96,7 +96,7 @@ static void *replace(nrg_context *context, void *old, size_t count,
 }
 
 static void resize_blocks(nrg_engine *engine) {
-  nrg_context *context = engine->context;
+  nrg_context *context = engine->home;
   const bool more_tests =
       outgrew(engine->num_tests, &engine->scratch.test_capacity);
   const bool more_slots =
@@ -122,7 +122,7 @@ static void resize_blocks(nrg_engine *engine) {
 }
 
 void nrg_engine_prepare(nrg_engine *engine, int32_t variable) {
-  nrg_context *context = engine->context;
+  nrg_context *context = engine->home;
   const nrg_model *model = engine->model;
   const size_t num_bins = variable < model->grid.num_variables
                               ? (size_t)model->grid.num_bins[variable]

@@ -26,7 +26,8 @@ typedef struct {
 } nrg_scratch;
 
 typedef struct {
-  nrg_context *context;
+  nrg_context *context; // of the call in hand
+  nrg_context *home;    // owns the engine, and may outlive that call
   const nrg_model *model;
   const nrg_kernel *kernel;
   double temperature;

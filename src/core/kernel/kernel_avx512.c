@@ -17,20 +17,28 @@ TARGET static inline __m512 unfused(__m512 product) {
   return product;
 }
 
-// A job is a quarter of a word of rows, with its place among the sixteen in the next four
-// bits and its add's number above those. It touches one line of the cache.
-TARGET static inline void add_leaves(const nrg_block *block, const nrg_add *adds, size_t num_adds, uintptr_t ahead) {
+// A job is a quarter of a word of rows, with its place among the sixteen in the
+// next four bits and its add's number above those. It touches one line of the
+// cache.
+TARGET static inline void add_leaves(const nrg_block *block,
+                                     const nrg_add *adds, size_t num_adds,
+                                     uintptr_t ahead) {
   uint32_t *jobs = block->queue->quarters;
   uint32_t *energy = block->energy;
   const nrg_mask *slots = block->slots;
-  __m512i tags = _mm512_slli_epi32(_mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0), 16);
+  __m512i tags = _mm512_slli_epi32(
+      _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0),
+      16);
   size_t count = 0;
 #pragma GCC unroll 2
   for (size_t i = 0; i < num_adds; i++) {
     nrg_prefetch(ahead + i * 32);
-    const __m512i rows = _mm512_cvtepu16_epi32(_mm256_load_si256((const __m256i *)&slots[adds[i].slot]));
+    const __m512i rows = _mm512_cvtepu16_epi32(
+        _mm256_load_si256((const __m256i *)&slots[adds[i].slot]));
     const __mmask16 used = _mm512_test_epi32_mask(rows, rows);
-    _mm512_storeu_si512(jobs + count, _mm512_mask_compress_epi32(rows, used, _mm512_or_si512(rows, tags)));
+    _mm512_storeu_si512(
+        jobs + count,
+        _mm512_mask_compress_epi32(rows, used, _mm512_or_si512(rows, tags)));
     tags = _mm512_add_epi32(tags, _mm512_set1_epi32(1 << 20));
     count += (size_t)__builtin_popcount(used);
   }
@@ -40,7 +48,9 @@ TARGET static inline void add_leaves(const nrg_block *block, const nrg_add *adds
     const nrg_add *add = adds + (job >> 20);
     uint32_t *line = energy + add->offset + (job >> 12 & 0xF0);
     const __m512i old = _mm512_load_si512(line);
-    _mm512_store_si512(line, _mm512_mask_add_epi32(old, (__mmask16)job, old, _mm512_set1_epi32((int32_t)add->value)));
+    _mm512_store_si512(
+        line, _mm512_mask_add_epi32(old, (__mmask16)job, old,
+                                    _mm512_set1_epi32((int32_t)add->value)));
   }
 }
 

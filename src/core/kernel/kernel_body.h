@@ -1,7 +1,7 @@
 // The kernel's code, written on the compiler's generic vectors. The including
-// file defines VECTOR_BYTES, KERNEL_NAME, the function attribute TARGET, and either
-// add_leaves() or what kernel_words.h needs. It may define ROUNDED, to keep a
-// product from fusing with the sum after it: kernels must round alike.
+// file defines VECTOR_BYTES, KERNEL_NAME, the function attribute TARGET, and
+// either add_leaves() or what kernel_words.h needs. It may define ROUNDED, to
+// keep a product from fusing with the sum after it: kernels must round alike.
 #include <string.h>
 
 #ifndef ROUNDED
@@ -115,10 +115,13 @@ TARGET static inline void spread(uint32_t *energy, const nrg_program *program) {
   }
 }
 
-TARGET static void run(const nrg_block *block, const nrg_program *program, const nrg_program *next) {
+TARGET static void run(const nrg_block *block, const nrg_program *program,
+                       const nrg_program *next) {
   push_masks(block, program);
   for (size_t first = 0; first < program->num_adds; first += NRG_QUEUE_ADDS) {
-    add_leaves(block, program->adds + first, nrg_min_size(program->num_adds - first, NRG_QUEUE_ADDS), (uintptr_t)next->steps + first * 32);
+    add_leaves(block, program->adds + first,
+               nrg_min_size(program->num_adds - first, NRG_QUEUE_ADDS),
+               (uintptr_t)next->steps + first * 32);
   }
   spread(block->energy, program);
 }

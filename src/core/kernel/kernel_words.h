@@ -1,6 +1,7 @@
-// Adding leaves' values a word of rows at a time, for kernels with no masked add.
-// kernel_body.h includes this. SPARSE_PASSES is how many rows of a word are served singly
-// before a vector add pays, and enqueue() appends an add's non-empty words to the queue.
+// Adding leaves' values a word of rows at a time, for kernels with no masked
+// add. kernel_body.h includes this. SPARSE_PASSES is how many rows of a word
+// are served singly before a vector add pays, and enqueue() appends an add's
+// non-empty words to the queue.
 
 // Serves one row of each queued word and keeps the words that have more, with
 // no branch that depends on the data. Most words hold only a row or two.
@@ -42,14 +43,17 @@ TARGET static inline void add_all_rows(const nrg_queue *queue, size_t count,
   }
 }
 
-TARGET static inline void add_leaves(const nrg_block *block, const nrg_add *adds, size_t num_adds, uintptr_t ahead) {
+TARGET static inline void add_leaves(const nrg_block *block,
+                                     const nrg_add *adds, size_t num_adds,
+                                     uintptr_t ahead) {
   nrg_queue *queue = block->queue;
   const nrg_mask *slots = block->slots;
   size_t count = 0;
 #pragma GCC unroll 2
   for (size_t i = 0; i < num_adds; i++) {
     nrg_prefetch(ahead + i * 32);
-    count = enqueue(queue, count, &slots[adds[i].slot], (uint64_t)adds[i].value << 32 | adds[i].offset);
+    count = enqueue(queue, count, &slots[adds[i].slot],
+                    (uint64_t)adds[i].value << 32 | adds[i].offset);
   }
   for (int32_t pass = 0; pass < SPARSE_PASSES; pass++) {
     count = add_first_rows(queue, count, block->energy);

@@ -77,7 +77,8 @@ static void solve(double system[SIZE][SIZE + 1], double *step) {
 
 // The pool cannot see how fast the energy rises where it has no rows, so no
 // direction is taken much further than its own Newton's step.
-static double highest_energy(double *const *energies, size_t count, const double *blend) {
+static double highest_energy(double *const *energies, size_t count,
+                             const double *blend) {
   double top = -INFINITY;
   for (size_t i = 0; i < count; i++) {
     double energy = 0;
@@ -90,8 +91,8 @@ static double highest_energy(double *const *energies, size_t count, const double
 }
 
 // The pool cannot see how fast the energy rises where it has no rows. So no
-// direction is taken much further than its own Newton's step, and no sentry may gain
-// much more than both the pool's best row and the data's mean.
+// direction is taken much further than its own Newton's step, and no sentry may
+// gain much more than both the pool's best row and the data's mean.
 static bool is_moderate(const nrg_blender *b, const double *blend) {
   double mean = 0;
   for (size_t d = 0; d < SIZE; d++) {
@@ -118,8 +119,9 @@ bool nrg_best_blend(const nrg_blender *blender, double *blend) {
       for (size_t d = 0; d < SIZE; d++) {
         tried[d] = blend[d] + pow(0.7, cuts) * step[d];
       }
-      const double gain =
-          is_moderate(blender, tried) ? nrg_try_blend(blender, tried) : -INFINITY;
+      const double gain = is_moderate(blender, tried)
+                              ? nrg_try_blend(blender, tried)
+                              : -INFINITY;
       if (!(gain >= best)) {
         continue;
       }

@@ -12,9 +12,9 @@ enum { NRG_NUM_DIRECTIONS = 5 };
 typedef struct {
   size_t count;                         // of the pool's rows, weighted equally
   double *energies[NRG_NUM_DIRECTIONS]; // of each row
-  size_t num_sentries; // training rows that the pool may lack
- double *sentries[NRG_NUM_DIRECTIONS]; // their energies
- double slopes[NRG_NUM_DIRECTIONS];
+  size_t num_sentries;                  // training rows that the pool may lack
+  double *sentries[NRG_NUM_DIRECTIONS]; // their energies
+  double slopes[NRG_NUM_DIRECTIONS];
   double penalty[NRG_NUM_DIRECTIONS][NRG_NUM_DIRECTIONS];
   double *weights; // what the last blend tried makes of the pool's
 } nrg_blender;

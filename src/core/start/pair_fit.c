@@ -28,7 +28,7 @@ typedef struct {
   nrg_sample pool;
   nrg_rows sentries; // unusual training rows
   float *ridges;     // of each feature
-  float *fourth; // the data's mean products of squares
+  float *fourth;     // the data's mean products of squares
   float *aims;
   uint32_t *picks;
   uint16_t *spare;
@@ -187,7 +187,8 @@ static void find_extremes(fitter *f, nrg_sample data) {
   f->ridges = nrg_alloc(context, f->squares.size, sizeof(float));
   for (int32_t v = 0; v < model->grid.num_variables; v++) {
     const uint16_t *cells = nrg_variable(data.rows, v);
-    for (int32_t a = model->features.first[v]; a < model->features.first[v + 1]; a++) {
+    for (int32_t a = model->features.first[v]; a < model->features.first[v + 1];
+         a++) {
       const float *values = nrg_feature(model, v, a);
       double most = 25;
       for (size_t row = 0; row < data.rows.count; row++) {
@@ -195,11 +196,13 @@ static void find_extremes(fitter *f, nrg_sample data) {
         by_leverage.weights[row] += square;
         most = square > most ? square : most;
       }
-      f->ridges[a] = (float)(2e-4 + fmin(3 * (most - 25) / (double)f->pool.rows.count, 1));
+      f->ridges[a] =
+          (float)(2e-4 + fmin(3 * (most - 25) / (double)f->pool.rows.count, 1));
     }
   }
   f->sentries = nrg_rows_new(context, NUM_SENTRIES, data.rows.num_variables);
-  nrg_draw_rows(context, f->sentries, (nrg_sample){data.rows, by_leverage.weights}, 0);
+  nrg_draw_rows(context, f->sentries,
+                (nrg_sample){data.rows, by_leverage.weights}, 0);
 }
 
 static void set_up(fitter *f, const nrg_pair_data *data) {
@@ -217,11 +220,12 @@ static void set_up(fitter *f, const nrg_pair_data *data) {
            0.25 / (double)count);
   f->prior = nrg_prior_new(&f->squares, data->is_bend, f->compass.data.products,
                            num_rows);
-  f->blender = (nrg_blender){.count = count, .num_sentries = NUM_SENTRIES, .weights = f->pool.weights};
+  f->blender = (nrg_blender){
+      .count = count, .num_sentries = NUM_SENTRIES, .weights = f->pool.weights};
   for (size_t d = 0; d < NRG_NUM_DIRECTIONS; d++) {
     f->directions[d] = nrg_pair_new(&f->squares, d <= LAST_STEP);
     f->blender.energies[d] = nrg_alloc(context, count, sizeof(double));
- f->blender.sentries[d] = nrg_alloc(context, NUM_SENTRIES, sizeof(double));
+    f->blender.sentries[d] = nrg_alloc(context, NUM_SENTRIES, sizeof(double));
   }
   f->picks = nrg_alloc(context, count, sizeof(uint32_t));
   f->spare = nrg_alloc(context, count, sizeof(uint16_t));

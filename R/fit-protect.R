@@ -1,0 +1,305 @@
+# `min_count`: changing the training rows so that nothing learnt from them rests on
+# fewer. Categories are protected before rules are sought, and numbers after, as that
+# would spoil their formulas. Each change is described in the table's `changes`.
+
+# The columns named in `exempt` are released as they are, so they are left alone.
+protect_categories <- function(training, min_count) {
+  training$min_count <- min_count
+  if (min_count == 1) {
+    return(training)
+  }
+  if (sum(counts_of(training)) < 2 * min_count) {
+    fail_argument("`min_count` must be at most half the number of rows.")
+  }
+  repeat {
+    training <- with_changed_columns(
+      training,
+      without_rare_na,
+      "Filled the few NA of "
+    )
+    training <- with_changed_columns(
+      training,
+      pool_levels,
+      "Pooled rare levels of "
+    )
+    is_odd <- in_rare_combination(training)
+    if (!any(is_odd) || sum(counts_of(training)[!is_odd]) < 2 * min_count) {
+      break
+    }
+    training$num_dropped <- sum(training$num_dropped, is_odd)
+    training <- training_rows(training, training$weights * !is_odd)
+  }
+  training
+}
+
+protect_numbers <- function(training) {
+  if ((training$min_count %||% 1) == 1) {
+    return(training)
+  }
+  training <- with_changed_columns(training, top_code, "Top- or bottom-coded ")
+  with_changed_columns(training, blur_rare_values, NULL)
+}
+
+# How many people each row is.
+counts_of <- function(training) {
+  if (training$weight_type == "sampling") {
+    rep(1 / (training$num_fillings %||% 1), length(training$weights))
+  } else {
+    training$weights
+  }
+}
+
+with_changed_columns <- function(training, change, label) {
+  for (name in setdiff(names(training$table), training$exempt)) {
+    x <- training$table[[name]]
+    changed <- change(x, counts_of(training), training$min_count)
+    if (!is.null(label) && !identical(changed, x)) {
+      training$changes[[label]] <- union(training$changes[[label]], name)
+    }
+    training$table[[name]] <- changed
+  }
+  training
+}
+
+describe_changes <- function(training) {
+  c(
+    unlist(
+      Map(
+        function(label, names) paste0(label, ticked(names, 20), "."),
+        names(training$changes),
+        training$changes
+      ),
+      use.names = FALSE
+    ),
+    if (!is.null(training$num_dropped)) {
+      paste0(
+        "Left out ",
+        counted(training$num_dropped, "row"),
+        " with a rare combination of levels."
+      )
+    }
+  )
+}
+
+without_rare_na <- function(x, counts, least) {
+  known <- which(is_known(x))
+  if (length(known) %in% c(0, length(x))) {
+    return(x)
+  }
+  if (sum(counts[known]) < least) {
+    return(without_unused_labels(
+      replace_cells(
+        x,
+        known,
+        if (inherits(x, "integer64")) bit64::NA_integer64_ else NA
+      ),
+      x
+    ))
+  }
+  if (sum(counts[-known]) >= least) {
+    return(x)
+  }
+  donors <- known[sample.int(
+    length(known),
+    length(x) - length(known),
+    replace = TRUE
+  )]
+  replace_cells(x, -known, unclass(x)[donors])
+}
+
+# Rare levels become "Other", if that is common enough and the column can hold it. Or
+# else each joins the nearest common level of an ordered factor, or the commonest.
+pool_levels <- function(x, counts, least) {
+  if (!is_category(x)) {
+    return(x)
+  }
+  cells <- category_cells(x)
+  first <- match(cells, cells, incomparables = NA)
+  totals <- sum_by(counts[!is.na(first)], first[!is.na(first)], length(x))[
+    first
+  ]
+  rare <- which(totals < least)
+  if (length(rare) == 0) {
+    return(x)
+  }
+  common <- unique(first[which(totals >= least)])
+  is_named <- is_text(x) && !is.ordered(x)
+  pooled <- if (
+    is_named &&
+      (sum(counts[rare]) >= least || "Other" %in% plain_values(x)[common])
+  ) {
+    fill_column(x, rare, "Other")
+  } else if (is.ordered(x) && length(common) > 0) {
+    nearest <- max.col(-abs(outer(cells[rare], cells[common], "-")), "first")
+    replace_cells(x, rare, cells[common][nearest])
+  } else {
+    replace_cells(x, rare, unclass(x)[which.max(totals)])
+  }
+  without_unused_labels(pooled, x)
+}
+
+# Forgets the labels that `before` used, and `x` no longer does.
+without_unused_labels <- function(x, before) {
+  gone <- setdiff(plain_values(before), plain_values(x))
+  if (is.factor(x)) {
+    kept <- !levels(x) %in% gone
+    x <- replace_cells(x, seq_along(x), cumsum(kept)[unclass(x)])
+    attr(x, "levels") <- levels(x)[kept]
+  } else if (inherits(x, "haven_labelled")) {
+    attr(x, "labels") <- attr(x, "labels")[!attr(x, "labels") %in% gone]
+  }
+  x
+}
+
+# Two levels that few rows share, where chance would have put many. A model would
+# draw that pair only because of those rows.
+in_rare_combination <- function(training) {
+  counts <- counts_of(training)
+  views <- view_columns(training$table)
+  views <- utils::head(
+    Filter(function(view) length(view$levels) %in% 2:200, views),
+    60
+  )
+  is_odd <- logical(length(counts))
+  for (j in seq_along(views)) {
+    for (other in views[seq_len(j - 1)]) {
+      size <- length(other$levels)
+      cell <- other$code + size * (views[[j]]$code - 1L)
+      seen <- matrix(
+        sum_by(counts, cell, size * length(views[[j]]$levels)),
+        size
+      )
+      expected <- outer(rowSums(seen), colSums(seen)) / sum(seen)
+      is_rare <- seen < training$min_count &
+        stats::ppois(seen, expected) < 1e-3 &
+        seen < expected / 8
+      is_odd <- is_odd | is_rare[cell]
+    }
+  }
+  is_odd
+}
+
+# The known rows of a column of numbers in order of value, or none for a category.
+sorted_rows <- function(x) {
+  known <- if (!is_category(x)) which(is_known(x)) else integer()
+  known[order(
+    if (inherits(x, "integer64")) {
+      suppressWarnings(as.double(x))[known]
+    } else {
+      unclass(x)[known]
+    }
+  )]
+}
+
+top_code <- function(x, counts, least) {
+  rows <- sorted_rows(x)
+  for (along in list(rows, rev(rows))[length(rows) > 0]) {
+    last <- match(TRUE, cumsum(counts[along]) >= least, nomatch = length(along))
+    x <- replace_cells(x, along[seq_len(last)], unclass(x)[along[last]])
+  }
+  x
+}
+
+# Rare values fall into runs of at least `least` rows. Each is replaced by a random one
+# from its run's range, so no edge or repeat that is learnt later is one person's. A run
+# too short for that, between common values or true gaps, joins the nearest of them.
+blur_rare_values <- function(x, counts, least) {
+  rows <- sorted_rows(x)
+  if (length(rows) == 0 || is_wide(x)) {
+    return(x)
+  }
+  column <- c(
+    list(name = "", prototype = prototype_of(x)),
+    describe_integer64(x)
+  )
+  numbers <- as_number(column, x)[rows]
+  values <- unique(numbers)
+  lattice <- find_lattice(values, length(values) >= 6)
+  spot <- match(numbers, values)
+  totals <- sum_by(counts[rows], spot, length(values))
+  is_rare <- totals[spot] < least
+  if (!any(is_rare)) {
+    return(x)
+  }
+  positions <- to_position(lattice, values)
+  ranges <- run_ranges(positions, totals, least, lattice$step > 0)
+  drawn <- stats::runif(
+    sum(is_rare),
+    ranges$low[spot[is_rare]],
+    ranges$high[spot[is_rare]]
+  )
+  drawn <- piece_values(
+    list(lattice = lattice),
+    round_if(drawn, lattice$step > 0),
+    NA
+  )
+  replace_cells(x, rows[is_rare], from_number(column, drawn))
+}
+
+# For each distinct value, the `low` and `high` ends of the range that stands for it.
+run_ranges <- function(positions, totals, least, on_lattice) {
+  half <- if (on_lattice) 0.5 else min(diff(positions)) / 2
+  after_gap <- c(
+    FALSE,
+    is_true_gap(list(
+      left = positions - half,
+      right = positions + half,
+      count = totals
+    ))
+  )
+  is_rare <- totals < least
+  # On a crowded lattice, a run may well pass over common values.
+  stretch <- cumsum(after_gap)[is_rare]
+  run <- cut_into_runs(totals[is_rare], stretch, least)
+  low <- high <- positions
+  spread <- function(f) stats::ave(positions[is_rare], run, FUN = f)
+  low[is_rare] <- spread(min)
+  high[is_rare] <- spread(max)
+  pad <- ((high - low) / least / 2 * !on_lattice + 0.499 * on_lattice) * is_rare
+  is_short <- replace(
+    is_rare,
+    is_rare,
+    stats::ave(totals[is_rare], run, FUN = sum) < least
+  )
+  anchors <- c(-Inf, ((low + high) / 2)[!is_short], Inf)
+  below <- findInterval(positions[is_short], anchors)
+  nearest <- below +
+    (anchors[below + 1] - positions[is_short] <
+      positions[is_short] - anchors[below])
+  own <- replace(seq_along(low), is_short, which(!is_short)[nearest - 1])
+  list(low = (low - pad)[own], high = (high + pad)[own])
+}
+
+# A lookup spells out a value for every key, and a tight pair's bound its widest gap.
+protect_rules <- function(rules, training) {
+  original <- training$table
+  is_safe <- function(rule) {
+    is_lookup <- rule$origin == "found" &&
+      "match" %in% all.names(rule$formula) &&
+      !"format" %in% all.names(rule$formula)
+    keys <- if (is_lookup) {
+      plain_values(original[[rule$inputs]])[is_known(original[[
+        rule$dependent
+      ]])]
+    }
+    !is_lookup || min(tabulate(match(keys, unique(keys)))) >= training$min_count
+  }
+  if (training$min_count == 1) {
+    return(rules)
+  }
+  lapply(Filter(is_safe, rules), function(rule) {
+    if (!is.null(rule$difference)) {
+      gaps <- abs(evaluate_rule(rule, rule$difference$formula, original))
+      widest <- max(
+        top_code(gaps, counts_of(training), training$min_count),
+        na.rm = TRUE
+      )
+      rule$expr[[3]] <- if (widest > 0) {
+        roundest_between(widest, 1.2 * widest)
+      } else {
+        0
+      }
+    }
+    rule
+  })
+}

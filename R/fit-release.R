@@ -1,0 +1,246 @@
+# The fits behind nrg_syn(). A `plan` holds its arguments.
+
+min_stratum_size <- 20
+
+release_settings <- function(...) {
+  allowed <- c(
+    "num_trees",
+    "max_leaves",
+    "shrinkage",
+    "weight_type",
+    "na",
+    "control",
+    "num_threads",
+    "verbose"
+  )
+  settings <- list(...)
+  if (!all(rlang::names2(settings) %in% allowed)) {
+    fail_argument("`...` takes only ", ticked(allowed, Inf), ", each by name.")
+  }
+  settings
+}
+
+release_table <- function(table, weights, num_rows, plan) {
+  rows <- rows_of_strata(table, plan$strata)
+  totals <- cumsum(vapply(rows, function(own) sum(weights[own]), 1))
+  sizes <- diff(c(0, round(num_rows * totals / sum(weights))))
+  keeps_all <- length(plan$keep) > 0 && num_rows == nrow(table)
+  parts <- Map(
+    function(own, size) {
+      release_stratum(take_rows(table, own), weights[own], size, plan)
+    },
+    rows,
+    if (keeps_all) lengths(rows) else sizes
+  )
+  places <- if (keeps_all) order(unlist(rows)) else sample.int(num_rows)
+  copies <- lapply(seq_len(plan$m), function(i) {
+    take_rows(
+      join_strata(lapply(parts, function(part) part$copies[[i]]), table),
+      places
+    )
+  })
+  gathered <- function(name) {
+    unlist(lapply(parts, `[[`, name), use.names = FALSE)
+  }
+  # A weighted release is not meant to look like its sample.
+  like_release <- if (stats::var(c(weights, weights[1])) > 0) {
+    take_rows(table, sample.int(nrow(table), prob = weights, replace = TRUE))
+  } else {
+    table
+  }
+  run <- new_run(
+    plan$settings$num_threads %||% getOption("nrgboost.num_threads", 2)
+  )
+  modelled <- setdiff(names(table), gathered("passed"))
+  report <- fidelity_report(
+    comparable_tables(like_release[modelled], copies[[1]], NULL),
+    run
+  )
+  list(
+    copies = copies,
+    checks = list(
+      copying = stats::weighted.mean(gathered("copying"), lengths(rows)),
+      changes = unique(gathered("changes")),
+      auc = report$auc,
+      flags = c(character(), fidelity = fidelity_flag(report))
+    )
+  )
+}
+
+rows_of_strata <- function(table, strata) {
+  stratum <- number_patterns(c(
+    list(integer(nrow(table))),
+    lapply(table[strata], function(x) match(unclass(x), unclass(x)))
+  ))
+  rows <- unname(split(seq_along(stratum), stratum))
+  if (min(lengths(rows)) < min_stratum_size) {
+    fail_argument(
+      if (length(strata) > 0) "A stratum of `strata`" else "`data`",
+      " has ",
+      counted(min(lengths(rows)), "row"),
+      ", and a release needs ",
+      min_stratum_size,
+      "."
+    )
+  }
+  rows
+}
+
+# Strata may have pooled different levels.
+join_strata <- function(tables, original) {
+  for (name in names(Filter(is.factor, original))) {
+    used <- unlist(lapply(tables, function(table) levels(table[[name]])))
+    levels <- union(intersect(levels(original[[name]]), used), used)
+    tables <- lapply(tables, function(table) {
+      codes <- match(levels(table[[name]]), levels)[unclass(table[[name]])]
+      table[[name]] <- `attr<-`(
+        replace_cells(table[[name]], seq_along(codes), codes),
+        "levels",
+        levels
+      )
+      table
+    })
+  }
+  new_table(stack_tables(tables), sum(vapply(tables, nrow, 1L)))
+}
+
+release_stratum <- function(table, weights, size, plan) {
+  fixed <- union(plan$keep, plan$strata)
+  passed <- Filter(function(name) is_identifier(table[[name]], name), plan$keep)
+  modelled <- table[setdiff(names(table), passed)]
+  fit <- function(rows, ...) {
+    arguments <- utils::modifyList(plan$settings, list(...))
+    training <- read_training(
+      NULL,
+      take_rows(modelled, rows),
+      rlang::quo(weights[rows]),
+      arguments$weight_type
+    )
+    arguments$weight_type <- NULL
+    do.call(
+      fit_for_release,
+      c(list(c(training, list(exempt = fixed)), plan), arguments),
+      quote = TRUE
+    )
+  }
+  choice <- choose_size(modelled, fit, plan$max_copying)
+  fits <- lapply(seq_len(plan$m), function(i) {
+    model <- fit(
+      seq_len(nrow(table)),
+      num_trees = choice$num_trees,
+      max_leaves = choice$max_leaves
+    )
+    rows <- if (size == nrow(table)) {
+      seq_len(size)
+    } else {
+      sample.int(nrow(table), size, replace = size > nrow(table))
+    }
+    list(
+      rows = draw_copy(model, take_rows(table[fixed], rows))[names(table)],
+      changes = model$changes
+    )
+  })
+  list(
+    copies = lapply(fits, `[[`, "rows"),
+    changes = fits[[1]]$changes,
+    copying = choice$copying,
+    passed = passed
+  )
+}
+
+is_identifier <- function(x, name) {
+  length(unique(x)) > 0.95 * length(x) &&
+    (is_text(x) || is_named_as_identifier(name))
+}
+
+fit_for_release <- function(
+  training,
+  plan,
+  num_trees = NULL,
+  max_leaves = NULL,
+  shrinkage = NULL,
+  validation = NULL,
+  na = "state",
+  control = nrg_control(),
+  num_threads = getOption("nrgboost.num_threads", 2),
+  verbose = NULL
+) {
+  run <- new_run(num_threads, verbose)
+  chosen <- read_settings(num_trees, max_leaves, shrinkage, 0, na, control)
+  model <- fit_boosted(
+    protect_categories(training, plan$min_count),
+    plan$rules,
+    chosen,
+    num_trees,
+    validation,
+    run
+  )
+  c(model, list(seed = draw_seed(), run = run))
+}
+
+draw_copy <- function(model, given) {
+  known <- given[intersect(names(given), names(table_columns(model)))]
+  drawn <- if (ncol(known) == 0) {
+    model_rows(model, model$run, nrow(given))
+  } else {
+    draw_rows(
+      model,
+      model$run,
+      drawing_query(model, known, "state", on_unseen = identity),
+      1
+    )
+  }
+  new_table(c(given, drawn[setdiff(names(drawn), names(given))]), nrow(given))
+}
+
+# The most trees, up to the number that held-out rows choose, that copy little enough.
+choose_size <- function(table, fit, max_copying) {
+  held <- sample.int(nrow(table), round(min(nrow(table) / 5, 5000)))
+  seen <- seq_len(nrow(table))[-held]
+  model <- silently(fit(seen, validation = take_rows(table, held)))
+  copying_at <- function(num_trees) {
+    drawn <- model_rows(with_first_trees(model, num_trees), model$run, 4000)
+    copying_index(
+      comparable_tables(take_rows(table, seen), drawn, take_rows(table, held)),
+      model$run,
+      4000
+    )
+  }
+  c(
+    most_trees_within(
+      copying_at,
+      length(model$trees),
+      max_copying,
+      1 / sqrt(length(held))
+    ),
+    max_leaves = model$settings$max_leaves
+  )
+}
+
+# Where the held-out rows happen to lie shifts the index by up to about `noise`, whatever
+# the number of trees. The start hardly copies, so it shows that shift.
+most_trees_within <- function(copying_at, most, limit, noise) {
+  first <- copying_at(0)
+  shift <- clamp(first, -3 * noise, 3 * noise) * noise^2 / (noise^2 + 0.02^2)
+  low <- c(0, first - shift)
+  high <- c(most, if (most > 0) copying_at(most) - shift else low[2])
+  if (high[2] <= limit || low[2] >= limit) {
+    best <- if (high[2] <= limit) high else low
+    return(list(num_trees = best[1], copying = max(best[2], 0)))
+  }
+  between <- function() {
+    floor(low[1] + (high[1] - low[1]) * (limit - low[2]) / (high[2] - low[2]))
+  }
+  for (step in 1:2) {
+    middle <- c(between(), copying_at(between()) - shift)
+    if (middle[2] <= limit) low <- middle else high <- middle
+  }
+  list(
+    num_trees = between(),
+    copying = max(
+      low[2] +
+        (high[2] - low[2]) * (between() - low[1]) / max(high[1] - low[1], 1),
+      0
+    )
+  )
+}

@@ -1,0 +1,203 @@
+# Plots of what a column says about the target.
+
+# Up to 24 values of the column, from its bulk.
+effect_points <- function(column) {
+  if (column$kind == "category") {
+    return(decode_column(column, seq_len(min(column$num_values, 24)), 0.5))
+  }
+  shares <- column$masses %||% rep(1 / column$num_values, column$num_values)
+  bins <- findInterval(seq(0.01, 0.99, length.out = 24), cumsum(shares)) + 1
+  decode_column(column, unique(bins), 0.5)
+}
+
+# The target's distribution at each `value` of the column: averaged over rows of the
+# table that are given that value, or with no table, given that value alone.
+effect_table <- function(model, run, table, column, target) {
+  points <- effect_points(column)
+  rows <- data_rows(table, setdiff(names(table), target$name), 100) %||%
+    new_table(list(), 1)
+  # A column that is computed from this one would contradict its new value.
+  rows <- rows[setdiff(names(rows), tied_to(model, column$name))]
+  grid <- take_rows(rows, rep(seq_len(nrow(rows)), length(points)))
+  grid[[column$name]] <- take_rows(
+    list(points),
+    rep(seq_along(points), each = nrow(rows))
+  )[[1]]
+  chances <- predict_rows(
+    model,
+    run,
+    grid,
+    target,
+    "bins",
+    NULL,
+    "unknown",
+    FALSE
+  )
+  point <- rep(seq_along(points), each = nrow(rows))
+  pooled <- t(rowsum(chances, point)) / nrow(rows)
+  if (target$kind == "number") {
+    band <- bin_quantiles(pooled, target, c(0.05, 0.95))
+    means <- colSums(
+      pooled[seq_len(target$num_values), , drop = FALSE] * bin_means(target)
+    )
+    return(data.frame(
+      value = points,
+      estimate = unname(means),
+      low = band[, 1],
+      high = band[, 2]
+    ))
+  }
+  levels <- utils::head(order(-rowSums(pooled)[seq_len(target$num_values)]), 5)
+  do.call(
+    rbind,
+    lapply(if (length(levels) == 2) 2 else sort(levels), function(level) {
+      band <- vapply(
+        split(chances[, level], point),
+        stats::quantile,
+        numeric(2),
+        c(0.05, 0.95)
+      )
+      data.frame(
+        value = points,
+        level = target$labels[target$used][level],
+        estimate = unname(pooled[level, ]),
+        low = unname(band[1, ]),
+        high = unname(band[2, ])
+      )
+    })
+  )
+}
+
+tied_to <- function(model, name) {
+  variables <- variable_of(model)
+  linked <- names(model$columns)[
+    variables %in% variables[names(model$columns) == name]
+  ]
+  rules <- Filter(
+    function(rule) name %in% rule$columns && is.null(rule$difference),
+    of_kind(model$rules, "computed")
+  )
+  c(
+    linked,
+    unlist(lapply(rules, function(rule) {
+      if (rule$dependent == name) rule$inputs else rule$dependent
+    }))
+  )
+}
+
+level_colours <- c("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00")
+
+plot_effect <- function(effects, column, target, has_data) {
+  axis <- column_axis(column)
+  curves <- split(
+    effects,
+    factor(effects$level %||% "", unique(effects$level %||% ""))
+  )
+  local_par(mar = c(3.5 + label_lines(axis), 4.5, 2.5, 1))
+  plot(
+    range(axis$place(effects$value)) + c(-1, 1) * axis$gap / 2,
+    range(effects[c("estimate", "low", "high")]),
+    type = "n",
+    xaxt = "n",
+    xlab = "",
+    ylab = shortened(
+      if (target$kind == "number") {
+        target$name
+      } else {
+        paste("Probability of", target$name)
+      },
+      40
+    )
+  )
+  Map(
+    draw_band,
+    curves,
+    level_colours[seq_along(curves)],
+    list(axis),
+    column$kind == "number"
+  )
+  axis$draw(1)
+  graphics::title(
+    xlab = shortened(column$name, 60),
+    line = 2.2 + label_lines(axis)
+  )
+  band <- if (target$kind == "number") {
+    "Mean and 90% of values"
+  } else if (has_data) {
+    "Mean and 90% of rows"
+  } else {
+    "Probability"
+  }
+  graphics::mtext(
+    paste0(
+      band,
+      if (has_data) {
+        ", with other columns as in the data"
+      } else {
+        ", with other columns unknown"
+      }
+    ),
+    line = 0.3,
+    cex = 0.75
+  )
+  if (!is.null(effects$level)) {
+    graphics::legend(
+      "topleft",
+      shortened(names(curves)),
+      col = level_colours,
+      lwd = 2,
+      bty = "n",
+      cex = 0.8
+    )
+  }
+}
+
+draw_band <- function(curve, colour, axis, is_joined) {
+  x <- axis$place(curve$value)
+  shade <- grDevices::adjustcolor(colour, 0.2)
+  if (is_joined) {
+    graphics::polygon(
+      c(x, rev(x)),
+      c(curve$low, rev(curve$high)),
+      col = shade,
+      border = NA
+    )
+  } else {
+    graphics::rect(
+      x - 0.3,
+      curve$low,
+      x + 0.3,
+      curve$high,
+      col = shade,
+      border = NA
+    )
+  }
+  graphics::lines(
+    x,
+    curve$estimate,
+    type = if (is_joined) "l" else "p",
+    pch = 16,
+    col = colour,
+    lwd = 2
+  )
+}
+
+plot_importance <- function(importances, target) {
+  shown <- importances[rev(seq_len(min(nrow(importances), 20))), ]
+  labels <- shortened(shown$column, 28)
+  local_par(mar = c(4, 1.5 + 0.42 * max(nchar(labels), 1), 1, 1))
+  graphics::barplot(
+    shown$importance,
+    names.arg = labels,
+    horiz = TRUE,
+    las = 1,
+    cex.names = 0.8,
+    col = model_colour,
+    border = NA,
+    xlab = paste(
+      "Nats of",
+      shortened(target$name),
+      "lost when a column is unknown"
+    )
+  )
+}

@@ -1,0 +1,190 @@
+#' The parsnip engine
+#'
+#' Once this package is loaded, `parsnip::boost_tree(engine = "nrgboost")` works for
+#' regression and classification. `nrg_train()` is the function that parsnip calls.
+#'
+#' `trees`, `tree_depth`, `learn_rate` and `min_n` can be tuned, and all numbers of trees
+#' are scored from one fit. Case weights are taken. Regression has the prediction types
+#' `"pred_int"` and, from parsnip 1.3, `"quantile"`. Other arguments of [nrgboost()] go in
+#' `set_engine()`. Messages are not shown, and a level that the training rows lacked is
+#' summed out with no warning, as resampling often causes that.
+#'
+#' @inheritParams nrgboost
+#' @param x A data frame of inputs.
+#' @param y A numeric vector or a factor, the outcome.
+#' @param weights Numeric vector with an element for each row, or `NULL`.
+#' @param tree_depth Whole number from 1 to 16, or `NULL`. A tree has up to
+#'   `2^tree_depth` leaves, at any depth.
+#' @param min_n Number, or `NULL`. The fewest training rows in a leaf.
+#' @param ... Further arguments to [nrgboost()].
+#' @returns A model as from [nrgboost()], which also has the class `"nrg_engine"`.
+#' @examplesIf requireNamespace("parsnip", quietly = TRUE)
+#' spec <- parsnip::boost_tree("regression", engine = "nrgboost", trees = 20)
+#' predict(parsnip::fit(spec, mpg ~ ., mtcars), head(mtcars), type = "pred_int")
+#' @keywords internal
+#' @export
+nrg_train <- function(
+  x,
+  y,
+  weights = NULL,
+  tree_depth = NULL,
+  min_n = NULL,
+  ...,
+  max_leaves = NULL,
+  focus = 0.5,
+  control = nrg_control()
+) {
+  check_count(tree_depth, 1, 16, null_ok = TRUE)
+  control$min_data_in_leaf <- min_n %||% control$min_data_in_leaf
+  table <- as_table(x, "x")
+  outcome <- utils::tail(make.unique(c(names(table), ".outcome")), 1)
+  table[[outcome]] <- y
+  formula <- rlang::new_formula(as.symbol(outcome), quote(.))
+  fit <- without_remarks(nrgboost(
+    formula,
+    table,
+    ...,
+    max_leaves = max_leaves %||% if (!is.null(tree_depth)) 2^tree_depth,
+    weights = !!weights,
+    focus = focus,
+    control = control,
+    verbose = FALSE
+  ))
+  `class<-`(fit, c("nrg_engine", class(fit)))
+}
+
+#' @export
+predict.nrg_engine <- function(object, ...) without_remarks(NextMethod())
+
+
+#' @rawNamespace S3method(parsnip::multi_predict, "_nrg_engine")
+multi_predict._nrg_engine <- function(
+  object,
+  new_data,
+  type = NULL,
+  trees = NULL,
+  ...
+) {
+  trees <- sort(trees %||% length(object$fit$trees))
+  type <- type %||%
+    if (object$spec$mode == "classification") "class" else "numeric"
+  answers <- lapply(trees, function(count) {
+    object$spec$method$pred[[type]]$args$num_trees <- min(
+      count,
+      length(object$fit$trees)
+    )
+    cbind(trees = count, stats::predict(object, new_data, type = type, ...))
+  })
+  rows <- split(
+    do.call(rbind, answers),
+    rep(seq_len(nrow(new_data)), length(trees))
+  )
+  in_container(
+    new_table(
+      list(.pred = lapply(unname(rows), in_container, "tbl_df")),
+      nrow(new_data)
+    ),
+    "tbl_df"
+  )
+}
+
+register_engine <- function(...) {
+  if ("nrgboost" %in% parsnip::get_from_env("boost_tree")$engine) {
+    return(invisible())
+  }
+  for (mode in c("regression", "classification")) {
+    register_mode(mode)
+  }
+  arguments <- c(
+    trees = "num_trees",
+    tree_depth = "tree_depth",
+    learn_rate = "shrinkage",
+    min_n = "min_n"
+  )
+  ranges <- list(
+    trees = c(10L, 400L),
+    tree_depth = c(2L, 9L),
+    learn_rate = c(-1.5, -0.3),
+    min_n = c(0L, 20L)
+  )
+  for (name in names(arguments)) {
+    parsnip::set_model_arg(
+      "boost_tree",
+      "nrgboost",
+      name,
+      arguments[[name]],
+      list(pkg = "dials", fun = name, range = ranges[[name]]),
+      has_submodel = name == "trees"
+    )
+  }
+  register_predictions()
+}
+
+register_mode <- function(mode) {
+  parsnip::set_model_engine("boost_tree", mode, "nrgboost")
+  parsnip::set_dependency("boost_tree", "nrgboost", "nrgboost", mode)
+  parsnip::set_fit(
+    "boost_tree",
+    mode,
+    "nrgboost",
+    list(
+      interface = "data.frame",
+      protect = c("x", "y", "weights"),
+      func = c(pkg = "nrgboost", fun = "nrg_train"),
+      defaults = list()
+    )
+  )
+  parsnip::set_encoding(
+    "boost_tree",
+    mode,
+    "nrgboost",
+    list(
+      predictor_indicators = "none",
+      compute_intercept = FALSE,
+      remove_intercept = FALSE,
+      allow_sparse_x = FALSE
+    )
+  )
+}
+
+register_predictions <- function() {
+  register <- function(mode, name, post = NULL, ...) {
+    parsnip::set_pred(
+      "boost_tree",
+      mode,
+      "nrgboost",
+      name,
+      list(
+        pre = NULL,
+        post = post,
+        func = c(fun = "predict"),
+        args = list(object = quote(object$fit), newdata = quote(new_data), ...)
+      )
+    )
+  }
+  as_tibble <- function(x, object) in_container(as_table(x, "x"), "tbl_df")
+  as_interval <- function(x, object) {
+    stats::setNames(as_tibble(x), c(".pred_lower", ".pred_upper"))
+  }
+  register("classification", "class")
+  register("classification", "prob", as_tibble, type = "prob")
+  register("classification", "raw")
+  register("regression", "numeric")
+  register("regression", "raw")
+  register(
+    "regression",
+    "pred_int",
+    as_interval,
+    type = "quantile",
+    probs = quote(c(1 - level, 1 + level) / 2)
+  )
+  if (utils::packageVersion("parsnip") >= "1.3.0") {
+    register(
+      "regression",
+      "quantile",
+      parsnip::matrix_to_quantile_pred,
+      type = "quantile",
+      probs = quote(object$spec$quantile_levels)
+    )
+  }
+}
