@@ -5,7 +5,7 @@
 # highest position that may be drawn, and the exact value of a point mass.
 
 # `masses` are the bins' smoothed shares, and `walls` the bins after which there
-# is a gap or a heavy point mass. `tails` fall away from the ends of the data.
+# is a gap or a heavy point mass. `tails` fall away from the ends of the data, each with its `share` of a bin.
 
 # Where there are no values and no tail, a piece has this share of its bin. It
 # keeps densities finite, and is never drawn from.
@@ -43,6 +43,10 @@ learn_number <- function(
   )
   masses <- sum_by(cut$pieces$share, cut$pieces$bin, max(bins))
   cut$pieces$share <- cut$pieces$share / masses[cut$pieces$bin]
+  tails <- describe_tails(spots, bins)
+  masses <- masses + sum_by(tails$weight, tails$bin, max(bins))
+  tails$share <- tails$weight / masses[tails$bin]
+  tails$weight <- NULL
   is_lone_mass <- tabulate(bins) == 1 &
     masses > 0.04 * sum(masses) &
     tabulate(bins[spots$island == 0], max(bins))
@@ -52,7 +56,7 @@ learn_number <- function(
     edges = edges,
     breaks = cut$breaks,
     pieces = cut$pieces,
-    tails = describe_tails(spots, bins, masses),
+    tails = tails,
     masses = masses / sum(masses),
     walls = seq_along(masses) %in%
       bins[gaps] |

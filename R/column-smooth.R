@@ -77,8 +77,8 @@ tail_shape <- 4
 
 # Beyond each end of an island lies about one row's worth of probability, at the
 # scale of its outermost values, unless the values crowd right up to that end.
-# Each tail has its `bin`, its `share` of it, and the `side` that it falls to.
-describe_tails <- function(spots, bins, masses) {
+# Each tail has its `bin`, its `weight`, and the `side` that it falls to.
+describe_tails <- function(spots, bins) {
   islands <- split(which(spots$island > 0), spots$island[spots$island > 0])
   islands <- unname(islands[lengths(islands) > 1])
   outermost <- c(
@@ -101,10 +101,7 @@ describe_tails <- function(spots, bins, masses) {
     side = side,
     scale = scale,
     bin = bins[end],
-    share = pmin(
-      0.7 * one_row * exp(1 - pmax(spots$count[end], 1)) / masses[bins[end]],
-      0.3
-    )
+    weight = 0.7 * one_row * exp(1 - pmax(spots$count[end], 1))
   )
   lapply(tails, `[`, order(tails$at))
 }
@@ -116,7 +113,7 @@ with_tails <- function(column, positions, log_densities) {
     return(log_densities)
   }
   bins <- findInterval(positions, column$edges, all.inside = TRUE)
-  in_tails <- pmin(sum_by(tails$share, tails$bin, column$num_values), 0.9)
+  in_tails <- pmin(sum_by(tails$share, tails$bin, column$num_values), 0.999)
   log_densities <- log_densities + log1p(-in_tails[bins])
   below <- findInterval(positions, tails$at)
   for (side in c(1, -1)) {

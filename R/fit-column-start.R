@@ -2,7 +2,8 @@
 # shrink its slopes, and so bias any analysis of values imputed from it.
 
 # The log chances of the bins, in each row of `inputs`. The first rows have `bins`.
-conditional_start <- function(column, bins, inputs, weights) {
+conditional_start <- function(column, inputs, weights) {
+  bins <- column$bins
   shares <- sum_by(weights, bins, column$num_bins) / sum(weights)
   scores <- scores_of_bins(column, shares)
   inputs <- standardised(inputs)
@@ -14,15 +15,14 @@ conditional_start <- function(column, bins, inputs, weights) {
   # As if the inputs were Gaussian given the bin.
   pulls <- scores %*% solve(linear$noise)
   own <- log(shares) - rowSums((pulls - scores) * scores) / 2
-  logs <- tcrossprod(cbind(linear$fitted, 1), cbind(pulls, own))
+  logs <- from_row_tops(tcrossprod(cbind(linear$fitted, 1), cbind(pulls, own)))
   if (ncol(scores) == 1 && length(shares) > 2) {
     logs <- with_curves(
       logs,
       scores[, 1],
       bins,
       curve_terms(inputs, linear, length(bins)),
-      weights,
-      shares
+      weights
     )
   }
   for (pass in 1:2) {
@@ -33,13 +33,13 @@ conditional_start <- function(column, bins, inputs, weights) {
       shares
     )
   }
-  logs - logs[cbind(seq_len(nrow(logs)), max.col(logs, "first"))]
+  logs
 }
 
 # White functions of the bin, in columns.
 scores_of_bins <- function(column, shares) {
   values <- if (column$ordered) {
-    cbind(main_score(column, seq_along(shares), shares)$main)
+    cbind(main_score(column$means, shares)$main)
   } else {
     outer(seq_along(shares), utils::head(order(-shares)[-1], 20), "==")
   }
@@ -108,7 +108,7 @@ curve_terms <- function(inputs, linear, num_rows) {
 
 # Newton's method. A term's prior variance follows its own square, so noise is shrunk
 # hard and a clear relation hardly at all.
-with_curves <- function(logs, score, bins, terms, weights, shares) {
+with_curves <- function(logs, score, bins, terms, weights) {
   seen <- seq_along(bins)
   x <- lapply(terms, function(term) term[seen, , drop = FALSE])
   is_mean <- rep(c(TRUE, FALSE), vapply(x, ncol, 1L))
@@ -127,7 +127,7 @@ with_curves <- function(logs, score, bins, terms, weights, shares) {
       sum(stiffness * theta^2) / 2
   }
   theta <- numeric(length(is_mean))
-  for (round in 1:6) {
+  for (round in 1:5) {
     equations <- curve_equations(
       chances %*% powers,
       powers[bins, 1:2],
@@ -147,15 +147,19 @@ with_curves <- function(logs, score, bins, terms, weights, shares) {
     gain <- sum(step * (equations$slope - stiffness * theta))
     for (scale in c(1, 0.3, 0.1, 0)) {
       tried <- normalise_rows(start + shifts(x, theta + scale * step))
-      if (score_of(tried, theta + scale * step) >= score_of(chances, theta)) {
+      if (
+        isTRUE(
+          score_of(tried, theta + scale * step) >= score_of(chances, theta)
+        )
+      ) {
         break
       }
     }
     theta <- theta + scale * step
     chances <- tried
-    if (scale * gain < 1) break
+    if (scale * gain < 3) break
   }
-  logs + shifts(terms, theta)
+  from_row_tops(logs + shifts(terms, theta))
 }
 
 # `moments` has each row's expected first four powers of the score.

@@ -16,7 +16,7 @@ as_inputs <- function(x) {
   )
 }
 
-# A value for each row of `new_x`, from a model of `y`, which has no NA, given `x`.
+# A value of `y`, which has no NA, for each row of `new_x`, from a model of `y` given `x`.
 draw_conditional <- function(
   y,
   x,
@@ -24,27 +24,18 @@ draw_conditional <- function(
   weights,
   run,
   num_trees = NULL,
-  max_leaves = NULL,
-  name = "y"
+  max_leaves = NULL
 ) {
   settings <- imputation_settings(length(y))
-  ones <- rep(1, length(y))
-  column <- learn_column(
-    y,
-    name,
-    list(weight = ones, count = ones, square = ones),
-    settings$num_bins
-  )
-  bins <- encode_column(column, y, "state")
+  column <- group_values(y, settings$num_bins)
   inputs <- rbind(x, new_x)
-  seen <- seq_along(bins)
-  logs <- conditional_start(column, bins, inputs, weights)
+  seen <- seq_along(y)
+  logs <- conditional_start(column, inputs, weights)
   if (column$num_bins > 1 && ncol(x) > 0) {
     settings$max_leaves <- max_leaves %||% settings$max_leaves
     states <- bin_inputs(inputs, settings$num_input_bins)
     model <- boost_column(
       column,
-      bins,
       states[seen, , drop = FALSE],
       weights,
       logs[seen, , drop = FALSE],
@@ -60,17 +51,46 @@ draw_conditional <- function(
       log(t(exact_chances("list", model, run, query, 1)$groups[[1]]))
   }
   drawn <- draw_from_rows(
-    normalise_rows(logs[-seen, , drop = FALSE]),
+    normalise_rows(from_row_tops(logs[-seen, , drop = FALSE])),
     seq_len(nrow(new_x))
   )
-  decode_column(column, drawn, stats::runif(nrow(new_x)))
+  sizes <- tabulate(column$bins, column$num_bins)
+  donors <- order(column$bins)[
+    cumsum(sizes)[drawn] - floor(stats::runif(length(drawn)) * sizes[drawn])
+  ]
+  take_rows(list(y), donors)[[1]]
+}
+
+# The `bins` of the values, and for numbers each bin's mean.
+group_values <- function(y, num_bins) {
+  cells <- category_cells(y)
+  values <- sorted_values(cells)
+  bins <- match(cells, values)
+  if (is_category(y) || is.character(cells)) {
+    check_level_count(length(values), length(y), "y")
+    return(list(
+      bins = bins,
+      num_bins = length(values),
+      ordered = is.ordered(y)
+    ))
+  }
+  bins <- assign_bins(tabulate(bins), num_bins, integer())[bins]
+  list(
+    bins = bins,
+    num_bins = max(bins),
+    ordered = TRUE,
+    means = c(rowsum(as.double(cells), bins)) / tabulate(bins)
+  )
 }
 
 # From logs to chances.
+from_row_tops <- function(logs) {
+  logs - logs[cbind(seq_len(nrow(logs)), max.col(logs, "first"))]
+}
+
+# From logs, whose largest in each row is near 0, to chances.
 normalise_rows <- function(logs) {
-  chances <- exp(
-    logs - logs[cbind(seq_len(nrow(logs)), max.col(logs, "first"))]
-  )
+  chances <- exp(logs)
   chances / .rowSums(chances, nrow(logs), ncol(logs))
 }
 
@@ -93,7 +113,6 @@ bin_inputs <- function(inputs, num_bins) {
 
 boost_column <- function(
   column,
-  bins,
   states,
   weights,
   logs,
@@ -115,14 +134,14 @@ boost_column <- function(
     trees = list(),
     seed = draw_seed()
   )
-  rows <- cbind(bins - 1L, states)
+  rows <- cbind(column$bins - 1L, states)
   model$trees <- call_core(
     "boost",
     model,
     run,
     data = list(rows = rows, weights = weights),
     validation = list(rows = rows[0, , drop = FALSE], weights = numeric()),
-    offsets = pmax(t(logs), -30),
+    offsets = t(logs),
     settings = settings,
     num_trees = num_trees,
     target = 0,

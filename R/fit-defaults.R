@@ -18,7 +18,11 @@ complete_settings <- function(chosen, num_rows, num_columns) {
     num_model_samples = default_pool_size(num_rows, max_leaves),
     # A large, wide table has more dependence than cautious trees can reach.
     max_ratio_in_leaf = round(2 * 4^bulk, 1),
-    p_refresh = if (by_rejection) 0.1 else round(0.08 - 0.015 * length, 3),
+    p_refresh = if (by_rejection) {
+      0.1
+    } else {
+      round(0.06 - 0.04 * ramp(num_rows, 1000, 10000), 3)
+    },
     # Random splits let a small table's trees average out their noise.
     column_share = round(0.3 + 0.7 * ramp(num_rows, 1000, 3000), 2),
     blind_gain = round(25 * length),

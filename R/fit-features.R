@@ -1,8 +1,8 @@
 # The features of the pair term: a few functions of each variable's state.
 #
 # They are made white under the base, in order, so that a later one holds only what
-# the earlier ones lack. The data's correlations are those of features made white
-# `in_data`, so that matching them keeps the base's smooth marginals.
+# the earlier ones lack. The fit is to keep the data's relations and the base's smooth
+# marginals, so it measures the data by features `in_data`, which are moved onto those.
 
 # The cost of a fit grows with the square of the features, and its noise too.
 count_features <- function(num_rows, num_variables) {
@@ -27,16 +27,20 @@ learn_features <- function(model, sample) {
   )
   white <- lapply(seq_along(offers), function(j) {
     values <- offers[[j]]$values[, is_kept[owner == j], drop = FALSE]
-    in_data <- whiten(values, counts[[j]] / num_rows)
-    in_base <- whiten(
-      values[, in_data$kept, drop = FALSE],
-      bases[[j]] / sum(bases[[j]]),
-      least = 0
+    kept <- whiten(values, counts[[j]] / num_rows)$kept
+    base <- bases[[j]] / sum(bases[[j]])
+    features <- matrix(
+      whiten(values[, kept, drop = FALSE], base, least = 0)$values,
+      length(base)
     )
     list(
-      features = in_base$values,
-      in_data = in_data$values,
-      is_bend = offers[[j]]$is_bend[is_kept[owner == j]][in_data$kept]
+      features = features,
+      in_data = if (model$grid$ordered[j]) {
+        by_quantile(features, base, counts[[j]] / num_rows)
+      } else {
+        features
+      },
+      is_bend = offers[[j]]$is_bend[is_kept[owner == j]][kept]
     )
   })
   gathered <- function(name) unlist(lapply(white, `[[`, name))
@@ -64,7 +68,10 @@ offer_features <- function(variable, counts, columns) {
     order(is_value, -shares)[is_flagged[order(is_value, -shares)]],
     3
   )
-  score <- main_score(column, bins, counts * !seq_along(bins) %in% flagged)
+  score <- main_score(
+    if (column$kind == "number") c(bin_means(column), 0)[bins],
+    counts * !seq_along(bins) %in% flagged
+  )
   bends <- lapply(c(0, 1, -1), function(knot) {
     sqrt(0.25 + (score$normal - knot)^2)
   })
@@ -105,7 +112,7 @@ is_lone_value <- function(column) {
 # The `normal` score of each state, and the `main` one. That is the value itself,
 # which makes regressions come back as they were, unless the values are so skewed or
 # long-tailed that a few rows would decide it.
-main_score <- function(column, bins, counts) {
+main_score <- function(values, counts) {
   shares <- counts / max(sum(counts), 1e-300)
   standard <- function(x) {
     x <- ifelse(shares > 0, x - sum((shares * x)[shares > 0]), 0)
@@ -116,10 +123,10 @@ main_score <- function(column, bins, counts) {
     pmax(cumsum(shares) - shares / 2, 1e-9),
     1 - 1e-9
   )))
-  if (column$kind != "number") {
+  if (is.null(values)) {
     return(list(normal = normal, main = normal))
   }
-  value <- standard(c(bin_means(column), 0)[bins])
+  value <- standard(values)
   trust <- clamp((sum(shares * value * normal) - 0.88) / 0.06, 0, 1)
   list(normal = normal, main = trust * value + (1 - trust) * normal)
 }
@@ -140,4 +147,16 @@ whiten <- function(values, shares, least = 1e-4) {
     }
   }
   list(values = signif(white[, -1], 7), kept = kept)
+}
+
+# Each state's mean features over the part of `base` that has the quantiles that it has in
+# the data. Other moments might be ones that no model has, and a fit would chase them for ever.
+by_quantile <- function(features, base, shares) {
+  ends <- c(0, cumsum(shares))
+  state <- findInterval(ends, c(0, cumsum(base)), all.inside = TRUE)
+  before <- rbind(numeric(ncol(features)), running_sums(features * base))
+  through <- before[state, , drop = FALSE] +
+    features[state, , drop = FALSE] * (ends - c(0, cumsum(base))[state])
+  (through[-1, , drop = FALSE] - through[-length(ends), , drop = FALSE]) /
+    pmax(shares, 1e-9)
 }

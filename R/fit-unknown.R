@@ -12,7 +12,7 @@ unknown_cells <- function(table, rules) {
   Filter(length, gaps)
 }
 
-# `fit` makes a model with these rules from training rows.
+# `fit` makes a model with these rules from training rows, like an earlier one if given that.
 fit_through_gaps <- function(training, rules, run, fit) {
   table <- training$table
   gaps <- unknown_cells(table, rules)
@@ -28,7 +28,10 @@ fit_through_gaps <- function(training, rules, run, fit) {
   ))
   for (round in seq_len(1 + round(3 * share))) {
     model$seed <- draw_seed()
-    model <- fit(stacked(training, filled_tables(model, run, table, count)))
+    model <- fit(
+      stacked(training, filled_tables(model, run, table, count)),
+      model
+    )
   }
   model
 }
@@ -87,7 +90,34 @@ fill_by_chain <- function(table, gaps, run) {
     table[[name]] <- replace_cells(table[[name]], gaps[[name]], drawn)
     inputs[[name]] <- as_inputs(table[[name]])
   }
+  table[names(gaps)] <- Map(
+    without_repeats,
+    table[names(gaps)],
+    names(gaps),
+    observed,
+    gaps
+  )
   table
+}
+
+# A value that was borrowed from another row would pass for a point mass.
+without_repeats <- function(x, name, observed, gaps) {
+  ones <- rep(1, length(observed))
+  column <- learn_column(
+    take_rows(list(x), observed)[[1]],
+    name,
+    list(weight = ones, count = ones, square = ones),
+    64
+  )
+  replace_cells(
+    x,
+    gaps,
+    decode_column(
+      column,
+      encode_column(column, x, "state")[gaps],
+      stats::runif(length(gaps))
+    )
+  )
 }
 
 # Rows with gaps are slow to score, so a few of them stand for all.

@@ -3,9 +3,13 @@
 fit_boosted <- function(training, rules, chosen, num_trees, validation, run) {
   rules <- protect_rules(rules_of(training, rules), training)
   chosen$min_count <- training$min_count
-  fit <- function(training) {
+  fit <- function(training, like = NULL) {
     fit_with_rules(training, rules, function(training) {
-      fit_model(training, chosen, num_trees, validation, run)
+      if (is.null(like)) {
+        fit_model(training, chosen, num_trees, validation, run)
+      } else {
+        refit(like, training, length(like$trees), run)
+      }
     })
   }
   if (chosen$na == "unknown") {
@@ -39,12 +43,12 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
   if (is.null(chosen$max_leaves) && trust_in(parts$validation) > 0.5) {
     model <- try_smaller_trees(model, start, parts, max_trees, run)
   }
-  record <- utils::modifyList(model$validation, parts[c("held_out", "refit")])
+  model$validation[c("held_out", "refit")] <- parts[c("held_out", "refit")]
   if (parts$refit) {
-    model <- refit(model, training, parts$validation, run)
+    refit(model, training, refit_num_trees(model, parts$validation), run)
+  } else {
+    model
   }
-  model$validation <- record
-  model
 }
 
 # With `focus`, the response has its share of the trees for as long as it gains. The
@@ -98,7 +102,7 @@ try_smaller_trees <- function(model, start, parts, max_trees, run) {
 }
 
 # Fits all the rows as `chosen`, the model of some of them, was fitted.
-refit <- function(chosen, training, validation, run) {
+refit <- function(chosen, training, count, run) {
   encoded <- encode_training(training, chosen$settings$num_bins)
   kept <- setdiff(start_parts, if (is.null(chosen$pair)) "pair")
   model <- with_start(
@@ -108,8 +112,8 @@ refit <- function(chosen, training, validation, run) {
     kept,
     run
   )
-  count <- refit_num_trees(chosen, validation)
-  num_focused <- chosen$validation$num_focused %||% 0
+  num_focused <- chosen$validation$num_focused %||%
+    (length(chosen$trees) * (chosen$settings$focus > 0))
   if (num_focused > 0) {
     model <- boost(
       model,
@@ -122,6 +126,7 @@ refit <- function(chosen, training, validation, run) {
   if (num_focused == 0 || count > length(model$trees)) {
     model <- boost(model, encoded$sample, NULL, count, run, focus = 0)
   }
+  model$validation <- chosen$validation
   model
 }
 

@@ -8,7 +8,7 @@
 
 typedef struct {
   nrg_sample sample;
-  nrg_features features;  // the model's, but made white in the sample
+  nrg_features features;  // the model's, but moved onto the base's marginals
   const int32_t *is_bend; // of each: whether it only bends a relation
 } nrg_pair_data;
 
