@@ -46,5 +46,5 @@ boosted_means <- function(model, run, query, target, values) {
     target = target - 1,
     bin_values = values
   )
-  cbind(means, if (run$mc_se) 0 * means, 0 * means)
+  cbind(means, matrix(0, length(means), 1 + run$mc_se))
 }

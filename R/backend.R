@@ -76,7 +76,7 @@ summarise_chances <- function(model, run, query, target, summary) {
   answer <- backend_of(model)$chances(model, run, query, target)
   pooled <- summarise(mean_of_groups(answer$groups))
   errors <- if (run$mc_se) error_of_groups(lapply(answer$groups, summarise))
-  cbind(pooled, errors, answer$doubtful)
+  cbind(if (run$mc_se) cbind(pooled, errors) else pooled, answer$doubtful)
 }
 
 # Chances as a backend gives them: independent estimates, or one exact matrix.

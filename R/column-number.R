@@ -43,8 +43,8 @@ learn_number <- function(
   )
   masses <- sum_by(cut$pieces$share, cut$pieces$bin, max(bins))
   cut$pieces$share <- cut$pieces$share / masses[cut$pieces$bin]
-  tails <- describe_tails(spots, bins)
-  masses <- masses + sum_by(tails$weight, tails$bin, max(bins))
+  tails <- describe_tails(spots, bins, edges)
+  masses <- masses + sum_by(tails$weight * tails$in_bin, tails$bin, max(bins))
   tails$share <- tails$weight / masses[tails$bin]
   tails$weight <- NULL
   is_lone_mass <- tabulate(bins) == 1 &

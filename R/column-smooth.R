@@ -77,8 +77,8 @@ tail_shape <- 4
 
 # Beyond each end of an island lies about one row's worth of probability, at the
 # scale of its outermost values, unless the values crowd right up to that end.
-# Each tail has its `bin`, its `weight`, and the `side` that it falls to.
-describe_tails <- function(spots, bins) {
+# Each tail has its `bin`, its `weight`, the part of that which is `in_bin`, and the `side` that it falls to.
+describe_tails <- function(spots, bins, edges) {
   islands <- split(which(spots$island > 0), spots$island[spots$island > 0])
   islands <- unname(islands[lengths(islands) > 1])
   outermost <- c(
@@ -103,6 +103,10 @@ describe_tails <- function(spots, bins) {
     bin = bins[end],
     weight = 0.7 * one_row * exp(1 - pmax(spots$count[end], 1))
   )
+  room <- abs(
+    c(-Inf, edges[-c(1, length(edges))], Inf)[tails$bin + (side > 0)] - tails$at
+  )
+  tails$in_bin <- 1 - (1 + room / (tail_shape * scale))^-tail_shape
   lapply(tails, `[`, order(tails$at))
 }
 
@@ -113,7 +117,10 @@ with_tails <- function(column, positions, log_densities) {
     return(log_densities)
   }
   bins <- findInterval(positions, column$edges, all.inside = TRUE)
-  in_tails <- pmin(sum_by(tails$share, tails$bin, column$num_values), 0.999)
+  in_tails <- pmin(
+    sum_by(tails$share * tails$in_bin, tails$bin, column$num_values),
+    0.999
+  )
   log_densities <- log_densities + log1p(-in_tails[bins])
   below <- findInterval(positions, tails$at)
   for (side in c(1, -1)) {

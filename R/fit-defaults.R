@@ -21,7 +21,7 @@ complete_settings <- function(chosen, num_rows, num_columns) {
     p_refresh = if (by_rejection) {
       0.1
     } else {
-      round(0.06 - 0.04 * ramp(num_rows, 1000, 10000), 3)
+      round(0.05 - 0.035 * ramp(num_rows, 500, 10000), 3)
     },
     # Random splits let a small table's trees average out their noise.
     column_share = round(0.3 + 0.7 * ramp(num_rows, 1000, 3000), 2),
@@ -53,7 +53,7 @@ default_pool_size <- function(num_rows, max_leaves) {
 # The most trees that early stopping may grow. Time grows with their square.
 default_max_trees <- function(num_rows, num_columns) {
   for_short <- clamp(8 * num_columns, 400, 800)
-  for_long <- 300 - 100 * ramp(num_rows, 6e4, 2e5)
+  for_long <- 260 - 60 * ramp(num_rows, 6e4, 2e5)
   round(for_short + (for_long - for_short) * ramp(num_rows, 3000, 8000))
 }
 

@@ -103,10 +103,11 @@ fit_with_rules <- function(training, rules, fit) {
   model
 }
 
-# A found condition on linked columns holds already.
+# A found condition on linked columns holds already. Imputation still needs skip rules.
 is_within_link <- function(rule, model) {
   variables <- variable_of(model)[match(rule$columns, names(model$columns))]
   rule$kind == "condition" &&
+    !rlang::is_call(rule$expr, "if") &&
     rule$origin == "found" &&
     length(variables) > 1 &&
     isTRUE(all(variables == variables[1]))

@@ -140,7 +140,9 @@ pool_levels <- function(x, counts, least) {
 
 # Forgets the labels that `before` used, and `x` no longer does.
 without_unused_labels <- function(x, before) {
-  gone <- setdiff(plain_values(before), plain_values(x))
+  gone <- if (is_category(before)) {
+    setdiff(plain_values(before), plain_values(x))
+  }
   if (is.factor(x)) {
     kept <- !levels(x) %in% gone
     x <- replace_cells(x, seq_along(x), cumsum(kept)[unclass(x)])
@@ -182,13 +184,13 @@ in_rare_combination <- function(training) {
 # The known rows of a column of numbers in order of value, or none for a category.
 sorted_rows <- function(x) {
   known <- if (!is_category(x)) which(is_known(x)) else integer()
-  known[order(
+  known[
     if (inherits(x, "integer64")) {
-      suppressWarnings(as.double(x))[known]
+      bit64::order(x[known])
     } else {
-      unclass(x)[known]
+      order(unclass(x)[known])
     }
-  )]
+  ]
 }
 
 top_code <- function(x, counts, least) {
@@ -238,7 +240,7 @@ blur_rare_values <- function(x, counts, least) {
 
 # For each distinct value, the `low` and `high` ends of the range that stands for it.
 run_ranges <- function(positions, totals, least, on_lattice) {
-  half <- if (on_lattice) 0.5 else min(diff(positions)) / 2
+  half <- if (on_lattice) 0.5 else 0
   after_gap <- c(
     FALSE,
     is_true_gap(list(
@@ -261,12 +263,14 @@ run_ranges <- function(positions, totals, least, on_lattice) {
     is_rare,
     stats::ave(totals[is_rare], run, FUN = sum) < least
   )
-  anchors <- c(-Inf, ((low + high) / 2)[!is_short], Inf)
-  below <- findInterval(positions[is_short], anchors)
-  nearest <- below +
-    (anchors[below + 1] - positions[is_short] <
-      positions[is_short] - anchors[below])
-  own <- replace(seq_along(low), is_short, which(!is_short)[nearest - 1])
+  centres <- (low + high) / 2
+  anchors <- which(!is_short)[order(centres[!is_short])]
+  own <- seq_along(low)
+  if (length(anchors) > 0) {
+    own[is_short] <- anchors[
+      findInterval(positions[is_short], middles(centres[anchors])) + 1
+    ]
+  }
   list(low = (low - pad)[own], high = (high + pad)[own])
 }
 

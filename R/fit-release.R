@@ -27,7 +27,9 @@ release_table <- function(table, weights, num_rows, plan) {
   keeps_all <- length(plan$keep) > 0 && num_rows == nrow(table)
   parts <- Map(
     function(own, size) {
-      release_stratum(take_rows(table, own), weights[own], size, plan)
+      stratum <- take_rows(table, own)
+      stratum[] <- Map(without_unused_labels, stratum, table)
+      release_stratum(stratum, weights[own], size, plan)
     },
     rows,
     if (keeps_all) lengths(rows) else sizes

@@ -164,7 +164,14 @@ held_out_weights <- function(training, share, pinned) {
     max(round(share * length(unique(units))), 1),
     floor(max(share, 0.5) * length(free))
   )
-  weights * units %in% free[sample.int(length(free), size)]
+  is_crowd <- training$weight_type == "frequency" &
+    weights > 2 * most_usual_copies(weights)
+  weights *
+    ifelse(
+      is_crowd,
+      share * (pinned == 0),
+      units %in% free[sample.int(length(free), size)]
+    )
 }
 
 reweighted <- function(sample, weights) {
@@ -179,7 +186,7 @@ reweighted <- function(sample, weights) {
 
 # Scoring a row costs as much as sweeping it, so only so many are scored.
 thin_sample <- function(sample) {
-  most <- round(clamp(1e5 / ncol(sample$rows), 1024, 8192))
+  most <- round(clamp(6e4 / ncol(sample$rows), 1024, 4096))
   if (nrow(sample$rows) <= most) {
     return(sample)
   }

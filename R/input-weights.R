@@ -112,7 +112,19 @@ find_copies <- function(table, counts) {
     if (max(rows) == length(rows)) break
   }
   repeats <- max(rows) < length(rows) || any(counts > 1)
-  if (repeats && !has_few_cells(table, max(rows))) rows
+  if (repeats && !has_few_cells(table, max(rows))) {
+    # A row that is far commoner than most, such as a blank one, is many people's.
+    sizes <- tabulate(rows)
+    turn <- sequence(sizes)[order(order(rows))]
+    number_patterns(list(
+      rows,
+      (turn - 1L) %/% as.integer(most_usual_copies(sizes))
+    ))
+  }
+}
+
+most_usual_copies <- function(sizes) {
+  2 * stats::quantile(sizes, 0.95, names = FALSE, type = 1)
 }
 
 # For each row: its `weight`; its `count` as evidence that its values repeat;
@@ -127,8 +139,7 @@ weigh_rows <- function(training) {
   }
   copy <- match(training$copies, unique(training$copies))
   sizes <- sum_by(count, copy, max(copy))
-  usual <- 2 * stats::quantile(sizes, 0.95, names = FALSE, type = 1)
-  worth <- pmax(sizes / usual, 1)
+  worth <- pmax(sizes / most_usual_copies(sizes), 1)
   list(
     weight = weight,
     count = count * (worth / sizes)[copy],

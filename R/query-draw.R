@@ -138,7 +138,11 @@ fail_too_rare <- function(label, rows, num_short) {
     " could not be found",
     if (!identical(rows, 1L)) paste0(" for row ", listed(rows)),
     ".",
-    hint = "Conditions on single columns, joined by `&`, have no such limit."
+    hint = if (startsWith(label, "The rule")) {
+      "`given` or `where` may contradict it."
+    } else {
+      "Conditions on single columns, joined by `&`, have no such limit."
+    }
   )
 }
 

@@ -7,22 +7,16 @@
 values_for_gaps <- function(model, run, table, gaps, m) {
   rows <- as.integer(sort(unique(unlist(gaps))))
   origin <- rep(rows, each = m %||% 1)
-  cells <- cells_of(model, with_implied(model, take_rows(table, origin)))
-  was_known <- lapply(cells, Negate(is.na))
-  settled <- names(cells)[!names(cells) %in% names(gaps)]
-  for (layer in gap_layers(model, names(gaps))) {
-    cells <- fill_layer(
-      model,
-      for_rows(run, origin),
-      cells,
-      layer,
-      settled,
-      is.null(m)
-    )
-    settled <- c(settled, layer)
-  }
+  known <- cells_of(model, with_implied(model, take_rows(table, origin)))
+  cells <- fill_layers(
+    model,
+    for_rows(run, origin),
+    known,
+    names(gaps),
+    is.null(m)
+  )
   if (is.null(m) && length(model$rules) > 0) {
-    cells <- mended_guesses(model, run, cells, was_known, names(gaps))
+    cells <- mended_guesses(model, run, cells, known, names(gaps))
   }
   lapply(seq_len(m %||% 1), function(i) {
     Map(
@@ -31,6 +25,15 @@ values_for_gaps <- function(model, run, table, gaps, m) {
       gaps
     )
   })
+}
+
+fill_layers <- function(model, run, cells, names, is_guess) {
+  settled <- setdiff(names(cells), names)
+  for (layer in gap_layers(model, names)) {
+    cells <- fill_layer(model, run, cells, layer, settled, is_guess)
+    settled <- c(settled, layer)
+  }
+  cells
 }
 
 gap_layers <- function(model, names) {
@@ -158,25 +161,32 @@ guess_column <- function(model, run, table, column) {
   decode_column(column, pmin(place$bins[state], column$num_values), 0.5)
 }
 
-# Guesses made one at a time can break a rule together.
-mended_guesses <- function(model, run, cells, was_known, valued) {
-  known <- Map(
-    function(x, kept) replace_cells(x, which(!kept), NA),
-    cells,
-    was_known
-  )
+# Guesses made one at a time can break a rule together. A row that cannot be mended is drawn.
+mended_guesses <- function(model, run, cells, known, valued) {
   count <- length(cells[[1]])
   query <- drawing_query(model, new_table(known, count), "unknown")
   query$valued <- valued
-  draws <- list(
-    cells = cells,
-    given = was_known,
-    origin = seq_len(count),
-    query = query,
-    log_weights = numeric(count),
-    is_guess = TRUE
+  draws <- mended(
+    model,
+    run,
+    list(
+      cells = cells,
+      given = lapply(known, Negate(is.na)),
+      origin = seq_len(count),
+      query = query,
+      log_weights = numeric(count),
+      is_guess = TRUE
+    )
   )
-  mended(model, run, draws)$cells
+  rows <- which(!Reduce(`&`, judged(draws)))
+  drawn <- fill_layers(
+    model,
+    run,
+    unclass(take_rows(known, rows)),
+    valued,
+    FALSE
+  )
+  Map(replace_cells, draws$cells, list(rows), drawn[names(draws$cells)])
 }
 
 # The NA of each column that the model has values for.

@@ -85,7 +85,14 @@ bin_quantiles <- function(chances, column, probs) {
   rows <- seq_len(nrow(chances))
   quantiles <- lapply(probs, function(prob) {
     wanted <- max(prob, 1e-300) * through[, ncol(through)]
-    at <- cbind(rows, rowSums(through < wanted) + 1)
+    at <- cbind(
+      rows,
+      if (prob < 1) {
+        rowSums(through < wanted) + 1
+      } else {
+        max.col(chances > 0, "last")
+      }
+    )
     if (column$kind == "category") {
       return(at[, 2])
     }

@@ -183,7 +183,13 @@ breaks_formula <- function(rule, draws) {
     is.na(x) &
     rule$na_rate == 0
   is_unmet <- !rule$in_grid & is_given(draws, rule$dependent) & is.na(value)
+  is_far <- if (is.null(rule$difference)) {
+    FALSE
+  } else {
+    breaks_rule(rule, draws$cells)
+  }
   is_lost |
+    is_far |
     is_unmet |
     differs(
       plain_cells(x),

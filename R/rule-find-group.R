@@ -24,7 +24,7 @@ find_groupings <- function(views, rules) {
       if (may_compute(c(rules, found), name, fine$name)) {
         found <- c(
           found,
-          grouping_of(fine, views[[name]]) %||% part_of(fine, views[[name]])
+          part_of(fine, views[[name]]) %||% grouping_of(fine, views[[name]])
         )
       }
     }

@@ -163,7 +163,7 @@ find_tight_pairs <- function(table, rules, detect) {
     is_usable <- is_tight(pair$probe, pair$first$values[probe], pair$first) &&
       (detect ||
         any(vapply(rules, function(rule) setequal(rule$columns, names), NA))) &&
-      !any(is.na(pair$first$values) & !is.na(pair$second$values)) &&
+
       may_compute(c(rules, found), names[1], names[2])
     if (is_usable) {
       found <- c(found, list(tight_rule(pair$first, pair$second, names(table))))

@@ -84,7 +84,8 @@ skips_of <- function(view, blank, gates) {
   if (identical(blank, 0) && mean(is_blank) < 0.05) {
     gates <- Filter(function(gate) gate$has_levels, gates)
   }
-  open <- seq_along(is_blank)
+  # Beside a code, NA is just a gap.
+  open <- which(is_blank | !is.na(view$values))
   regions <- list()
   while (length(regions) < 3 && any(is_blank[open])) {
     region <- best_region(gates, open, is_blank) %||%
@@ -101,18 +102,29 @@ skips_of <- function(view, blank, gates) {
   if (length(regions) == 0) {
     return(NULL)
   }
+  skip_conditions(view, blank, regions, gates, open[is_blank[open]])
+}
+
+# `left` has the blank rows outside the regions. If they all have a gap in a gate, the rule
+# still holds both ways wherever the gates are known.
+skip_conditions <- function(view, blank, regions, gates, left) {
   gate <- joined("|", lapply(regions, `[[`, "expr"))
-  then <- among(view$name, blank)
-  expr <- if (any(is_blank[open])) {
-    call("if", gate, then)
+  names <- unique(unlist(lapply(regions, `[[`, "columns")))
+  then <- among(view$name, unique(c(blank, if (anyNA(view$values)) NA)))
+  otherwise <- negated(among(view$name, blank))
+  has_gap <- lapply(gates[names], function(gate) is.na(gate$values[left]))
+  exprs <- if (length(left) == 0) {
+    list(call("if", gate, then, otherwise))
+  } else if (all(Reduce(`|`, has_gap))) {
+    are_known <- lapply(names, function(name) negated(among(name, NA)))
+    list(
+      call("if", gate, then),
+      call("if", joined("&", c(are_known, negated(gate))), otherwise)
+    )
   } else {
-    call("if", gate, then, negated(then))
+    list(call("if", gate, then))
   }
-  list(new_condition(
-    expr,
-    c(view$name, unlist(lapply(regions, `[[`, "columns"))),
-    view$name
-  ))
+  lapply(exprs, new_condition, c(view$name, names), view$name)
 }
 
 # Blanks that need two gates at once lie outside a region with none.

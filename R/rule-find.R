@@ -135,9 +135,11 @@ may_compute <- function(rules, name, inputs) {
 # are drawn at their `na_rate`.
 with_place <- function(rule, training) {
   if (!is.null(rule$difference)) {
+    is_alone <- is_known(training$table[[rule$dependent]]) &
+      !is_known(training$table[[rule$inputs[1]]])
     return(c(
       rule,
-      in_grid = identical(rule$dependent, training$target),
+      in_grid = identical(rule$dependent, training$target) || any(is_alone),
       na_rate = 0
     ))
   }

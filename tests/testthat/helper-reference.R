@@ -23,10 +23,41 @@ reference_energy <- function(model, cells, trees = model$trees) {
   grid <- model$grid
   first <- cumsum(grid$num_bins) - grid$num_bins
   units <- colSums(matrix(grid$base[t(cells) + first + 1], nrow = ncol(cells)))
-  for (tree in trees) {
+  for (tree in c(model$sharp$trees, trees)) {
     units <- units + walk_tree(tree, grid, cells)
   }
-  units / 65536
+  units / 65536 + reference_pair(model$pair, grid, cells)
+}
+
+reference_pair <- function(pair, grid, cells) {
+  if (is.null(pair)) {
+    return(0)
+  }
+  first <- cumsum(grid$num_bins) - grid$num_bins
+  variable <- rep(seq_along(first), pair$num_features)
+  start <- cumsum(grid$num_bins[variable]) - grid$num_bins[variable]
+  features <- matrix(
+    pair$features[t(cells[, variable, drop = FALSE]) + start + 1],
+    length(variable)
+  )
+  weights <- matrix(pair$weights, length(variable))
+  colSums(matrix(pair$own[t(cells) + first + 1], ncol(cells))) +
+    colSums(features * (weights %*% features)) / 2
+}
+
+with_random_pair <- function(model) {
+  sizes <- model$grid$num_bins
+  counts <- sample(0:5, length(sizes), replace = TRUE)
+  variable <- rep(seq_along(sizes), counts)
+  weights <- matrix(rnorm(sum(counts)^2, sd = 0.1), sum(counts)) *
+    outer(variable, variable, "!=")
+  model$pair <- list(
+    features = rnorm(sum(sizes * counts)),
+    num_features = counts,
+    own = rnorm(sum(sizes)),
+    weights = c(weights + t(weights))
+  )
+  model
 }
 
 all_cells <- function(grid) {
@@ -71,10 +102,11 @@ random_ensemble <- function(num_bins, num_trees, num_leaves) {
   grid <- list(
     num_bins = as.integer(num_bins),
     ordered = runif(length(num_bins)) < 0.5,
+    walls = logical(sum(num_bins)),
     base = -sample(200000L, sum(num_bins), replace = TRUE)
   )
   trees <- replicate(num_trees, random_tree(grid, num_leaves), simplify = FALSE)
-  list(grid = grid, trees = trees, seed = 1)
+  list(grid = grid, trees = trees, starts = raw(), seed = 1)
 }
 
 random_cells <- function(grid, num_rows) {

@@ -1,12 +1,15 @@
 # Small tables and quick fits that the tests share.
 
-quick_fit <- function(..., num_trees = 15, pool = 2048) {
+quick_fit <- function(..., num_trees = 15, pool = 2048, start = "learnt") {
   nrgboost(
     ...,
     num_trees = num_trees,
-    control = nrg_control(num_model_samples = pool)
+    control = nrg_control(num_model_samples = pool, start = start)
   )
 }
+
+# For tests in which draws must follow the densities, which know nothing of rules.
+no_rules <- function() nrg_rules(detect = FALSE)
 
 # Builds a value once, from its own seed.
 once <- function(build) {
@@ -28,7 +31,7 @@ listable_table <- function(n = 1500) {
 }
 
 listable_fit <- once(function() {
-  quick_fit(y ~ ., listable_table(), num_trees = 30)
+  quick_fit(y ~ ., listable_table(), num_trees = 30, rules = no_rules())
 })
 
 iris_fit <- once(function() quick_fit(Species ~ ., iris, num_trees = 60))
@@ -98,5 +101,22 @@ expect_same_types <- function(actual, expected) {
   testthat::expect_mapequal(
     lapply(actual, attributes),
     lapply(expected, attributes)
+  )
+}
+
+# Which of `values` are anywhere in the serialised object.
+is_stored <- function(values, object) {
+  bytes <- serialize(object, NULL)
+  vapply(
+    values,
+    function(value) {
+      length(grepRaw(
+        writeBin(value, raw(), endian = "big"),
+        bytes,
+        fixed = TRUE
+      )) >
+        0
+    },
+    NA
   )
 }

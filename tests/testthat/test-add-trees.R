@@ -13,7 +13,7 @@ test_that("added trees follow the old ones, and improve the fit", {
     )
     expect_equal(logLik(grown), logLik(grown, iris))
   }
-  small <- quick_fit(iris, num_trees = 5)
+  small <- quick_fit(iris, num_trees = 5, start = "independent")
   expect_gt(logLik(nrg_add_trees(small, iris, 25)), logLik(small) + 100)
 })
 

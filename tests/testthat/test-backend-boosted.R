@@ -20,7 +20,7 @@ test_that("listing sums over free and restricted cells exactly", {
     model <- random_ensemble(sample(c(3, 5, 20), 4, replace = TRUE), 5, 30)
     case <- restricted_case(model)
     expect_near(
-      log_masses(model, new_run(2), case$query),
+      log_masses(model, new_run(2), case$query)[, 1:2],
       c(log_sum_exp(case$log_weights), 0),
       1e-10
     )
@@ -31,14 +31,18 @@ test_that("listing sums over free and restricted cells exactly", {
   }
 })
 
-test_that("annealing agrees with listing, within its stated error", {
+test_that("sampling agrees with listing, within its stated error", {
   local_sampled_path()
   withr::local_seed(2)
   errors <- replicate(25, {
     model <- random_ensemble(c(3, 6, 5, 4), 8, 10)
     case <- restricted_case(model)
     mass <- log_masses(model, new_run(2), case$query)
-    (mass[, "estimate"] - log_sum_exp(case$log_weights)) / mass[, "se"]
+    log_z <- log_sum_exp(reference_energy(model, case$cells))
+    (mass[, "estimate"] +
+      mass[, "normalised"] * log_z -
+      log_sum_exp(case$log_weights)) /
+      mass[, "se"]
   })
   expect_lt(abs(mean(errors)), 0.8)
   expect_gt(sd(errors), 0.5)

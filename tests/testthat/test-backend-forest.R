@@ -14,6 +14,7 @@ for (criterion in c("kl", "ise", "random")) {
       y ~ .,
       listable_table(),
       criterion = criterion,
+      rules = no_rules(),
       num_trees = 5,
       max_leaves = 20
     )
@@ -44,7 +45,14 @@ for (criterion in c("kl", "ise", "random")) {
 
 test_that("a split is the best by its criterion", {
   counts <- c(40, 1, 25, 20, 3, 2, 0, 1)
-  model <- list(grid = list(num_bins = 8L, ordered = TRUE, base = integer(8)))
+  model <- list(
+    grid = list(
+      num_bins = 8L,
+      ordered = TRUE,
+      walls = logical(8),
+      base = integer(8)
+    )
+  )
   cut_by <- function(criterion) {
     call_core(
       "density_tree",

@@ -11,7 +11,7 @@ test_that("a good model passes", {
   withr::local_seed(1)
   fit <- nrgboost(smooth_table(1000))
   report <- nrg_check(fit, smooth_table(1000))
-  expect_equal(report$findings$ok, rep(TRUE, 4))
+  expect_equal(report$findings$ok, rep(TRUE, 5))
   expect_true(verdict(nrg_check(fit), "Size"))
   expect_output(expect_invisible(print(report)), "Mixing: ok")
   expect_true(verdict(nrg_check(density_forest(cars)), "Mixing"))
@@ -30,7 +30,7 @@ test_that("under- and overfitting are flagged on held-out rows", {
   withr::local_seed(1)
   train <- smooth_table(300)
   test <- smooth_table(1000)
-  small <- quick_fit(train, num_trees = 5)
+  small <- quick_fit(train, num_trees = 5, start = "independent")
   expect_match(nrg_check(small, test)$findings$finding[2], "Underfitted")
   large <- quick_fit(train, num_trees = 100, max_leaves = 128, shrinkage = 0.4)
   expect_match(nrg_check(large, test)$findings$finding[2], "Overfitted")
@@ -39,6 +39,6 @@ test_that("under- and overfitting are flagged on held-out rows", {
 
 test_that("an untrustworthy log Z is flagged", {
   fit <- iris_fit()
-  fit$log_lik$log_z_se <- 0.5
+  fit$log_z <- cbind(estimate = rep(0, 61), se = 0.5)
   expect_false(verdict(nrg_check(reseal(fit)), "Log Z"))
 })

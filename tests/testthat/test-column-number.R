@@ -58,3 +58,28 @@ test_that("a value missed by chance keeps its density, unlike a true gap", {
   expect_false(any(drawn > 0 & drawn < 1))
   expect_near(mean(drawn == 3.55), exp(density_at(3.55)) / 100, 1e-3)
 })
+
+test_that("a normal's density has no comb, and tails that fall gradually", {
+  withr::local_seed(3)
+  error_at <- function(x, values, sd) {
+    predict(
+      nrgboost(data.frame(x = values)),
+      data.frame(x),
+      type = "log_density"
+    ) -
+      dnorm(x, 0, sd, log = TRUE)
+  }
+  expect_near(error_at(-45:45, round(rnorm(2000, 0, 18)), 18), 0, 0.6)
+  expect_near(error_at(-380:380 / 100, rnorm(1000), 1), 0, 2.5)
+})
+
+test_that("no value is invented beside a code, and rare levels keep their rate", {
+  withr::local_seed(1)
+  table <- data.frame(
+    pay = c(rep(-8, 30), round(rlnorm(2970, 3))),
+    dx = factor(c(rep(0, 2980), 1:20))
+  )
+  drawn <- draw_like(table, 60000, num_trees = 0, pool = 16384)
+  expect_setequal(drawn$pay[drawn$pay < 0], -8)
+  expect_near(mean(drawn$dx != 0) * 3000, 20, 4)
+})

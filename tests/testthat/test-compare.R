@@ -92,3 +92,78 @@ test_that("AUC is the chance that a positive outranks a negative", {
   })
   expect_equal(area_under_curve(scores, positive), mean(wins))
 })
+
+test_that("breaches of found and of declared rules are counted", {
+  withr::local_seed(1)
+  people <- function(n) {
+    sex <- sample(c("f", "m"), n, TRUE)
+    data.frame(sex, births = ifelse(sex == "m", NA, rpois(n, 2)), x = runif(n))
+  }
+  synthetic <- people(2000)
+  synthetic$births[which(synthetic$sex == "m")[1:40]] <- 1
+  synthetic$x[1] <- 1.01
+  report <- nrg_compare(people(2000), synthetic, rules = nrg_rules(x <= 1))
+  expect_identical(report$rules$synthetic, c(1L, 40L))
+  expect_match(report$flags[["rules"]], "40 synthetic rows, and 1 other rule")
+})
+
+test_that("a weakened correlation and a lost rare group are seen", {
+  withr::local_seed(1)
+  rows <- function(slope = 1, shift = 2) {
+    x <- rnorm(3000)
+    group <- sample(c("common", "rare"), 3000, TRUE, c(0.98, 0.02))
+    data.frame(
+      x,
+      y = (slope * x + rnorm(3000)) / sqrt(1 + slope^2),
+      group,
+      z = rnorm(3000, shift * (group == "rare"))
+    )
+  }
+  real <- rows()
+  weak <- nrg_compare(real, rows(slope = 0.7))
+  expect_match(weak$flags, "correlation has changed for `x & y`")
+  expect_near(
+    weak$correlations$real[1],
+    cor(real$x, real$y, method = "spearman"),
+    1e-6
+  )
+  expect_match(nrg_compare(real, rows(shift = 0))$flags, "`group = rare`")
+})
+
+test_that("copying gets no all-clear without a holdout", {
+  withr::local_seed(1)
+  shown <- capture_output(print(nrg_compare(real_rows(300), real_rows(300))))
+  expect_match(shown, "Not checked, with no `holdout`")
+  expect_no_match(shown, "No problem found")
+})
+
+test_that("near copies give membership away, and keys their attributes", {
+  withr::local_seed(1)
+  rows <- function() {
+    data.frame(
+      age = sample(90, 500, TRUE),
+      zip = sample(40, 500, TRUE),
+      ill = runif(500) < 0.5,
+      x = rnorm(500)
+    )
+  }
+  real <- rows()
+  report <- nrg_compare(
+    real,
+    transform(real, x = x + rnorm(500, sd = 0.01)),
+    rows(),
+    keys = c("age", "zip")
+  )
+  expect_gt(report$membership_auc, 0.95)
+  expect_named(report$flags, c("copying", "disclosure"))
+  key <- paste(real$age, real$zip)
+  expect_equal(report$replicated_uniques[["real"]], mean(table(key)[key] == 1))
+  is_plain <- tapply(real$ill, key, function(x) all(x == x[1]))
+  expect_equal(
+    report$attributes$real[report$attributes$column == "ill"],
+    mean(is_plain[key])
+  )
+  fresh <- nrg_compare(real, rows(), rows(), keys = c("age", "zip"))
+  expect_near(fresh$membership_auc, 0.5, 0.06)
+  expect_output(print(fresh), "Replicated uniques.*No problem found")
+})

@@ -2,7 +2,13 @@
 training_cells <- function(fit, table) scorable_sample(fit, table, "data")$rows
 
 paper_control <- function(...) {
-  nrg_control(leaf_prior = 0, blind_gain = 0, column_share = 1, ...)
+  nrg_control(
+    leaf_prior = 0,
+    blind_gain = 0,
+    column_share = 1,
+    start = "independent",
+    ...
+  )
 }
 
 # P and Q of each cell of the grid, before tree number `round`.
@@ -115,6 +121,7 @@ test_that("focused trees root on the response, and predict it better", {
       y ~ .,
       table[1:1000, ],
       focus = focus,
+      start = "independent",
       max_leaves = 8,
       num_trees = 20
     )
@@ -134,7 +141,7 @@ test_that("focused trees root on the response, and predict it better", {
 
 test_that("a focused model is still one normalised joint model", {
   withr::local_seed(6)
-  fit <- quick_fit(y ~ ., listable_table(), focus = 0.5)
+  fit <- quick_fit(y ~ ., listable_table(), focus = 0.5, rules = no_rules())
   cells <- enumerate(fit)
   expect_near(sum(cells$p), 1, 1e-5)
   expect_drawn_from(simulate(fit, 10000), cells)

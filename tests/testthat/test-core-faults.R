@@ -73,6 +73,8 @@ test_that("a jump out of the core leaves it usable", {
       settings = fit$settings,
       num_trees = 100,
       target = 0,
+      target_weight = 0,
+      starts = raw(),
       num_starts = 0,
       report = function(done) stop("jumped")
     ),

@@ -1,4 +1,4 @@
-for (kernel in c("auto", "portable")) {
+for (kernel in c("auto", "avx2", "portable")) {
   test_that(paste("the", kernel, "kernel equals a plain tree walk"), {
     withr::local_options(nrgboost.kernel = kernel)
     withr::local_seed(1)
@@ -72,4 +72,40 @@ test_that("a tree may have 65,536 leaves, even as one long chain", {
     energies <- log_masses(model, new_run(2), as_query(cells))[, "estimate"]
     expect_near(energies, reference_energy(model, cells), 1e-12)
   }
+})
+
+test_that("the pair term equals its plain formula", {
+  withr::local_seed(4)
+  for (trial in 1:10) {
+    model <- with_random_pair(random_ensemble(
+      sample(c(2, 5, 9, 40), 3, TRUE),
+      2,
+      8
+    ))
+    cells <- all_cells(model$grid)
+    energies <- reference_energy(model, cells)
+    expect_near(
+      log_masses(model, new_run(2), as_query(cells))[, 1],
+      energies,
+      1e-3
+    )
+    chances <- conditionals(model, new_run(2), free_query(model$grid), 2)
+    if (prod(model$grid$num_bins[-2]) <= 1024) {
+      expect_near(chances, rowsum(softmax(energies), cells[, 2]), 1e-4)
+    }
+  }
+})
+
+test_that("every kernel gives the very same fit and draws", {
+  results <- lapply(kernel_choices, function(kernel) {
+    withr::local_options(nrgboost.kernel = kernel)
+    withr::local_seed(1)
+    fit <- quick_fit(
+      cbind(quakes, zone = cut(quakes$long * quakes$mag, 20)),
+      num_trees = 8
+    )
+    list(fit$checksum, simulate(fit, 300), simulate(fit, 20, where = ~ mag > 5))
+  })
+  expect_identical(results[[2]], results[[1]])
+  expect_identical(results[[3]], results[[1]])
 })

@@ -15,22 +15,29 @@ test_that("the defaults for any shape of table are settings a user may give", {
   }
 })
 
-test_that("a large, wide table's default ratio limit learns sooner", {
-  withr::local_seed(2)
-  noise <- matrix(rnorm(600 * 110, sd = 0.5), 600)
-  table <- as.data.frame(rnorm(600) + noise > 0)
-  held_out_score <- function(...) {
-    fit <- nrgboost(
-      table[1:500, ],
-      weights = rep(20, 500),
-      validation = table[501:600, ],
-      num_trees = 10,
-      max_leaves = 64,
-      control = nrg_control(num_model_samples = 4096, ...)
+test_that("no default jumps as a table grows", {
+  rows <- round(1.02^(200:800))
+  for (num_columns in c(5, 60, 200)) {
+    settings <- sapply(rows, function(count) {
+      chosen <- complete_settings(
+        check_control(nrg_control()),
+        count,
+        num_columns
+      )
+      c(
+        unlist(Filter(is.numeric, chosen)),
+        default_max_trees(count, num_columns),
+        default_num_bins(count, num_columns)
+      )
+    })
+    expect_lt(
+      max(
+        abs(apply(settings, 1, diff)) /
+          rep(apply(settings, 1, max) + 1e-9, each = 600)
+      ),
+      0.06
     )
-    max(fit$validation$scores, na.rm = TRUE)
   }
-  expect_gt(held_out_score(), held_out_score(max_ratio_in_leaf = 2) + 0.02)
 })
 
 test_that("a wide table gets fewer bins, unless the user chooses them", {

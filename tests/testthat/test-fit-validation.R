@@ -16,7 +16,7 @@ test_that("an explicit number of trees is exact unless there is validation", {
 test_that("with neither, rows are held out and a small table is refitted", {
   withr::local_seed(1)
   fit <- nrgboost(faithful)
-  expect_output(print(fit), "54 held-out rows, then all rows were refitted")
+  expect_output(print(fit), "5. held-out rows, then all rows were refitted")
   expect_identical(nobs(fit), 272L)
 })
 

@@ -53,7 +53,7 @@ test_that("weights may decay to nearly nothing", {
   withr::local_seed(1)
   weights <- 0.9^(1:500)
   fit <- quick_fit(data.frame(x = 1:500, y = rnorm(500)), weights = weights)
-  expect_near(mean(simulate(fit, 4000)$x), weighted.mean(1:500, weights), 5)
+  expect_near(median(simulate(fit, 4000)$x), log(0.5) / log(0.9), 3)
 })
 
 test_that("rows, columns and levels that look like mistakes are pointed out", {

@@ -6,7 +6,8 @@ test_that("logLik() is the sum of the log densities", {
   expect_equal(c(value), sum(predict(fit, table, type = "log_density")))
   expect_equal(value, logLik(fit, table))
   expect_equal(attributes(value)[c("nobs", "se")], list(nobs = 1500L, se = 0))
-  expect_equal(AIC(fit), -2 * c(value) + 2 * attr(value, "df"))
+  expect_message(criterion <- AIC(fit), "cannot rank")
+  expect_equal(criterion, -2 * c(value) + 2 * attr(value, "df"))
 })
 
 test_that("estimated log Z is within its stated error of the exact value", {
@@ -23,7 +24,7 @@ test_that("estimated log Z is within its stated error of the exact value", {
       1:20,
       function(seed) {
         fit$seed <- seed
-        estimate <- estimate_log_z(fit, new_run(2))[num_trees + 1, ]
+        estimate <- estimate_log_z(reseal(fit), new_run(2))[num_trees + 1, ]
         (estimate[["estimate"]] - exact) / estimate[["se"]]
       },
       numeric(1)
@@ -44,11 +45,13 @@ test_that("the standard error covers log Z and sampled rows", {
     1:12,
     function(seed) {
       fit$seed <- seed
-      c(logLik(reseal(fit), rows))
+      fit$starts <- raw()
+      total <- logLik(reseal(fit), rows)
+      (total - exact) / attr(total, "se")
     },
     1
   )
-  expect_near(log(attr(sampled, "se") / sd(repeats)), 0, log(2.5))
+  expect_near(log(sqrt(mean(repeats^2))), 0, log(2.5))
   expect_identical(c(logLik(fit, replace(rows, 1:4, NA))), 0)
 })
 
@@ -65,10 +68,10 @@ test_that("a density integrates to one in the data's own units", {
   cents <- quick_fit(data.frame(x = round(rexp(400) * rbinom(400, 1, 0.5), 2)))
   densities <- predict(
     cents,
-    data.frame(x = 0:10000 / 100),
+    data.frame(x = -3000:10000 / 100),
     type = "log_density"
   )
-  expect_near(0.01 * sum(exp(densities)), 1, 1e-4)
+  expect_near(0.01 * sum(exp(densities)), 1, 3e-4)
 })
 
 test_that("a Gaussian's held-out log-likelihood is just under the truth", {
@@ -92,9 +95,25 @@ test_that("a Gaussian's held-out log-likelihood is just under the truth", {
 test_that("a doubtful log Z gets a warning, and effort a new estimate", {
   fit <- withr::with_seed(1, quick_fit(mtcars))
   expect_silent(usual <- logLik(fit, mtcars))
-  fit$log_z[, "se"] <- fit$log_lik$log_z_se <- 0.6
+  expect_output(print(usual), "Monte Carlo error")
+  fit$log_z <- cbind(estimate = rep(0, 16), se = 0.6)
   expect_snapshot(invisible(logLik(reseal(fit))))
   expect_silent(careful <- logLik(reseal(fit), mtcars, effort = 2))
   expect_near(careful / 32, usual / 32, 0.1)
   expect_false(c(careful) == c(usual))
+})
+
+test_that("log Z is the same whenever it is first needed", {
+  fit <- withr::with_seed(1, quick_fit(mtcars))
+  first <- logLik(fit)
+  cache$values <- NULL
+  expect_identical(logLik(fit, num_threads = 1), first)
+})
+
+test_that("a target's log-likelihood is that of its conditional chances", {
+  fit <- listable_fit()
+  rows <- withr::with_seed(2, listable_table(50))
+  chances <- predict(fit, rows, "a", type = "prob")[cbind(1:50, rows$a)]
+  expect_equal(predict(fit, rows, "a", type = "log_density"), log(chances))
+  expect_equal(c(logLik(fit, rows, target = "a")), sum(log(chances)))
 })

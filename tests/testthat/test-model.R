@@ -33,13 +33,19 @@ test_that("models saved in every format predict as they did", {
   for (format in seq_len(model_format)) {
     saved <- readRDS(test_path("fixtures", paste0("format-", format, ".rds")))
     for (case in saved$cases) {
-      expect_equal(
-        do.call(
-          predict,
-          c(list(saved$models[[case$model]], saved$rows), case$args)
-        ),
-        case$answer
+      arguments <- c(
+        list(saved$models[[case$model]], saved$rows, mc_se = TRUE),
+        case$args
       )
+      answer <- suppressMessages(do.call(predict, arguments))
+      errors <- attr(answer, "mc_se")
+      attr(answer, "mc_se") <- NULL
+      if (all(errors == 0, na.rm = TRUE)) {
+        expect_equal(answer, case$answer, tolerance = 1e-6)
+      } else {
+        gaps <- abs(as.vector(answer) - as.vector(case$answer))
+        expect_true(all(gaps <= 6 * errors + 1e-5, na.rm = TRUE))
+      }
     }
     for (model in saved$models) {
       expect_identical(
@@ -50,23 +56,6 @@ test_that("models saved in every format predict as they did", {
     }
   }
 })
-
-# Which of `values` are anywhere in the serialised object.
-is_stored <- function(values, object) {
-  bytes <- serialize(object, NULL)
-  vapply(
-    values,
-    function(value) {
-      length(grepRaw(
-        writeBin(value, raw(), endian = "big"),
-        bytes,
-        fixed = TRUE
-      )) >
-        0
-    },
-    NA
-  )
-}
 
 test_that("the model holds no value of a continuous column but its bounds", {
   table <- withr::with_seed(1, data.frame(x = runif(200), y = rnorm(200)))

@@ -22,9 +22,9 @@ test_that("the same seed gives identical results on one thread and on two", {
     )
     list(
       fit[names(fit) != "call"],
-      predict(fit, gappy),
+      suppressWarnings(predict(fit, gappy)),
       simulate(fit, 600),
-      logLik(fit, gappy),
+      suppressWarnings(logLik(fit, gappy)),
       simulate(fit, 300, where = ~ mag > 5),
       density_forest(table, num_trees = 3)$trees
     )

@@ -101,3 +101,41 @@ test_that("the learning plot draws the curves that it computed", {
   drawn <- lapply(drawn_series(plot(fit, "learning")), `[[`, "y")
   expect_true(list(curve$score) %in% drawn)
 })
+
+test_that("an effect is the model's conditional mean, with a band about it", {
+  fit <- listable_fit()
+  effect <- plot(fit, "effect", columns = "b", draw = FALSE)
+  expect_equal(
+    effect$estimate,
+    suppressMessages(predict(fit, data.frame(b = effect$value)))
+  )
+  expect_true(all(
+    effect$low <= effect$estimate & effect$estimate <= effect$high
+  ))
+  expect_true(
+    list(effect$estimate) %in%
+      lapply(drawn_series(plot(fit, "effect", columns = "b")), `[[`, "y")
+  )
+  rows <- withr::with_seed(2, listable_table(40))
+  partial <- plot(fit, "effect", rows, "flag", draw = FALSE)
+  expect_equal(
+    partial$estimate[2],
+    mean(predict(fit, transform(rows, flag = TRUE)))
+  )
+  expect_true(all(
+    levels(iris$Species) %in%
+      drawn_text(plot(iris_fit(), "effect", iris, "Petal.Width"))
+  ))
+})
+
+test_that("plots name the response, have a key and give their numbers", {
+  fit <- withr::with_seed(1, quick_fit(carb ~ ., mtcars, num_trees = 1))
+  expect_true("carb" %in% drawn_text(plot(fit, "pairs")))
+  expect_true("Nats" %in% drawn_text(plot(fit, "dependence")))
+  expect_true("Density" %in% drawn_text(plot(fit, "density")))
+  expect_true("wt" %in% drawn_text(plot(fit, "importance", mtcars)))
+  expect_identical(
+    rownames(plot(fit, "dependence", draw = FALSE)),
+    names(mtcars)
+  )
+})

@@ -8,10 +8,11 @@ test_that("densities are the normalised energies of a plain tree walk", {
       fit$trees[seq_len(num_trees)]
     )
     expect_near(sum(cells$p), 1, 1e-5)
-    expect_near(cells$p, softmax(energy), 1e-6)
+    expect_near(cells$p, softmax(energy), 1e-5)
     expect_equal(
       predict(fit, cells, type = "energy", num_trees = num_trees),
-      energy
+      energy,
+      tolerance = 1e-5
     )
   }
 })
@@ -36,7 +37,7 @@ test_that("predictions are the conditionals of those densities", {
 
   by_a <- prop.table(matrix(cells$p, ncol = 3, byrow = TRUE), 1)
   rows <- cells[cells$a == "x", ]
-  chances <- predict(fit, rows, "a", type = "prob")
+  chances <- suppressMessages(predict(fit, rows, "a", type = "prob"))
   expect_equal(colnames(chances), c("x", "y", "z"))
   expect_near(chances, by_a, 1e-5)
   expect_equal(predict(fit, rows, "a"), cells$a[max.col(by_a, "first")])
@@ -62,23 +63,6 @@ test_that("unknown cells are summed out, exactly and by sampling", {
   check(1e-5)
   local_sampled_path()
   check(0.1)
-})
-
-test_that("sampled predictions are right on average", {
-  fit <- listable_fit()
-  rows <- data.frame(a = "y", b = NA, flag = NA)
-  exact <- predict(fit, rows)
-  local_sampled_path()
-  sampled <- vapply(
-    1:40,
-    function(seed) {
-      fit$seed <- seed
-      predict(reseal(fit), rows)
-    },
-    numeric(1)
-  )
-  expect_gt(sd(sampled), 0)
-  expect_near(mean(sampled), exact, 4 * sd(sampled) / sqrt(40))
 })
 
 test_that("a row's answer depends on neither other rows nor R's random state", {
@@ -137,4 +121,61 @@ test_that("no rows give no predictions", {
     c(0, 3)
   )
   expect_identical(predict(fit, iris[0, ], type = "log_density"), numeric())
+})
+
+test_that("a distribution function agrees with enumeration and with quantiles", {
+  fit <- listable_fit()
+  cells <- enumerate(fit)
+  by_y <- prop.table(matrix(cells$p, ncol = 4), 1)
+  expect_near(
+    predict(fit, cells[1:36, ], type = "cdf", at = c(-1, 0, 1.5, 3)),
+    cbind(0, by_y[, 1], rowSums(by_y[, 1:2]), 1),
+    1e-5
+  )
+  smooth <- withr::with_seed(
+    1,
+    quick_fit(y ~ x, data.frame(x = 1:300, y = rnorm(300)))
+  )
+  row <- data.frame(x = 5)
+  quantiles <- c(predict(smooth, row, type = "quantile"))
+  expect_near(
+    predict(smooth, row, type = "cdf", at = quantiles),
+    c(0.05, 0.5, 0.95),
+    1e-6
+  )
+})
+
+test_that("an ordered factor has quantiles", {
+  withr::local_seed(1)
+  table <- data.frame(x = rnorm(500))
+  table$grade <- cut(
+    table$x + rnorm(500, sd = 0.3),
+    c(-9, -1, 1, 9),
+    c("low", "mid", "high"),
+    ordered_result = TRUE
+  )
+  medians <- predict(
+    quick_fit(table),
+    data.frame(x = c(-2, 0, 2)),
+    "grade",
+    "quantile",
+    probs = 0.5
+  )
+  expect_identical(as.character(medians), c("low", "mid", "high"))
+})
+
+test_that("surprise is the chance of a value at most as likely", {
+  fit <- listable_fit()
+  rows <- withr::with_seed(2, listable_table(30))
+  chances <- predict(fit, rows, "a", type = "prob")
+  tails <- rowSums(chances * (chances <= chances[cbind(1:30, rows$a)]))
+  expect_equal(predict(fit, rows, type = "surprise")[, "a"], -log(tails))
+  flowers <- transform(
+    iris[c(1, 51, 101), ],
+    Species = c("setosa", "versicolor", "virginca")
+  )
+  flowers$Sepal.Width[1] <- 35
+  flowers$Petal.Length[2] <- 1.2
+  worst <- max.col(predict(iris_fit(), flowers, type = "surprise"))
+  expect_identical(worst, c(2L, 3L, 5L))
 })

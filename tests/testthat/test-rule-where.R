@@ -31,3 +31,12 @@ test_that("a range that cuts through bins keeps the right proportions", {
   restricted <- simulate(fit, 5000, where = ~ log(x) > -1 & x < 2)$x
   expect_gt(ks.test(restricted, free[log(free) > -1 & free < 2])$p.value, 1e-3)
 })
+
+test_that("a periodic condition keeps every value that meets it", {
+  withr::local_seed(1)
+  fit <- quick_fit(data.frame(i = sample(1e6, 500)), num_trees = 0)
+  expect_gt(
+    length(unique(simulate(fit, 4000, where = ~ i %% 1000 == 0)$i)),
+    900
+  )
+})

@@ -81,7 +81,10 @@ test_that("given values come back exactly, in order", {
     Petal.Width = c(0.123456789, 99),
     Species = c("setosa", "virginica")
   )
-  drawn <- simulate(iris_fit(), 300, seed = 1, given = given)
+  expect_warning(
+    drawn <- simulate(iris_fit(), 300, seed = 1, given = given),
+    "`Petal.Width` far outside"
+  )
   expect_identical(drawn$Petal.Width, rep(given$Petal.Width, each = 300))
   expect_identical(drawn$Species, rep(iris$Species[c(1, 150)], each = 300))
   expect_identical(simulate(listable_fit(), given = data.frame(b = 2))$b, 2L)
@@ -100,4 +103,18 @@ test_that("conditioned chains find the right mode", {
   expect_gt(in_far(given = data.frame(x = rep(5, 200))), 0.85)
   expect_lt(in_far(500, where = ~ x < 0), 0.03)
   expect_near(in_far(3000), mean(far), 0.03)
+})
+
+test_that("a column that the model lacks passes through `given`", {
+  given <- data.frame(id = c("p", "q"), b = 1:2)
+  expect_message(
+    drawn <- simulate(listable_fit(), 2, given = given),
+    "Passing `id`"
+  )
+  expect_identical(drawn$id, rep(given$id, each = 2))
+})
+
+test_that("a combination that the model holds impossible is pointed out", {
+  given <- data.frame(Species = "setosa", Petal.Length = 6)
+  expect_warning(simulate(iris_fit(), given = given), "all but impossible")
 })

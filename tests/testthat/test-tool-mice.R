@@ -29,3 +29,71 @@ test_that("mice imputes every type, and follows the predictors", {
   weak["Petal.Length", -2] <- 0
   expect_gt(error(impute(predictorMatrix = weak)), 1)
 })
+
+test_that("mice's own controls are obeyed", {
+  skip_if_not_installed("mice")
+  withr::local_seed(1)
+  impute <- function(table, ...) {
+    mice::mice(
+      table,
+      method = "nrgboost",
+      m = 1,
+      maxit = 1,
+      printFlag = FALSE,
+      ...
+    )$imp
+  }
+  table <- data.frame(
+    x = rnorm(200),
+    y = replace(rnorm(200, rep(c(0, 100), each = 100)), 1:30, NA)
+  )
+  expect_lt(max(impute(table, ignore = 1:200 > 100)$y), 10)
+  expect_equal(nrow(impute(table, where = is.na(table) & 1:200 > 10)$y), 20)
+  expect_equal(
+    unique(impute(table, post = c(x = "", y = "imp[[j]][, i] <- 7"))$y[[1]]),
+    7
+  )
+  expect_error(
+    impute(table, blots = list(y = list(num_trees = 0))),
+    "`num_trees`"
+  )
+})
+
+test_that("imputed values keep a slope and an interaction", {
+  withr::local_seed(1)
+  errors <- replicate(20, {
+    table <- data.frame(a = rnorm(500), b = rnorm(500))
+    table$y <- with(table, a + b + a * b / 2 + rnorm(500))
+    seen <- runif(500) > plogis(table$y - 1)
+    full <- coef(lm(y ~ a * b, table))
+    table$a[!seen] <- mice.impute.nrgboost(table$a, seen, as.matrix(table[-1]))
+    coef(lm(y ~ a * b, table)) - full
+  })
+  expect_near(rowMeans(errors), 0, 0.05)
+})
+
+test_that("a whole table may still be given directly", {
+  withr::local_seed(1)
+  gaps <- c(Ozone = 37L, Solar.R = 7L)
+  expect_identical(lengths(mice.impute.nrgboost(airquality)), gaps)
+  expect_identical(
+    lengths(mice.impute.nrgboost(
+      data = airquality,
+      format = "imputes",
+      num_trees = 2
+    )),
+    gaps
+  )
+  expect_named(mice.impute.nrgboost(airquality, NULL, Ozone ~ Temp), "Ozone")
+  expect_named(
+    mice.impute.nrgboost(airquality, type = c(Ozone = 0, Solar.R = 1)),
+    "Ozone"
+  )
+  expect_true(
+    mice.impute.nrgboost(data.frame(
+      x = 1:5,
+      word = c("a", "b", NA, "a", "b")
+    ))$word %in%
+      c("a", "b")
+  )
+})

@@ -95,7 +95,6 @@ test_that("conditions that cannot be met are named", {
     simulate(fit, 1e8, given = data.frame(b = 1:2))
     simulate(fit, seed = "a")
     simulate(forest, temperature = 2)
-    simulate(fit, given = data.frame(B = 1))
     simulate(fit, given = data.frame(a = "w"))
     simulate(fit, where = "b > 1")
     simulate(fit, where = b > 1)
@@ -119,7 +118,7 @@ test_that("a damaged or newer model is refused", {
   edited$trees[[1]]$variable[1] <- 99L
   untyped <- replace(fit, "trees", list(list(1)))
   expect_snapshot(error = TRUE, {
-    predict(replace(fit, "format", 2L), iris)
+    predict(replace(fit, "format", 3L), iris)
     predict(edited, iris)
     predict(reseal(edited), iris)
     predict(reseal(untyped), iris)

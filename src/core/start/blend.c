@@ -75,8 +75,6 @@ static void solve(double system[SIZE][SIZE + 1], double *step) {
   }
 }
 
-// The pool cannot see how fast the energy rises where it has no rows, so no
-// direction is taken much further than its own Newton's step.
 static double highest_energy(double *const *energies, size_t count,
                              const double *blend) {
   double top = -INFINITY;
@@ -92,17 +90,19 @@ static double highest_energy(double *const *energies, size_t count,
 
 // The pool cannot see how fast the energy rises where it has no rows. So no
 // direction is taken much further than its own Newton's step, and no sentry may
-// gain much more than both the pool's best row and the data's mean.
+// gain much more than the pool's best row, unless the data as a whole does.
 static bool is_moderate(const nrg_blender *b, const double *blend) {
-  double mean = 0;
+  double lead = 0;
   for (size_t d = 0; d < SIZE; d++) {
     if (!(fabs(blend[d]) <= 4)) {
       return false;
     }
-    mean += blend[d] * b->slopes[d];
+    lead += blend[d] * (b->slopes[d] - b->pool_means[d]);
   }
-  const double top = highest_energy(b->sentries, b->num_sentries, blend) - 3;
-  return top <= mean || top <= highest_energy(b->energies, b->count, blend);
+  return b->num_sentries == 0 ||
+         highest_energy(b->sentries, b->num_sentries, blend) <=
+             highest_energy(b->energies, b->count, blend) + 3 +
+                 4 * fmax(lead, 0);
 }
 
 bool nrg_best_blend(const nrg_blender *blender, double *blend) {

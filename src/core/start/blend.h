@@ -15,6 +15,7 @@ typedef struct {
   size_t num_sentries;                  // training rows that the pool may lack
   double *sentries[NRG_NUM_DIRECTIONS]; // their energies
   double slopes[NRG_NUM_DIRECTIONS];
+  double pool_means[NRG_NUM_DIRECTIONS]; // of the energies
   double penalty[NRG_NUM_DIRECTIONS][NRG_NUM_DIRECTIONS];
   double *weights; // what the last blend tried makes of the pool's
 } nrg_blender;

@@ -1,6 +1,7 @@
 #include "pair_fit.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "../base/rng.h"
 #include "../inference/ancestral.h"
@@ -26,7 +27,7 @@ typedef struct {
   nrg_blender blender;
   nrg_pair directions[NRG_NUM_DIRECTIONS];
   nrg_sample pool;
-  nrg_rows sentries; // unusual training rows
+  nrg_rows sentries; // training rows with an extreme feature
   float *ridges;     // of each feature
   float *fourth;     // the data's mean products of squares
   float *aims;
@@ -75,6 +76,9 @@ static void find_slopes(fitter *f) {
   const size_t length = f->squares.length;
   for (size_t d = 0; d < NRG_NUM_DIRECTIONS; d++) {
     f->blender.slopes[d] = nrg_data_energy(&f->compass, &f->directions[d]);
+    f->blender.pool_means[d] =
+        nrg_sum(f->blender.energies[d], f->blender.count) /
+        (double)f->blender.count;
   }
   for (size_t d = 0; d <= LAST_STEP; d++) {
     const float *weights = f->directions[d].weights;
@@ -142,13 +146,11 @@ static double idle_gain(const fitter *f) {
 // Once steps gain nothing, or undo each other, they are shortened, which
 // averages the pool's noise away (Kesten, 1958).
 static void run_round(fitter *f, uint64_t key) {
-  const size_t count = f->pool.rows.count;
   double blend[NRG_NUM_DIRECTIONS];
   measure_pool(f);
   find_directions(f);
   const double slope =
-      f->blender.slopes[LAST_STEP] -
-      nrg_sum(f->blender.energies[LAST_STEP], count) / (double)count;
+      f->blender.slopes[LAST_STEP] - f->blender.pool_means[LAST_STEP];
   const bool is_free = nrg_best_blend(&f->blender, blend);
   f->num_idle += is_free && (slope < 0 ||
                              nrg_try_blend(&f->blender, blend) < idle_gain(f));
@@ -161,6 +163,7 @@ static void run_round(fitter *f, uint64_t key) {
   nrg_sweep_rows(f->squares.engine, f->pool.rows, 2, nrg_key(key, 1));
 }
 
+// Within a variable, the moments to match are the base's.
 static void measure_data(fitter *f, const nrg_pair_data *data) {
   const nrg_moments *moments = &f->compass.data;
   const nrg_grid *grid = &f->model->grid;
@@ -173,6 +176,11 @@ static void measure_data(fitter *f, const nrg_pair_data *data) {
   f->model->features = features;
   for (int32_t v = 0; v < grid->num_variables; v++) {
     const int32_t first = grid->first_bin[v];
+    for (int32_t a = features.first[v]; a < features.first[v + 1]; a++) {
+      for (int32_t b = features.first[v]; b < features.first[v + 1]; b++) {
+        moments->products[(size_t)a * f->squares.stride + b] = a == b ? 1 : 0;
+      }
+    }
     nrg_softmax(f->squares.engine, (const uint32_t *)grid->base + first, 1,
                 grid->num_bins[v], NULL, moments->shares + first);
   }
@@ -184,6 +192,7 @@ static void find_extremes(fitter *f, nrg_sample data) {
   nrg_context *context = f->squares.engine->context;
   const nrg_model *model = f->model;
   const nrg_sample by_leverage = nrg_sample_new(context, data.rows.count, 0);
+  memset(by_leverage.weights, 0, data.rows.count * sizeof(double));
   f->ridges = nrg_alloc(context, f->squares.size, sizeof(float));
   for (int32_t v = 0; v < model->grid.num_variables; v++) {
     const uint16_t *cells = nrg_variable(data.rows, v);
@@ -193,16 +202,20 @@ static void find_extremes(fitter *f, nrg_sample data) {
       double most = 25;
       for (size_t row = 0; row < data.rows.count; row++) {
         const double square = (double)values[cells[row]] * values[cells[row]];
-        by_leverage.weights[row] += square;
+        by_leverage.weights[row] += square > 25 ? square : 0;
         most = square > most ? square : most;
       }
       f->ridges[a] =
           (float)(2e-4 + fmin(3 * (most - 25) / (double)f->pool.rows.count, 1));
     }
   }
-  f->sentries = nrg_rows_new(context, NUM_SENTRIES, data.rows.num_variables);
-  nrg_draw_rows(context, f->sentries,
-                (nrg_sample){data.rows, by_leverage.weights}, 0);
+  const bool has_extremes = nrg_sum(by_leverage.weights, data.rows.count) > 0;
+  f->sentries = nrg_rows_new(context, has_extremes ? NUM_SENTRIES : 0,
+                             data.rows.num_variables);
+  if (has_extremes) {
+    nrg_draw_rows(context, f->sentries,
+                  (nrg_sample){data.rows, by_leverage.weights}, 0);
+  }
 }
 
 static void set_up(fitter *f, const nrg_pair_data *data) {
@@ -220,8 +233,9 @@ static void set_up(fitter *f, const nrg_pair_data *data) {
            0.25 / (double)count);
   f->prior = nrg_prior_new(&f->squares, data->is_bend, f->compass.data.products,
                            num_rows);
-  f->blender = (nrg_blender){
-      .count = count, .num_sentries = NUM_SENTRIES, .weights = f->pool.weights};
+  f->blender = (nrg_blender){.count = count,
+                             .num_sentries = f->sentries.count,
+                             .weights = f->pool.weights};
   for (size_t d = 0; d < NRG_NUM_DIRECTIONS; d++) {
     f->directions[d] = nrg_pair_new(&f->squares, d <= LAST_STEP);
     f->blender.energies[d] = nrg_alloc(context, count, sizeof(double));

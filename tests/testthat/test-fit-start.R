@@ -1,0 +1,87 @@
+test_that("slopes come back at their full strength", {
+  withr::local_seed(1)
+  table <- data.frame(a = rnorm(400), b = rexp(400), c = rnorm(400))
+  table$y <- table$a - table$b + rnorm(400, sd = 0.5)
+  slopes <- function(rows) coef(lm(y ~ a + b, rows))[-1]
+  expect_near(slopes(simulate(nrgboost(table), 8000)) / slopes(table), 1, 0.07)
+})
+
+test_that("a factor common to as many columns as rows is kept", {
+  withr::local_seed(1)
+  table <- as.data.frame(matrix(rnorm(3600), 60) + rnorm(60))
+  expect_near(
+    mean(cor(draw_like(table, num_trees = 0, pool = 8192))) / mean(cor(table)),
+    1,
+    0.17
+  )
+})
+
+test_that("a rare class keeps its mean, and a near-identifier hides nothing", {
+  withr::local_seed(1)
+  rare <- rep(c(TRUE, FALSE), c(20, 1480))
+  table <- data.frame(
+    rare,
+    x = rnorm(1500, 5 * rare),
+    sex = runif(1500) < 0.5,
+    ticket = paste0("T", sample(700, 1500, TRUE))
+  )
+  table$lived <- runif(1500) < 0.2 + 0.6 * table$sex
+  drawn <- draw_like(table, 20000, num_trees = 3, pool = 8192)
+  expect_near(mean(drawn$x[drawn$rare]), mean(table$x[rare]), 0.8)
+  expect_near(
+    tapply(drawn$lived, drawn$sex, mean),
+    tapply(table$lived, table$sex, mean),
+    0.04
+  )
+})
+
+test_that("distant clusters are not mixed, and keep their shares", {
+  withr::local_seed(1)
+  table <- as.data.frame(matrix(rnorm(6000), 1000) + 20 * (runif(1000) < 0.2))
+  far <- rowSums(draw_like(table, 5000, num_trees = 5, pool = 8192) > 10)
+  expect_lt(mean(!far %in% c(0, 6)), 0.005)
+  expect_near(mean(far == 6), mean(table$V1 > 10), 0.03)
+})
+
+test_that("the base and the sharp trees alone are normalised", {
+  fit <- listable_fit()
+  expect_gt(length(fit$sharp$trees), 0)
+  fit$pair <- NULL
+  expect_near(
+    log_sum_exp(reference_energy(fit, all_cells(fit$grid), list())),
+    0,
+    1e-3
+  )
+})
+
+test_that("the pair term settles on two modes, and on rare levels that go together", {
+  withr::local_seed(1)
+  expect_lt(
+    max(abs(quick_fit(faithful, num_trees = 0, pool = 8192)$pair$weights)),
+    10
+  )
+  late <- rep(c(TRUE, FALSE), c(3, 2997))
+  table <- data.frame(
+    late,
+    owed = replace(numeric(3000), 1:2, c(50, 900)),
+    x = rnorm(3000)
+  )
+  expect_near(mean(draw_like(table, 20000, num_trees = 0)$late), 0.001, 0.001)
+})
+
+test_that("a fit that reaches the limit of its energies says so", {
+  fit <- withr::with_seed(
+    1,
+    quick_fit(cars, num_trees = 1, start = "independent")
+  )
+  fit$trees <- list(list(
+    variable = -1L,
+    value = as.integer(2^28 - 10),
+    sets = raw()
+  ))
+  expect_warning(
+    grown <- nrg_add_trees(reseal(fit), cars, 5),
+    "reached the limit"
+  )
+  expect_length(grown$trees, 1)
+})

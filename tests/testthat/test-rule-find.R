@@ -1,0 +1,195 @@
+# Each makes two or three columns, and says which rows of them are possible.
+planted_rules <- list(
+  product = function(n) {
+    table <- data.frame(
+      price = round(runif(n, 5, 90), 2),
+      count = sample(9, n, TRUE)
+    )
+    list(transform(table, total = price * count), function(d) {
+      abs(d$total - d$price * d$count) < 0.006
+    })
+  },
+  sum = function(n) {
+    table <- data.frame(net = round(rlnorm(n, 6)), tax = round(rlnorm(n, 5)))
+    list(transform(table, gross = net + tax + 10), function(d) {
+      d$gross == d$net + d$tax + 10
+    })
+  },
+  ratio = function(n) {
+    table <- data.frame(
+      kg = round(rnorm(n, 75, 12), 1),
+      cm = round(rnorm(n, 170, 9))
+    )
+    list(transform(table, bmi = round(kg / (cm / 100)^2, 1)), function(d) {
+      abs(d$bmi - d$kg / (d$cm / 100)^2) < 0.06
+    })
+  },
+  band = function(n) {
+    age <- sample(18:85, n, TRUE)
+    list(data.frame(age, band = cut(age, c(0, 29, 49, 64, 99))), function(d) {
+      d$band == cut(d$age, c(0, 29, 49, 64, 99))
+    })
+  },
+  year = function(n) {
+    day <- as.Date("2010-01-01") + sample(3000, n)
+    list(data.frame(day, year = as.integer(format(day, "%Y"))), function(d) {
+      d$year == format(d$day, "%Y")
+    })
+  },
+  stay = function(n) {
+    start <- .POSIXct(1.7e9 + sample(3e7, n), "UTC")
+    list(
+      data.frame(start, end = start + sample(60:7200, n, TRUE)),
+      function(d) d$end > d$start & d$end <= d$start + 9000
+    )
+  },
+  order = function(n) {
+    tries <- rpois(n, 12)
+    list(data.frame(tries, wins = rbinom(n, tries, runif(n)^0.4)), function(d) {
+      d$wins <= d$tries
+    })
+  },
+  skip = function(n) {
+    smokes <- sample(c("never", "once", "now"), n, TRUE)
+    list(
+      data.frame(smokes, daily = ifelse(smokes == "now", rpois(n, 14) + 1, -8)),
+      function(d) (d$daily == -8) == (d$smokes != "now")
+    )
+  },
+  workday = function(n) {
+    days <- as.Date("2021-01-04") + 0:1399
+    list(
+      data.frame(opened = sample(days[format(days, "%u") < "6"], n)),
+      function(d) format(d$opened, "%u") < "6"
+    )
+  }
+)
+
+test_that("planted rules hold in the draws of every verb", {
+  for (seed in seq_len(as.integer(Sys.getenv("NRGBOOST_TRIALS", "9")))) {
+    withr::local_seed(seed)
+    chosen <- planted_rules[unique(c(seed %% 9 + 1, sample(9, 1)))]
+    planted <- lapply(unname(chosen), function(plant) plant(600))
+    table <- do.call(cbind, c(lapply(planted, `[[`, 1), list(z = rnorm(600))))
+    with_gaps <- function(table, share) {
+      replace(table, matrix(runif(prod(dim(table))) < share, nrow(table)), NA)
+    }
+    fit <- suppressMessages(quick_fit(
+      with_gaps(table, 0.04 * (seed %% 2)),
+      num_trees = 5
+    ))
+    gappy <- with_gaps(table[1:40, ], 0.3)
+    draws <- suppressMessages(list(
+      simulate(fit, 500),
+      simulate(fit, 100, where = ~ z > 1),
+      simulate(
+        fit,
+        5,
+        given = table[1:10, sample(ncol(table), 1), drop = FALSE]
+      ),
+      nrg_impute(fit, gappy),
+      nrg_impute(fit, gappy, m = 1)[[1]]
+    ))
+    for (rule in planted) {
+      breaches <- vapply(
+        draws,
+        function(rows) sum(!rule[[2]](rows), na.rm = TRUE),
+        1L
+      )
+      expect_identical(
+        breaches,
+        integer(5),
+        info = paste(seed, names(rule[[1]])[1])
+      )
+    }
+  }
+})
+
+test_that("tables with no rule yield next to none", {
+  withr::local_seed(1)
+  makers <- list(
+    function(z) z,
+    function(z) round(50 + 10 * z),
+    function(z) round(exp(z + 3), 2),
+    function(z) rpois(length(z), exp(z / 2)),
+    function(z) z > 0.5,
+    function(z) cut(z, c(-Inf, -1, 0, 1, Inf)),
+    function(z) replace(z, runif(length(z)) < 0.3, NA),
+    function(z) .Date(round(18000 + 300 * z)),
+    function(z) sample(letters, length(z), TRUE)
+  )
+  counts <- replicate(200, {
+    n <- sample(c(30, 100, 400, 1500), 1)
+    common <- rnorm(n)
+    columns <- lapply(sample(makers, sample(3:8, 1), TRUE), function(make) {
+      make(0.6 * common + 0.8 * rnorm(n))
+    })
+    table <- new_table(setNames(columns, paste0("x", seq_along(columns))), n)
+    length(rules_of(new_training(table), NULL))
+  })
+  expect_lte(sum(counts), 2)
+})
+
+test_that("found rules are code that declares them again", {
+  withr::local_seed(1)
+  table <- do.call(
+    cbind,
+    lapply(unname(planted_rules), function(plant) plant(600)[[1]])
+  )
+  table$years <- table$count %/% 1L + 10L * sample(0:9, 600, TRUE)
+  table$decade <- table$years %/% 10L
+  fit <- quick_fit(table, num_trees = 0, start = "independent")
+  found <- summary(fit)$rules
+  expect_gte(nrow(found), 9)
+  expect_output(print(fit), paste(nrow(found), "found"))
+  declared <- eval(str2lang(paste0(
+    "nrg_rules(",
+    paste(found$rule, collapse = ", "),
+    ", detect = FALSE)"
+  )))
+  expect_silent(
+    again <- quick_fit(
+      table,
+      num_trees = 0,
+      start = "independent",
+      rules = declared
+    )
+  )
+  expect_true(all(found$rule %in% summary(again)$rules$rule))
+  expect_equal(
+    nrow(
+      summary(quick_fit(table[1:3], num_trees = 0, rules = no_rules()))$rules
+    ),
+    0
+  )
+})
+
+test_that("local clock times survive summer time", {
+  withr::local_seed(1)
+  at <- as.POSIXct(
+    paste(as.Date("2021-01-01") + sample(700, 300), "09:30"),
+    tz = "Europe/Paris"
+  )
+  expect_setequal(
+    format(draw_like(data.frame(at), num_trees = 0)$at, "%H:%M"),
+    "09:30"
+  )
+})
+
+test_that("a value constant within a person is imputed exactly, with a warning", {
+  withr::local_seed(1)
+  born <- rep(sample(1930:2000, 50), each = 5)
+  table <- data.frame(
+    subject = gl(50, 5),
+    born = replace(born, 1:25 * 10, NA),
+    pulse = rnorm(250)
+  )
+  expect_message(
+    expect_warning(
+      fit <- quick_fit(table, num_trees = 2),
+      "copy those real values"
+    ),
+    "rows look grouped"
+  )
+  expect_equal(nrg_impute(fit, table)$born, born)
+})

@@ -1,0 +1,122 @@
+small_release <- function(table, ...) {
+  nrg_syn(
+    table,
+    ...,
+    seed = 1,
+    num_trees = 10,
+    control = nrg_control(num_model_samples = 2048)
+  )
+}
+
+test_that("a release has its copies, its size and a verdict", {
+  release <- small_release(quakes, m = 2, k = 300)
+  expect_s3_class(release, "synds")
+  expect_identical(lapply(release$syn, dim), rep(list(c(300L, 5L)), 2))
+  expect_same_types(release$syn[[2]], quakes)
+  expect_false(identical(release$syn[[1]], release$syn[[2]]))
+  expect_identical(small_release(quakes, m = 2, k = 300)$syn, release$syn)
+  expect_output(
+    expect_invisible(print(release)),
+    "2 copies of 300 rows.*bottom-coded.*no formal"
+  )
+  expect_false(any(is_stored(max(quakes$long), release)))
+})
+
+test_that("kept columns come back as they were, and inform the others", {
+  table <- cbind(id = paste0("p", 1:153), airquality)
+  drawn <- small_release(table, keep = c("id", "Ozone"))$syn
+  expect_identical(drawn[c("id", "Ozone")], table[c("id", "Ozone")])
+  expect_gt(cor(drawn$Ozone, drawn$Temp, use = "complete"), 0.5)
+})
+
+test_that("strata keep their sizes and their own relations", {
+  withr::local_seed(1)
+  side <- rep(c(-1, 1), c(100, 300))
+  table <- data.frame(
+    side,
+    x = rnorm(400),
+    f = factor(c("rare", sample(c("b", "a"), 399, TRUE)), c("b", "rare", "a"))
+  )
+  table$y <- side * table$x + rnorm(400, sd = 0.3)
+  drawn <- small_release(table, strata = "side", k = 800)$syn
+  expect_equal(c(table(drawn$side)), c(`-1` = 200, `1` = 600))
+  expect_gt(cor(drawn$side * drawn$x, drawn$y), 0.9)
+  expect_identical(levels(drawn$f), c("b", "a"))
+  expect_error(
+    small_release(table, strata = "f"),
+    "has 1 row, and a release needs 20"
+  )
+  expect_error(small_release(table, keep = "z"), "`keep` must name columns")
+})
+
+test_that("the number of trees stops where copying reaches its limit", {
+  chosen <- most_trees_within(function(count) (count / 200)^2, 200, 0.25, 0.01)
+  expect_near(chosen$num_trees, 95, 6)
+  expect_lte(chosen$copying, 0.25)
+  expect_equal(
+    most_trees_within(function(count) count / 2000, 200, 0.25, 0.01)$num_trees,
+    200
+  )
+})
+
+test_that("synthpop takes a release as its own", {
+  skip_if_not_installed("synthpop")
+  withr::local_pdf(NULL)
+  withr::local_dir(withr::local_tempdir())
+  table <- transform(
+    quakes,
+    deep = factor(depth > 300),
+    strong = factor(mag > 4.5)
+  )[-3]
+  for (m in 1:2) {
+    release <- small_release(table, m = m)
+    suppressMessages(capture.output({
+      expect_s3_class(synthpop::compare(release, table), "compare.synds")
+      expect_lt(
+        mean(
+          synthpop::utility.gen(
+            release,
+            table,
+            method = "logit",
+            maxorder = 0
+          )$pMSE
+        ),
+        0.01
+      )
+      expect_s3_class(
+        synthpop::utility.tables(release, table),
+        "utility.tables"
+      )
+      expect_near(
+        summary(synthpop::lm.synds(stations ~ mag, release))$coefficients[2, 1],
+        46,
+        6
+      )
+      expect_s3_class(
+        synthpop::glm.synds(deep ~ lat, "binomial", release),
+        "fit.synds"
+      )
+      expect_s3_class(
+        synthpop::disclosure(
+          release,
+          table,
+          keys = c("mag", "deep"),
+          target = "strong"
+        ),
+        "disclosure"
+      )
+      expect_s3_class(
+        synthpop::sdc(
+          release,
+          table,
+          label = "synthetic",
+          rm.replicated.uniques = TRUE,
+          keys = c("mag", "stations")
+        ),
+        "synds"
+      )
+      synthpop::write.syn(release, "copy", "csv")
+    }))
+    expect_gte(length(Sys.glob("copy*.csv")), m)
+  }
+})

@@ -1,0 +1,69 @@
+engine <- function(mode, ...) {
+  spec <- parsnip::boost_tree(
+    mode,
+    trees = 10,
+    tree_depth = 3,
+    learn_rate = 0.2,
+    ...
+  )
+  parsnip::set_engine(
+    spec,
+    "nrgboost",
+    control = nrg_control(num_model_samples = 2048)
+  )
+}
+
+test_that("parsnip's regression gives the model's own answers", {
+  skip_if_not_installed("parsnip", "1.3.0")
+  withr::local_seed(1)
+  weights <- parsnip::frequency_weights(rep(1:2, 16))
+  expect_silent(
+    fit <- parsnip::fit(
+      engine("regression"),
+      mpg ~ wt + hp,
+      mtcars,
+      case_weights = weights
+    )
+  )
+  model <- fit$fit
+  expect_equal(
+    c(nobs(model), length(model$trees), model$settings$max_leaves),
+    c(48, 10, 8)
+  )
+  expect_equal(predict(fit, mtcars)$.pred, predict(model, mtcars))
+  bounds <- predict(model, mtcars, type = "quantile", probs = c(0.1, 0.9))
+  expect_near(
+    as.matrix(predict(fit, mtcars, "pred_int", level = 0.8)),
+    bounds,
+    1e-9
+  )
+  expect_near(
+    as.matrix(
+      predict(
+        fit,
+        mtcars,
+        "quantile",
+        quantile_levels = c(0.1, 0.9)
+      )$.pred_quantile
+    ),
+    bounds,
+    1e-9
+  )
+  expect_equal(
+    parsnip::multi_predict(fit, mtcars[1:2, ], trees = c(3, 10))$.pred[[
+      2
+    ]]$.pred[1],
+    predict(model, mtcars[2, ], num_trees = 3)
+  )
+})
+
+test_that("parsnip's classification gives classes and probabilities", {
+  skip_if_not_installed("parsnip", "1.3.0")
+  withr::local_seed(1)
+  fit <- parsnip::fit(engine("classification"), Species ~ ., iris)
+  expect_gt(mean(predict(fit, iris)$.pred_class == iris$Species), 0.9)
+  expect_named(
+    predict(fit, iris, "prob"),
+    paste0(".pred_", levels(iris$Species))
+  )
+})
