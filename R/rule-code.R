@@ -127,3 +127,8 @@ spelt_out <- function(expr) {
   }
   as.call(parts)
 }
+
+# `a >= b` as `b <= a`.
+mirrored <- function(expr) {
+  if (rlang::is_call(expr, c(">", ">="))) call(chartr(">", "<", as.character(expr[[1]])), expr[[3]], expr[[2]]) else expr
+}

@@ -159,7 +159,7 @@ next_relation <- function(x, tried) {
   }
 }
 
-# A total is the widest of its columns, so that one is tried first. A formula that
+# A result has the most decimals, and a total is the widest of its columns, so those are tried first. A formula that
 # holds to the last digit comes before one that holds only up to its inputs' rounding.
 best_formula <- function(x, views, in_logs, rules) {
   # Links serve copies, and columns of so few values that each has its bin.
@@ -174,7 +174,8 @@ best_formula <- function(x, views, in_logs, rules) {
   inverse <- inverse_correlation(x)
   widths <- signif(abs(inverse[, 1]) / max(abs(inverse[, 1])), 2)
   is_binary <- vapply(views, function(view) view$num_distinct <= 2, NA)
-  ranked <- order(is_binary, -widths, -vapply(views, `[[`, 1L, "place"))
+  digits <- vapply(views, function(view) digits_of(view$values) %||% Inf, 1)
+ ranked <- order(is_binary, -digits, -widths, -vapply(views, `[[`, 1L, "place"))
   loose <- NULL
   # One input that is coarser than a column cannot stand for it.
   fewest_steps <- if (ncol(x) == 2) 1 else Inf

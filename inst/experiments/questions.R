@@ -1,5 +1,5 @@
 # What the paper does not measure: likelihood against a known truth and against
-# arf, imputation, linked columns, and the coverage of multiple imputation.
+# arf, imputation, finding errors, and the coverage of multiple imputation.
 #
 #   Rscript questions.R [questions] [data sets] [methods]
 #   Rscript questions.R imputation adult nrgboost,arf
@@ -142,44 +142,42 @@ imputation <- function(name, method) {
   c(numbers = mean(errors[is_number]), categories = mean(errors[!is_number]))
 }
 
-links <- function() {
-  parts <- split_fold(load_data("adult"), 1)
-  drawn <- simulate(default_fit(parts), 50000)
-  pairs <- function(table) paste(table$education, table$education_num)
-  shares <- function(table) prop.table(table(table$education))
-  c(
-    mismatched = mean(!pairs(drawn) %in% pairs(parts$train)),
-    largest_share_error = max(abs(shares(drawn) - shares(parts$train)))
-  )
+# y = x + z + x z / 2 + noise. A third of x is missing, more often where y is high.
+coverage <- function(method, num_runs = 100, n = 500) {
+  runs <- replicate(num_runs, {
+    table <- data.frame(x = rnorm(n), z = rnorm(n))
+    table$y <- table$x + table$z + table$x * table$z / 2 + rnorm(n)
+    table$x[runif(n) < plogis(table$y - 1)] <- NA
+    imputed <- mice::mice(table, method = method, m = 5, maxit = 1, printFlag = FALSE)
+    fits <- lapply(mice::complete(imputed, "all"), function(rows) lm(y ~ x * z, rows))
+    pooled <- summary(mice::pool(fits), conf.int = TRUE)[c(2, 4), ]
+    truth <- c(slope = 1, interaction = 0.5)
+    c(bias = pooled$estimate - truth, coverage = pooled$`2.5 %` < truth & pooled$`97.5 %` > truth)
+  })
+  rowMeans(runs)
 }
 
-# y = x / 2 + z / 2 + noise. x is missing more often where y is high, and y
-# where z is; about a quarter of the rows lose one of them.
-coverage <- function(num_runs = 100, n = 300) {
-  runs <- replicate(num_runs, {
-    z <- rnorm(n)
-    x <- rnorm(n, z / 2)
-    y <- rnorm(n, x / 2 + z / 2)
-    loses_x <- runif(n) < 0.5
-    gappy <- data.frame(
-      x = replace(x, loses_x & runif(n) < plogis(y - 1), NA),
-      y = replace(y, !loses_x & runif(n) < plogis(z - 1), NA),
-      z
-    )
-    imputed <- mice::mice(
-      gappy,
-      method = "nrgboost",
-      m = 5,
-      maxit = 2,
-      printFlag = FALSE
-    )
-    pooled <- summary(mice::pool(with(imputed, lm(y ~ x + z))), conf.int = TRUE)
-    c(
-      estimate = pooled$estimate[2],
-      coverage = pooled$`2.5 %`[2] < 0.5 && pooled$`97.5 %`[2] > 0.5
-    )
-  })
-  c(rowMeans(runs), runs = num_runs)
+# Thirty cells each are multiplied by ten in a weight, in a blood pressure, or misspelt.
+errors <- function() {
+  table <- nhanes_adults()
+  table <- table[sample(nrow(table), 3000), ]
+  rows <- sample(3000, 90)
+  wrong <- rep(c("Weight", "BPSysAve", "Race1"), each = 30)
+  table$Race1 <- as.character(table$Race1)
+  for (i in seq_along(rows)) {
+    value <- table[rows[i], wrong[i]]
+    at <- sample(nchar(value), 1)
+    table[rows[i], wrong[i]] <- if (is.numeric(value)) 10 * value else paste0(substr(value, 1, at - 1), sample(letters, 1), substring(value, at))
+  }
+  surprise <- predict(nrgboost(table), table, type = "surprise")
+  numbers <- as.matrix(Filter(is.numeric, table))
+  robust <- robustbase::covMcd(numbers)
+  among_top <- function(scores) sum(order(-scores)[1:90] %in% rows)
+  c(
+    cell = sum(colnames(surprise)[max.col(surprise[rows, ])] == wrong),
+    rows = among_top(apply(surprise, 1, max)),
+    mahalanobis = among_top(mahalanobis(numbers, robust$center, robust$cov))
+  )
 }
 
 ask <- function(question, method, name, code) {
@@ -187,15 +185,14 @@ ask <- function(question, method, name, code) {
   record("questions", paste(c(question, method), collapse = "_"), name, 1, code)
 }
 
-for (question in argument(
-  1,
-  c("gaussian", "likelihood", "imputation", "links", "coverage")
-)) {
+for (question in argument(1, c("gaussian", "likelihood", "imputation", "errors", "coverage"))) {
   switch(
     question,
     gaussian = ask(question, NULL, "simulated", gaussian()),
-    coverage = ask(question, NULL, "simulated", coverage()),
-    links = ask(question, NULL, "adult", links()),
+    errors = ask(question, NULL, "nhanes", errors()),
+    coverage = for (method in c("nrgboost", "pmm", "cart")) {
+      ask(question, method, "simulated", coverage(method))
+    },
     likelihood = for (name in argument(2, c("abalone", "california"))) {
       ask(question, NULL, name, likelihood(name))
     },
