@@ -8,7 +8,8 @@ plan_rows <- function(model, run, query, target = NULL) {
   allowed <- vapply(query$restrictions, function(w) sum(w > 0), numeric(1))
   lanes <- widest <- rep(1, nrow(query$codes))
   num_unknown <- pattern <- 0 * lanes
-  is_open <- .colSums(query$codes < 0L, length(lanes), length(num_bins)) > 0
+  is_unknown <- query$codes < 0L
+  is_open <- .colSums(is_unknown, length(lanes), length(num_bins)) > 0
   for (j in setdiff(which(is_open), target)) {
     choices <- c(1, num_bins[j], allowed)[1 - pmin(query$codes[, j], 0)]
     lanes <- lanes * choices
@@ -22,14 +23,20 @@ plan_rows <- function(model, run, query, target = NULL) {
   one_column <- !is.null(target) & num_unknown == 1 & run$max_lanes > 0
   exact <- backend_of(model)$can_list(lanes, run) | one_column
   cost <- replace(pmin(lanes, 4096), !exact, 512 * (num_unknown[!exact] + 1))
-  mostly_known <- 4 * rowSums(query$codes < 0L) <= length(num_bins)
-  method <- ifelse(exact, "list", ifelse(mostly_known, "anneal", "condition"))
+  method <- rep("list", length(exact))
+  mostly_known <- 4 * rowSums(is_unknown[!exact, , drop = FALSE]) <=
+    length(num_bins)
+  method[!exact] <- c("condition", "anneal")[1 + mostly_known]
   list(
     method = method,
     # A chunk's chances of the target must also fit in memory.
     cost = pmax(cost, sum(num_bins[target]) / 8),
     # Rows with the same unknown cells share blocks best.
-    order = order(pattern)
+    order = if (any(pattern != pattern[1])) {
+      order(pattern)
+    } else {
+      seq_along(pattern)
+    }
   )
 }
 

@@ -85,6 +85,10 @@ match_labels <- function(x, labels) {
     }
     return(match(x, numbers, incomparables = NA))
   }
+  found <- match(x, labels)
+  if (!anyNA(found)) {
+    return(found)
+  }
   x <- as_utf8(x)
   labels <- as_utf8(labels)
   found <- match(x, labels)
@@ -97,8 +101,9 @@ match_labels <- function(x, labels) {
 
 encode_category <- function(column, x) {
   if (is.factor(x)) {
-    distinct <- levels(x)
-    index <- x # which indexes by its codes
+    is_used <- tabulate(x, nlevels(x)) > 0
+    distinct <- levels(x)[is_used]
+    index <- cumsum(is_used)[x]
   } else {
     cells <- category_cells(x)
     distinct <- unique(cells[!is.na(cells)])

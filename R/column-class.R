@@ -1,6 +1,9 @@
 # Which classes of column can be modelled, and how each is put back together.
 
 check_plain_column <- function(x, name) {
+  if (is.factor(x) || is.numeric(x) && is.null(attributes(x))) {
+    return(invisible())
+  }
   is_plain <- typeof(x) %in% c("logical", "integer", "double", "character")
   # scale() leaves a matrix of one column, which is harmless.
   if (!is_plain || length(unclass(x)) != NROW(x) || !comes_back_whole(x)) {

@@ -63,6 +63,11 @@ in_training_units <- function(column, x) {
 }
 
 check_number_type <- function(column, x) {
+  if (
+    is.numeric(x) && !is.object(x) && is.null(column$prototype$attributes$class)
+  ) {
+    return(invisible())
+  }
   if (is_text(x) && !column_inherits(column, time_classes)) {
     fail_column(
       "Column ",

@@ -11,12 +11,13 @@ complete_settings <- function(chosen, num_rows, num_columns) {
   length <- ramp(num_rows, 12000, 30000)
   bulk <- ramp(num_rows, 2000, 12000) * ramp(num_columns, 40, 160)
   by_rejection <- chosen$pool == "rejection"
-  max_leaves <- chosen$max_leaves %||% round(clamp(num_rows^0.75 / 5, 8, 4096))
+  # A large, wide table has more dependence than small, cautious trees can reach.
+  max_leaves <- chosen$max_leaves %||%
+    round(clamp(num_rows^0.75 / 5 * (1 + bulk), 8, 6000))
   defaults <- list(
     max_leaves = max_leaves,
     shrinkage = default_shrinkage(num_rows, num_columns),
     num_model_samples = default_pool_size(num_rows, max_leaves),
-    # A large, wide table has more dependence than cautious trees can reach.
     max_ratio_in_leaf = round(2 * 4^bulk, 1),
     p_refresh = if (by_rejection) {
       0.1
@@ -52,8 +53,9 @@ default_pool_size <- function(num_rows, max_leaves) {
 
 # The most trees that early stopping may grow. Time grows with their square.
 default_max_trees <- function(num_rows, num_columns) {
-  for_short <- clamp(8 * num_columns, 400, 800)
-  for_long <- 260 - 60 * ramp(num_rows, 6e4, 2e5)
+  for_short <- clamp(5 * num_columns, 400, 800)
+  for_long <- (260 + 60 * ramp(num_columns, 40, 160)) *
+    (1 - 0.2 * ramp(num_rows, 6e4, 2e5))
   round(for_short + (for_long - for_short) * ramp(num_rows, 3000, 8000))
 }
 

@@ -4,18 +4,25 @@
 start_parts <- c("sharp", "pair")
 
 # Each of `parts` is kept unless the `validation` rows, or with none the training rows, are against it.
-with_start <- function(model, sample, validation, parts, run) {
+with_start <- function(
+  model,
+  sample,
+  validation,
+  parts,
+  run,
+  is_trial = FALSE
+) {
   model$grid <- new_grid(model, sample, model$settings$uniform_mixture)
   model[c("trees", "history", "starts")] <- list(list(), numeric(), raw())
   if (model$settings$start == "independent" || length(model$variables) == 1) {
     return(model)
   }
   for (part in parts) {
-    richer <- switch(part, sharp = with_sharp_trees, pair = with_pair_term)(
-      model,
-      sample,
-      run
-    )
+    richer <- if (part == "sharp") {
+      with_sharp_trees(model, sample, run)
+    } else {
+      with_pair_term(model, sample, run, is_trial)
+    }
     if (!is_clearly_worse(richer, model, validation %||% sample, run)) {
       model <- richer
     }
@@ -42,7 +49,8 @@ with_sharp_trees <- function(model, sample, run) {
   model
 }
 
-with_pair_term <- function(model, sample, run) {
+# A fit that `is_trial` will be done again, so it is done more roughly.
+with_pair_term <- function(model, sample, run, is_trial) {
   features <- learn_features(model, sample)
   if (sum(features$num_features > 0) < 2) {
     return(model)
@@ -60,7 +68,7 @@ with_pair_term <- function(model, sample, run) {
     num_features = features$num_features,
     is_bend = features$is_bend,
     pool_size = pair_pool_size(
-      model$settings$num_model_samples,
+      model$settings$num_model_samples / (1 + is_trial),
       length(features$is_bend)
     ),
     max_rounds = 60,

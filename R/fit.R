@@ -32,7 +32,8 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
     parts$sample,
     parts$validation,
     start_parts,
-    run
+    run,
+    is_trial = parts$refit
   )
   if (is.null(parts$validation)) {
     num_trees <- num_trees %||% default_num_trees(num_rows, width)

@@ -97,7 +97,8 @@ check_not_numbers <- function(x, labels, name) {
     "."
   )
   hints <- paste(text_as_number_hint, "If they are codes, use `factor()`.")
-  could_be_codes <- all(grepl("^-?[0-9]+$", labels)) && length(labels) < length(x) / 20
+  could_be_codes <- all(grepl("^-?[0-9]+$", labels)) &&
+    length(labels) < length(x) / 20
   if (length(labels) > 20 && !could_be_codes) {
     fail_column(problem, hint = hints)
   }

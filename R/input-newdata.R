@@ -15,7 +15,8 @@ read_newdata <- function(model, newdata, arg = "newdata") {
 }
 
 mention_absent <- function(model, table, except = NULL, arg = "newdata") {
-  absent <- setdiff(density_columns(model), c(names(table), except))
+  absent <- setdiff(names(table_columns(model)), c(names(table), except))
+  absent <- if (length(absent) > 0) intersect(absent, density_columns(model))
   if (length(absent) > 0) {
     mention(
       "Treating ",
@@ -59,7 +60,13 @@ encode_table <- function(
       encode_column(column, read(column), na)
     }
   })
-  problems <- unlist(Map(describe_unseen, columns, lapply(columns, read), bins))
+  gappy <- vapply(bins, anyNA, NA)
+  problems <- unlist(Map(
+    describe_unseen,
+    columns[gappy],
+    lapply(columns[gappy], read),
+    bins[gappy]
+  ))
   if (length(problems) > 0) {
     on_unseen(paste(
       c(

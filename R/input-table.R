@@ -20,11 +20,13 @@ as_table <- function(x, arg) {
 }
 
 new_table <- function(columns, num_rows) {
-  structure(
+  `attributes<-`(
     columns,
-    names = names(columns) %||% character(length(columns)),
-    class = "data.frame",
-    row.names = .set_row_names(as.integer(num_rows))
+    list(
+      names = names(columns) %||% character(length(columns)),
+      class = "data.frame",
+      row.names = .set_row_names(as.integer(num_rows))
+    )
   )
 }
 

@@ -28,7 +28,7 @@ target_column <- function(model, target) {
 }
 
 check_predictable <- function(column, type) {
-  name <- ticked(column$name)
+  delayedAssign("name", ticked(column$name))
   if (column$num_values == 0) {
     fail_argument(
       "Column ",

@@ -1,14 +1,18 @@
 # Pointing out new rows on which the model has no evidence.
 
 # `say` is caution() or mention().
-point_out_unlikely <- function(model, run, table, bins, arg, say) {
-  known <- names(bins)[!vapply(bins, function(x) all(is.na(x)), NA)]
-  far <- Filter(
-    length,
-    lapply(model$columns[known], function(column) {
-      rows_far_outside(column, table[[column$name]])
-    })
-  )
+point_out_unlikely <- function(model, run, table, query, arg, say) {
+  far <- list()
+  for (column in model$columns) {
+    bins <- query$bins[[column$name]]
+    if (
+      column$kind == "number" &&
+        any(bins == 1L | bins == column$num_values, na.rm = TRUE)
+    ) {
+      rows <- rows_far_outside(column, table[[column$name]])
+      far[[column$name]] <- if (length(rows) > 0) rows
+    }
+  }
   if (length(far) > 0) {
     say(
       "`",
@@ -26,7 +30,7 @@ point_out_unlikely <- function(model, run, table, bins, arg, say) {
       "unlikely",
       model,
       run,
-      new_query(model, bins),
+      query,
       trees = list(),
       pair = NULL
     )
@@ -55,11 +59,9 @@ point_out_unlikely <- function(model, run, table, bins, arg, say) {
 
 # Further out than half the training range.
 rows_far_outside <- function(column, x) {
-  if (column$kind == "number") {
-    ends <- c(column$lattice$min, column$lattice$max)
-    which(
-      abs(as_number(column, x) - mean(ends)) >
-        diff(ends) + 1e-9 * max(abs(ends))
-    )
-  }
+  ends <- c(column$lattice$min, column$lattice$max)
+  which(
+    abs(as_number(column, x) - sum(ends / 2)) >
+      ends[2] - ends[1] + 1e-9 * max(abs(ends))
+  )
 }

@@ -151,7 +151,7 @@ variable_of <- function(model) {
 # The variable that holds a column, and the column's bin in each of its states.
 locate_column <- function(model, name) {
   column <- match(name, names(model$columns))
-  j <- variable_of(model)[column]
-  variable <- model$variables[[j]]
-  list(variable = j, bins = variable$bins[, variable$columns == column])
+  members <- lapply(model$variables, `[[`, "columns")
+  j <- rep(seq_along(members), lengths(members))[unlist(members) == column]
+  list(variable = j, bins = model$variables[[j]]$bins[, members[[j]] == column])
 }

@@ -163,14 +163,16 @@ answer_for_target <- function(model, run, table, target, type, at, na) {
     check_points(column, at)
   }
   mention_absent(model, table, except = column$name)
-  bins <- encode_table(
-    model,
-    table,
-    na,
-    skip = column$name,
-    on_unseen = identity
-  )
-  point_out_unlikely(model, run, table, bins, "newdata", mention)
   with_na <- na == "state" && type %in% c("prob", "distribution")
-  predict_rows(model, run, table, column, type, at, na, with_na)
+  predict_rows(
+    model,
+    run,
+    table,
+    column,
+    type,
+    at,
+    na,
+    with_na,
+    arg = "newdata"
+  )
 }

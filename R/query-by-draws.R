@@ -4,11 +4,30 @@
 # of unknown inputs. A row whose target follows from its other cells needs no model.
 # The others are answered from draws, which obey every rule.
 
-predict_rows <- function(model, run, table, column, type, at, na, with_na) {
-  table <- with_implied(model, table[names(table) != column$name])
+# With the name of the user's `arg`, unlikely rows of it are pointed out.
+predict_rows <- function(
+  model,
+  run,
+  table,
+  column,
+  type,
+  at,
+  na,
+  with_na,
+  arg = NULL
+) {
+  table <- with_implied(
+    model,
+    new_table(unclass(table)[names(table) != column$name], nrow(table))
+  )
   bins <- encode_table(model, table, na, skip = column$name)
+  query <- target_query(model, bins, column, with_na)
+  if (!is.null(arg)) {
+    point_out_unlikely(model, run, table, query, arg, mention)
+  }
   if (length(of_kind(model$rules, "computed")) == 0) {
-    return(predict_column(model, run, bins, column, type, at, with_na))
+    answer <- answer_from_grid(model, run, query, column, type, at)
+    return(shape_answers(answer, column, type, at, with_na, run$mc_se))
   }
   cells <- cells_of(model, table)
   is_implied <- !is.na(cells[[column$name]])
@@ -29,11 +48,10 @@ predict_rows <- function(model, run, table, column, type, at, na, with_na) {
       list(answer_from_grid(
         model,
         for_rows(run, rows[[1]]),
-        lapply(bins, `[`, rows[[1]]),
+        query_rows(query, rows[[1]]),
         column,
         type,
-        at,
-        with_na
+        at
       ))
     },
     lapply(implied, function(answer) c(answer, if (run$mc_se) 0 * answer)),

@@ -13,19 +13,29 @@ predict_column <- function(
   at = NULL,
   with_na = FALSE
 ) {
-  answer <- answer_from_grid(model, run, bins, column, type, at, with_na)
+  answer <- answer_from_grid(
+    model,
+    run,
+    target_query(model, bins, column, with_na),
+    column,
+    type,
+    at
+  )
   shape_answers(answer, column, type, at, with_na, run$mc_se)
 }
 
+target_query <- function(model, bins, column, with_na) {
+  target <- if (!is.null(model$columns[[column$name]])) {
+    locate_column(model, column$name)$variable
+  } else {
+    0
+  }
+  new_query(model, bins, valued = if (!with_na) column$name, target = target)
+}
+
 # A bare matrix with a row for each row, and after its columns any errors.
-answer_from_grid <- function(model, run, bins, column, type, at, with_na) {
+answer_from_grid <- function(model, run, query, column, type, at) {
   place <- locate_column(model, column$name)
-  query <- new_query(
-    model,
-    bins,
-    valued = if (!with_na) column$name,
-    target = place$variable
-  )
   if (type %in% c("response", "guess") && column$kind == "number") {
     return(conditional_means(
       model,

@@ -173,7 +173,7 @@ conditioned_query <- function(model, run, given, conditions, na) {
       )
     }
   }
-  point_out_unlikely(model, run, query$cells, query$bins, "given", caution)
+  point_out_unlikely(model, run, query$cells, query, "given", caution)
   query
 }
 

@@ -130,5 +130,9 @@ spelt_out <- function(expr) {
 
 # `a >= b` as `b <= a`.
 mirrored <- function(expr) {
-  if (rlang::is_call(expr, c(">", ">="))) call(chartr(">", "<", as.character(expr[[1]])), expr[[3]], expr[[2]]) else expr
+  if (rlang::is_call(expr, c(">", ">="))) {
+    call(chartr(">", "<", as.character(expr[[1]])), expr[[3]], expr[[2]])
+  } else {
+    expr
+  }
 }

@@ -175,7 +175,12 @@ best_formula <- function(x, views, in_logs, rules) {
   widths <- signif(abs(inverse[, 1]) / max(abs(inverse[, 1])), 2)
   is_binary <- vapply(views, function(view) view$num_distinct <= 2, NA)
   digits <- vapply(views, function(view) digits_of(view$values) %||% Inf, 1)
- ranked <- order(is_binary, -digits, -widths, -vapply(views, `[[`, 1L, "place"))
+  ranked <- order(
+    is_binary,
+    -digits,
+    -widths,
+    -vapply(views, `[[`, 1L, "place")
+  )
   loose <- NULL
   # One input that is coarser than a column cannot stand for it.
   fewest_steps <- if (ncol(x) == 2) 1 else Inf

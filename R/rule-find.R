@@ -51,7 +51,12 @@ find_rules <- function(table, declared, with_copies) {
   }
   found <- unname(rules[seq_along(rules) > length(declared)])
   codes <- vapply(declared, function(rule) as_code(rule$expr), "")
-  Filter(function(rule) !as_code(rule$expr) %in% codes && !as_code(mirrored(rule$expr)) %in% codes, found)
+  Filter(
+    function(rule) {
+      !as_code(rule$expr) %in% codes && !as_code(mirrored(rule$expr)) %in% codes
+    },
+    found
+  )
 }
 
 # What the searches need of each column that varies: its `name` and `cells`; its plain

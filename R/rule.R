@@ -53,7 +53,7 @@ link_rules <- function(model) {
 # The rules that hold in a model's draws.
 drawing_rules <- function(model) c(link_rules(model), model$rules)
 
-of_kind <- function(rules, kind) Filter(function(rule) rule$kind == kind, rules)
+of_kind <- function(rules, kind) rules[vapply(rules, `[[`, "", "kind") == kind]
 
 dependents_of <- function(rules) {
   vapply(rules, function(rule) rule$dependent, "")

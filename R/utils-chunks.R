@@ -6,8 +6,8 @@ lanes_per_chunk <- 2^19
 
 # Splits 1, ..., length(costs) into runs, from each row's cost in lanes.
 plan_chunks <- function(run, costs) {
-  if (length(costs) == 0) {
-    return(list())
+  if (length(costs) <= 1) {
+    return(as.list(seq_along(costs)))
   }
   size <- min(lanes_per_chunk, sum(costs) / count_workers(run))
   ends <- cumsum(rle(floor((cumsum(as.double(costs)) - costs) / size))$lengths)

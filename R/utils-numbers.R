@@ -12,6 +12,9 @@ clamp <- function(x, low, high) min(max(x, low), high)
 
 # Numbers the distinct rows of some vectors of counts, from 1. NA counts as 0.
 number_patterns <- function(vectors) {
+  if (length(vectors) > 0 && all(lengths(vectors) == 1)) {
+    return(1L)
+  }
   pattern <- 0L
   for (x in vectors) {
     x[which_na(x)] <- 0L

@@ -47,12 +47,14 @@ for_rows <- function(run, rows) {
 }
 
 note_doubts <- function(run, rows) {
-  run$doubts$rows <- union(run$doubts$rows, for_rows(run, rows)$row_numbers)
+  if (length(rows) > 0) {
+    run$doubts$rows <- union(run$doubts$rows, for_rows(run, rows)$row_numbers)
+  }
 }
 
 warn_of_doubts <- function(run) {
-  rows <- sort(as.integer(run$doubts$rows))
-  if (length(rows) > 0) {
+  if (length(run$doubts$rows) > 0) {
+    rows <- sort(run$doubts$rows)
     caution(
       "The sampled answer is too noisy to trust in ",
       if (length(rows) == 1) "row " else "rows ",

@@ -18,6 +18,9 @@ as_utf8 <- function(text) {
 # Each of `text`, spelt as in `known` if it is there in another encoding.
 spelt_as <- function(text, known) {
   strangers <- which(!text %in% known)
+  if (length(strangers) == 0) {
+    return(text)
+  }
   found <- match(as_utf8(text[strangers]), as_utf8(known))
   replace(text, strangers[!is.na(found)], known[found[!is.na(found)]])
 }

@@ -229,6 +229,20 @@ publishers <- list(
 # Adults of the US National Health and Nutrition Examination Survey, 2009 to 2012.
 nhanes_adults <- function() {
   table <- as.data.frame(NHANES::NHANESraw)
-  columns <- c("Sex", "Age", "Race1", "Education", "Weight", "Height", "BMI", "Pulse", "BPSysAve", "BPDiaAve", "TotChol", "DirectChol", "Diabetes")
+  columns <- c(
+    "Sex",
+    "Age",
+    "Race1",
+    "Education",
+    "Weight",
+    "Height",
+    "BMI",
+    "Pulse",
+    "BPSysAve",
+    "BPDiaAve",
+    "TotChol",
+    "DirectChol",
+    "Diabetes"
+  )
   na.omit(table[table$Age >= 20, columns])
 }

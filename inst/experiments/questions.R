@@ -148,11 +148,22 @@ coverage <- function(method, num_runs = 100, n = 500) {
     table <- data.frame(x = rnorm(n), z = rnorm(n))
     table$y <- table$x + table$z + table$x * table$z / 2 + rnorm(n)
     table$x[runif(n) < plogis(table$y - 1)] <- NA
-    imputed <- mice::mice(table, method = method, m = 5, maxit = 1, printFlag = FALSE)
-    fits <- lapply(mice::complete(imputed, "all"), function(rows) lm(y ~ x * z, rows))
+    imputed <- mice::mice(
+      table,
+      method = method,
+      m = 5,
+      maxit = 1,
+      printFlag = FALSE
+    )
+    fits <- lapply(mice::complete(imputed, "all"), function(rows) {
+      lm(y ~ x * z, rows)
+    })
     pooled <- summary(mice::pool(fits), conf.int = TRUE)[c(2, 4), ]
     truth <- c(slope = 1, interaction = 0.5)
-    c(bias = pooled$estimate - truth, coverage = pooled$`2.5 %` < truth & pooled$`97.5 %` > truth)
+    c(
+      bias = pooled$estimate - truth,
+      coverage = pooled$`2.5 %` < truth & pooled$`97.5 %` > truth
+    )
   })
   rowMeans(runs)
 }
@@ -167,7 +178,11 @@ errors <- function() {
   for (i in seq_along(rows)) {
     value <- table[rows[i], wrong[i]]
     at <- sample(nchar(value), 1)
-    table[rows[i], wrong[i]] <- if (is.numeric(value)) 10 * value else paste0(substr(value, 1, at - 1), sample(letters, 1), substring(value, at))
+    table[rows[i], wrong[i]] <- if (is.numeric(value)) {
+      10 * value
+    } else {
+      paste0(substr(value, 1, at - 1), sample(letters, 1), substring(value, at))
+    }
   }
   surprise <- predict(nrgboost(table), table, type = "surprise")
   numbers <- as.matrix(Filter(is.numeric, table))
@@ -185,7 +200,10 @@ ask <- function(question, method, name, code) {
   record("questions", paste(c(question, method), collapse = "_"), name, 1, code)
 }
 
-for (question in argument(1, c("gaussian", "likelihood", "imputation", "errors", "coverage"))) {
+for (question in argument(
+  1,
+  c("gaussian", "likelihood", "imputation", "errors", "coverage")
+)) {
   switch(
     question,
     gaussian = ask(question, NULL, "simulated", gaussian()),

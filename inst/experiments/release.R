@@ -7,16 +7,59 @@ source("setup.R")
 # Each has its rows, a regression, and the keys that an intruder might know.
 surveys <- list(
   SD2011 = function() {
-    columns <- c("sex", "age", "agegr", "placesize", "edu", "socprof", "income", "marital", "ls", "smoke", "nociga", "height", "weight", "bmi")
-    list(table = synthpop::SD2011[columns], model = weight ~ age + sex + height + edu, keys = c("sex", "age", "placesize", "edu", "marital"))
+    columns <- c(
+      "sex",
+      "age",
+      "agegr",
+      "placesize",
+      "edu",
+      "socprof",
+      "income",
+      "marital",
+      "ls",
+      "smoke",
+      "nociga",
+      "height",
+      "weight",
+      "bmi"
+    )
+    list(
+      table = synthpop::SD2011[columns],
+      model = weight ~ age + sex + height + edu,
+      keys = c("sex", "age", "placesize", "edu", "marital")
+    )
   },
   flchain = function() {
-    list(table = survival::flchain, model = log(kappa) ~ age + sex + creatinine + mgus, keys = c("sex", "age", "sample.yr", "flc.grp"))
+    list(
+      table = survival::flchain,
+      model = log(kappa) ~ age + sex + creatinine + mgus,
+      keys = c("sex", "age", "sample.yr", "flc.grp")
+    )
   },
   NHANES = function() {
     table <- as.data.frame(NHANES::NHANESraw)
-    columns <- c("Sex", "Age", "Race1", "Education", "MaritalStatus", "Poverty", "Weight", "Height", "BMI", "BPSysAve", "TotChol", "Diabetes", "DiabetesAge", "Smoke100", "SmokeNow")
-    list(table = table[table$SurveyYr == "2011_12", columns], model = BPSysAve ~ Age + Sex + BMI + TotChol, keys = c("Sex", "Age", "Race1", "Education", "MaritalStatus"))
+    columns <- c(
+      "Sex",
+      "Age",
+      "Race1",
+      "Education",
+      "MaritalStatus",
+      "Poverty",
+      "Weight",
+      "Height",
+      "BMI",
+      "BPSysAve",
+      "TotChol",
+      "Diabetes",
+      "DiabetesAge",
+      "Smoke100",
+      "SmokeNow"
+    )
+    list(
+      table = table[table$SurveyYr == "2011_12", columns],
+      model = BPSysAve ~ Age + Sex + BMI + TotChol,
+      keys = c("Sex", "Age", "Race1", "Education", "MaritalStatus")
+    )
   }
 )
 
@@ -31,7 +74,15 @@ judge_release <- function(survey, synthesise) {
   making <- timed(synthesise(survey$table))
   synthetic <- making$value$syn
   report <- nrg_compare(survey$table, synthetic, keys = survey$keys)
-  capture.output(utility <- synthpop::utility.gen(synthetic, survey$table, method = "cart", resamp.method = "none", print.flag = FALSE))
+  capture.output(
+    utility <- synthpop::utility.gen(
+      synthetic,
+      survey$table,
+      method = "cart",
+      resamp.method = "none",
+      print.flag = FALSE
+    )
+  )
   c(
     pmse = utility$pMSE,
     auc = report$auc,
@@ -43,19 +94,32 @@ judge_release <- function(survey, synthesise) {
   )
 }
 
-synthesisers <- list(nrgboost = nrg_syn, synthpop = function(table) synthpop::syn(table, print.flag = FALSE))
+synthesisers <- list(nrgboost = nrg_syn, synthpop = function(table) {
+  synthpop::syn(table, print.flag = FALSE)
+})
 
 # How often synthpop's intervals cover the whole survey's slopes, and how the slopes of the
 # copies compare with their sample's.
 release_coverage <- function(num_runs = 60) {
-  population <- nhanes_adults()[c("BPSysAve", "Age", "Sex", "BMI", "TotChol", "Pulse")]
+  population <- nhanes_adults()[c(
+    "BPSysAve",
+    "Age",
+    "Sex",
+    "BMI",
+    "TotChol",
+    "Pulse"
+  )]
   model <- BPSysAve ~ Age + Sex + BMI + TotChol + Pulse
   truth <- coef(lm(model, population))[-1]
   runs <- replicate(num_runs, {
     rows <- population[sample(nrow(population), 1000, replace = TRUE), ]
     fitted <- synthpop::lm.synds(model, nrg_syn(rows, m = 5))
     found <- summary(fitted, population.inference = TRUE)$coefficients[-1, ]
-    cbind(abs(found[, 1] - truth) < qnorm(0.975) * found[, 2], found[, 1], coef(lm(model, rows))[-1])
+    cbind(
+      abs(found[, 1] - truth) < qnorm(0.975) * found[, 2],
+      found[, 1],
+      coef(lm(model, rows))[-1]
+    )
   })
   means <- apply(runs, 1:2, mean)
   c(coverage = means[, 1], ratio = means[, 2] / means[, 3], runs = num_runs)
@@ -70,7 +134,13 @@ for (name in argument(1, c(names(surveys), "coverage"))) {
   for (seed in 1:3) {
     for (method in names(synthesisers)) {
       set.seed(seed)
-      record("release", method, name, seed, judge_release(surveys[[name]](), synthesisers[[method]]))
+      record(
+        "release",
+        method,
+        name,
+        seed,
+        judge_release(surveys[[name]](), synthesisers[[method]])
+      )
     }
   }
 }

@@ -52,7 +52,7 @@ test_that("the standard error covers log Z and sampled rows", {
     1
   )
   # Rows share the stored samples, so some of their errors cancel in the total.
- expect_near(log(sqrt(mean(repeats^2))), log(0.5), log(3.2))
+  expect_near(log(sqrt(mean(repeats^2))), log(0.5), log(3.2))
   expect_identical(c(logLik(fit, replace(rows, 1:4, NA))), 0)
 })
 

@@ -1,54 +1,77 @@
 // The kernel's code for the pair term, which kernel_body.h includes. Every sum
 // runs in the same order on vectors of any width.
 
-// Four rows by two vectors keep eight sums in registers.
-TARGET static inline void multiply_four(float *out, size_t out_stride,
-                                        nrg_matrix left, nrg_matrix right,
+// Four rows by two vectors keep eight sums in registers. With fewer rows, the
+// last is worked out more than once.
+TARGET static inline void multiply_four(nrg_matrix out, nrg_matrix left,
+                                        nrg_matrix right, size_t height,
                                         size_t depth) {
+  const size_t rows[4] = {0, 1, nrg_min_size(2, height - 1),
+                          nrg_min_size(3, height - 1)};
   floats sums[4][2] = {{{0}}};
   for (size_t d = 0; d < depth; d++) {
     const floats *line = (const floats *)(right.cells + d * right.stride);
 #pragma GCC unroll 4
     for (size_t row = 0; row < 4; row++) {
-      const float factor = left.cells[row * left.stride + d];
+      const float factor = left.cells[rows[row] * left.stride + d];
       sums[row][0] += ROUNDED(line[0] * factor);
       sums[row][1] += ROUNDED(line[1] * factor);
     }
   }
 #pragma GCC unroll 4
   for (size_t row = 0; row < 4; row++) {
-    ((floats *)(out + row * out_stride))[0] = sums[row][0];
-    ((floats *)(out + row * out_stride))[1] = sums[row][1];
+    ((floats *)(out.cells + rows[row] * out.stride))[0] = sums[row][0];
+    ((floats *)(out.cells + rows[row] * out.stride))[1] = sums[row][1];
   }
 }
 
-TARGET static inline void multiply_one(float *out, const float *left,
-                                       nrg_matrix right, size_t depth) {
-  floats sums[GROUP_VECTORS] = {{0}};
+// `count` is a constant of at most eight vectors.
+TARGET static inline __attribute__((always_inline)) void
+multiply_one(float *out, const float *left, nrg_matrix right, size_t depth,
+             size_t count) {
+  floats sums[8] = {{0}};
   for (size_t d = 0; d < depth; d++) {
     const floats *line = (const floats *)(right.cells + d * right.stride);
 #pragma GCC unroll 8
-    for (size_t v = 0; v < GROUP_VECTORS; v++) {
+    for (size_t v = 0; v < count; v++) {
       sums[v] += ROUNDED(line[v] * left[d]);
     }
   }
-  memcpy(out, sums, sizeof sums);
+#pragma GCC unroll 8
+  for (size_t v = 0; v < count; v++) {
+    ((floats *)out)[v] = sums[v];
+  }
+}
+
+TARGET static inline void multiply_row(float *out, const float *left,
+                                       nrg_matrix right, size_t depth,
+                                       size_t width) {
+  const size_t step = (size_t)8 * WIDTH;
+  size_t at = 0;
+  for (; at + step <= width; at += step) {
+    multiply_one(out + at, left, (nrg_matrix){right.cells + at, right.stride},
+                 depth, 8);
+  }
+  for (; at < width; at += NRG_TILE) {
+    multiply_one(out + at, left, (nrg_matrix){right.cells + at, right.stride},
+                 depth, GROUP_VECTORS);
+  }
 }
 
 TARGET static void multiply(nrg_matrix out, nrg_matrix left, nrg_matrix right,
                             size_t height, size_t depth, size_t width) {
-  const size_t in_fours = height / 4 * 4;
+  const size_t in_fours = height % 4 == 1 ? height - 1 : height;
   for (size_t at = 0; at < width; at += (size_t)2 * WIDTH) {
-    const nrg_matrix strip = {right.cells + at, right.stride};
     for (size_t row = 0; row < in_fours; row += 4) {
-      multiply_four(out.cells + row * out.stride + at, out.stride,
+      multiply_four((nrg_matrix){out.cells + row * out.stride + at, out.stride},
                     (nrg_matrix){left.cells + row * left.stride, left.stride},
-                    strip, depth);
+                    (nrg_matrix){right.cells + at, right.stride},
+                    in_fours - row, depth);
     }
-    for (size_t row = in_fours; at % NRG_TILE == 0 && row < height; row++) {
-      multiply_one(out.cells + row * out.stride + at,
-                   left.cells + row * left.stride, strip, depth);
-    }
+  }
+  if (in_fours < height) {
+    multiply_row(out.cells + in_fours * out.stride,
+                 left.cells + in_fours * left.stride, right, depth, width);
   }
 }
 

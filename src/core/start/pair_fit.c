@@ -16,7 +16,13 @@ enum { BOLD, WARY, LAST_STEP, SHARES, MEANS };
 static const float dampings[] = {0.02F, 1};
 
 // The fit ends after this many steps that only chased the pool's noise.
-enum { MAX_IDLE = 7, NUM_SENTRIES = 2048 };
+enum { MAX_IDLE = 6 };
+
+// In these, a step that had to stop short may gain little and yet be on its
+// way.
+enum { FIRST_ROUNDS = 12 };
+
+enum { NUM_SENTRIES = 2048 };
 
 typedef struct {
   nrg_model *model;
@@ -145,15 +151,16 @@ static double idle_gain(const fitter *f) {
 
 // Once steps gain nothing, or undo each other, they are shortened, which
 // averages the pool's noise away (Kesten, 1958).
-static void run_round(fitter *f, uint64_t key) {
+static void run_round(fitter *f, int32_t round, uint64_t key) {
   double blend[NRG_NUM_DIRECTIONS];
   measure_pool(f);
   find_directions(f);
   const double slope =
       f->blender.slopes[LAST_STEP] - f->blender.pool_means[LAST_STEP];
   const bool is_free = nrg_best_blend(&f->blender, blend);
-  f->num_idle += is_free && (slope < 0 ||
-                             nrg_try_blend(&f->blender, blend) < idle_gain(f));
+  const bool gains_little = nrg_try_blend(&f->blender, blend) < idle_gain(f);
+  f->num_idle += is_free ? slope < 0 || gains_little
+                         : gains_little && round >= FIRST_ROUNDS;
   for (size_t d = 0; d < NRG_NUM_DIRECTIONS; d++) {
     blend[d] /= 1 + f->num_idle / 2.0;
   }
@@ -262,6 +269,6 @@ void nrg_fit_pair(nrg_context *context, nrg_model *model,
   model->pair = nrg_pair_new(&f.squares, true);
   for (int32_t round = 0; round < max_rounds && f.num_idle < MAX_IDLE;
        round++) {
-    run_round(&f, nrg_key(~key, (uint64_t)round));
+    run_round(&f, round, nrg_key(~key, (uint64_t)round));
   }
 }
