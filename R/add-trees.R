@@ -7,7 +7,7 @@
 #' @inheritParams nrgboost
 #' @inheritParams nrg_impute
 #' @param data A data frame or matrix: the training rows again, as the model
-#'   keeps none.
+#'   does not keep them.
 #' @param num_trees Whole number. How many trees to add, or with `validation`
 #'   the most to try.
 #' @param validation A data frame of rows on which to stop early, or `NULL`.
@@ -42,6 +42,12 @@ nrg_add_trees <- function(
   weights <- read_weights(rlang::enquo(weights), table, look_in_table = TRUE)
   if (!is.null(fit$call$weights) && missing_weights) {
     fail_argument("The model was fitted with `weights`, so give them again.")
+  }
+  if (isTRUE(model$settings$min_count > 1)) {
+    fail_argument(
+      "Trees cannot be added to a model with `min_count`.",
+      hint = "Fit it again with a larger `num_trees`."
+    )
   }
   training <- new_training(table, weights, model$settings$weight_type)
   if (identical(model$settings$na, "unknown")) {

@@ -1,14 +1,14 @@
 # Sampled answers of a boosted model, and their Monte Carlo errors.
 #
 # Islands of chains reach a row by sequential Monte Carlo. They start from the
-# model's stored samples, which are conditioned on one known cell at a time. Where
-# nearly all cells are known, it is cheaper to anneal the few others.
+# model's stored samples, which are conditioned on one known cell at a time.
+# Where nearly all cells are known, it is cheaper to anneal the few others.
 
 # As NRG_ERROR_GROUPS in the core.
 num_error_groups <- 8
 
-# Free draws of the model as it is opened, packed. If the stored ones are of more
-# trees or another temperature, they are carried over.
+# Free draws of the model as it is opened, packed. If the stored ones are of
+# more trees or another temperature, they are carried over.
 starts_of <- function(model, run) {
   num_kept <- length(model$trees)
   is_whole <- length(model$later_trees) == 0 && temperature_of(model) == 1
@@ -45,8 +45,8 @@ schedule_for <- function(model, run, method, effort) {
 }
 
 # Asks again, with more effort, for the rows whose noise is over `tolerance`.
-# ask(query, effort) returns a matrix with a column for each row, which starts with
-# its noise.
+# ask(query, effort) returns a matrix with a column for each row, which starts
+# with its noise.
 refine <- function(run, query, tolerance, ask) {
   answers <- ask(query, run$effort)
   for (effort in run$effort * c(4, 16)[run$effort * c(4, 16) <= 1000]) {
@@ -136,8 +136,8 @@ noise_of <- function(groups, ordered) {
 }
 
 # Each column estimates a mass without bias, in logs. Where a few groups of them
-# carry the mean, their own spread understates its error, so the spread of the logs
-# is a floor.
+# carry the mean, their own spread understates its error, so the spread of the
+# logs is a floor.
 pool_islands <- function(logs, num_groups = ncol(logs)) {
   top <- logs[cbind(seq_len(nrow(logs)), max.col(logs, "first"))]
   islands <- lapply(seq_len(ncol(logs)), function(j) {

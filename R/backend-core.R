@@ -82,7 +82,8 @@ ask_core <- function(entry, model, run, query, ...) {
   )
 }
 
-# How many chains run, from where, and for how long; see nrg_schedule in the core.
+# How many chains run, from where, and for how long; see nrg_schedule in the
+# core.
 new_schedule <- function(
   island_size,
   num_islands = 1,

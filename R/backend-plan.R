@@ -52,9 +52,10 @@ first_alike <- function(query, is_sampled) {
   first
 }
 
-# Applies work(model, run, query, ...) to chunks of rows that share a `method`. It
-# returns a matrix with a row for each row, and so does this, less the last column,
-# which marks answers that are too noisy. The attribute "first" is first_alike().
+# Applies work(model, run, query, ...) to chunks of rows that share a `method`.
+# It returns a matrix with a row for each row, and so does this, less the last
+# column, which marks answers that are too noisy. The attribute "first" is
+# first_alike().
 answer_rows <- function(model, run, query, work, ...) {
   plan <- plan_rows(model, run, query, list(...)$target)
   first <- first_alike(query, plan$method != "list")

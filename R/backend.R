@@ -48,8 +48,8 @@ with_first_trees <- function(model, num_trees) {
 
 temperature_of <- function(model) model$temperature %||% 1
 
-# For each row: the `estimate` of the log of the sum of exp(energy) over the cells
-# that it allows; its `se`; and whether it is already `normalised` by Z.
+# For each row: the `estimate` of the log of the sum of exp(energy) over the
+# cells that it allows; its `se`; and whether it is already `normalised` by Z.
 log_masses <- function(model, run, query) {
   answer_rows(model, run, query, backend_of(model)$masses)
 }

@@ -188,7 +188,8 @@ judge_samples <- function(model, run, data) {
   )
 }
 
-# Free draws, with most of their cells hidden and drawn again, must look the same.
+# Free draws, with most of their cells hidden and drawn again, must look the
+# same.
 judge_conditions <- function(model, run) {
   if (!backend_of(model)$has_energy || length(model$variables) < 2) {
     return(NULL)
@@ -213,8 +214,8 @@ judge_conditions <- function(model, run) {
     decimals(auc, 2),
     ", where 0.5 is right.",
     advice = paste(
-      "Draw many rows for each row of `given`, which gives it more chains, or refit",
-      "with a larger `num_model_samples`, which keeps more samples to condition."
+      "Draw many rows for each row of `given`, which gives it more chains, or",
+      "refit with a larger `num_model_samples`, which keeps more samples."
     )
   )
 }

@@ -10,8 +10,8 @@
 #' * **Is it over- or underfitted?** This needs held-out `data`, or a fit that
 #'   used validation rows. It goes by whether pseudo-likelihood has peaked. With
 #'   any `data`, it also tests whether synthetic rows are easy to tell from it.
-#' * **Are conditional draws right?** Free draws, with most of their cells hidden
-#'   and drawn again, must look like other free draws.
+#' * **Are conditional draws right?** Free draws, with most of their cells
+#'   hidden and drawn again, must look like other free draws.
 #' * **Can log Z be trusted?** It can if independent estimates of it agree.
 #'
 #' @inheritParams nrg_impute

@@ -30,8 +30,8 @@ find_spots <- function(values, tallies, lattice) {
 }
 
 # The bin of each spot. A frequent value has a bin to itself, and the others
-# share bins of about equal weight, but for the tails. A bin ends at each spot of `gaps`, which
-# lists the widest first, as far as there are bins to spare.
+# share bins of about equal weight, but for the tails. A bin ends at each spot
+# of `gaps`, which lists the widest first, as far as there are bins to spare.
 assign_bins <- function(weights, num_bins, gaps) {
   if (length(weights) <= num_bins) {
     return(seq_along(weights))

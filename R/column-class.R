@@ -88,7 +88,8 @@ missing_codes <- function(attributes) {
 }
 
 # Most columns have no NA, and anyNA() can tell without allocating. It does not
-# see a class's own kinds of NA, and is.na() sees SPSS's only if haven is loaded.
+# see a class's own kinds of NA, and is.na() sees SPSS's only if haven is
+# loaded.
 which_na <- function(x) {
   is_plain <- !is.object(x) || is.factor(x)
   if (is_plain && !anyNA(unclass(x))) {

@@ -20,12 +20,7 @@ stored_like <- function(x, values) {
   if (inherits(x, "integer64")) {
     return(bit64::as.integer64(values))
   }
-  if (inherits(x, "difftime") && inherits(values, "difftime")) {
-    values <- as.double(values, units = units(x))
-  }
-  if (inherits(x, "units") && inherits(values, "units")) {
-    units(values) <- units(x)
-  }
+  values <- in_same_units(x, values)
   if (is_text(values) && !is.character(x)) {
     values <- utils::type.convert(as.character(values), as.is = TRUE)
   }
@@ -42,4 +37,14 @@ stored_like <- function(x, values) {
   } else {
     cells
   }
+}
+
+in_same_units <- function(x, values) {
+  if (inherits(x, "difftime") && inherits(values, "difftime")) {
+    return(as.double(values, units = units(x)))
+  }
+  if (inherits(x, "units") && inherits(values, "units")) {
+    units(values) <- units(x)
+  }
+  values
 }

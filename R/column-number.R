@@ -5,7 +5,8 @@
 # highest position that may be drawn, and the exact value of a point mass.
 
 # `masses` are the bins' smoothed shares, and `walls` the bins after which there
-# is a gap or a heavy point mass. `tails` fall away from the ends of the data, each with its `share` of a bin.
+# is a gap or a heavy point mass. `tails` fall away from the ends of the data,
+# each with its `share` of a bin.
 
 # Where there are no values and no tail, a piece has this share of its bin. It
 # keeps densities finite, and is never drawn from.

@@ -1,4 +1,5 @@
-# Cutting a number's range into pieces, on each of which its density is constant.
+# Cutting a number's range into pieces, on each of which its density is
+# constant.
 #
 # Trees see only bins. A point mass is a piece of its own, a gap has none, and
 # the pieces of an island follow its smoothed density.

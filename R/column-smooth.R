@@ -12,7 +12,8 @@ smooth_weights <- function(weights, squares, widths) {
   place <- (cumsum(counts) - counts / 2 + 0.25) / (sum(counts) + 0.5)
   fit <- best_curve(counts, log(widths), place)
   deviances <- poisson_deviances(counts, fit$means)
-  # As much of the rest is kept as is more than noise, and all of a stark misfit.
+  # As much of the rest is kept as is more than noise, and all of a stark
+  # misfit.
   is_stark <- deviances > 14
   noise <- length(counts) - fit$size
   kept <- max(
@@ -77,7 +78,8 @@ tail_shape <- 4
 
 # Beyond each end of an island lies about one row's worth of probability, at the
 # scale of its outermost values, unless the values crowd right up to that end.
-# Each tail has its `bin`, its `weight`, the part of that which is `in_bin`, and the `side` that it falls to.
+# Each tail has its `bin`, its `weight`, the part of that which is `in_bin`, and
+# the `side` that it falls to.
 describe_tails <- function(spots, bins, edges) {
   islands <- split(which(spots$island > 0), spots$island[spots$island > 0])
   islands <- unname(islands[lengths(islands) > 1])

@@ -14,9 +14,9 @@ is_wide_code <- function(x) {
   is_wide(x) && length(unique(x)) <= min(limits$levels, max(length(x) / 2, 29))
 }
 
-# 64-bit integers too large for a double are measured from an `offset`. Wide ones
-# are rounded, but their bounds and repeated values are `spelt` out. Both are
-# kept as text, which loads without bit64.
+# 64-bit integers too large for a double are measured from an `offset`. Wide
+# ones are rounded, but their bounds and repeated values are `spelt` out. Both
+# are kept as text, which loads without bit64.
 describe_integer64 <- function(x) {
   if (!inherits(x, "integer64")) {
     return(NULL)

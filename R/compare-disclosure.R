@@ -3,7 +3,8 @@
 
 max_members <- 1000
 
-# The AUC of telling real rows from held-out ones by their nearest synthetic row.
+# The AUC of telling real rows from held-out ones by their nearest synthetic
+# row.
 membership_auc <- function(tables, run) {
   if (is.null(tables$holdout)) {
     return(NA_real_)

@@ -14,8 +14,8 @@ fidelity_report <- function(tables, run) {
   )
 }
 
-# Each real and synthetic value's mid-rank among the real ones, standardised. Factors of
-# two levels count as numbers, and other factors are left out.
+# Each real and synthetic value's mid-rank among the real ones, standardised.
+# Factors of two levels count as numbers, and other factors are left out.
 rank_scores <- function(tables) {
   names <- names(Filter(
     function(x) !is.factor(x) || nlevels(x) == 2,
@@ -90,8 +90,8 @@ correlation_strength <- function(correlations) {
   }
 }
 
-# Each level of under a tenth of the rows: its size, as the log of its share, and the
-# mean rank of each number within it.
+# Each level of under a tenth of the rows: its size, as the log of its share,
+# and the mean rank of each number within it.
 compare_groups <- function(tables, scores) {
   rows <- list(data.frame(
     column = character(),

@@ -8,11 +8,12 @@
 #'   the synthetic distribution, from 0 (alike) to 1 (disjoint). Numbers are cut
 #'   at their deciles for a column, and at their quintiles for a pair. `noise`
 #'   is the distance to expect between two real samples of these sizes.
-#' * **Correlations and rare groups.** The rank correlation of each two numbers. For each
-#'   level of at least 10 rows and under a tenth of them, its share, and each number's mean
-#'   rank within it, in standard deviations. `noise` is the standard error of a difference.
-#' * **Rules.** Those found in `real`, as by [nrg_rules()], and those declared, each with the
-#'   rows that break it.
+#' * **Correlations and rare groups.** The rank correlation of each two numbers.
+#'   For each level of at least 10 rows and under a tenth of them, its share,
+#'   and each number's mean rank within it, in standard deviations. `noise` is
+#'   the standard error of a difference.
+#' * **Rules.** Those found in `real`, as by [nrg_rules()], and those declared,
+#'   each with the rows that break it.
 #' * **Discriminator.** Boosted trees learn to tell real rows from synthetic
 #'   ones, on up to 20,000 of each, and are scored by AUC on other rows. 0.5 is
 #'   perfect, and 1 means that every row gives itself away.
@@ -26,19 +27,22 @@
 #'   (s - s0) / (1 - s0), with a tie counting as s0. 0 is ideal and a copier
 #'   scores 1. It is noisy on small tables, and `print()` shows roughly by how
 #'   much.
-#' * **Membership.** The AUC of telling real rows from held-out ones by the distance to the
-#'   nearest synthetic row, on up to 1,000 of each. 0.5 reveals nothing.
-#' * **Keys.** A *replicated unique* is a real row whose `keys` are unique in both tables. An
-#'   *attribute* is disclosed where all the synthetic rows with a person's keys share that
-#'   person's value. Both are shares of the real rows, beside those of held-out rows, which
-#'   show what follows from the population alone.
+#' * **Membership.** The AUC of telling real rows from held-out ones by the
+#'   distance to the nearest synthetic row, on up to 1,000 of each. 0.5 reveals
+#'   nothing.
+#' * **Keys.** A *replicated unique* is a real row whose `keys` are unique in
+#'   both tables. An *attribute* is disclosed where all the synthetic rows with
+#'   a person's keys share that person's value. Both are shares of the real
+#'   rows, beside those of held-out rows, which show what follows from the
+#'   population alone.
 #'
-#' A flag needs a difference beyond chance that also matters: an AUC over 0.75; a distance
-#' over 0.1 plus 1.5 times its noise; a correlation off by 0.07, or all by 8%; a group off by
-#' 0.5; more breaches than another real sample might have, or any of a declared rule; a copying
-#' index over 0.4; a membership AUC over 0.6; or exact copies 10 points commoner than in
-#' `holdout`. With under a few hundred rows, much is missed. With no `holdout`, only exact
-#' copies can be seen.
+#' A flag needs a difference beyond chance that also matters: an AUC over 0.75;
+#' a distance over 0.1 plus 1.5 times its noise; a correlation off by 0.07, or
+#' all by 8%; a group off by 0.5; more breaches than another real sample might
+#' have, or any of a declared rule; a copying index over 0.4; a membership AUC
+#' over 0.6; or exact copies 10 points commoner than in `holdout`. With under a
+#' few hundred rows, much is missed. With no `holdout`, only exact copies can be
+#' seen.
 #'
 #' # Privacy
 #'
@@ -49,22 +53,24 @@
 #' @inheritParams nrg_impute
 #' @param real A data frame or matrix: the rows that the generator was fitted
 #'   to.
-#' @param synthetic A data frame or matrix with the columns of `real`, or a result of
-#'   [nrg_syn()], whose first copy is used.
+#' @param synthetic A data frame or matrix with the columns of `real`, or a
+#'   result of [nrg_syn()], whose first copy is used.
 #' @param holdout A data frame or matrix of real rows that the generator never
 #'   saw, or `NULL`. The copying index needs it.
-#' @param rules An object from [nrg_rules()] or `validate::validator()`, or `NULL`.
-#' @param keys Character vector of the columns that an intruder may know, or `NULL`.
+#' @param rules An object from [nrg_rules()] or `validate::validator()`, or
+#'   `NULL`.
+#' @param keys Character vector of the columns that an intruder may know, or
+#'   `NULL`.
 #' @param x An object from `nrg_compare()`.
 #' @returns A list of class `"nrg_compare"`, with:
-#'   * the data frames `columns`, `rules`, and for the first 50 columns, `pairs`,
-#'     `correlations` and `groups`;
-#'   * the numbers `auc`, `copies`, `holdout_copies`, `real_duplicates` (the share of real
-#'     rows that equal another), `copying_index` and `membership_auc`, which are `NA` where
-#'     they cannot be measured;
+#'   * the data frames `columns`, `rules`, and for the first 50 columns,
+#'     `pairs`, `correlations` and `groups`;
+#'   * the numbers `auc`, `copies`, `holdout_copies`, `real_duplicates` (the
+#'     share of real rows that equal another), `copying_index` and
+#'     `membership_auc`, which are `NA` where they cannot be measured;
 #'   * with `keys`, `replicated_uniques` and the data frame `attributes`;
-#'   * `flags`, a character vector of the problems found, named `fidelity`, `rules`,
-#'     `copying` or `disclosure`.
+#'   * `flags`, a character vector of the problems found, named `fidelity`,
+#'     `rules`, `copying` or `disclosure`.
 #'
 #'   `print()` and `plot()` return it invisibly.
 #' @examples

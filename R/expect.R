@@ -1,23 +1,24 @@
 #' The probability of an event, or the mean of an expression
 #'
-#' Averages an expression over draws from the model, leaving out those in which it
-#' is `NA`. The answer is the same on every call, and R's random state is left
-#' alone.
+#' Averages an expression over draws from the model, leaving out those in which
+#' it is `NA`. The answer is the same on every call, and R's random state is
+#' left alone.
 #'
 #' @inheritParams nrg_impute
 #' @inheritParams simulate.nrgboost
-#' @param formula A one-sided formula, such as `~ bmi > 30 & diabetic`, that gives a
-#'   logical or a number for each row.
-#' @param effort Number from 1 to 1,000. Each row of `given` gets 4,096 times this
-#'   many draws.
+#' @param formula A one-sided formula, such as `~ bmi > 30 & diabetic`, that
+#'   gives a logical or a number for each row.
+#' @param effort Number from 1 to 1,000. Each row of `given` gets 4,096 times
+#'   this many draws.
 #' @returns A data frame with a row for each row of `given`, or one row: the
-#'   `estimate`, and its Monte Carlo standard error `se`. That error leaves out the
-#'   model's own, which comes from its training rows.
+#'   `estimate`, and its Monte Carlo standard error `se`. That error leaves out
+#'   the model's own, which comes from its training rows.
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(iris, num_trees = 20)
 #' nrg_expect(fit, ~ Petal.Length > 5)
-#' nrg_expect(fit, ~ Petal.Length / Petal.Width, given = iris[c(1, 51), "Species", drop = FALSE])
+#' species <- data.frame(Species = c("setosa", "virginica"))
+#' nrg_expect(fit, ~ Petal.Length / Petal.Width, given = species)
 #' @export
 nrg_expect <- function(
   fit,
@@ -93,7 +94,8 @@ mean_with_error <- function(values) {
   estimate <- if (count > 0) mean(values, na.rm = TRUE) else NA_real_
   deviations <- replace(values - estimate, is.na(values), 0)
   batches <- colSums(matrix(deviations, draws_per_batch))
-  # An event that no draw shows may still have a chance of about one in them all.
+  # An event that no draw shows may still have a chance of about one in them
+  # all.
   unseen <- all(values %in% c(0, 1, NA)) && all(deviations == 0)
   c(estimate, sqrt(max(sum(batches^2), sum(deviations^2), unseen)) / count)
 }

@@ -1,7 +1,8 @@
-# A log-linear model of one column's bins given a matrix of inputs. Trees alone would
-# shrink its slopes, and so bias any analysis of values imputed from it.
+# A log-linear model of one column's bins given a matrix of inputs. Trees alone
+# would shrink its slopes, and so bias any analysis of values imputed from it.
 
-# The log chances of the bins, in each row of `inputs`. The first rows have `bins`.
+# The log chances of the bins, in each row of `inputs`. The first rows have
+# `bins`.
 conditional_start <- function(column, inputs, weights) {
   bins <- column$bins
   shares <- sum_by(weights, bins, column$num_bins) / sum(weights)
@@ -57,8 +58,9 @@ standardised <- function(x) {
   replace(x, far, sign(x[far]) * (3.5 + log(abs(x[far]) - 2.5)))
 }
 
-# Ridge regression, whose penalty is chosen by generalised cross-validation. `noise` is
-# the covariance of its errors on new rows, and `strengths` ranks the inputs.
+# Ridge regression, whose penalty is chosen by generalised cross-validation.
+# `noise` is the covariance of its errors on new rows, and `strengths` ranks the
+# inputs.
 ridge_fit <- function(inputs, y, weights) {
   count <- nrow(y)
   weights <- weights / sum(weights)
@@ -91,8 +93,9 @@ ridge_fit <- function(inputs, y, weights) {
   )
 }
 
-# What may shift the column's `mean`, or change its `spread`: the strongest inputs, their
-# squares and their products. The first two of each are always in the model.
+# What may shift the column's `mean`, or change its `spread`: the strongest
+# inputs, their squares and their products. The first two of each are always in
+# the model.
 curve_terms <- function(inputs, linear, num_rows) {
   top <- inputs[,
     utils::head(order(-linear$strengths), clamp(round(num_rows / 100), 2, 4)),
@@ -106,8 +109,8 @@ curve_terms <- function(inputs, linear, num_rows) {
   )
 }
 
-# Newton's method. A term's prior variance follows its own square, so noise is shrunk
-# hard and a clear relation hardly at all.
+# Newton's method. A term's prior variance follows its own square, so noise is
+# shrunk hard and a clear relation hardly at all.
 with_curves <- function(logs, score, bins, terms, weights) {
   seen <- seq_along(bins)
   x <- lapply(terms, function(term) term[seen, , drop = FALSE])

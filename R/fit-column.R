@@ -1,5 +1,6 @@
-# A quick model of one column given a matrix of inputs, for imputing: a log-linear
-# start (fit-column-start.R), then trees on the column's conditional likelihood.
+# A quick model of one column given a matrix of inputs, for imputing: a
+# log-linear start (fit-column-start.R), then trees on the column's conditional
+# likelihood.
 
 # A column as numbers with no NA: indicators of its commoner levels, or itself.
 as_inputs <- function(x) {
@@ -16,7 +17,8 @@ as_inputs <- function(x) {
   )
 }
 
-# A value of `y`, which has no NA, for each row of `new_x`, from a model of `y` given `x`.
+# A value of `y`, which has no NA, for each row of `new_x`, from a model of `y`
+# given `x`.
 draw_conditional <- function(
   y,
   x,

@@ -11,7 +11,8 @@ complete_settings <- function(chosen, num_rows, num_columns) {
   length <- ramp(num_rows, 12000, 30000)
   bulk <- ramp(num_rows, 2000, 12000) * ramp(num_columns, 40, 160)
   by_rejection <- chosen$pool == "rejection"
-  # A large, wide table has more dependence than small, cautious trees can reach.
+  # A large, wide table has more dependence than small, cautious trees can
+  # reach.
   max_leaves <- chosen$max_leaves %||%
     round(clamp(num_rows^0.75 / 5 * (1 + bulk), 8, 6000))
   defaults <- list(
@@ -66,7 +67,8 @@ default_num_trees <- function(num_rows, num_columns = 2) {
 
 default_forest_leaves <- function(num_rows) round(clamp(num_rows / 4, 4, 16384))
 
-# For the trees of one column's model, which only correct its start. None uses the pool.
+# For the trees of one column's model, which only correct its start. None uses
+# the pool.
 imputation_settings <- function(num_rows) {
   list(
     num_bins = round(clamp(2 * sqrt(num_rows), 8, 48)),

@@ -62,8 +62,9 @@ state_shares <- function(model, j, sample) {
   counts / sum(counts)
 }
 
-# For each state of the grid, whether the next is of another kind: another level,
-# NA, a point mass, or across a gap. A few values are each a kind of their own.
+# For each state of the grid, whether the next is of another kind: another
+# level, NA, a point mass, or across a gap. A few values are each a kind of
+# their own.
 find_walls <- function(model) {
   unlist(lapply(model$variables, function(variable) {
     column <- model$columns[[variable$columns[1]]]
@@ -77,8 +78,8 @@ find_walls <- function(model) {
   }))
 }
 
-# Calls fit(training) on the columns that the rules do not compute, and adds the rules
-# and those columns to its model.
+# Calls fit(training) on the columns that the rules do not compute, and adds the
+# rules and those columns to its model.
 fit_with_rules <- function(training, rules, fit) {
   table <- training$table
   inside <- without_computed(table, rules)
@@ -103,7 +104,8 @@ fit_with_rules <- function(training, rules, fit) {
   model
 }
 
-# A found condition on linked columns holds already. Imputation still needs skip rules.
+# A found condition on linked columns holds already. Imputation still needs skip
+# rules.
 is_within_link <- function(rule, model) {
   variables <- variable_of(model)[match(rule$columns, names(model$columns))]
   rule$kind == "condition" &&

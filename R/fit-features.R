@@ -1,16 +1,17 @@
 # The features of the pair term: a few functions of each variable's state.
 #
-# They are made white under the base, in order, so that a later one holds only what
-# the earlier ones lack. The fit is to keep the data's relations and the base's smooth
-# marginals, so it measures the data by features `in_data`, which are moved onto those.
+# They are made white under the base, in order, so that a later one holds only
+# what the earlier ones lack. The fit is to keep the data's relations and the
+# base's smooth marginals, so it measures the data by features `in_data`, which
+# are moved onto those.
 
 # The cost of a fit grows with the square of the features, and its noise too.
 count_features <- function(num_rows, num_variables) {
   round(min(max(4 * sqrt(num_rows), 1.5 * num_variables), 600))
 }
 
-# Returns, as the core takes them, the `features`, their number in each variable,
-# and which only bend a relation.
+# Returns, as the core takes them, the `features`, their number in each
+# variable, and which only bend a relation.
 learn_features <- function(model, sample) {
   num_rows <- sum(sample$weights)
   counts <- lapply(seq_along(model$variables), function(j) {
@@ -52,8 +53,8 @@ learn_features <- function(model, sample) {
   )
 }
 
-# A variable's candidates, in the columns of `values`. Those of low `rank` are taken
-# first.
+# A variable's candidates, in the columns of `values`. Those of low `rank` are
+# taken first.
 offer_features <- function(variable, counts, columns) {
   if (!variable$ordered || length(counts) <= 2) {
     return(offer_levels(counts))
@@ -109,9 +110,9 @@ is_lone_value <- function(column) {
     c(TRUE, column$walls)[seq_len(column$num_bins)]
 }
 
-# The `normal` score of each state, and the `main` one. That is the value itself,
-# which makes regressions come back as they were, unless the values are so skewed or
-# long-tailed that a few rows would decide it.
+# The `normal` score of each state, and the `main` one. That is the value
+# itself, which makes regressions come back as they were, unless the values are
+# so skewed or long-tailed that a few rows would decide it.
 main_score <- function(values, counts) {
   shares <- counts / max(sum(counts), 1e-300)
   standard <- function(x) {
@@ -149,8 +150,9 @@ whiten <- function(values, shares, least = 1e-4) {
   list(values = signif(white[, -1], 7), kept = kept)
 }
 
-# Each state's mean features over the part of `base` that has the quantiles that it has in
-# the data. Other moments might be ones that no model has, and a fit would chase them for ever.
+# Each state's mean features over the part of `base` that has the quantiles that
+# it has in the data. Other moments might be ones that no model has, and a fit
+# would chase them for ever.
 by_quantile <- function(features, base, shares) {
   ends <- c(0, cumsum(shares))
   state <- findInterval(ends, c(0, cumsum(base)), all.inside = TRUE)

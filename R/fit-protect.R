@@ -1,8 +1,10 @@
-# `min_count`: changing the training rows so that nothing learnt from them rests on
-# fewer. Categories are protected before rules are sought, and numbers after, as that
-# would spoil their formulas. Each change is described in the table's `changes`.
+# `min_count`: changing the training rows so that nothing learnt from them rests
+# on fewer. Categories are protected before rules are sought, and numbers after,
+# as that would spoil their formulas. Each change is described in the table's
+# `changes`.
 
-# The columns named in `exempt` are released as they are, so they are left alone.
+# The columns named in `exempt` are released as they are, so they are left
+# alone.
 protect_categories <- function(training, min_count) {
   training$min_count <- min_count
   if (min_count == 1) {
@@ -107,8 +109,9 @@ without_rare_na <- function(x, counts, least) {
   replace_cells(x, -known, unclass(x)[donors])
 }
 
-# Rare levels become "Other", if that is common enough and the column can hold it. Or
-# else each joins the nearest common level of an ordered factor, or the commonest.
+# Rare levels become "Other", if that is common enough and the column can hold
+# it. Or else each joins the nearest common level of an ordered factor, or the
+# commonest.
 pool_levels <- function(x, counts, least) {
   if (!is_category(x)) {
     return(x)
@@ -153,8 +156,8 @@ without_unused_labels <- function(x, before) {
   x
 }
 
-# Two levels that few rows share, where chance would have put many. A model would
-# draw that pair only because of those rows.
+# Two levels that few rows share, where chance would have put many. A model
+# would draw that pair only because of those rows.
 in_rare_combination <- function(training) {
   counts <- counts_of(training)
   views <- view_columns(training$table)
@@ -181,7 +184,8 @@ in_rare_combination <- function(training) {
   is_odd
 }
 
-# The known rows of a column of numbers in order of value, or none for a category.
+# The known rows of a column of numbers in order of value, or none for a
+# category.
 sorted_rows <- function(x) {
   known <- if (!is_category(x)) which(is_known(x)) else integer()
   known[
@@ -202,9 +206,10 @@ top_code <- function(x, counts, least) {
   x
 }
 
-# Rare values fall into runs of at least `least` rows. Each is replaced by a random one
-# from its run's range, so no edge or repeat that is learnt later is one person's. A run
-# too short for that, between common values or true gaps, joins the nearest of them.
+# Rare values fall into runs of at least `least` rows. Each is replaced by a
+# random one from its run's range, so no edge or repeat that is learnt later is
+# one person's. A run too short for that, between common values or true gaps,
+# joins the nearest of them.
 blur_rare_values <- function(x, counts, least) {
   rows <- sorted_rows(x)
   if (length(rows) == 0 || is_wide(x)) {
@@ -238,7 +243,8 @@ blur_rare_values <- function(x, counts, least) {
   replace_cells(x, rows[is_rare], from_number(column, drawn))
 }
 
-# For each distinct value, the `low` and `high` ends of the range that stands for it.
+# For each distinct value, the `low` and `high` ends of the range that stands
+# for it.
 run_ranges <- function(positions, totals, least, on_lattice) {
   half <- if (on_lattice) 0.5 else 0
   after_gap <- c(
@@ -274,7 +280,8 @@ run_ranges <- function(positions, totals, least, on_lattice) {
   list(low = (low - pad)[own], high = (high + pad)[own])
 }
 
-# A lookup spells out a value for every key, and a tight pair's bound its widest gap.
+# A lookup spells out a value for every key, and a tight pair's bound its widest
+# gap.
 protect_rules <- function(rules, training) {
   original <- training$table
   is_safe <- function(rule) {

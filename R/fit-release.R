@@ -126,6 +126,16 @@ release_stratum <- function(table, weights, size, plan) {
     )
   }
   choice <- choose_size(modelled, fit, plan$max_copying)
+  # For the same copying, many small trees are more faithful than a few large
+  # ones.
+  if (
+    choice$is_cut_short &&
+      is.null(plan$settings$max_leaves) &&
+      choice$max_leaves >= 32
+  ) {
+    smaller <- function(...) fit(..., max_leaves = round(choice$max_leaves / 4))
+    choice <- choose_size(modelled, smaller, plan$max_copying)
+  }
   fits <- lapply(seq_len(plan$m), function(i) {
     model <- fit(
       seq_len(nrow(table)),
@@ -195,7 +205,8 @@ draw_copy <- function(model, given) {
   new_table(c(given, drawn[setdiff(names(drawn), names(given))]), nrow(given))
 }
 
-# The most trees, up to the number that held-out rows choose, that copy little enough.
+# The most trees, up to the number that held-out rows choose, that copy little
+# enough.
 choose_size <- function(table, fit, max_copying) {
   held <- sample.int(nrow(table), round(min(nrow(table) / 5, 5000)))
   seen <- seq_len(nrow(table))[-held]
@@ -208,19 +219,21 @@ choose_size <- function(table, fit, max_copying) {
       4000
     )
   }
+  choice <- most_trees_within(
+    copying_at,
+    length(model$trees),
+    max_copying,
+    1 / sqrt(length(held))
+  )
   c(
-    most_trees_within(
-      copying_at,
-      length(model$trees),
-      max_copying,
-      1 / sqrt(length(held))
-    ),
-    max_leaves = model$settings$max_leaves
+    choice,
+    max_leaves = model$settings$max_leaves,
+    is_cut_short = choice$num_trees < length(model$trees) / 2
   )
 }
 
-# Where the held-out rows happen to lie shifts the index by up to about `noise`, whatever
-# the number of trees. The start hardly copies, so it shows that shift.
+# Where the held-out rows happen to lie shifts the index by up to about `noise`,
+# whatever the number of trees. The start hardly copies, so it shows that shift.
 most_trees_within <- function(copying_at, most, limit, noise) {
   first <- copying_at(0)
   shift <- clamp(first, -3 * noise, 3 * noise) * noise^2 / (noise^2 + 0.02^2)

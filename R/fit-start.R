@@ -3,7 +3,8 @@
 
 start_parts <- c("sharp", "pair")
 
-# Each of `parts` is kept unless the `validation` rows, or with none the training rows, are against it.
+# Each of `parts` is kept unless the `validation` rows, or with none the
+# training rows, are against it.
 with_start <- function(
   model,
   sample,
@@ -30,7 +31,8 @@ with_start <- function(
   model
 }
 
-# A few rows are a noisy judge, and both parts guard against overfitting themselves.
+# A few rows are a noisy judge, and both parts guard against overfitting
+# themselves.
 is_clearly_worse <- function(model, rival, validation, run) {
   score <- function(model) {
     mean(call_core(
@@ -85,8 +87,8 @@ with_pair_term <- function(model, sample, run, is_trial) {
   model
 }
 
-# Where chains mix slowly, the pool's noise becomes the model's error. So the pool is
-# larger than boosting's wherever that is cheap.
+# Where chains mix slowly, the pool's noise becomes the model's error. So the
+# pool is larger than boosting's wherever that is cheap.
 pair_pool_size <- function(num_model_samples, num_features) {
   round(clamp(
     num_model_samples * clamp(100 / num_features, 1, 3),

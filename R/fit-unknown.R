@@ -1,5 +1,5 @@
-# `na = "unknown"`: stochastic EM. The gaps are filled, a model is fitted, and the gaps
-# are redrawn from that model for the next fit.
+# `na = "unknown"`: stochastic EM. The gaps are filled, a model is fitted, and
+# the gaps are redrawn from that model for the next fit.
 
 # The cells to fill, of the columns that have any: NA that no rule calls for.
 unknown_cells <- function(table, rules) {
@@ -12,7 +12,8 @@ unknown_cells <- function(table, rules) {
   Filter(length, gaps)
 }
 
-# `fit` makes a model with these rules from training rows, like an earlier one if given that.
+# `fit` makes a model with these rules from training rows, like an earlier one
+# if given that.
 fit_through_gaps <- function(training, rules, run, fit) {
   table <- training$table
   gaps <- unknown_cells(table, rules)
@@ -20,7 +21,8 @@ fit_through_gaps <- function(training, rules, run, fit) {
     return(fit(training))
   }
   share <- sum(lengths(gaps)) / length(gaps) / nrow(table)
-  # With several fillings of each row, the fit does not learn one filling's noise.
+  # With several fillings of each row, the fit does not learn one filling's
+  # noise.
   count <- round(3 - 2 * ramp(nrow(table), 2000, 10000))
   model <- fit(stacked(
     training,

@@ -6,8 +6,9 @@ min_rows_to_hold_out <- 20
 # A table up to this many rows is refitted on all of them.
 max_rows_to_refit <- 5000
 
-# Returns the `model` and `sample` of encode_training(), the `validation` sample if
-# any, whether that was `held_out` of the training rows, and whether to `refit`.
+# Returns the `model` and `sample` of encode_training(), the `validation` sample
+# if any, whether that was `held_out` of the training rows, and whether to
+# `refit`.
 split_training <- function(training, validation, num_trees, num_bins) {
   if (is.data.frame(validation) || is.matrix(validation)) {
     encoded <- encode_training(training, num_bins)
@@ -45,9 +46,9 @@ split_training <- function(training, validation, num_trees, num_bins) {
   )
 }
 
-# Bins and links are learnt without the held-out rows. So one row of each level, and
-# each column's extremes, stay in, and weigh less to make up for that. Rows that
-# contradict a link go back in.
+# Bins and links are learnt without the held-out rows. So one row of each level,
+# and each column's extremes, stay in, and weigh less to make up for that. Rows
+# that contradict a link go back in.
 hold_out <- function(training, share, num_bins) {
   pinned <- pinned_rows(
     training,
@@ -103,8 +104,8 @@ pinned_rows <- function(training, keeps_extremes) {
   is_pinned * if (shares_out_counts(training)) 1 else training$weights
 }
 
-# Whole weights count rows, so they are shared out as those rows would be. Copies of
-# a row go together.
+# Whole weights count rows, so they are shared out as those rows would be.
+# Copies of a row go together.
 shares_out_counts <- function(training) {
   is.null(training$copies) && all(training$weights == round(training$weights))
 }
@@ -116,7 +117,8 @@ trust_in <- function(validation) {
 }
 
 # A few rows can peak very early by chance, and too few trees cost more than too
-# many. So their choice is pulled up, further if trees must learn every relation.
+# many. So their choice is pulled up, further if trees must learn every
+# relation.
 refit_num_trees <- function(model, validation) {
   trust <- trust_in(validation)
   found <- length(model$trees)

@@ -52,8 +52,8 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
   }
 }
 
-# With `focus`, the response has its share of the trees for as long as it gains. The
-# other columns may then go on without it.
+# With `focus`, the response has its share of the trees for as long as it gains.
+# The other columns may then go on without it.
 boost_while_it_helps <- function(start, parts, max_trees, run) {
   focus <- start$settings$focus
   if (focus == 0) {

@@ -5,8 +5,9 @@
 #' @inheritParams predict.nrgboost
 #' @param data A data frame or matrix.
 #' @param ... Further arguments to [predict()][predict.nrgboost].
-#' @returns A vector with an element for each row of `data`. A residual is the observed
-#'   value less its conditional mean, and is for numbers and dates only.
+#' @returns A vector with an element for each row of `data`. A residual is the
+#'   observed value less its conditional mean, and is for numbers and dates
+#'   only.
 #' @examples
 #' fit <- nrgboost(dist ~ speed, cars, num_trees = 10)
 #' head(fitted(fit, cars))

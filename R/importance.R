@@ -1,14 +1,14 @@
 #' How much each column says about a target
 #'
-#' For each other column, the fall in the target's mean log density when that column
-#' is unknown, in nats a row. Columns that carry the same information each score
-#' low, as the model then reads it from the other.
+#' For each other column, the fall in the target's mean log density when that
+#' column is unknown, in nats a row. Columns that carry the same information
+#' each score low, as the model then reads it from the other.
 #'
 #' @inheritParams nrg_impute
 #' @inheritParams predict.nrgboost
 #' @param data A data frame or matrix, preferably of rows that the model has not
-#'   seen. Up to 1,000 evenly spaced rows that have the target are used, with `NA` as
-#'   a state.
+#'   seen. Up to 1,000 evenly spaced rows that have the target are used, with
+#'   `NA` as a state.
 #' @returns A data frame of `column` and `importance`, largest first.
 #' @examples
 #' set.seed(1)

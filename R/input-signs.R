@@ -1,4 +1,5 @@
-# Signs of rows, columns or levels that the user probably does not want modelled.
+# Signs of rows, columns or levels that the user probably does not want
+# modelled.
 
 # A factor's one padded level does no harm, unless it has a twin.
 mention_stray_spaces <- function(labels, texts) {
@@ -85,7 +86,7 @@ mention_totals <- function(table) {
       caution(
         "Row ",
         row,
-        " of `data` looks like a row of totals: it is the sum of the others in ",
+        " of `data` looks like a row of totals: it sums the others in ",
         ticked(summed),
         ".",
         hint = "Remove it, or it is modelled like any other row."
@@ -99,7 +100,10 @@ mention_totals <- function(table) {
 is_named_as_identifier <- function(names) {
   grepl("^(X|[.]{3}1)$|[a-z](Id|ID)$", names, useBytes = TRUE) |
     grepl(
-      "(^|[._ ])(id|key)$|^id[._ ]|^([a-z]|case|row|subj|user)id$|^(seqn|serial|rownames?)$",
+      paste0(
+        "(^|[._ ])(id|key)$|^id[._ ]|^([a-z]|case|row|subj|user)id$",
+        "|^(seqn|serial|rownames?)$"
+      ),
       names,
       ignore.case = TRUE,
       useBytes = TRUE

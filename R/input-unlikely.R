@@ -22,7 +22,7 @@ point_out_unlikely <- function(model, run, table, query, arg, say) {
       " far outside the training data, as in row ",
       far[[1]][1],
       ".",
-      hint = "The model does not extrapolate: it takes them as the nearest values that it saw."
+      hint = "The model takes them as the nearest values that it saw."
     )
   }
   if (length(model$sharp$trees) > 0) {

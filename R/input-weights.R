@@ -70,7 +70,7 @@ mention_sampling_weights <- function(table, weights) {
       "`weights` are whole, so they count rows: ",
       counted(sum(weights)),
       " in all. They look like sampling weights.",
-      hint = "If so, use `weight_type = \"sampling\"`. If not, use \"frequency\"."
+      hint = "Say which, as `weight_type = \"sampling\"` or \"frequency\"."
     )
   }
 }
@@ -113,7 +113,8 @@ find_copies <- function(table, counts) {
   }
   repeats <- max(rows) < length(rows) || any(counts > 1)
   if (repeats && !has_few_cells(table, max(rows))) {
-    # A row that is far commoner than most, such as a blank one, is many people's.
+    # A row that is far commoner than most, such as a blank one, is many
+    # people's.
     sizes <- tabulate(rows)
     turn <- sequence(sizes)[order(order(rows))]
     number_patterns(list(

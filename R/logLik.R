@@ -11,11 +11,11 @@
 #' the data of both.
 #'
 #' The normalising constant, log Z, is exact where the grid of bins is small
-#' enough to list, and for a density forest. Otherwise it is estimated when first
-#' needed, always with the same result, from 16 independent groups of chains that
-#' no tree was fitted to. There is a warning if they disagree too much to be
-#' trusted. The estimate then tends to be too low, and so the log-likelihood too
-#' high.
+#' enough to list, and for a density forest. Otherwise it is estimated when
+#' first needed, always with the same result, from 16 independent groups of
+#' chains that no tree was fitted to. There is a warning if they disagree too
+#' much to be trusted. The estimate then tends to be too low, and so the
+#' log-likelihood too high.
 #'
 #' # AIC
 #'
@@ -31,9 +31,10 @@
 #'   `NULL` gives the value for all the rows that the model was given, with
 #'   their weights and with `NA` as a state.
 #' @param target String, for the conditional log-likelihood of that column given
-#'   the others, over the rows of `newdata` that have it; or `NULL` for whole rows.
-#' @param effort Number from 1 to 1,000. Above 1, log Z and sampled rows get that
-#'   many times the work. It needs `newdata`.
+#'   the others, over the rows of `newdata` that have it; or `NULL` for whole
+#'   rows.
+#' @param effort Number from 1 to 1,000. Above 1, log Z and sampled rows get
+#'   that many times the work. It needs `newdata`.
 #' @param x An object from `logLik()`.
 #' @param k Number, as for [AIC()].
 #' @returns An object of class `"logLik"`, with the attributes `nobs`, `df` and

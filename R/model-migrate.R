@@ -53,8 +53,8 @@ migrated <- function(fit) {
   model
 }
 
-# A skip rule has the `gate` and the `follower` variable, and for the states of each,
-# whether the follower is NA.
+# A skip rule has the `gate` and the `follower` variable, and for the states of
+# each, whether the follower is NA.
 skip_as_condition <- function(rule, model) {
   members <- function(j) model$columns[model$variables[[j]]$columns]
   bins <- model$variables[[rule$follower]]$bins
@@ -92,7 +92,8 @@ skip_as_condition <- function(rule, model) {
   c(new_condition(expr, c(name, names(gate)), name), exceptions = 0L)
 }
 
-# Code that is TRUE in the `marked` states, or NULL if this column cannot tell them.
+# Code that is TRUE in the `marked` states, or NULL if this column cannot tell
+# them.
 states_as_code <- function(column, bins, marked) {
   if (any(bins[marked] %in% bins[!marked])) {
     return(NULL)

@@ -80,7 +80,8 @@ finish_model <- function(model, training, run, class, call) {
 }
 
 check_model <- function(model, arg = rlang::caller_arg(model)) {
-  # This takes no time if they are one object, and R copies an object to change it.
+  # This takes no time if they are one object, and R copies an object to change
+  # it.
   if (!is.null(model) && identical(model, cache$checked)) {
     return(invisible())
   }

@@ -2,13 +2,17 @@
 #' * `nrgboost.num_threads`: the default of every `num_threads` argument. It is
 #'   2 unless set. No more threads are used than the machine has, and only one
 #'   in a forked process or without OpenMP.
-#' * `nrgboost.kernel`: `"auto"` uses AVX2 instructions where they are
-#'   available, and `"portable"` never does.
+#' * `nrgboost.kernel`: `"auto"` uses AVX-512 or AVX2 instructions where they
+#'   are available, `"avx2"` at most the latter, and `"portable"` neither. The
+#'   results are the same.
+#' * `marginaleffects_model_classes`: loading the package adds `"nrgboost"` to
+#'   it.
 #' @section Conditions:
 #' Every error has the class `nrgboost_error`, and one for its kind:
-#' `nrgboost_error_argument`, `_table`, `_column`, `_rule`, `_limit`, `_package`,
-#' `_model` or `_memory`. All but the last two are also `nrgboost_error_input`.
-#' Warnings are `nrgboost_warning`, and messages `nrgboost_message`.
+#' `nrgboost_error_argument`, `_table`, `_column`, `_rule`, `_limit`,
+#' `_package`, `_model` or `_memory`. All but the last two are also
+#' `nrgboost_error_input`. Warnings are `nrgboost_warning`, and messages
+#' `nrgboost_message`.
 #' @aliases NULL nrgboost-package
 #' @keywords internal
 #' @importFrom rlang %||%
@@ -27,14 +31,17 @@
 #' come back as they went in, with their levels, time zone, units and labels. So
 #' does a tibble or a data.table. A labelled vector is a category if every value
 #' has a label, and a number otherwise. It is matched by its codes, and its own
-#' kinds of missing value come back as plain `NA`. List and matrix columns are
-#' refused.
+#' kinds of missing value come back as plain `NA`. Durations and the units
+#' package's columns are converted to the units of training. Text may be in any
+#' encoding. Lists, matrices, and classes that keep more than one value for a
+#' row are refused.
 #'
 #' Numbers keep their look: whole numbers, fixed decimals or a fixed step, the
-#' observed bounds, and values that repeat often, such as zeros, a cap or -999.
-#' A gap too wide to be chance, or a tail beyond the values, has a millionth of
-#' its bin's probability. That keeps every density finite, and is never drawn
-#' from. A column of a few, often repeated values gets no new ones.
+#' observed bounds, gaps too wide to be chance, and values that repeat more than
+#' chance would have them, such as zeros, a cap or -999. Between those the
+#' density is smooth. It falls gradually beyond the data, so it is finite
+#' everywhere, but no value is drawn there. Copies of a whole row, as from a
+#' bootstrap, are no evidence that its values repeat.
 #'
 #' A level that training did not use keeps its label, has probability 0 and is
 #' never drawn.
@@ -42,13 +49,9 @@
 #' # Missing values
 #'
 #' In training data, `NA` is a state of its column, so synthetic rows reproduce
-#' its rate and pattern. `NaN` counts as `NA`, and `Inf` is an error. In
-#' `newdata` and `given`, `NA` means unknown unless you pass `na = "state"`.
-#'
-#' If a column is `NA` exactly when one other column has certain values, that
-#' skip rule holds in every synthetic row. The trees learn it nearly, and the
-#' few draws that break it have that cell redrawn. Predictions and densities use
-#' the rule only as far as the trees learnt it.
+#' its rate and pattern, unless you fit with `na = "unknown"`. `NaN` counts as
+#' `NA`, and `Inf` is an error. In `newdata` and `given`, `NA` means unknown
+#' unless you pass `na = "state"`.
 #'
 #' # Columns that determine one another
 #'
@@ -57,16 +60,16 @@
 #' shows them under `linked_to`. A relation is linked only if it has no
 #' exception, and too many rows to be chance. A new row that breaks one is
 #' predicted from its finest column, and its density is cut by a factor of 1e9.
-#' A total of other columns is only approximated. So is a grouping of a number,
-#' such as a date's year, wherever a bin of the number straddles two groups.
-#' Leave such columns out, and compute them afterwards.
+#' [nrg_rules()] covers totals, groupings, skip rules and the like.
 #'
 #' # Signs of a misread file
 #'
 #' Numbers or dates that arrive as text, a wrong separator, stray spaces, empty
-#' rows and identifiers each get a message that names the cause. An identifier
-#' that is a number is noticed only by its name, such as `id` or the `X` of
-#' [read.csv()]. If digits are codes, make them a factor.
+#' rows, a row of totals, levels that differ only in case or Unicode form, and
+#' identifiers each get a message that names the cause. An identifier that is a
+#' number is noticed only by its name, such as `id` or the `X` of [read.csv()].
+#' If digits are codes, make them a factor. Rows are taken to be independent,
+#' even if an identifier repeats.
 #'
 #' # Limits
 #'
@@ -77,15 +80,22 @@
 #' | Levels in use in a column | 4,096 |
 #' | Bins for a number | 4,096 |
 #' | Leaves in a tree | 65,536 |
-#' | Trees | 100,000; a fit stops if their largest leaves sum to 2,048 nats |
+#' | Trees | 100,000; a fit stops if their largest leaves sum to 4,096 nats |
+#' | Features of the pair term | 600, shared among the columns |
+#' | Columns that a sharp tree tries | 200 |
 #' | Pool of model samples | 33,554,432, and 2,147,483,647 cells |
 #'
 #' # What a saved model holds
 #'
-#' No training rows, not even in its call. It does hold each column's levels,
-#' bounds, bin edges and frequent values, and some synthetic rows from which
-#' chains start. A checksum detects a damaged or edited model. Later versions of
-#' the package will load it, and predict the same.
+#' Treat it as being as confidential as the data. It has no copy of the table,
+#' not even in its call. But it holds each column's levels, bounds, bin edges
+#' and repeated values, the combinations of linked columns, and any rule that
+#' looks a value up, which together can amount to whole rows. Its trees and
+#' stored samples also lie closer to training rows than to others. `min_count`
+#' removes what rests on few rows.
+#'
+#' A checksum detects a damaged or edited model. Later versions of the package
+#' will load it, and predict the same.
 #'
 #' @name nrgboost-data
 #' @examples

@@ -6,6 +6,10 @@
 #' [nrg_impute()].
 #'
 #' @details
+#' The model starts from the table's rules, its overwhelming relations and its
+#' smooth ones, and trees are boosted from there. `vignette("how-it-works")` has
+#' the method.
+#'
 #' An explicit `num_trees` is exact unless `validation` is given, when it is the
 #' most to try. With neither, up to a fifth of the rows are held out to choose
 #' it, and a table of up to 5,000 rows is then refitted on all its rows. The
@@ -37,8 +41,8 @@
 #' @param weights Numeric vector with an element for each row, or `NULL`. With a
 #'   formula it is looked up in `data` first, and `.` then leaves that column
 #'   out.
-#' @param weight_type String, or `NULL` for `"frequency"` if all weights are whole
-#'   and `"sampling"` if not. A frequency weight of 2 means the row twice.
+#' @param weight_type String, or `NULL` for `"frequency"` if all weights are
+#'   whole and `"sampling"` if not. A frequency weight of 2 means the row twice.
 #'   Sampling weights, such as a survey's, say how much of the population a row
 #'   stands for. Their scale does not matter, and the evidence goes by their
 #'   effective number of rows.
@@ -46,23 +50,23 @@
 #'   conditional likelihood of the formula's response. 0.5 helps most
 #'   on wide tables, and little or not at all on narrow ones. The result is
 #'   still one joint model. 0 is the paper's method.
-#' @param rules An object from [nrg_rules()] or `validate::validator()`, or `NULL` to
-#'   use only the rules that are found in the data.
-#' @param min_count Whole number. No level, repeated value, bound, bin, rule or linked
-#'   combination rests on fewer rows. Rare levels are pooled, extremes are top-coded, rare
-#'   values are blurred among their neighbours, and a message says what changed. See
-#'   [nrg_syn()] for its limits.
-#' @param na String. `"state"` makes `NA` a value to reproduce, which suits synthetic data.
-#'   `"unknown"` takes it as a gap, missing at random, which suits [nrg_impute()]: the gaps
-#'   are redrawn from the model, and it is refitted, two to five times. Cells that a rule
-#'   skips stay `NA`.
+#' @param rules An object from [nrg_rules()] or `validate::validator()`, or
+#'   `NULL` to use only the rules that are found in the data.
+#' @param min_count Whole number. No level, repeated value, bound, bin, rule or
+#'   linked combination rests on fewer rows. Rare levels are pooled, extremes
+#'   are top-coded, rare values are blurred among their neighbours, and a
+#'   message says what changed. See [nrg_syn()] for its limits.
+#' @param na String. `"state"` makes `NA` a value to reproduce, which suits
+#'   synthetic data. `"unknown"` takes it as a gap, missing at random, which
+#'   suits [nrg_impute()]: the gaps are redrawn from the model, and it is
+#'   refitted, two to five times. Cells that a rule skips stay `NA`.
 #' @param control A list from [nrg_control()].
 #' @param num_threads Whole number. The result does not depend on it.
 #' @param verbose `TRUE` to show a progress bar on long fits, `FALSE` not to,
 #'   or `NULL` to show one in interactive use only.
 #' @returns A list of class `"nrgboost"`, which [saveRDS()] keeps whole. It
-#'   is as confidential as the data: see [nrgboost-data]. Its fields are internal: use
-#'   [summary()][summary.nrgboost] to look inside.
+#'   is as confidential as the data: see [nrgboost-data]. Its fields are
+#'   internal: use [summary()][summary.nrgboost] to look inside.
 #' @references Bravo, J. (2025). NRGBoost: Energy-Based Generative Boosted
 #'   Trees. *International Conference on Learning Representations*.
 #'   \doi{10.48550/arXiv.2410.03535}

@@ -10,8 +10,8 @@ effect_points <- function(column) {
   decode_column(column, unique(bins), 0.5)
 }
 
-# The target's distribution at each `value` of the column: averaged over rows of the
-# table that are given that value, or with no table, given that value alone.
+# The target's distribution at each `value` of the column: averaged over rows of
+# the table that are given that value, or with no table, given that value alone.
 effect_table <- function(model, run, table, column, target) {
   points <- effect_points(column)
   rows <- data_rows(table, setdiff(names(table), target$name), 100) %||%

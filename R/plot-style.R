@@ -151,7 +151,8 @@ mark_cropping <- function(side, is_cropped) {
 
 key_lines <- 4.5
 
-# A bar in the right margin. label(share) names the value that far up the shades.
+# A bar in the right margin. label(share) names the value that far up the
+# shades.
 draw_colour_key <- function(label, title) {
   corners <- graphics::par("usr")
   x <- corners[2] + graphics::xinch(c(0.1, 0.22))

@@ -2,7 +2,8 @@
 #'
 #' Pictures of a fitted model, in base graphics. The model is drawn in orange,
 #' and `data` in grey. Darker shades mean more. A vertical line marks the number
-#' of trees in use, or a row's own value. A triangle on an axis marks a tail that is cropped.
+#' of trees in use, or a row's own value. A triangle on an axis marks a tail
+#' that is cropped.
 #'
 #' @param x A model from [nrgboost()] or [density_forest()].
 #' @param type String:
@@ -15,22 +16,23 @@
 #'     `data`.
 #'   * `"dependence"`: how much worse each column is predicted when each other
 #'     column is shuffled.
-#'   * `"effect"`: the target against one column, with a band. With `data`, the other
-#'     columns are as in up to 100 of its rows; without, they are unknown.
+#'   * `"effect"`: the target against one column, with a band. With `data`, the
+#'     other columns are as in up to 100 of its rows; without, they are unknown.
 #'   * `"importance"`: the result of [nrg_importance()] on `data`.
 #' @param data A data frame or matrix to compare with, or `NULL`.
 #' @param columns Character vector of the columns to show, or `NULL` for the
 #'   first few: 12 marginals, 5 for pairs, 2 for a density, 25 for dependence,
-#'   and the default target for a conditional. The response is always among the first few.
-#'   An effect needs one.
+#'   and the default target for a conditional. The response is always among the
+#'   first few. An effect needs one.
 #' @param ... Must be empty.
-#' @param target String, the column whose effect or importance is shown, or `NULL` for the
-#'   response.
+#' @param target String, the column whose effect or importance is shown, or
+#'   `NULL` for the response.
 #' @param draw `FALSE` to return the numbers of `"dependence"`, `"effect"` or
 #'   `"importance"` in place of drawing them, or `TRUE`.
 #' @param main String, a title for the whole figure, or `NULL`.
 #' @inheritParams predict.nrgboost
-#' @returns `x`, invisibly; or with `draw = FALSE`, a matrix or a data frame. R's random state is left as it was.
+#' @returns `x`, invisibly; or with `draw = FALSE`, a matrix or a data frame.
+#'   R's random state is left as it was.
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(Petal.Width ~ ., iris, num_trees = 60)

@@ -5,9 +5,10 @@
 #' absent column or an unseen level is unknown, and is summed out. That is exact
 #' for one unknown column, and wherever the unknown cells have up to 1,024
 #' combinations. Otherwise the answer is sampled, with random numbers that come
-#' from the model and the row alone: it never depends on the other rows or on R's
-#' random state. A noisy row gets up to 16 times the effort. If a probability's
-#' error is still over 0.06, or a log density's over 0.5, a warning names the row.
+#' from the model and the row alone: it never depends on the other rows or on
+#' R's random state. A noisy row gets up to 16 times the effort. If a
+#' probability's error is still over 0.06, or a log density's over 0.5, a
+#' warning names the row.
 #'
 #' A message points out values far outside the training data, and combinations
 #' that the model holds all but impossible.
@@ -30,32 +31,33 @@
 #'   * `"distribution"`: the probability of each of the target's bins.
 #'   * `"log_density"`: the normalised log density of each whole row, in the
 #'     data's own units. Low values mark outliers. It is finite everywhere, and
-#'     falls outside the training range. With an explicit `target`, it is that of
-#'     the row's own value of the target, given the rest.
-#'   * `"surprise"`: for each cell, minus the log of the probability of a value at
-#'     most this likely, given the rest of its row. The highest in a row marks the
-#'     cell most likely to be wrong. An unseen level scores `Inf`. Unless `na` is
-#'     given, an `NA` is not judged, and is a state to the other cells.
+#'     falls outside the training range. With an explicit `target`, it is that
+#'     of the row's own value of the target, given the rest.
+#'   * `"surprise"`: for each cell, minus the log of the probability of a value
+#'     at most this likely, given the rest of its row. The highest in a row
+#'     marks the cell most likely to be wrong. An unseen level scores `Inf`.
+#'     Unless `na` is given, an `NA` is not judged, and is a state to the other
+#'     cells.
 #'   * `"energy"`: the log probability of the row's bins, up to a constant.
 #' @param ... Must be empty.
 #' @param probs Numeric vector of probabilities, for `type = "quantile"`.
 #' @param at Vector of the target's type, for `type = "cdf"`.
-#' @param effort Number from 1 to 1,000. How much work a sampled answer gets. Its
-#'   error falls with about the square root.
-#' @param mc_se `TRUE` to add the attribute `"mc_se"`, with each value's Monte Carlo
-#'   standard error, which is 0 where it is exact; or `FALSE`. For a most probable
-#'   level, it is the error of that level's probability.
-#' @param num_trees Whole number, to use only the first so many boosted trees, or `NULL`
-#'   for all.
+#' @param effort Number from 1 to 1,000. How much work a sampled answer gets.
+#'   Its error falls with about the square root.
+#' @param mc_se `TRUE` to add the attribute `"mc_se"`, with each value's Monte
+#'   Carlo standard error, which is 0 where it is exact; or `FALSE`. For a most
+#'   probable level, it is the error of that level's probability.
+#' @param num_trees Whole number, to use only the first so many boosted trees,
+#'   or `NULL` for all.
 #' @param na String. `"unknown"` sums an `NA` out. `"state"` takes it as
 #'   observed to be missing, in the columns that had `NA` in training.
 #' @param num_threads Whole number. The result does not depend on it.
 #' @param future `TRUE` to run chunks of the work on the current
 #'   [future::plan()], with the same result, or `FALSE`.
 #' @returns A vector with an element for each row of `newdata`; for `"prob"`,
-#'   `"quantile"`, `"cdf"`, `"distribution"` and `"surprise"`, a matrix with a row for each. The
-#'   distribution of a number has the attributes `"edges"`, the edges of its
-#'   bins, and `"means"`, the mean value within each.
+#'   `"quantile"`, `"cdf"`, `"distribution"` and `"surprise"`, a matrix with a
+#'   row for each. The distribution of a number has the attributes `"edges"`,
+#'   the edges of its bins, and `"means"`, the mean value within each.
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(iris, num_trees = 50)

@@ -1,8 +1,8 @@
 # Predictions for a model with computed columns.
 #
-# The grid answers a row if the target is in it, and no known computed cell says more
-# of unknown inputs. A row whose target follows from its other cells needs no model.
-# The others are answered from draws, which obey every rule.
+# The grid answers a row if the target is in it, and no known computed cell says
+# more of unknown inputs. A row whose target follows from its other cells needs
+# no model. The others are answered from draws, which obey every rule.
 
 # With the name of the user's `arg`, unlikely rows of it are pointed out.
 predict_rows <- function(
@@ -78,7 +78,8 @@ predict_rows <- function(
   )
 }
 
-# What answer_from_grid() would give for a row whose distribution is these values.
+# What answer_from_grid() would give for a row whose distribution is these
+# values.
 summarise_values <- function(values, column, type, at, with_na) {
   values <- if (with_na) {
     values
@@ -106,8 +107,8 @@ summarise_values <- function(values, column, type, at, with_na) {
   )
 }
 
-# A list of each row's answer. Every row has the same random numbers, so its answer
-# depends on nothing but the model and itself.
+# A list of each row's answer. Every row has the same random numbers, so its
+# answer depends on nothing but the model and itself.
 answer_by_draws <- function(
   model,
   run,

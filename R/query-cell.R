@@ -55,8 +55,8 @@ log_chances_at <- function(chances, errors, bins) {
   cbind(log(pmax(chances[at], 1e-300)), errors[at] / pmax(chances[at], 1e-300))
 }
 
-# NA where the value is unknown, and -Inf where training never had it. A column that
-# is computed from the target does not count among the rest.
+# NA where the value is unknown, and -Inf where training never had it. A column
+# that is computed from the target does not count among the rest.
 cell_log_densities <- function(model, run, table, column, na) {
   check_has_columns(table, column$name, "newdata")
   x <- table[[column$name]]
@@ -91,7 +91,8 @@ cell_log_densities <- function(model, run, table, column, na) {
   )
 }
 
-# The grid's column that holds this one: itself, its difference from another, or NULL.
+# The grid's column that holds this one: itself, its difference from another, or
+# NULL.
 stand_in_for <- function(model, column) {
   rules <- Filter(
     function(rule) rule$kind == "computed" && rule$dependent == column$name,
@@ -117,8 +118,9 @@ typical_log_within <- function(column) {
   typical
 }
 
-# Other bins count whole, or not at all. The value's own bin counts as far as the
-# value's density is typical of it, which is little for one far outside the data.
+# Other bins count whole, or not at all. The value's own bin counts as far as
+# the value's density is typical of it, which is little for one far outside the
+# data.
 cell_surprises <- function(model, run, bins, column, x, with_na) {
   own <- bins[[column$name]]
   typical <- typical_log_within(column)

@@ -20,8 +20,9 @@ log_normaliser <- function(model, run) {
 # cell that it takes to do so.
 log_clash_penalty <- log(1e-9)
 
-# Each row's score on the grid, and its standard error. A row `owes` log Z unless
-# its score is already a log probability. Rows with the same `first` share errors.
+# Each row's score on the grid, and its standard error. A row `owes` log Z
+# unless its score is already a log probability. Rows with the same `first`
+# share errors.
 grid_scores <- function(model, run, table, na) {
   query <- new_query(model, encode_table(model, with_implied(model, table), na))
   clashes <- query$clashes + count_breaches(model, table)
@@ -48,7 +49,8 @@ row_scores <- function(model, run, table, na) {
   scores
 }
 
-# Takes log Z off scores as often as they owe it. Its error is shared by all rows.
+# Takes log Z off scores as often as they owe it. Its error is shared by all
+# rows.
 settle <- function(model, run, scores) {
   log_z <- if (any(scores$owes != 0)) log_normaliser(model, run) else c(0, 0)
   list(

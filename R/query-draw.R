@@ -1,6 +1,7 @@
 # From a query to rows in which its rules hold.
 
-# `count` draws for each of `rows` of a drawing_query(), mended but not yet judged.
+# `count` draws for each of `rows` of a drawing_query(), mended but not yet
+# judged.
 draw_cells <- function(model, run, query, rows, count, num_sweeps) {
   states <- matrix(0L, 0, length(model$variables))
   origin <- rep(rows, each = count)
@@ -52,8 +53,9 @@ judged <- function(draws) {
   })
 }
 
-# `count` rows for each of `rows` of the query, all of which meet its rules. They are
-# drawn again until they do, which those that restrict the chains do at once.
+# `count` rows for each of `rows` of the query, all of which meet its rules.
+# They are drawn again until they do, which those that restrict the chains do at
+# once.
 draw_rows <- function(
   model,
   run,
@@ -108,8 +110,8 @@ draw_rows <- function(
   take_rows(stack_tables(kept)[names(table_columns(model))], order(owners))
 }
 
-# Rows in which a given computed cell has several unknown inputs. One is solved for,
-# which gives each draw a weight.
+# Rows in which a given computed cell has several unknown inputs. One is solved
+# for, which gives each draw a weight.
 needs_weights <- function(model, query) {
   rows <- lapply(of_kind(model$rules, "computed"), function(rule) {
     !is.na(query$cells[[rule$dependent]]) & count_unknown(rule, query$cells) > 1

@@ -1,7 +1,7 @@
 # Values for a table's gaps: one best guess, or `m` draws.
 #
-# Whether a rule skips a cell can depend on other gaps. So gates are filled first, and
-# each follower then gets a value only where its gate is open.
+# Whether a rule skips a cell can depend on other gaps. So gates are filled
+# first, and each follower then gets a value only where its gate is open.
 
 # For each table, a list of each column's values for its `gaps`.
 values_for_gaps <- function(model, run, table, gaps, m) {
@@ -161,7 +161,8 @@ guess_column <- function(model, run, table, column) {
   decode_column(column, pmin(place$bins[state], column$num_values), 0.5)
 }
 
-# Guesses made one at a time can break a rule together. A row that cannot be mended is drawn.
+# Guesses made one at a time can break a rule together. A row that cannot be
+# mended is drawn.
 mended_guesses <- function(model, run, cells, known, valued) {
   count <- length(cells[[1]])
   query <- drawing_query(model, new_table(known, count), "unknown")
@@ -213,7 +214,8 @@ fill_gaps <- function(newdata, table, gaps, values) {
   }
   if (inherits(newdata, "data.table")) {
     newdata <- data.table::copy(newdata)
-    # Its key and indices describe the order of the rows before they were filled.
+    # Its key and indices describe the order of the rows before they were
+    # filled.
     data.table::setindex(newdata, NULL)
     if (any(data.table::key(newdata) %in% names(gaps))) {
       data.table::setkey(newdata, NULL)

@@ -2,8 +2,8 @@
 
 # `bins` says what is known of every column, and nothing of the target. The type
 # "guess" is a response that the column itself could hold, and "bins" is the
-# bare matrix of chances. `at` has the probabilities of quantiles, or the points of
-# a distribution function.
+# bare matrix of chances. `at` has the probabilities of quantiles, or the points
+# of a distribution function.
 predict_column <- function(
   model,
   run,

@@ -9,8 +9,8 @@
 free_code <- -1L
 
 # `bins` is from encode_table(). Unknown cells of the columns named in `valued`
-# are not NA. The `target` variable is never marked as known. With the rows' `cells`,
-# a known computed cell restricts its input.
+# are not NA. The `target` variable is never marked as known. With the rows'
+# `cells`, a known computed cell restricts its input.
 new_query <- function(
   model,
   bins,
@@ -98,8 +98,8 @@ restricted_to <- function(model, query, rows, name, weights) {
   query
 }
 
-# The query for drawing the unknown cells of a table, under all the model's rules.
-# `blank` marks, in any column, unknown cells that are NA as a state.
+# The query for drawing the unknown cells of a table, under all the model's
+# rules. `blank` marks, in any column, unknown cells that are NA as a state.
 drawing_query <- function(
   model,
   table,

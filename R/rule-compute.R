@@ -1,6 +1,7 @@
 # Computed columns: filling them in, and what a known one says of its inputs.
 
-# The user's columns, in order. The grid lacks computed ones, and may have differences.
+# The user's columns, in order. The grid lacks computed ones, and may have
+# differences.
 table_columns <- function(model) {
   c(model$columns, model$computed)[model$column_names %||% names(model$columns)]
 }
@@ -36,8 +37,8 @@ fill_in <- function(x, values, where = is.na(x)) {
   replace_cells(x, rows, unclass(values)[rows])
 }
 
-# Fills in the cells that follow from the known ones: computed columns, differences,
-# and an input that only one value would fit.
+# Fills in the cells that follow from the known ones: computed columns,
+# differences, and an input that only one value would fit.
 completed <- function(model, cells) {
   rules <- of_kind(model$rules, "computed")
   for (rule in c(rules, rev(rules), rules)) {
@@ -109,7 +110,8 @@ is_blank_difference <- function(rules, name, table) {
   ))
 }
 
-# The rows in which a known computed cell still says something of unknown inputs.
+# The rows in which a known computed cell still says something of unknown
+# inputs.
 loose_rows <- function(model, cells) {
   is_loose <- lapply(of_kind(model$rules, "computed"), function(rule) {
     !rule$in_grid &

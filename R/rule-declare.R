@@ -92,8 +92,8 @@ declare_rule <- function(expr, table, taken) {
   rule
 }
 
-# An equality as a column and its formula, or NULL. A sum that is fixed, such as of
-# shares, gives its last term.
+# An equality as a column and its formula, or NULL. A sum that is fixed, such as
+# of shares, gives its last term.
 solved_for_column <- function(expr) {
   if (!rlang::is_call(expr, "==", n = 2)) {
     return(NULL)
@@ -119,8 +119,8 @@ solved_for_column <- function(expr) {
   NULL
 }
 
-# What an implication concludes, or else the column with the most NA: a follow-up
-# question gives way to one that everybody answers.
+# What an implication concludes, or else the column with the most NA: a
+# follow-up question gives way to one that everybody answers.
 dependent_in <- function(expr, table) {
   names <- all.vars(expr)
   if (rlang::is_call(expr, "if")) {
@@ -197,8 +197,8 @@ verdicts_of <- function(rule, table) {
   list(applies = applies, meets = !breaks_rule(rule, table))
 }
 
-# Two rules contradict each other if they bear on the same column of some rows, and
-# no value that it ever takes would meet both.
+# Two rules contradict each other if they bear on the same column of some rows,
+# and no value that it ever takes would meet both.
 check_consistent <- function(rules, table) {
   for (i in seq_along(rules)) {
     for (other in rules[seq_len(i - 1)]) {

@@ -1,7 +1,7 @@
 # Finding a column that is a sum of others, or a product of their powers.
 #
-# Either is a linear relation, among the columns or among their logs. The inverse of
-# their correlation matrix shows every such relation at once.
+# Either is a linear relation, among the columns or among their logs. The
+# inverse of their correlation matrix shows every such relation at once.
 
 # The share of rows that a formula may miss.
 max_exceptions <- 0.02
@@ -26,8 +26,8 @@ regressor <- function(view, in_logs) {
   log(replace(x, x <= 0 | is.object(view$cells), NA))
 }
 
-# Matrices of columns, and the rows in which they are all known. Each pattern of gaps
-# gets one, with as many other columns as leave it enough rows.
+# Matrices of columns, and the rows in which they are all known. Each pattern of
+# gaps gets one, with as many other columns as leave it enough rows.
 complete_groups <- function(columns) {
   is_there <- lapply(columns, is.finite)
   counts <- vapply(is_there, sum, 1L)
@@ -115,7 +115,8 @@ formulas_in <- function(x, numbers, in_logs, rules) {
       found,
       if (!is.null(rule)) c(list(rule), lower_bound_of(rule, numbers))
     )
-    # One column of an exact relation must go, or it would hide the next relation.
+    # One column of an exact relation must go, or it would hide the next
+    # relation.
     is_exact <- max(diag(inverse_correlation(x[, members]))) > 1e6
     x <- x[,
       !colnames(x) %in%
@@ -159,8 +160,9 @@ next_relation <- function(x, tried) {
   }
 }
 
-# A result has the most decimals, and a total is the widest of its columns, so those are tried first. A formula that
-# holds to the last digit comes before one that holds only up to its inputs' rounding.
+# A result has the most decimals, and a total is the widest of its columns, so
+# those are tried first. A formula that holds to the last digit comes before one
+# that holds only up to its inputs' rounding.
 best_formula <- function(x, views, in_logs, rules) {
   # Links serve copies, and columns of so few values that each has its bin.
   is_link <- ncol(x) == 2 &&
@@ -348,8 +350,9 @@ digits_of <- function(values) {
   if (!is.null(lattice)) log10(lattice$scale)
 }
 
-# Adds the `digits` to which the data rounds a formula, and the `slack` that leaves.
-# Inputs that were rounded after the sum was done leave more, if that is still little.
+# Adds the `digits` to which the data rounds a formula, and the `slack` that
+# leaves. Inputs that were rounded after the sum was done leave more, if that is
+# still little.
 with_rounding <- function(rule, cells) {
   x <- plain_cells(cells[[rule$dependent]])
   if (is_category(x) || inherits(x, "integer64")) {

@@ -1,4 +1,5 @@
-# Finding a column that is a grouping or a part of another, or constant within it.
+# Finding a column that is a grouping or a part of another, or constant within
+# it.
 
 find_groupings <- function(views, rules) {
   found <- list()
@@ -32,8 +33,8 @@ find_groupings <- function(views, rules) {
   found
 }
 
-# Along the sorted numbers, a grouping changes once for each group. A date has few
-# enough columns beside it to try its parts on all.
+# Along the sorted numbers, a grouping changes once for each group. A date has
+# few enough columns beside it to try its parts on all.
 grouping_suspects <- function(fine, coarse, codes, probe) {
   sizes <- vapply(coarse, `[[`, 1L, "num_distinct")
   sorted <- codes[order(fine$values[probe], na.last = NA), , drop = FALSE]
@@ -117,7 +118,8 @@ lookup_formula <- function(key, keys, values) {
   call("[", values[first], call("match", key, keys[first]))
 }
 
-# A link already serves a column with no gaps and few enough values for a bin each.
+# A link already serves a column with no gaps and few enough values for a bin
+# each.
 find_lookups <- function(views, rules) {
   found <- list()
   for (key in Filter(is_key, views)) {
@@ -187,8 +189,9 @@ warn_of_copies <- function(key, constant) {
     mention(
       "Column ",
       ticked(key$name),
-      " repeats, so the rows look grouped. The model treats them as independent.",
-      hint = "A synthetic group does not have the size or the course of a real one."
+      " repeats, so the rows look grouped.",
+      " The model treats them as independent.",
+      hint = "A synthetic group lacks a real one's size and course."
     )
   }
   if (
@@ -204,7 +207,7 @@ warn_of_copies <- function(key, constant) {
       " determines ",
       ticked(names(constant)),
       ", so synthetic rows copy those real values together.",
-      hint = "If they are people's, leave the columns out, or model one row for each person."
+      hint = "If they are people's, leave them out, or model one row a person."
     )
   }
 }

@@ -35,7 +35,8 @@ calendar_of <- function(view) {
       confined("%d", 28, length(days))
     }
   }
-  # A lattice of whole days, or finer, needs no rule until summer time shifts it.
+  # A lattice of whole days, or finer, needs no rule until summer time shifts
+  # it.
   has_clock <- inherits(times, "POSIXct") &&
     length(unique(as.double(times) %% 86400)) > 1
   exprs <- c(
@@ -98,8 +99,8 @@ find_orders <- function(views, rules) {
   Filter(Negate(is.null), found)
 }
 
-# Columns that are merely far apart, or alike, are in order by chance. Under a true
-# bound, their differences crowd against zero.
+# Columns that are merely far apart, or alike, are in order by chance. Under a
+# true bound, their differences crowd against zero.
 order_of <- function(low, high, rules) {
   rows <- which(!is.na(low$values) & !is.na(high$values))
   gaps <- as.double(high$values[rows]) - low$values[rows]
@@ -116,13 +117,17 @@ order_of <- function(low, high, rules) {
   # Two amounts that are zero together say nothing of a bound.
   is_telling <- gaps > 0 | low$values[rows] != 0
   quantiles <- stats::quantile(gaps[is_telling], c(0.05, 0.5), names = FALSE)
-  is_bound <- quantiles[1] <=
-    0.25 * min(quantiles[2], 4 * stats::sd(low$values[rows])) ||
-    is.object(low$cells) ||
+  is_bound <- any(
+    quantiles[1] <= 0.25 * min(quantiles[2], 4 * stats::sd(low$values[rows])),
+    is.object(low$cells),
     is_tight(gaps, low$values[rows], low)
+  )
   if (expected >= min_rule_evidence && is_bound) {
-    is_later <- high$num_known < low$num_known ||
-      high$num_known == low$num_known && high$place > low$place
+    is_later <- order(
+      c(high$num_known, low$num_known),
+      -c(high$place, low$place)
+    )[1] ==
+      1
     expr <- call(
       if (all(gaps > 0)) ">" else ">=",
       as.symbol(high$name),
@@ -148,8 +153,8 @@ is_tight <- function(gaps, values, view) {
     spread(gaps) < share * spread(values[!is.na(gaps)])
 }
 
-# The second column of a tight pair is computed from the first and their `difference`,
-# which takes its place in the grid.
+# The second column of a tight pair is computed from the first and their
+# `difference`, which takes its place in the grid.
 find_tight_pairs <- function(table, rules, detect) {
   named <- unique(unlist(lapply(rules, `[[`, "columns")))
   views <- view_columns(if (detect) table else unclass(table)[named])

@@ -1,7 +1,8 @@
 # Finding skip rules, and pairs of levels that never occur.
 #
-# A follower is *blank* where it has NA, zero or a code. A *region* is some levels of
-# a gate, or one end of its range, in which every row is blank or none is.
+# A follower is *blank* where it has NA, zero or a code. A *region* is some
+# levels of a gate, or one end of its range, in which every row is blank or none
+# is.
 
 find_skips <- function(views, rules) {
   gates <- gate_codes(views)
@@ -34,8 +35,8 @@ followers_of <- function(names, rules) {
   }
 }
 
-# Each gate's rows as `code`s among its sorted `levels`, of which NA is the last. Of
-# very many gates, those with the fewest gaps serve.
+# Each gate's rows as `code`s among its sorted `levels`, of which NA is the
+# last. Of very many gates, those with the fewest gaps serve.
 gate_codes <- function(views) {
   views <- utils::head(views[order(-vapply(views, `[[`, 1L, "num_known"))], 400)
   lapply(views, function(view) {
@@ -105,8 +106,8 @@ skips_of <- function(view, blank, gates) {
   skip_conditions(view, blank, regions, gates, open[is_blank[open]])
 }
 
-# `left` has the blank rows outside the regions. If they all have a gap in a gate, the rule
-# still holds both ways wherever the gates are known.
+# `left` has the blank rows outside the regions. If they all have a gap in a
+# gate, the rule still holds both ways wherever the gates are known.
 skip_conditions <- function(view, blank, regions, gates, left) {
   gate <- joined("|", lapply(regions, `[[`, "expr"))
   names <- unique(unlist(lapply(regions, `[[`, "columns")))
@@ -141,8 +142,8 @@ joint_region <- function(gates, rows, is_blank) {
   }
 }
 
-# The region with the most of `rows`, all of them marked, that chance cannot explain.
-# Gates are tried on a few rows first.
+# The region with the most of `rows`, all of them marked, that chance cannot
+# explain. Gates are tried on a few rows first.
 best_region <- function(gates, rows, is_marked) {
   needed <- min_rule_evidence - 7 + 1.5 * log(length(gates) + 1)
   if (length(rows) == length(is_marked)) {
@@ -204,8 +205,8 @@ pure_region <- function(gate, rows, is_marked, needed) {
   }
 }
 
-# If the gate decides every row, each level's rows after its first bear that out.
-# Otherwise a level must be large enough to rule out a mere high rate.
+# If the gate decides every row, each level's rows after its first bear that
+# out. Otherwise a level must be large enough to rule out a mere high rate.
 pure_levels <- function(gate, marked, others, needed) {
   rate <- sum(marked) / sum(marked + others)
   is_pure <- marked > 0 & others == 0
@@ -222,8 +223,8 @@ pure_levels <- function(gate, marked, others, needed) {
   }
 }
 
-# NA, or an end of the range. Where the rate merely climbs towards that end, the rows
-# just outside are nearly all marked too.
+# NA, or an end of the range. Where the rate merely climbs towards that end, the
+# rows just outside are nearly all marked too.
 pure_end <- function(gate, marked, others, needed) {
   is_value <- !is.na(gate$levels)
   by_na <- if (!all(is_value)) {

@@ -59,9 +59,9 @@ find_rules <- function(table, declared, with_copies) {
   )
 }
 
-# What the searches need of each column that varies: its `name` and `cells`; its plain
-# `values`; whether it `is_number`; and if it has few values, those as `levels`, with
-# each row's `code` among them. NA is a level too.
+# What the searches need of each column that varies: its `name` and `cells`; its
+# plain `values`; whether it `is_number`; and if it has few values, those as
+# `levels`, with each row's `code` among them. NA is a level too.
 view_columns <- function(table) {
   usable <- Filter(
     function(x) !inherits(x, c("integer64", "units")),
@@ -124,7 +124,8 @@ sources_of <- function(rules, names) {
   names
 }
 
-# Whether a column could be computed from these, with no second formula or circle.
+# Whether a column could be computed from these, with no second formula or
+# circle.
 may_compute <- function(rules, name, inputs) {
   computed <- of_kind(rules, "computed")
   !name %in%
@@ -135,9 +136,9 @@ may_compute <- function(rules, name, inputs) {
     )
 }
 
-# A computed column stays `in_grid` if it is the response, if its exceptions are more
-# than typos, or if its NA are not just those of its inputs. A few more NA than those
-# are drawn at their `na_rate`.
+# A computed column stays `in_grid` if it is the response, if its exceptions are
+# more than typos, or if its NA are not just those of its inputs. A few more NA
+# than those are drawn at their `na_rate`.
 with_place <- function(rule, training) {
   if (!is.null(rule$difference)) {
     is_alone <- is_known(training$table[[rule$dependent]]) &

@@ -1,8 +1,10 @@
-# Conditions in draws. Rejecting a whole row would shift every column that goes with
-# breaking the rule, so only one cell is redrawn, given the rest of its row.
+# Conditions in draws. Rejecting a whole row would shift every column that goes
+# with breaking the rule, so only one cell is redrawn, given the rest of its
+# row.
 #
-# `draws` has the `cells` of every column; for some, which were `given`; each row's
-# `origin` in the `query`; and `log_weights`, which are 0 unless an input was solved.
+# `draws` has the `cells` of every column; for some, which were `given`; each
+# row's `origin` in the `query`; and `log_weights`, which are 0 unless an input
+# was solved.
 
 draws_at <- function(draws, rows) {
   draws$cells <- unclass(take_rows(draws$cells, rows))
@@ -12,8 +14,8 @@ draws_at <- function(draws, rows) {
   draws
 }
 
-# A condition on one column, such as a calendar, shapes the values within its bins.
-# Their chances stay as they are, unless a bin has no value that meets it.
+# A condition on one column, such as a calendar, shapes the values within its
+# bins. Their chances stay as they are, unless a bin has no value that meets it.
 narrow_condition <- function(rule, model, query) {
   column <- if (length(rule$columns) == 1) model$columns[[rule$columns]]
   if (is.null(column)) {
@@ -40,7 +42,8 @@ narrow_condition <- function(rule, model, query) {
 
 mend_condition <- function(rule, model, run, draws) {
   rows <- which(breaks_rule(rule, draws$cells))
-  # Last come the inputs of a computed column, the one most likely to be meant first.
+  # Last come the inputs of a computed column, the one most likely to be meant
+  # first.
   names <- unlist(lapply(union(rule$dependent, rule$columns), function(name) {
     c(name, rev(sources_of(model$rules, name)))
   }))
@@ -66,9 +69,9 @@ mend_condition <- function(rule, model, run, draws) {
   draws
 }
 
-# Tries one value from each state of the column's variable, in each of some rows, and
-# draws among those that mend the rule. Best are those that break no other rule, and
-# do not just turn a value into NA.
+# Tries one value from each state of the column's variable, in each of some
+# rows, and draws among those that mend the rule. Best are those that break no
+# other rule, and do not just turn a value into NA.
 redraw_cells <- function(rule, model, run, draws, rows, name) {
   j <- locate_column(model, name)$variable
   part <- draws_at(draws, rows)
@@ -164,8 +167,8 @@ try_states <- function(rule, model, draws, j) {
   recomputed(model, with_concluded_value(rule, model, trials, members), members)
 }
 
-# No random value would meet `if (gate) y == formula`, so the formula's own takes the
-# place of the one tried from its bin.
+# No random value would meet `if (gate) y == formula`, so the formula's own
+# takes the place of the one tried from its bin.
 with_concluded_value <- function(rule, model, trials, members) {
   solved <- if (rlang::is_call(rule$expr, "if")) without_braces(rule$expr[[3]])
   name <- if (

@@ -1,7 +1,8 @@
 # From a computed column's value back to one of its inputs.
 
-# A grouping or a lookup is solved from a table of its one input's values. Any other
-# formula is taken to be monotone in each input, and its solutions are checked.
+# A grouping or a lookup is solved from a table of its one input's values. Any
+# other formula is taken to be monotone in each input, and its solutions are
+# checked.
 is_tabled <- function(rule, model) {
   column <- column_named(model, rule$dependent)
   length(rule$inputs) == 1 &&
@@ -17,8 +18,9 @@ is_solvable <- function(rule, model, input) {
     column_named(model, input)$kind == "number"
 }
 
-# For each row, the `low` and `high` positions of an input between which the formula
-# gives the row's value. On a lattice these are whole, and `low` may pass `high`.
+# For each row, the `low` and `high` positions of an input between which the
+# formula gives the row's value. On a lattice these are whole, and `low` may
+# pass `high`.
 solution_range <- function(rule, model, cells, input) {
   column <- column_named(model, input)
   lattice <- column$lattice
@@ -83,7 +85,8 @@ only_solution <- function(rule, model, cells, input) {
   )
 }
 
-# Some values of each bin of a tabled rule's input, and the computed value of each.
+# Some values of each bin of a tabled rule's input, and the computed value of
+# each.
 solution_table <- function(rule, model) {
   column <- model$columns[[rule$inputs]]
   per_bin <- if (column$kind == "number") 64 else 1
@@ -99,7 +102,8 @@ solution_table <- function(rule, model) {
   )
 }
 
-# Keeps the one unknown input of a known computed cell to the bins that could give it.
+# Keeps the one unknown input of a known computed cell to the bins that could
+# give it.
 restrict_input <- function(rule, model, query) {
   cells <- query$cells
   for (input in if (!is.null(cells) && !rule$in_grid) {
@@ -161,8 +165,8 @@ input_weights <- function(rule, model, cells, input) {
   }
 }
 
-# Sets an unknown input so that a given computed cell is met. Where it had not been kept
-# to its solutions, the draw's weight becomes their probability.
+# Sets an unknown input so that a given computed cell is met. Where it had not
+# been kept to its solutions, the draw's weight becomes their probability.
 solve_given <- function(rule, model, run, draws) {
   is_open <- is_given(draws, rule$dependent) & !all_given(draws, rule$inputs)
   if (!any(is_open)) {

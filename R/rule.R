@@ -11,9 +11,9 @@
 #   mend      (rule, model, run, draws): sets or redraws cells that break it
 #   judge     (rule, draws): for each of its conditions, which rows meet it
 #
-# A model's `rules` are computed ones, inputs first, and then conditions. They have
-# their R code as `expr`, its `columns`, the `dependent` column that gives way, their
-# `origin`, and their `exceptions` in training.
+# A model's `rules` are computed ones, inputs first, and then conditions. They
+# have their R code as `expr`, its `columns`, the `dependent` column that gives
+# way, their `origin`, and their `exceptions` in training.
 
 rule_steps <- function(rule) {
   switch(
@@ -78,8 +78,8 @@ new_condition <- function(expr, columns, dependent, origin = "found") {
   )
 }
 
-# `slack` is how far a number may be from its formula, and `digits`, if any, how it
-# is rounded.
+# `slack` is how far a number may be from its formula, and `digits`, if any, how
+# it is rounded.
 new_computed <- function(
   dependent,
   formula,

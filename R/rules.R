@@ -1,58 +1,64 @@
 #' Rules that every drawn row obeys
 #'
-#' Declares relations between a row's cells, in the syntax of the validate package.
-#' [nrgboost()] also finds the common ones unasked, and `summary(fit)$rules` lists
-#' both.
+#' Declares relations between a row's cells, in the syntax of the validate
+#' package. [nrgboost()] also finds the common ones unasked, and
+#' `summary(fit)$rules` lists both.
 #'
 #' @details
 #' * `total == price * quantity` **computes** a column from others.
 #' * `end >= start` is an **order** or a **bound**.
 #' * `if (sex == "male") is.na(pregnancies)` is an **implication**.
 #'
-#' Any other condition on one row is taken too. A rule whose value is `NA` is not
-#' broken. A draw that breaks a rule has one cell redrawn, given the rest of its row,
-#' so that the other columns keep their distribution. Only where that fails is the
-#' whole row redrawn, at most about 100 times.
+#' Any other condition on one row is taken too. A rule whose value is `NA` is
+#' not broken. A draw that breaks a rule has one cell redrawn, given the rest of
+#' its row, so that the other columns keep their distribution. Only where that
+#' fails is the whole row redrawn, at most about 100 times.
 #'
-#' A rule is stored without its environment. A name that is not a column is replaced
-#' by its value at the fit. Functions must be those of base R, `in_range()`, or
-#' written as `package::name`. A rule that training rows break gets a warning, and
-#' holds in the draws all the same.
+#' A rule is stored without its environment. A name that is not a column is
+#' replaced by its value at the fit. Functions must be those of base R,
+#' `in_range()`, or written as `package::name`. A rule that training rows break
+#' gets a warning, and holds in the draws all the same.
 #'
 #' # Rules that are found
 #'
-#' * Sums, differences, products and ratios of numbers or dates, with constants and
-#'   small powers, up to rounding. Up to 2% of rows may be exceptions.
+#' * Sums, differences, products and ratios of numbers or dates, with constants
+#'   and small powers, up to rounding. Up to 2% of rows may be exceptions.
 #' * A grouping or a part of a number or a date, such as an age band or a year.
 #' * A value that is constant within a level, in spite of gaps.
 #' * An order between two columns, and a tight difference between them.
-#' * Skip rules, with `NA`, zero or a negative code, gated by levels, a threshold or
-#'   two columns.
+#' * Skip rules, with `NA`, zero or a negative code, gated by levels, a
+#'   threshold or two columns.
 #' * Pairs of levels that never occur where 20 or more rows were expected.
 #' * Calendars: days of the week or of the month, and local clock times.
 #'
-#' All but the first must have no exception. Formulas are sought among the first 300
-#' columns of numbers, and pairs of levels among the first 60 of categories.
+#' All but the first must have no exception. A found rule is about the rows
+#' seen, so it may forbid what is merely rare. Formulas are sought among the
+#' first 300 columns of numbers, and pairs of levels among the first 60 of
+#' categories.
 #'
 #' # Computed columns
 #'
 #' A computed column is not modelled, unless it is the response, or has gaps or
-#' many exceptions. So the density of a row is that of its other columns, times 1e-9 if it breaks
-#' the formula. Of a tight pair, the first column and the difference are modelled.
+#' many exceptions. So the density of a row is that of its other columns, times
+#' 1e-9 if it breaks the formula. Of a tight pair, the first column and the
+#' difference are modelled.
 #'
-#' The column still serves as a target, as an input, and in `given` and `where`. Where
-#' that leaves the formula's inputs uncertain, [predict()][predict.nrgboost] answers
-#' from draws, which takes about a hundredth of a second a row. Other rules bind draws
-#' and imputations; predictions follow them as far as the model learnt them.
+#' The column still serves as a target, as an input, and in `given` and `where`.
+#' Where that leaves the formula's inputs uncertain,
+#' [predict()][predict.nrgboost] answers from draws, which takes about a
+#' hundredth of a second a row. Other rules bind draws and imputations;
+#' predictions follow them as far as the model learnt them.
 #'
-#' @param ... Conditions on one row, unquoted, or objects from `validate::validator()`.
+#' @param ... Conditions on one row, unquoted, or objects from
+#'   `validate::validator()`.
 #' @param detect `TRUE` to look for rules in the data too, or `FALSE`.
 #' @param x An object from `nrg_rules()`.
-#' @returns A list of class `"nrg_rules"`, for the `rules` argument of [nrgboost()],
-#'   [nrg_syn()] or [nrg_compare()].
+#' @returns A list of class `"nrg_rules"`, for the `rules` argument of
+#'   [nrgboost()], [nrg_syn()] or [nrg_compare()].
 #' @examples
 #' set.seed(1)
-#' sales <- data.frame(price = round(runif(200, 5, 50), 2), quantity = rpois(200, 3) + 1)
+#' sales <- data.frame(price = round(runif(200, 5, 50), 2))
+#' sales$quantity <- rpois(200, 3) + 1
 #' sales$total <- sales$price * sales$quantity
 #' fit <- nrgboost(sales, rules = nrg_rules(total <= 400), num_trees = 10)
 #' summary(fit)$rules

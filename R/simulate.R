@@ -2,9 +2,10 @@
 #'
 #' @details
 #' Where the unknown cells are few enough to list, draws are exact. Otherwise
-#' each row is the end of its own Gibbs chain, which starts from the model samples
-#' that the fit kept. Under conditions, those samples are first reweighted and moved
-#' to meet them, one column at a time, which keeps each cluster at its right share.
+#' each row is the end of its own Gibbs chain, which starts from the model
+#' samples that the fit kept. Under conditions, those samples are first
+#' reweighted and moved to meet them, one column at a time, which keeps each
+#' cluster at its right share.
 #'
 #' In `where`, conditions on single columns joined by `&` restrict the chains,
 #' so a rare one costs no more than a common one. Any other condition is met by

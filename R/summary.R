@@ -10,8 +10,9 @@
 #'     `resolution` (`NA` unless it holds numbers on a fixed step), whether `NA`
 #'     is one of its states, its share of the trees' `splits`, and the column
 #'     that it is modelled together with.
-#'   * `rules`: a data frame with each `rule` as R code that [nrg_rules()] takes, its
-#'     `origin`, `"declared"` or `"found"`, and its `exceptions` in training.
+#'   * `rules`: a data frame with each `rule` as R code that [nrg_rules()]
+#'     takes, its `origin`, `"declared"` or `"found"`, and its `exceptions` in
+#'     training.
 #'   * `log_lik` and `log_lik_se`: the training log-likelihood of a row, and its
 #'     Monte Carlo error.
 #'

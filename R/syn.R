@@ -1,24 +1,26 @@
 #' A synthetic release of a table
 #'
-#' Fits, checks and draws in one call, with controls on what the release discloses.
-#' The result also works in the synthpop package. `vignette("release")` has an example.
+#' Fits, checks and draws in one call, with controls on what the release
+#' discloses. The result also works in the synthpop package.
+#' `vignette("release")` has an example.
 #'
 #' @details
-#' A fifth of the rows, up to 5,000, are first held out. They choose the number of
-#' trees, which is then lowered until the copying index of [nrg_compare()] is at most
-#' `max_copying`. Each copy is drawn from a fit of its own to all the rows, so that
-#' the errors of fitting average out. The copies are what synthpop calls simple
-#' (`proper = FALSE`), and its combining rules apply as they are.
+#' A fifth of the rows, up to 5,000, are first held out. They choose the number
+#' of trees, which is then lowered until the copying index of [nrg_compare()] is
+#' at most `max_copying`. If that halves it, smaller trees are used, which copy
+#' less for their fidelity. Each copy is drawn from a fit of its own to all the
+#' rows, so that the errors of fitting average out. The copies are what synthpop
+#' calls simple (`proper = FALSE`), and its combining rules apply as they are.
 #'
 #' # What the controls do not do
 #'
 #' There is no formal privacy guarantee, such as differential privacy.
 #'
-#' * `min_count` does not hide what is true of a group. If all 50 people of a village
-#'   have a disease, so will the synthetic ones. Nor does it count combinations of
-#'   three or more columns.
-#' * `max_copying` bounds an average, measured with noise on a fit to most of the rows.
-#'   It does not protect any one unusual person.
+#' * `min_count` does not hide what is true of a group. If all 50 people of a
+#'   village have a disease, so will the synthetic ones. Nor does it count
+#'   combinations of three or more columns.
+#' * `max_copying` bounds an average, measured with noise on a fit to most of
+#'   the rows. It does not protect any one unusual person.
 #' * Neither applies to `keep` and `strata`, whose real values are released.
 #' * Several copies disclose more than one.
 #'
@@ -28,19 +30,21 @@
 #' @param m Whole number of copies.
 #' @param k Whole number of rows in each copy.
 #' @param keep Character vector of columns that are released as they are, `NA`
-#'   included, or `NULL`. The others are drawn given them. If `k` is not the number of
-#'   rows, their rows are sampled.
-#' @param strata Character vector of columns, or `NULL`. Each combination of their
-#'   values gets its own model and its own share of the rows, and needs 20 of them.
+#'   included, or `NULL`. The others are drawn given them. If `k` is not the
+#'   number of rows, their rows are sampled.
+#' @param strata Character vector of columns, or `NULL`. Each combination of
+#'   their values gets its own model and its own share of the rows, and needs 20
+#'   of them.
 #' @param max_copying Number from 0 to 1. The highest copying index to allow.
-#' @param ... Settings for [nrgboost()], such as `max_leaves` or `control`. `num_trees`
-#'   is the most to use.
+#' @param ... Settings for [nrgboost()], such as `max_leaves` or `control`.
+#'   `num_trees` is the most to use.
 #' @param weights Numeric vector with an element for each row, or `NULL`.
 #' @param x An object from `nrg_syn()`.
-#' @returns A list of class `c("nrg_syn", "synds")`. `syn` is a data frame, or a list of
-#'   `m` of them. `checks` has the `copying` index, the `changes` that `min_count`
-#'   made, and the discriminator's `auc` and the `flags` for the first copy. The other
-#'   fields are synthpop's. It holds no model. `print()` returns it invisibly.
+#' @returns A list of class `c("nrg_syn", "synds")`. `syn` is a data frame, or a
+#'   list of `m` of them. `checks` has the `copying` index, the `changes` that
+#'   `min_count` made, and the discriminator's `auc` and the `flags` for the
+#'   first copy. The other fields are synthpop's. It holds no model. `print()`
+#'   returns it invisibly.
 #' @examples
 #' release <- nrg_syn(iris, seed = 1, num_trees = 20)
 #' release

@@ -4,11 +4,12 @@
 #'
 #' @param x A model from [nrgboost()] or [density_forest()].
 #' @param data,newdata A data frame or matrix to add columns to. One of the two
-#'   is needed, as the model keeps no rows.
+#'   is needed, as the model does not keep its own.
 #' @param target String, the column to predict, or `NULL` for the response of
 #'   the model's formula, if it has one.
-#' @param interval String. `"prediction"` adds `.lower` and `.upper`, the quantiles that
-#'   hold `conf.level` of a number's distribution; `"none"` does not.
+#' @param interval String. `"prediction"` adds `.lower` and `.upper`, the
+#'   quantiles that hold `conf.level` of a number's distribution; `"none"` does
+#'   not.
 #' @param conf.level Number from 0 to 1.
 #' @param ... For `augment()`, further arguments to
 #'   [predict()][predict.nrgboost], other than `type`. Otherwise ignored.

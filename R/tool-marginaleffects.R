@@ -53,8 +53,8 @@ get_predict.nrgboost <- function(
   result
 }
 
-# Predictions are steps, whose slope is zero almost everywhere. So for slopes they are
-# joined by straight lines between about ten values of the column.
+# Predictions are steps, whose slope is zero almost everywhere. So for slopes
+# they are joined by straight lines between about ten values of the column.
 interpolate <- function(answer, table, column) {
   bins <- findInterval(
     c(0.02, 1:9 / 10, 0.98),

@@ -1,14 +1,15 @@
 #' Multiple imputation with mice
 #'
 #' Makes `method = "nrgboost"` available to [mice::mice()] once this package is
-#' attached. It is an ordinary method for one column, so `post`, `blots`, `where`,
-#' `ignore` and the predictor matrix all work as they do for mice's own.
+#' attached. It is an ordinary method for one column, so `post`, `blots`,
+#' `where`, `ignore` and the predictor matrix all work as they do for mice's
+#' own.
 #'
-#' Each time mice visits a column, its conditional distribution is fitted on a fresh
-#' Bayesian bootstrap of the rows where it is observed. A log-linear model takes the
-#' slopes, and the strongest inputs' interactions and effects on the spread. Boosted
-#' trees take the rest. So the imputations are proper: they reflect the model's own
-#' uncertainty, as [nrg_impute()]'s do not.
+#' Each time mice visits a column, its conditional distribution is fitted on a
+#' fresh Bayesian bootstrap of the rows where it is observed. A log-linear model
+#' takes the slopes, and the strongest inputs' interactions and effects on the
+#' spread. Boosted trees take the rest. So the imputations are proper: they
+#' reflect the model's own uncertainty, as [nrg_impute()]'s do not.
 #'
 #' @param y Vector, the column to impute.
 #' @param ry Logical vector, `TRUE` in the rows to learn from.
@@ -19,9 +20,9 @@
 #'   number of rows. Pass them to `mice()`.
 #' @returns A vector like `y`, with a value for each row to impute.
 #'
-#'   Given a data frame in place of `y`, or as `data`, it imputes that table's gaps, and
-#'   returns a named list with each column's values. A row of a predictor matrix as
-#'   `type`, or a `formula`, then chooses the inputs.
+#'   Given a data frame in place of `y`, or as `data`, it imputes that table's
+#'   gaps, and returns a named list with each column's values. A row of a
+#'   predictor matrix as `type`, or a `formula`, then chooses the inputs.
 #' @examplesIf requireNamespace("mice", quietly = TRUE)
 #' imputed <- mice::mice(
 #'   airquality,
@@ -58,7 +59,8 @@ mice.impute.nrgboost <- function(
   x <- as.matrix(x)
   if (!any(ry) || nrow(x) != length(y) || !all(is.finite(x[ry | wy, ]))) {
     fail_argument(
-      "`x` must be finite and have a row for each of `y`, and `ry` must mark some."
+      "`x` must be finite and have a row for each of `y`, ",
+      "and `ry` must mark some."
     )
   }
   if (!any(wy)) {
@@ -110,7 +112,8 @@ impute_whole_table <- function(
   Map(`[`, unclass(table)[roles$targets], gaps)
 }
 
-# The columns wanted have gaps, and are not predictors or are on the formula's left.
+# The columns wanted have gaps, and are not predictors or are on the formula's
+# left.
 mice_roles <- function(table, type, formula) {
   imputable <- names(table)[vapply(
     table,

@@ -1,13 +1,15 @@
 #' The parsnip engine
 #'
-#' Once this package is loaded, `parsnip::boost_tree(engine = "nrgboost")` works for
-#' regression and classification. `nrg_train()` is the function that parsnip calls.
+#' Once this package is loaded, `parsnip::boost_tree(engine = "nrgboost")` works
+#' for regression and classification. `nrg_train()` is the function that parsnip
+#' calls.
 #'
-#' `trees`, `tree_depth`, `learn_rate` and `min_n` can be tuned, and all numbers of trees
-#' are scored from one fit. Case weights are taken. Regression has the prediction types
-#' `"pred_int"` and, from parsnip 1.3, `"quantile"`. Other arguments of [nrgboost()] go in
-#' `set_engine()`. Messages are not shown, and a level that the training rows lacked is
-#' summed out with no warning, as resampling often causes that.
+#' `trees`, `tree_depth`, `learn_rate` and `min_n` can be tuned, and all numbers
+#' of trees are scored from one fit. Case weights are taken. Regression has the
+#' prediction types `"pred_int"` and, from parsnip 1.3, `"quantile"`. Other
+#' arguments of [nrgboost()] go in `set_engine()`. Messages are not shown, and a
+#' level that the training rows lacked is summed out with no warning, as
+#' resampling often causes that.
 #'
 #' @inheritParams nrgboost
 #' @param x A data frame of inputs.
@@ -17,7 +19,8 @@
 #'   `2^tree_depth` leaves, at any depth.
 #' @param min_n Number, or `NULL`. The fewest training rows in a leaf.
 #' @param ... Further arguments to [nrgboost()].
-#' @returns A model as from [nrgboost()], which also has the class `"nrg_engine"`.
+#' @returns A model as from [nrgboost()], which also has the class
+#'   `"nrg_engine"`.
 #' @examplesIf requireNamespace("parsnip", quietly = TRUE)
 #' spec <- parsnip::boost_tree("regression", engine = "nrgboost", trees = 20)
 #' predict(parsnip::fit(spec, mpg ~ ., mtcars), head(mtcars), type = "pred_int")

@@ -1,5 +1,5 @@
-# What is worked out from a model when it is first needed. It depends on the model
-# alone, so it is the same whenever and wherever that happens.
+# What is worked out from a model when it is first needed. It depends on the
+# model alone, so it is the same whenever and wherever that happens.
 
 cache <- new.env(parent = emptyenv())
 
@@ -20,9 +20,9 @@ remembered <- function(model, key, code) {
   value
 }
 
-# Calls work(handle) with a handle to the core's compiled form of a model's `parts`. The last
-# one is kept. It is out of the cache while in use, so one that an error left half built is
-# never used again.
+# Calls work(handle) with a handle to the core's compiled form of a model's
+# `parts`. The last one is kept. It is out of the cache while in use, so one
+# that an error left half built is never used again.
 with_compiled <- function(parts, work) {
   kept <- cache$compiled
   cache$compiled <- NULL

@@ -22,8 +22,9 @@ count_workers <- function(run) {
   min(future::nbrOfWorkers(), 100)
 }
 
-# Calls work(model, run, chunk, ...) for each chunk. `work` is a function of this
-# package and not a closure, so nothing but its arguments is sent to a worker.
+# Calls work(model, run, chunk, ...) for each chunk. `work` is a function of
+# this package and not a closure, so nothing but its arguments is sent to a
+# worker.
 map_chunks <- function(model, run, chunks, work, ...) {
   if (run$future && length(chunks) > 1) {
     return(keeping_random_state(map_on_workers(model, run, chunks, work, ...)))

@@ -67,7 +67,8 @@ describe <- function(x) {
 
 decimals <- function(x, digits) formatC(x, format = "f", digits = digits)
 
-# Runs `code`, and holds back each of our warnings and messages for which `is_held`.
+# Runs `code`, and holds back each of our warnings and messages for which
+# `is_held`.
 holding_back <- function(code, is_held) {
   withCallingHandlers(
     code,

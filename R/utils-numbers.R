@@ -45,7 +45,8 @@ ramp <- function(x, from, to) clamp(log(x / from) / log(to / from), 0, 1)
 
 as_bare_matrix <- function(x) `attributes<-`(x, list(dim = dim(x)))
 
-# Numbers runs of neighbours in one stretch. What is left over joins the run before it.
+# Numbers runs of neighbours in one stretch. What is left over joins the run
+# before it.
 cut_into_runs <- function(totals, stretch, least) {
   run <- integer(length(totals))
   left <- stats::ave(totals, stretch, FUN = function(x) rev(cumsum(rev(x))))

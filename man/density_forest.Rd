@@ -54,14 +54,14 @@ most bins for a column of numbers.}
 formula it is looked up in \code{data} first, and \code{.} then leaves that column
 out.}
 
-\item{weight_type}{String, or \code{NULL} for \code{"frequency"} if all weights are whole
-and \code{"sampling"} if not. A frequency weight of 2 means the row twice.
+\item{weight_type}{String, or \code{NULL} for \code{"frequency"} if all weights are
+whole and \code{"sampling"} if not. A frequency weight of 2 means the row twice.
 Sampling weights, such as a survey's, say how much of the population a row
 stands for. Their scale does not matter, and the evidence goes by their
 effective number of rows.}
 
-\item{rules}{An object from \code{\link[=nrg_rules]{nrg_rules()}} or \code{validate::validator()}, or \code{NULL} to
-use only the rules that are found in the data.}
+\item{rules}{An object from \code{\link[=nrg_rules]{nrg_rules()}} or \code{validate::validator()}, or
+\code{NULL} to use only the rules that are found in the data.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
 

@@ -20,8 +20,9 @@ model's formula.}
 \item{...}{Further arguments to \link[=predict.nrgboost]{predict()}.}
 }
 \value{
-A vector with an element for each row of \code{data}. A residual is the observed
-value less its conditional mean, and is for numbers and dates only.
+A vector with an element for each row of \code{data}. A residual is the
+observed value less its conditional mean, and is for numbers and dates
+only.
 }
 \description{
 A model does not keep its training rows, so these need \code{data}.

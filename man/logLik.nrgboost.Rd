@@ -34,16 +34,17 @@ their weights and with \code{NA} as a state.}
 \item{...}{Must be empty.}
 
 \item{target}{String, for the conditional log-likelihood of that column given
-the others, over the rows of \code{newdata} that have it; or \code{NULL} for whole rows.}
+the others, over the rows of \code{newdata} that have it; or \code{NULL} for whole
+rows.}
 
-\item{num_trees}{Whole number, to use only the first so many boosted trees, or \code{NULL}
-for all.}
+\item{num_trees}{Whole number, to use only the first so many boosted trees,
+or \code{NULL} for all.}
 
 \item{na}{String. \code{"unknown"} sums an \code{NA} out. \code{"state"} takes it as
 observed to be missing, in the columns that had \code{NA} in training.}
 
-\item{effort}{Number from 1 to 1,000. Above 1, log Z and sampled rows get that
-many times the work. It needs \code{newdata}.}
+\item{effort}{Number from 1 to 1,000. Above 1, log Z and sampled rows get
+that many times the work. It needs \code{newdata}.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
 
@@ -68,11 +69,11 @@ numbers as continuous, add the same uniform noise within that resolution to
 the data of both.
 
 The normalising constant, log Z, is exact where the grid of bins is small
-enough to list, and for a density forest. Otherwise it is estimated when first
-needed, always with the same result, from 16 independent groups of chains that
-no tree was fitted to. There is a warning if they disagree too much to be
-trusted. The estimate then tends to be too low, and so the log-likelihood too
-high.
+enough to list, and for a density forest. Otherwise it is estimated when
+first needed, always with the same result, from 16 independent groups of
+chains that no tree was fitted to. There is a warning if they disagree too
+much to be trusted. The estimate then tends to be too low, and so the
+log-likelihood too high.
 }
 \section{AIC}{
 \code{df} counts the free values in the starting model and the leaves, so that

@@ -31,21 +31,22 @@ number of rows. Pass them to \code{mice()}.}
 \value{
 A vector like \code{y}, with a value for each row to impute.
 
-Given a data frame in place of \code{y}, or as \code{data}, it imputes that table's gaps, and
-returns a named list with each column's values. A row of a predictor matrix as
-\code{type}, or a \code{formula}, then chooses the inputs.
+Given a data frame in place of \code{y}, or as \code{data}, it imputes that table's
+gaps, and returns a named list with each column's values. A row of a
+predictor matrix as \code{type}, or a \code{formula}, then chooses the inputs.
 }
 \description{
 Makes \code{method = "nrgboost"} available to \code{\link[mice:mice]{mice::mice()}} once this package is
-attached. It is an ordinary method for one column, so \code{post}, \code{blots}, \code{where},
-\code{ignore} and the predictor matrix all work as they do for mice's own.
+attached. It is an ordinary method for one column, so \code{post}, \code{blots},
+\code{where}, \code{ignore} and the predictor matrix all work as they do for mice's
+own.
 }
 \details{
-Each time mice visits a column, its conditional distribution is fitted on a fresh
-Bayesian bootstrap of the rows where it is observed. A log-linear model takes the
-slopes, and the strongest inputs' interactions and effects on the spread. Boosted
-trees take the rest. So the imputations are proper: they reflect the model's own
-uncertainty, as \code{\link[=nrg_impute]{nrg_impute()}}'s do not.
+Each time mice visits a column, its conditional distribution is fitted on a
+fresh Bayesian bootstrap of the rows where it is observed. A log-linear model
+takes the slopes, and the strongest inputs' interactions and effects on the
+spread. Boosted trees take the rest. So the imputations are proper: they
+reflect the model's own uncertainty, as \code{\link[=nrg_impute]{nrg_impute()}}'s do not.
 }
 \examples{
 \dontshow{if (requireNamespace("mice", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -22,7 +22,7 @@ nrg_add_trees(
 \item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
 
 \item{data}{A data frame or matrix: the training rows again, as the model
-keeps none.}
+does not keep them.}
 
 \item{num_trees}{Whole number. How many trees to add, or with \code{validation}
 the most to try.}

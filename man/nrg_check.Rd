@@ -49,8 +49,8 @@ the cluster where they begin.
 \item \strong{Is it over- or underfitted?} This needs held-out \code{data}, or a fit that
 used validation rows. It goes by whether pseudo-likelihood has peaked. With
 any \code{data}, it also tests whether synthetic rows are easy to tell from it.
-\item \strong{Are conditional draws right?} Free draws, with most of their cells hidden
-and drawn again, must look like other free draws.
+\item \strong{Are conditional draws right?} Free draws, with most of their cells
+hidden and drawn again, must look like other free draws.
 \item \strong{Can log Z be trusted?} It can if independent estimates of it agree.
 }
 }

@@ -29,15 +29,17 @@ nrg_compare(
 \item{real}{A data frame or matrix: the rows that the generator was fitted
 to.}
 
-\item{synthetic}{A data frame or matrix with the columns of \code{real}, or a result of
-\code{\link[=nrg_syn]{nrg_syn()}}, whose first copy is used.}
+\item{synthetic}{A data frame or matrix with the columns of \code{real}, or a
+result of \code{\link[=nrg_syn]{nrg_syn()}}, whose first copy is used.}
 
 \item{holdout}{A data frame or matrix of real rows that the generator never
 saw, or \code{NULL}. The copying index needs it.}
 
-\item{rules}{An object from \code{\link[=nrg_rules]{nrg_rules()}} or \code{validate::validator()}, or \code{NULL}.}
+\item{rules}{An object from \code{\link[=nrg_rules]{nrg_rules()}} or \code{validate::validator()}, or
+\code{NULL}.}
 
-\item{keys}{Character vector of the columns that an intruder may know, or \code{NULL}.}
+\item{keys}{Character vector of the columns that an intruder may know, or
+\code{NULL}.}
 
 \item{seed}{Whole number, or \code{NULL}. With a seed, R's random state is left as
 it was.}
@@ -47,14 +49,14 @@ it was.}
 \value{
 A list of class \code{"nrg_compare"}, with:
 \itemize{
-\item the data frames \code{columns}, \code{rules}, and for the first 50 columns, \code{pairs},
-\code{correlations} and \code{groups};
-\item the numbers \code{auc}, \code{copies}, \code{holdout_copies}, \code{real_duplicates} (the share of real
-rows that equal another), \code{copying_index} and \code{membership_auc}, which are \code{NA} where
-they cannot be measured;
+\item the data frames \code{columns}, \code{rules}, and for the first 50 columns,
+\code{pairs}, \code{correlations} and \code{groups};
+\item the numbers \code{auc}, \code{copies}, \code{holdout_copies}, \code{real_duplicates} (the
+share of real rows that equal another), \code{copying_index} and
+\code{membership_auc}, which are \code{NA} where they cannot be measured;
 \item with \code{keys}, \code{replicated_uniques} and the data frame \code{attributes};
-\item \code{flags}, a character vector of the problems found, named \code{fidelity}, \code{rules},
-\code{copying} or \code{disclosure}.
+\item \code{flags}, a character vector of the problems found, named \code{fidelity},
+\code{rules}, \code{copying} or \code{disclosure}.
 }
 
 \code{print()} and \code{plot()} return it invisibly.
@@ -69,11 +71,12 @@ takes any generator's output.
 the synthetic distribution, from 0 (alike) to 1 (disjoint). Numbers are cut
 at their deciles for a column, and at their quintiles for a pair. \code{noise}
 is the distance to expect between two real samples of these sizes.
-\item \strong{Correlations and rare groups.} The rank correlation of each two numbers. For each
-level of at least 10 rows and under a tenth of them, its share, and each number's mean
-rank within it, in standard deviations. \code{noise} is the standard error of a difference.
-\item \strong{Rules.} Those found in \code{real}, as by \code{\link[=nrg_rules]{nrg_rules()}}, and those declared, each with the
-rows that break it.
+\item \strong{Correlations and rare groups.} The rank correlation of each two numbers.
+For each level of at least 10 rows and under a tenth of them, its share,
+and each number's mean rank within it, in standard deviations. \code{noise} is
+the standard error of a difference.
+\item \strong{Rules.} Those found in \code{real}, as by \code{\link[=nrg_rules]{nrg_rules()}}, and those declared,
+each with the rows that break it.
 \item \strong{Discriminator.} Boosted trees learn to tell real rows from synthetic
 ones, on up to 20,000 of each, and are scored by AUC on other rows. 0.5 is
 perfect, and 1 means that every row gives itself away.
@@ -87,20 +90,23 @@ rows searched and is nearest for a share s, the index is
 (s - s0) / (1 - s0), with a tie counting as s0. 0 is ideal and a copier
 scores 1. It is noisy on small tables, and \code{print()} shows roughly by how
 much.
-\item \strong{Membership.} The AUC of telling real rows from held-out ones by the distance to the
-nearest synthetic row, on up to 1,000 of each. 0.5 reveals nothing.
-\item \strong{Keys.} A \emph{replicated unique} is a real row whose \code{keys} are unique in both tables. An
-\emph{attribute} is disclosed where all the synthetic rows with a person's keys share that
-person's value. Both are shares of the real rows, beside those of held-out rows, which
-show what follows from the population alone.
+\item \strong{Membership.} The AUC of telling real rows from held-out ones by the
+distance to the nearest synthetic row, on up to 1,000 of each. 0.5 reveals
+nothing.
+\item \strong{Keys.} A \emph{replicated unique} is a real row whose \code{keys} are unique in
+both tables. An \emph{attribute} is disclosed where all the synthetic rows with
+a person's keys share that person's value. Both are shares of the real
+rows, beside those of held-out rows, which show what follows from the
+population alone.
 }
 
-A flag needs a difference beyond chance that also matters: an AUC over 0.75; a distance
-over 0.1 plus 1.5 times its noise; a correlation off by 0.07, or all by 8\%; a group off by
-0.5; more breaches than another real sample might have, or any of a declared rule; a copying
-index over 0.4; a membership AUC over 0.6; or exact copies 10 points commoner than in
-\code{holdout}. With under a few hundred rows, much is missed. With no \code{holdout}, only exact
-copies can be seen.
+A flag needs a difference beyond chance that also matters: an AUC over 0.75;
+a distance over 0.1 plus 1.5 times its noise; a correlation off by 0.07, or
+all by 8\%; a group off by 0.5; more breaches than another real sample might
+have, or any of a declared rule; a copying index over 0.4; a membership AUC
+over 0.6; or exact copies 10 points commoner than in \code{holdout}. With under a
+few hundred rows, much is missed. With no \code{holdout}, only exact copies can be
+seen.
 }
 \section{Privacy}{
 Synthetic data carries no formal privacy guarantee, and a clean report does

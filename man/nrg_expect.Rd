@@ -18,8 +18,8 @@ nrg_expect(
 \arguments{
 \item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
 
-\item{formula}{A one-sided formula, such as \code{~ bmi > 30 & diabetic}, that gives a
-logical or a number for each row.}
+\item{formula}{A one-sided formula, such as \code{~ bmi > 30 & diabetic}, that
+gives a logical or a number for each row.}
 
 \item{given}{A data frame of fixed values, which come back exactly as given,
 or \code{NULL}. An \code{NA} or an absent column is drawn. A column that the model
@@ -34,24 +34,25 @@ outside the training data, and combinations that are all but impossible.}
 \item{na}{String. \code{"unknown"} sums an \code{NA} out. \code{"state"} takes it as
 observed to be missing, in the columns that had \code{NA} in training.}
 
-\item{effort}{Number from 1 to 1,000. Each row of \code{given} gets 4,096 times this
-many draws.}
+\item{effort}{Number from 1 to 1,000. Each row of \code{given} gets 4,096 times
+this many draws.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
 }
 \value{
 A data frame with a row for each row of \code{given}, or one row: the
-\code{estimate}, and its Monte Carlo standard error \code{se}. That error leaves out the
-model's own, which comes from its training rows.
+\code{estimate}, and its Monte Carlo standard error \code{se}. That error leaves out
+the model's own, which comes from its training rows.
 }
 \description{
-Averages an expression over draws from the model, leaving out those in which it
-is \code{NA}. The answer is the same on every call, and R's random state is left
-alone.
+Averages an expression over draws from the model, leaving out those in which
+it is \code{NA}. The answer is the same on every call, and R's random state is
+left alone.
 }
 \examples{
 set.seed(1)
 fit <- nrgboost(iris, num_trees = 20)
 nrg_expect(fit, ~ Petal.Length > 5)
-nrg_expect(fit, ~ Petal.Length / Petal.Width, given = iris[c(1, 51), "Species", drop = FALSE])
+species <- data.frame(Species = c("setosa", "virginica"))
+nrg_expect(fit, ~ Petal.Length / Petal.Width, given = species)
 }

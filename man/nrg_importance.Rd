@@ -16,8 +16,8 @@ nrg_importance(
 \item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
 
 \item{data}{A data frame or matrix, preferably of rows that the model has not
-seen. Up to 1,000 evenly spaced rows that have the target are used, with \code{NA} as
-a state.}
+seen. Up to 1,000 evenly spaced rows that have the target are used, with
+\code{NA} as a state.}
 
 \item{target}{String, the column to predict. \code{NULL} means the response of the
 model's formula.}
@@ -30,9 +30,9 @@ model's formula.}
 A data frame of \code{column} and \code{importance}, largest first.
 }
 \description{
-For each other column, the fall in the target's mean log density when that column
-is unknown, in nats a row. Columns that carry the same information each score
-low, as the model then reads it from the other.
+For each other column, the fall in the target's mean log density when that
+column is unknown, in nats a row. Columns that carry the same information
+each score low, as the model then reads it from the other.
 }
 \examples{
 set.seed(1)

@@ -28,8 +28,8 @@ it was.}
 
 \item{...}{Must be empty.}
 
-\item{effort}{Number from 1 to 1,000. How much work a sampled answer gets. Its
-error falls with about the square root.}
+\item{effort}{Number from 1 to 1,000. How much work a sampled answer gets.
+Its error falls with about the square root.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
 

@@ -10,20 +10,21 @@ nrg_rules(..., detect = TRUE)
 \method{print}{nrg_rules}(x, ...)
 }
 \arguments{
-\item{...}{Conditions on one row, unquoted, or objects from \code{validate::validator()}.}
+\item{...}{Conditions on one row, unquoted, or objects from
+\code{validate::validator()}.}
 
 \item{detect}{\code{TRUE} to look for rules in the data too, or \code{FALSE}.}
 
 \item{x}{An object from \code{nrg_rules()}.}
 }
 \value{
-A list of class \code{"nrg_rules"}, for the \code{rules} argument of \code{\link[=nrgboost]{nrgboost()}},
-\code{\link[=nrg_syn]{nrg_syn()}} or \code{\link[=nrg_compare]{nrg_compare()}}.
+A list of class \code{"nrg_rules"}, for the \code{rules} argument of
+\code{\link[=nrgboost]{nrgboost()}}, \code{\link[=nrg_syn]{nrg_syn()}} or \code{\link[=nrg_compare]{nrg_compare()}}.
 }
 \description{
-Declares relations between a row's cells, in the syntax of the validate package.
-\code{\link[=nrgboost]{nrgboost()}} also finds the common ones unasked, and \code{summary(fit)$rules} lists
-both.
+Declares relations between a row's cells, in the syntax of the validate
+package. \code{\link[=nrgboost]{nrgboost()}} also finds the common ones unasked, and
+\code{summary(fit)$rules} lists both.
 }
 \details{
 \itemize{
@@ -32,47 +33,52 @@ both.
 \item \code{if (sex == "male") is.na(pregnancies)} is an \strong{implication}.
 }
 
-Any other condition on one row is taken too. A rule whose value is \code{NA} is not
-broken. A draw that breaks a rule has one cell redrawn, given the rest of its row,
-so that the other columns keep their distribution. Only where that fails is the
-whole row redrawn, at most about 100 times.
+Any other condition on one row is taken too. A rule whose value is \code{NA} is
+not broken. A draw that breaks a rule has one cell redrawn, given the rest of
+its row, so that the other columns keep their distribution. Only where that
+fails is the whole row redrawn, at most about 100 times.
 
-A rule is stored without its environment. A name that is not a column is replaced
-by its value at the fit. Functions must be those of base R, \code{in_range()}, or
-written as \code{package::name}. A rule that training rows break gets a warning, and
-holds in the draws all the same.
+A rule is stored without its environment. A name that is not a column is
+replaced by its value at the fit. Functions must be those of base R,
+\code{in_range()}, or written as \code{package::name}. A rule that training rows break
+gets a warning, and holds in the draws all the same.
 }
 \section{Rules that are found}{
 \itemize{
-\item Sums, differences, products and ratios of numbers or dates, with constants and
-small powers, up to rounding. Up to 2\% of rows may be exceptions.
+\item Sums, differences, products and ratios of numbers or dates, with constants
+and small powers, up to rounding. Up to 2\% of rows may be exceptions.
 \item A grouping or a part of a number or a date, such as an age band or a year.
 \item A value that is constant within a level, in spite of gaps.
 \item An order between two columns, and a tight difference between them.
-\item Skip rules, with \code{NA}, zero or a negative code, gated by levels, a threshold or
-two columns.
+\item Skip rules, with \code{NA}, zero or a negative code, gated by levels, a
+threshold or two columns.
 \item Pairs of levels that never occur where 20 or more rows were expected.
 \item Calendars: days of the week or of the month, and local clock times.
 }
 
-All but the first must have no exception. Formulas are sought among the first 300
-columns of numbers, and pairs of levels among the first 60 of categories.
+All but the first must have no exception. A found rule is about the rows
+seen, so it may forbid what is merely rare. Formulas are sought among the
+first 300 columns of numbers, and pairs of levels among the first 60 of
+categories.
 }
 
 \section{Computed columns}{
 A computed column is not modelled, unless it is the response, or has gaps or
-many exceptions. So the density of a row is that of its other columns, times 1e-9 if it breaks
-the formula. Of a tight pair, the first column and the difference are modelled.
+many exceptions. So the density of a row is that of its other columns, times
+1e-9 if it breaks the formula. Of a tight pair, the first column and the
+difference are modelled.
 
-The column still serves as a target, as an input, and in \code{given} and \code{where}. Where
-that leaves the formula's inputs uncertain, \link[=predict.nrgboost]{predict()} answers
-from draws, which takes about a hundredth of a second a row. Other rules bind draws
-and imputations; predictions follow them as far as the model learnt them.
+The column still serves as a target, as an input, and in \code{given} and \code{where}.
+Where that leaves the formula's inputs uncertain,
+\link[=predict.nrgboost]{predict()} answers from draws, which takes about a
+hundredth of a second a row. Other rules bind draws and imputations;
+predictions follow them as far as the model learnt them.
 }
 
 \examples{
 set.seed(1)
-sales <- data.frame(price = round(runif(200, 5, 50), 2), quantity = rpois(200, 3) + 1)
+sales <- data.frame(price = round(runif(200, 5, 50), 2))
+sales$quantity <- rpois(200, 3) + 1
 sales$total <- sales$price * sales$quantity
 fit <- nrgboost(sales, rules = nrg_rules(total <= 400), num_trees = 10)
 summary(fit)$rules

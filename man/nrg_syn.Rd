@@ -29,57 +29,61 @@ nrg_syn(
 \item{k}{Whole number of rows in each copy.}
 
 \item{keep}{Character vector of columns that are released as they are, \code{NA}
-included, or \code{NULL}. The others are drawn given them. If \code{k} is not the number of
-rows, their rows are sampled.}
+included, or \code{NULL}. The others are drawn given them. If \code{k} is not the
+number of rows, their rows are sampled.}
 
-\item{strata}{Character vector of columns, or \code{NULL}. Each combination of their
-values gets its own model and its own share of the rows, and needs 20 of them.}
+\item{strata}{Character vector of columns, or \code{NULL}. Each combination of
+their values gets its own model and its own share of the rows, and needs 20
+of them.}
 
-\item{rules}{An object from \code{\link[=nrg_rules]{nrg_rules()}} or \code{validate::validator()}, or \code{NULL} to
-use only the rules that are found in the data.}
+\item{rules}{An object from \code{\link[=nrg_rules]{nrg_rules()}} or \code{validate::validator()}, or
+\code{NULL} to use only the rules that are found in the data.}
 
-\item{min_count}{Whole number. No level, repeated value, bound, bin, rule or linked
-combination rests on fewer rows. Rare levels are pooled, extremes are top-coded, rare
-values are blurred among their neighbours, and a message says what changed. See
-\code{\link[=nrg_syn]{nrg_syn()}} for its limits.}
+\item{min_count}{Whole number. No level, repeated value, bound, bin, rule or
+linked combination rests on fewer rows. Rare levels are pooled, extremes
+are top-coded, rare values are blurred among their neighbours, and a
+message says what changed. See \code{\link[=nrg_syn]{nrg_syn()}} for its limits.}
 
 \item{max_copying}{Number from 0 to 1. The highest copying index to allow.}
 
 \item{seed}{Whole number, or \code{NULL}. With a seed, R's random state is left as
 it was.}
 
-\item{...}{Settings for \code{\link[=nrgboost]{nrgboost()}}, such as \code{max_leaves} or \code{control}. \code{num_trees}
-is the most to use.}
+\item{...}{Settings for \code{\link[=nrgboost]{nrgboost()}}, such as \code{max_leaves} or \code{control}.
+\code{num_trees} is the most to use.}
 
 \item{weights}{Numeric vector with an element for each row, or \code{NULL}.}
 
 \item{x}{An object from \code{nrg_syn()}.}
 }
 \value{
-A list of class \code{c("nrg_syn", "synds")}. \code{syn} is a data frame, or a list of
-\code{m} of them. \code{checks} has the \code{copying} index, the \code{changes} that \code{min_count}
-made, and the discriminator's \code{auc} and the \code{flags} for the first copy. The other
-fields are synthpop's. It holds no model. \code{print()} returns it invisibly.
+A list of class \code{c("nrg_syn", "synds")}. \code{syn} is a data frame, or a
+list of \code{m} of them. \code{checks} has the \code{copying} index, the \code{changes} that
+\code{min_count} made, and the discriminator's \code{auc} and the \code{flags} for the
+first copy. The other fields are synthpop's. It holds no model. \code{print()}
+returns it invisibly.
 }
 \description{
-Fits, checks and draws in one call, with controls on what the release discloses.
-The result also works in the synthpop package. \code{vignette("release")} has an example.
+Fits, checks and draws in one call, with controls on what the release
+discloses. The result also works in the synthpop package.
+\code{vignette("release")} has an example.
 }
 \details{
-A fifth of the rows, up to 5,000, are first held out. They choose the number of
-trees, which is then lowered until the copying index of \code{\link[=nrg_compare]{nrg_compare()}} is at most
-\code{max_copying}. Each copy is drawn from a fit of its own to all the rows, so that
-the errors of fitting average out. The copies are what synthpop calls simple
-(\code{proper = FALSE}), and its combining rules apply as they are.
+A fifth of the rows, up to 5,000, are first held out. They choose the number
+of trees, which is then lowered until the copying index of \code{\link[=nrg_compare]{nrg_compare()}} is
+at most \code{max_copying}. If that halves it, smaller trees are used, which copy
+less for their fidelity. Each copy is drawn from a fit of its own to all the
+rows, so that the errors of fitting average out. The copies are what synthpop
+calls simple (\code{proper = FALSE}), and its combining rules apply as they are.
 }
 \section{What the controls do not do}{
 There is no formal privacy guarantee, such as differential privacy.
 \itemize{
-\item \code{min_count} does not hide what is true of a group. If all 50 people of a village
-have a disease, so will the synthetic ones. Nor does it count combinations of
-three or more columns.
-\item \code{max_copying} bounds an average, measured with noise on a fit to most of the rows.
-It does not protect any one unusual person.
+\item \code{min_count} does not hide what is true of a group. If all 50 people of a
+village have a disease, so will the synthetic ones. Nor does it count
+combinations of three or more columns.
+\item \code{max_copying} bounds an average, measured with noise on a fit to most of
+the rows. It does not protect any one unusual person.
 \item Neither applies to \code{keep} and \code{strata}, whose real values are released.
 \item Several copies disclose more than one.
 }

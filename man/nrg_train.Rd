@@ -41,18 +41,21 @@ still one joint model. 0 is the paper's method.}
 \item{control}{A list from \code{\link[=nrg_control]{nrg_control()}}.}
 }
 \value{
-A model as from \code{\link[=nrgboost]{nrgboost()}}, which also has the class \code{"nrg_engine"}.
+A model as from \code{\link[=nrgboost]{nrgboost()}}, which also has the class
+\code{"nrg_engine"}.
 }
 \description{
-Once this package is loaded, \code{parsnip::boost_tree(engine = "nrgboost")} works for
-regression and classification. \code{nrg_train()} is the function that parsnip calls.
+Once this package is loaded, \code{parsnip::boost_tree(engine = "nrgboost")} works
+for regression and classification. \code{nrg_train()} is the function that parsnip
+calls.
 }
 \details{
-\code{trees}, \code{tree_depth}, \code{learn_rate} and \code{min_n} can be tuned, and all numbers of trees
-are scored from one fit. Case weights are taken. Regression has the prediction types
-\code{"pred_int"} and, from parsnip 1.3, \code{"quantile"}. Other arguments of \code{\link[=nrgboost]{nrgboost()}} go in
-\code{set_engine()}. Messages are not shown, and a level that the training rows lacked is
-summed out with no warning, as resampling often causes that.
+\code{trees}, \code{tree_depth}, \code{learn_rate} and \code{min_n} can be tuned, and all numbers
+of trees are scored from one fit. Case weights are taken. Regression has the
+prediction types \code{"pred_int"} and, from parsnip 1.3, \code{"quantile"}. Other
+arguments of \code{\link[=nrgboost]{nrgboost()}} go in \code{set_engine()}. Messages are not shown, and a
+level that the training rows lacked is summed out with no warning, as
+resampling often causes that.
 }
 \examples{
 \dontshow{if (requireNamespace("parsnip", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

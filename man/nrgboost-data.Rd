@@ -12,14 +12,17 @@ Numbers, integers, logicals, text, factors, ordered factors, \code{Date},
 come back as they went in, with their levels, time zone, units and labels. So
 does a tibble or a data.table. A labelled vector is a category if every value
 has a label, and a number otherwise. It is matched by its codes, and its own
-kinds of missing value come back as plain \code{NA}. List and matrix columns are
-refused.
+kinds of missing value come back as plain \code{NA}. Durations and the units
+package's columns are converted to the units of training. Text may be in any
+encoding. Lists, matrices, and classes that keep more than one value for a
+row are refused.
 
 Numbers keep their look: whole numbers, fixed decimals or a fixed step, the
-observed bounds, and values that repeat often, such as zeros, a cap or -999.
-A gap too wide to be chance, or a tail beyond the values, has a millionth of
-its bin's probability. That keeps every density finite, and is never drawn
-from. A column of a few, often repeated values gets no new ones.
+observed bounds, gaps too wide to be chance, and values that repeat more than
+chance would have them, such as zeros, a cap or -999. Between those the
+density is smooth. It falls gradually beyond the data, so it is finite
+everywhere, but no value is drawn there. Copies of a whole row, as from a
+bootstrap, are no evidence that its values repeat.
 
 A level that training did not use keeps its label, has probability 0 and is
 never drawn.
@@ -27,13 +30,9 @@ never drawn.
 
 \section{Missing values}{
 In training data, \code{NA} is a state of its column, so synthetic rows reproduce
-its rate and pattern. \code{NaN} counts as \code{NA}, and \code{Inf} is an error. In
-\code{newdata} and \code{given}, \code{NA} means unknown unless you pass \code{na = "state"}.
-
-If a column is \code{NA} exactly when one other column has certain values, that
-skip rule holds in every synthetic row. The trees learn it nearly, and the
-few draws that break it have that cell redrawn. Predictions and densities use
-the rule only as far as the trees learnt it.
+its rate and pattern, unless you fit with \code{na = "unknown"}. \code{NaN} counts as
+\code{NA}, and \code{Inf} is an error. In \code{newdata} and \code{given}, \code{NA} means unknown
+unless you pass \code{na = "state"}.
 }
 
 \section{Columns that determine one another}{
@@ -42,16 +41,16 @@ as one variable, so the relation holds in every synthetic row. \code{summary()}
 shows them under \code{linked_to}. A relation is linked only if it has no
 exception, and too many rows to be chance. A new row that breaks one is
 predicted from its finest column, and its density is cut by a factor of 1e9.
-A total of other columns is only approximated. So is a grouping of a number,
-such as a date's year, wherever a bin of the number straddles two groups.
-Leave such columns out, and compute them afterwards.
+\code{\link[=nrg_rules]{nrg_rules()}} covers totals, groupings, skip rules and the like.
 }
 
 \section{Signs of a misread file}{
 Numbers or dates that arrive as text, a wrong separator, stray spaces, empty
-rows and identifiers each get a message that names the cause. An identifier
-that is a number is noticed only by its name, such as \code{id} or the \code{X} of
-\code{\link[=read.csv]{read.csv()}}. If digits are codes, make them a factor.
+rows, a row of totals, levels that differ only in case or Unicode form, and
+identifiers each get a message that names the cause. An identifier that is a
+number is noticed only by its name, such as \code{id} or the \code{X} of \code{\link[=read.csv]{read.csv()}}.
+If digits are codes, make them a factor. Rows are taken to be independent,
+even if an identifier repeats.
 }
 
 \section{Limits}{
@@ -62,16 +61,23 @@ that is a number is noticed only by its name, such as \code{id} or the \code{X} 
    Levels in use in a column \tab 4,096 \cr
    Bins for a number \tab 4,096 \cr
    Leaves in a tree \tab 65,536 \cr
-   Trees \tab 100,000; a fit stops if their largest leaves sum to 2,048 nats \cr
+   Trees \tab 100,000; a fit stops if their largest leaves sum to 4,096 nats \cr
+   Features of the pair term \tab 600, shared among the columns \cr
+   Columns that a sharp tree tries \tab 200 \cr
    Pool of model samples \tab 33,554,432, and 2,147,483,647 cells \cr
 }
 }
 
 \section{What a saved model holds}{
-No training rows, not even in its call. It does hold each column's levels,
-bounds, bin edges and frequent values, and some synthetic rows from which
-chains start. A checksum detects a damaged or edited model. Later versions of
-the package will load it, and predict the same.
+Treat it as being as confidential as the data. It has no copy of the table,
+not even in its call. But it holds each column's levels, bounds, bin edges
+and repeated values, the combinations of linked columns, and any rule that
+looks a value up, which together can amount to whole rows. Its trees and
+stored samples also lie closer to training rows than to others. \code{min_count}
+removes what rests on few rows.
+
+A checksum detects a damaged or edited model. Later versions of the package
+will load it, and predict the same.
 }
 
 \examples{

@@ -13,17 +13,21 @@ Fits one model to a whole table by energy-based boosting, as in Bravo (2025) \do
 \item \code{nrgboost.num_threads}: the default of every \code{num_threads} argument. It is
 2 unless set. No more threads are used than the machine has, and only one
 in a forked process or without OpenMP.
-\item \code{nrgboost.kernel}: \code{"auto"} uses AVX2 instructions where they are
-available, and \code{"portable"} never does.
+\item \code{nrgboost.kernel}: \code{"auto"} uses AVX-512 or AVX2 instructions where they
+are available, \code{"avx2"} at most the latter, and \code{"portable"} neither. The
+results are the same.
+\item \code{marginaleffects_model_classes}: loading the package adds \code{"nrgboost"} to
+it.
 }
 }
 
 \section{Conditions}{
 
 Every error has the class \code{nrgboost_error}, and one for its kind:
-\code{nrgboost_error_argument}, \verb{_table}, \verb{_column}, \verb{_rule}, \verb{_limit}, \verb{_package},
-\verb{_model} or \verb{_memory}. All but the last two are also \code{nrgboost_error_input}.
-Warnings are \code{nrgboost_warning}, and messages \code{nrgboost_message}.
+\code{nrgboost_error_argument}, \verb{_table}, \verb{_column}, \verb{_rule}, \verb{_limit},
+\verb{_package}, \verb{_model} or \verb{_memory}. All but the last two are also
+\code{nrgboost_error_input}. Warnings are \code{nrgboost_warning}, and messages
+\code{nrgboost_message}.
 }
 
 \author{

@@ -48,8 +48,8 @@ the share of \code{data} to hold out for that, with 0 for none; or \code{NULL}.}
 formula it is looked up in \code{data} first, and \code{.} then leaves that column
 out.}
 
-\item{weight_type}{String, or \code{NULL} for \code{"frequency"} if all weights are whole
-and \code{"sampling"} if not. A frequency weight of 2 means the row twice.
+\item{weight_type}{String, or \code{NULL} for \code{"frequency"} if all weights are
+whole and \code{"sampling"} if not. A frequency weight of 2 means the row twice.
 Sampling weights, such as a survey's, say how much of the population a row
 stands for. Their scale does not matter, and the evidence goes by their
 effective number of rows.}
@@ -59,18 +59,18 @@ conditional likelihood of the formula's response. 0.5 helps most
 on wide tables, and little or not at all on narrow ones. The result is
 still one joint model. 0 is the paper's method.}
 
-\item{rules}{An object from \code{\link[=nrg_rules]{nrg_rules()}} or \code{validate::validator()}, or \code{NULL} to
-use only the rules that are found in the data.}
+\item{rules}{An object from \code{\link[=nrg_rules]{nrg_rules()}} or \code{validate::validator()}, or
+\code{NULL} to use only the rules that are found in the data.}
 
-\item{min_count}{Whole number. No level, repeated value, bound, bin, rule or linked
-combination rests on fewer rows. Rare levels are pooled, extremes are top-coded, rare
-values are blurred among their neighbours, and a message says what changed. See
-\code{\link[=nrg_syn]{nrg_syn()}} for its limits.}
+\item{min_count}{Whole number. No level, repeated value, bound, bin, rule or
+linked combination rests on fewer rows. Rare levels are pooled, extremes
+are top-coded, rare values are blurred among their neighbours, and a
+message says what changed. See \code{\link[=nrg_syn]{nrg_syn()}} for its limits.}
 
-\item{na}{String. \code{"state"} makes \code{NA} a value to reproduce, which suits synthetic data.
-\code{"unknown"} takes it as a gap, missing at random, which suits \code{\link[=nrg_impute]{nrg_impute()}}: the gaps
-are redrawn from the model, and it is refitted, two to five times. Cells that a rule
-skips stay \code{NA}.}
+\item{na}{String. \code{"state"} makes \code{NA} a value to reproduce, which suits
+synthetic data. \code{"unknown"} takes it as a gap, missing at random, which
+suits \code{\link[=nrg_impute]{nrg_impute()}}: the gaps are redrawn from the model, and it is
+refitted, two to five times. Cells that a rule skips stay \code{NA}.}
 
 \item{control}{A list from \code{\link[=nrg_control]{nrg_control()}}.}
 
@@ -81,8 +81,8 @@ or \code{NULL} to show one in interactive use only.}
 }
 \value{
 A list of class \code{"nrgboost"}, which \code{\link[=saveRDS]{saveRDS()}} keeps whole. It
-is as confidential as the data: see \link{nrgboost-data}. Its fields are internal: use
-\link[=summary.nrgboost]{summary()} to look inside.
+is as confidential as the data: see \link{nrgboost-data}. Its fields are
+internal: use \link[=summary.nrgboost]{summary()} to look inside.
 }
 \description{
 Fits NRGBoost: a sum of trees that is the log density of the rows, up to a
@@ -91,6 +91,10 @@ column, \link[=simulate.nrgboost]{simulate()}, \link[=logLik.nrgboost]{logLik()}
 \code{\link[=nrg_impute]{nrg_impute()}}.
 }
 \details{
+The model starts from the table's rules, its overwhelming relations and its
+smooth ones, and trees are boosted from there. \code{vignette("how-it-works")} has
+the method.
+
 An explicit \code{num_trees} is exact unless \code{validation} is given, when it is the
 most to try. With neither, up to a fifth of the rows are held out to choose
 it, and a table of up to 5,000 rows is then refitted on all its rows. The

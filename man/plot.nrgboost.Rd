@@ -31,8 +31,8 @@ on the validation rows and on \code{data}.
 \code{data}.
 \item \code{"dependence"}: how much worse each column is predicted when each other
 column is shuffled.
-\item \code{"effect"}: the target against one column, with a band. With \code{data}, the other
-columns are as in up to 100 of its rows; without, they are unknown.
+\item \code{"effect"}: the target against one column, with a band. With \code{data}, the
+other columns are as in up to 100 of its rows; without, they are unknown.
 \item \code{"importance"}: the result of \code{\link[=nrg_importance]{nrg_importance()}} on \code{data}.
 }}
 
@@ -40,31 +40,33 @@ columns are as in up to 100 of its rows; without, they are unknown.
 
 \item{columns}{Character vector of the columns to show, or \code{NULL} for the
 first few: 12 marginals, 5 for pairs, 2 for a density, 25 for dependence,
-and the default target for a conditional. The response is always among the first few.
-An effect needs one.}
+and the default target for a conditional. The response is always among the
+first few. An effect needs one.}
 
 \item{...}{Must be empty.}
 
-\item{target}{String, the column whose effect or importance is shown, or \code{NULL} for the
-response.}
+\item{target}{String, the column whose effect or importance is shown, or
+\code{NULL} for the response.}
 
 \item{draw}{\code{FALSE} to return the numbers of \code{"dependence"}, \code{"effect"} or
 \code{"importance"} in place of drawing them, or \code{TRUE}.}
 
 \item{main}{String, a title for the whole figure, or \code{NULL}.}
 
-\item{num_trees}{Whole number, to use only the first so many boosted trees, or \code{NULL}
-for all.}
+\item{num_trees}{Whole number, to use only the first so many boosted trees,
+or \code{NULL} for all.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
 }
 \value{
-\code{x}, invisibly; or with \code{draw = FALSE}, a matrix or a data frame. R's random state is left as it was.
+\code{x}, invisibly; or with \code{draw = FALSE}, a matrix or a data frame.
+R's random state is left as it was.
 }
 \description{
 Pictures of a fitted model, in base graphics. The model is drawn in orange,
 and \code{data} in grey. Darker shades mean more. A vertical line marks the number
-of trees in use, or a row's own value. A triangle on an axis marks a tail that is cropped.
+of trees in use, or a row's own value. A triangle on an axis marks a tail
+that is cropped.
 }
 \examples{
 set.seed(1)

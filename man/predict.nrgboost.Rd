@@ -39,12 +39,13 @@ probable level of a factor.
 \item \code{"distribution"}: the probability of each of the target's bins.
 \item \code{"log_density"}: the normalised log density of each whole row, in the
 data's own units. Low values mark outliers. It is finite everywhere, and
-falls outside the training range. With an explicit \code{target}, it is that of
-the row's own value of the target, given the rest.
-\item \code{"surprise"}: for each cell, minus the log of the probability of a value at
-most this likely, given the rest of its row. The highest in a row marks the
-cell most likely to be wrong. An unseen level scores \code{Inf}. Unless \code{na} is
-given, an \code{NA} is not judged, and is a state to the other cells.
+falls outside the training range. With an explicit \code{target}, it is that
+of the row's own value of the target, given the rest.
+\item \code{"surprise"}: for each cell, minus the log of the probability of a value
+at most this likely, given the rest of its row. The highest in a row
+marks the cell most likely to be wrong. An unseen level scores \code{Inf}.
+Unless \code{na} is given, an \code{NA} is not judged, and is a state to the other
+cells.
 \item \code{"energy"}: the log probability of the row's bins, up to a constant.
 }}
 
@@ -54,18 +55,18 @@ given, an \code{NA} is not judged, and is a state to the other cells.
 
 \item{at}{Vector of the target's type, for \code{type = "cdf"}.}
 
-\item{num_trees}{Whole number, to use only the first so many boosted trees, or \code{NULL}
-for all.}
+\item{num_trees}{Whole number, to use only the first so many boosted trees,
+or \code{NULL} for all.}
 
 \item{na}{String. \code{"unknown"} sums an \code{NA} out. \code{"state"} takes it as
 observed to be missing, in the columns that had \code{NA} in training.}
 
-\item{effort}{Number from 1 to 1,000. How much work a sampled answer gets. Its
-error falls with about the square root.}
+\item{effort}{Number from 1 to 1,000. How much work a sampled answer gets.
+Its error falls with about the square root.}
 
-\item{mc_se}{\code{TRUE} to add the attribute \code{"mc_se"}, with each value's Monte Carlo
-standard error, which is 0 where it is exact; or \code{FALSE}. For a most probable
-level, it is the error of that level's probability.}
+\item{mc_se}{\code{TRUE} to add the attribute \code{"mc_se"}, with each value's Monte
+Carlo standard error, which is 0 where it is exact; or \code{FALSE}. For a most
+probable level, it is the error of that level's probability.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
 
@@ -74,9 +75,9 @@ level, it is the error of that level's probability.}
 }
 \value{
 A vector with an element for each row of \code{newdata}; for \code{"prob"},
-\code{"quantile"}, \code{"cdf"}, \code{"distribution"} and \code{"surprise"}, a matrix with a row for each. The
-distribution of a number has the attributes \code{"edges"}, the edges of its
-bins, and \code{"means"}, the mean value within each.
+\code{"quantile"}, \code{"cdf"}, \code{"distribution"} and \code{"surprise"}, a matrix with a
+row for each. The distribution of a number has the attributes \code{"edges"},
+the edges of its bins, and \code{"means"}, the mean value within each.
 }
 \description{
 Predict any column, or score whole rows
@@ -86,9 +87,10 @@ Columns of \code{newdata} are matched by name, and levels by label. An \code{NA}
 absent column or an unseen level is unknown, and is summed out. That is exact
 for one unknown column, and wherever the unknown cells have up to 1,024
 combinations. Otherwise the answer is sampled, with random numbers that come
-from the model and the row alone: it never depends on the other rows or on R's
-random state. A noisy row gets up to 16 times the effort. If a probability's
-error is still over 0.06, or a log density's over 0.5, a warning names the row.
+from the model and the row alone: it never depends on the other rows or on
+R's random state. A noisy row gets up to 16 times the effort. If a
+probability's error is still over 0.06, or a log density's over 0.5, a
+warning names the row.
 
 A message points out values far outside the training data, and combinations
 that the model holds all but impossible.

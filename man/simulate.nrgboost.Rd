@@ -45,8 +45,8 @@ redraws every column at the end. Raise it if \code{\link[=nrg_check]{nrg_check()
 their probability to the power \code{1 / temperature}, so a value under 1 gives
 more typical rows.}
 
-\item{num_trees}{Whole number, to use only the first so many boosted trees, or \code{NULL}
-for all.}
+\item{num_trees}{Whole number, to use only the first so many boosted trees,
+or \code{NULL} for all.}
 
 \item{na}{String. \code{"unknown"} sums an \code{NA} out. \code{"state"} takes it as
 observed to be missing, in the columns that had \code{NA} in training.}
@@ -66,9 +66,10 @@ Draw synthetic rows
 }
 \details{
 Where the unknown cells are few enough to list, draws are exact. Otherwise
-each row is the end of its own Gibbs chain, which starts from the model samples
-that the fit kept. Under conditions, those samples are first reweighted and moved
-to meet them, one column at a time, which keeps each cluster at its right share.
+each row is the end of its own Gibbs chain, which starts from the model
+samples that the fit kept. Under conditions, those samples are first
+reweighted and moved to meet them, one column at a time, which keeps each
+cluster at its right share.
 
 In \code{where}, conditions on single columns joined by \code{&} restrict the chains,
 so a rare one costs no more than a common one. Any other condition is met by

@@ -30,8 +30,9 @@ summary.}
 \code{resolution} (\code{NA} unless it holds numbers on a fixed step), whether \code{NA}
 is one of its states, its share of the trees' \code{splits}, and the column
 that it is modelled together with.
-\item \code{rules}: a data frame with each \code{rule} as R code that \code{\link[=nrg_rules]{nrg_rules()}} takes, its
-\code{origin}, \code{"declared"} or \code{"found"}, and its \code{exceptions} in training.
+\item \code{rules}: a data frame with each \code{rule} as R code that \code{\link[=nrg_rules]{nrg_rules()}}
+takes, its \code{origin}, \code{"declared"} or \code{"found"}, and its \code{exceptions} in
+training.
 \item \code{log_lik} and \code{log_lik_se}: the training log-likelihood of a row, and its
 Monte Carlo error.
 }

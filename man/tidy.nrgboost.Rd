@@ -27,13 +27,14 @@ augment.nrgboost(
 \link[=predict.nrgboost]{predict()}, other than \code{type}. Otherwise ignored.}
 
 \item{data, newdata}{A data frame or matrix to add columns to. One of the two
-is needed, as the model keeps no rows.}
+is needed, as the model does not keep its own.}
 
 \item{target}{String, the column to predict, or \code{NULL} for the response of
 the model's formula, if it has one.}
 
-\item{interval}{String. \code{"prediction"} adds \code{.lower} and \code{.upper}, the quantiles that
-hold \code{conf.level} of a number's distribution; \code{"none"} does not.}
+\item{interval}{String. \code{"prediction"} adds \code{.lower} and \code{.upper}, the
+quantiles that hold \code{conf.level} of a number's distribution; \code{"none"} does
+not.}
 
 \item{conf.level}{Number from 0 to 1.}
 }

@@ -54,6 +54,8 @@ for (model in models) {
   simulate(model, 3)
   simulate(model, 3, where = ~ Species != "setosa")
 }
+simulate(models[[1]], 2, num_trees = 0, temperature = 2)
+mice.impute.nrgboost(rows$Sepal.Width, 1:30 > 3, as.matrix(rows[3:4]))
 invisible(nrg_compare(rows[1:8, ], rows[9:16, ], rows[17:24, ]))
 pdf(NULL)
 plot(models[[1]], "dependence", columns = names(rows)[1:2])

@@ -2,15 +2,23 @@
 #
 #   Rscript benchmark.R [parts] [data sets] [seeds]
 #
-# The parts are nrgboost, official, arf, kernel, threads, large and long. Each
-# run has a process of its own, so that its peak memory is its own. The official
-# package runs where NRGBOOST_PYTHON names a Python that has it installed.
+# The parts are nrgboost, official, default, arf, synthpop, kernel, threads and
+# scaling. Each run has a process of its own, so that its peak memory is its
+# own. The official package runs where NRGBOOST_PYTHON names a Python that has
+# it installed.
 
 source("setup.R")
 source("rival-arf.R")
 
-fit_published <- function(parts, max_leaves = 256, ...) {
-  fit_to(parts, num_trees = 200, max_leaves = max_leaves, shrinkage = 0.15, ...)
+fit_published <- function(parts, ...) {
+  fit_to(
+    parts,
+    num_trees = 200,
+    max_leaves = 256,
+    shrinkage = 0.15,
+    control = nrg_control(start = "independent"),
+    ...
+  )
 }
 
 costs <- function(task, run, num_rows) {
@@ -53,23 +61,42 @@ measure <- function(parts, verbs, repeats) {
   )
 }
 
-run_nrgboost <- function(parts) {
+run_nrgboost <- function(parts, fit = fit_published) {
   options(nrgboost.num_threads = 1)
   result <- measure(
     parts,
-    list(fit = fit_published, predict = predict_target, simulate = simulate),
+    list(fit = fit, predict = predict_target, simulate = simulate),
     20
   )
   row <- parts$test[1, ]
   c(
     result$values,
-    one_row_wall = timed_often(100, function() predict(result$fit, row))$wall
+    one_row_wall = timed_often(500, function() predict(result$fit, row))$wall
+  )
+}
+
+run_default <- function(parts) {
+  run_nrgboost(parts, function(parts) {
+    fit_to(parts, validation = parts$validation)
+  })
+}
+
+# synthpop fits and draws in one call.
+run_synthpop <- function(parts) {
+  making <- timed(synthpop::syn(
+    parts$train,
+    k = total_rows(parts),
+    print.flag = FALSE
+  ))
+  c(
+    costs("fit", making, nrow(parts$train)),
+    sample_quality(parts, making$value$syn)
   )
 }
 
 run_arf <- function(parts) {
   verbs <- list(
-    fit = function(parts) fit_arf(parts$train, 50, alpha = 0),
+    fit = function(parts) fit_arf(parts$train, 10, alpha = 0),
     predict = predict_arf,
     simulate = simulate_arf
   )
@@ -127,7 +154,7 @@ kernel_ns <- function(fit, kernel) {
   1e9 * diff(seconds) / (12 * 4096 * length(fit$variables) * length(fit$trees))
 }
 
-# Both kernels; and whether sampling by default is as good as long chains, and
+# Each kernel; and whether sampling by default is as good as long chains, and
 # varied. `near_copies` is the share of a million rows that agree with another
 # in the bins of all their columns.
 run_kernel <- function(parts) {
@@ -135,7 +162,8 @@ run_kernel <- function(parts) {
   many <- nrgboost:::model_states(fit, nrgboost:::new_run(threads), 1e6)
   cells <- nrgboost:::number_patterns(asplit(many, 2))
   c(
-    avx2_ns = kernel_ns(fit, "auto"),
+    avx512_ns = kernel_ns(fit, "auto"),
+    avx2_ns = kernel_ns(fit, "avx2"),
     portable_ns = kernel_ns(fit, "portable"),
     default_sweeps = discriminator(parts, simulate(fit, total_rows(parts))),
     hundred_sweeps = discriminator(
@@ -160,56 +188,51 @@ run_threads <- function(parts) {
   unlist(setNames(walls, c("one", "two")))
 }
 
-run_large <- function(parts) {
-  control <- nrg_control(
-    num_bins = 255,
-    max_ratio_in_leaf = 2,
-    leaf_prior = 10,
-    p_refresh = 0.07,
-    uniform_mixture = 0.1
-  )
-  fitting <- timed(fit_published(parts, max_leaves = 1024, control = control))
-  c(
-    costs("fit", fitting, nrow(parts$train)),
-    score = score_fit(fitting$value, parts$test),
-    threads = threads
-  )
-}
-
-# The table `times` over, with noise in its numbers so that no row repeats.
-run_long <- function(table, times) {
-  for (name in names(table)) {
-    column <- rep(table[[name]], times)
-    if (is.integer(column)) {
-      column <- column + sample(-1:1, length(column), TRUE)
+# The rule search and the start, on `scale` thousand rows of 10 and of 100
+# related columns.
+run_scaling <- function(scale) {
+  seconds <- lapply(c(narrow = 10, wide = 100), function(width) {
+    size <- 1000 * scale
+    table <- as.data.frame(round(
+      matrix(rnorm(size * width), size) + rnorm(size),
+      2
+    ))
+    fit_with <- function(start, detect) {
+      timed(nrgboost(
+        table,
+        num_trees = 0,
+        rules = nrg_rules(detect = detect),
+        control = nrg_control(start = start)
+      ))$cpu
     }
-    table <- replace(as.list(table), name, list(column))
-  }
-  table <- list2DF(table)
-  costs(
-    "fit",
-    timed(nrgboost(table, num_trees = 10, max_leaves = 256)),
-    nrow(table)
-  )
+    bare <- fit_with("independent", FALSE)
+    c(
+      bins = bare,
+      rules = fit_with("independent", TRUE) - bare,
+      start = fit_with("learnt", FALSE) - bare
+    )
+  })
+  c(unlist(seconds), peak_mb = peak_mb())
 }
 
 small <- c("california", "protein", "adult")
 plans <- list(
-  nrgboost = list(data = small, runs = 1:3),
+  nrgboost = list(data = "california", runs = 1:3),
   official = list(
-    data = if (nzchar(Sys.getenv("NRGBOOST_PYTHON"))) small,
+    data = if (nzchar(Sys.getenv("NRGBOOST_PYTHON"))) "california",
     runs = 1
   ),
+  default = list(data = small, runs = 1),
   arf = list(data = small, runs = 1),
+  synthpop = list(data = small, runs = 1),
   kernel = list(data = "california", runs = 1),
   threads = list(data = "california", runs = 1),
-  large = list(data = c("covertype", "mnist"), runs = 1),
-  long = list(data = "covertype", runs = c(1, 10))
+  scaling = list(data = "simulated", runs = c(10, 100))
 )
 
 run_part <- function(part, name, run) {
-  if (part == "long") {
-    return(run_long(load_data(name), run))
+  if (part == "scaling") {
+    return(run_scaling(run))
   }
   parts <- split_fold(load_data(name), 1)
   set.seed(run)

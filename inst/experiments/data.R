@@ -226,7 +226,8 @@ publishers <- list(
   covertype = fetch_covertype
 )
 
-# Adults of the US National Health and Nutrition Examination Survey, 2009 to 2012.
+# Adults of the US National Health and Nutrition Examination Survey, 2009 to
+# 2012.
 nhanes_adults <- function() {
   table <- as.data.frame(NHANES::NHANESraw)
   columns <- c(

@@ -38,7 +38,6 @@ evaluate <- function(fitting, parts, name) {
   log_lik <- suppressWarnings(logLik(fit, parts$test))
   c(
     score = score_fit(fit, parts$test),
-    validation_score = score_fit(fit, parts$validation),
     score_without(fit, parts$test, name),
     interval_scores(fit, parts$test),
     log_lik = c(log_lik) / nrow(parts$test),
@@ -79,42 +78,6 @@ forest_method <- function(criterion) {
   }
 }
 
-# Larger trees and pools, which take most of an hour on one thread. The other
-# data sets reach the paper's scores without them.
-long_settings <- list(
-  mnist = list(
-    num_trees = 300,
-    max_leaves = 2000,
-    control = nrg_control(num_model_samples = 120000, leaf_prior = 8)
-  ),
-  covertype = list(
-    num_trees = 160,
-    max_leaves = 10000,
-    control = nrg_control(
-      num_model_samples = 5e5,
-      max_ratio_in_leaf = 4,
-      p_refresh = 0.05,
-      leaf_prior = 10
-    )
-  )
-)
-
-# The validation rows choose how many of the trees to predict with.
-run_long <- function(parts, name) {
-  settings <- long_settings[[name]]
-  fitting <- timed(do.call(function(...) fit_to(parts, ...), settings))
-  score_first <- function(num_trees, rows) {
-    score_fit(fitting$value, rows, num_trees = num_trees)
-  }
-  counts <- round(settings$num_trees * c(0.6, 0.8, 1))
-  scores <- vapply(counts, score_first, numeric(1), parts$validation)
-  c(
-    score = score_first(counts[which.max(scores)], parts$test),
-    setNames(scores, paste0("validation_score_", counts)),
-    cpu = fitting$cpu
-  )
-}
-
 methods <- list(
   default = function(parts, name) {
     fitting <- timed(fit_to(parts, validation = parts$validation))
@@ -123,7 +86,14 @@ methods <- list(
     }
     c(evaluate(fitting, parts, name), evaluate_samples(fitting$value, parts))
   },
-  long = run_long,
+  independent = function(parts, name) {
+    fitting <- timed(fit_to(
+      parts,
+      validation = parts$validation,
+      control = nrg_control(start = "independent")
+    ))
+    c(evaluate(fitting, parts, name), evaluate_samples(fitting$value, parts))
+  },
   focus = function(parts, name) {
     evaluate(
       timed(fit_to(parts, validation = parts$validation, focus = 0.5)),
@@ -164,8 +134,8 @@ methods <- list(
 for (name in argument(2, data_sets)) {
   table <- load_data(name)
   for (fold in as.integer(argument(3, 1:5))) {
-    skipped <- if (!name %in% names(long_settings)) "long"
-    for (method in setdiff(argument(1, names(methods)), skipped)) {
+    for (method in argument(1, names(methods))) {
+      set.seed(fold)
       record(
         "paper",
         method,

@@ -142,7 +142,8 @@ imputation <- function(name, method) {
   c(numbers = mean(errors[is_number]), categories = mean(errors[!is_number]))
 }
 
-# y = x + z + x z / 2 + noise. A third of x is missing, more often where y is high.
+# y = x + z + x z / 2 + noise. A third of x is missing, more often where y is
+# high.
 coverage <- function(method, num_runs = 100, n = 500) {
   runs <- replicate(num_runs, {
     table <- data.frame(x = rnorm(n), z = rnorm(n))
@@ -168,7 +169,8 @@ coverage <- function(method, num_runs = 100, n = 500) {
   rowMeans(runs)
 }
 
-# Thirty cells each are multiplied by ten in a weight, in a blood pressure, or misspelt.
+# Thirty cells each are multiplied by ten in a weight, in a blood pressure, or
+# misspelt.
 errors <- function() {
   table <- nhanes_adults()
   table <- table[sample(nrow(table), 3000), ]

@@ -98,8 +98,8 @@ synthesisers <- list(nrgboost = nrg_syn, synthpop = function(table) {
   synthpop::syn(table, print.flag = FALSE)
 })
 
-# How often synthpop's intervals cover the whole survey's slopes, and how the slopes of the
-# copies compare with their sample's.
+# How often synthpop's intervals cover the whole survey's slopes, and how the
+# slopes of the copies compare with their sample's.
 release_coverage <- function(num_runs = 60) {
   population <- nhanes_adults()[c(
     "BPSysAve",

@@ -32,7 +32,7 @@ fixed <- function(x, digits = 3) {
 
 method_names <- c(
   default = "nrgboost, defaults",
-  long = "nrgboost, long fit",
+  independent = "nrgboost, the paper's start",
   focus = "nrgboost, `focus = 0.5`",
   kl = "Density forest, `\"kl\"`",
   ise = "Density forest, `\"ise\"`",

@@ -8,7 +8,8 @@ quick_fit <- function(..., num_trees = 15, pool = 2048, start = "learnt") {
   )
 }
 
-# For tests in which draws must follow the densities, which know nothing of rules.
+# For tests in which draws must follow the densities, which know nothing of
+# rules.
 no_rules <- function() nrg_rules(detect = FALSE)
 
 # Builds a value once, from its own seed.

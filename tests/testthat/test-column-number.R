@@ -73,7 +73,7 @@ test_that("a normal's density has no comb, and tails that fall gradually", {
   expect_near(error_at(-380:380 / 100, rnorm(1000), 1), 0, 2.5)
 })
 
-test_that("no value is invented beside a code, and rare levels keep their rate", {
+test_that("no value is invented beside a code, and rare levels stay rare", {
   withr::local_seed(1)
   table <- data.frame(
     pay = c(rep(-8, 30), round(rlnorm(2970, 3))),

@@ -54,7 +54,7 @@ test_that("the base and the sharp trees alone are normalised", {
   )
 })
 
-test_that("the pair term settles on two modes, and on rare levels that go together", {
+test_that("the pair term settles on two modes, and on tied rare levels", {
   withr::local_seed(1)
   expect_lt(
     max(abs(quick_fit(faithful, num_trees = 0, pool = 8192)$pair$weights)),

@@ -114,7 +114,7 @@ test_that("a model damaged at random gives only errors", {
   }
 })
 
-test_that("the core refuses every index out of range, even with a valid checksum", {
+test_that("the core refuses a bad index, even with a valid checksum", {
   withr::local_seed(1)
   breaks <- list(
     function(m) within(m, grid$num_bins[1] <- 0L),

@@ -123,7 +123,7 @@ test_that("no rows give no predictions", {
   expect_identical(predict(fit, iris[0, ], type = "log_density"), numeric())
 })
 
-test_that("a distribution function agrees with enumeration and with quantiles", {
+test_that("a distribution function agrees with enumeration and quantiles", {
   fit <- listable_fit()
   cells <- enumerate(fit)
   by_y <- prop.table(matrix(cells$p, ncol = 4), 1)

@@ -176,7 +176,7 @@ test_that("local clock times survive summer time", {
   )
 })
 
-test_that("a value constant within a person is imputed exactly, with a warning", {
+test_that("a value constant within a person is imputed, with a warning", {
   withr::local_seed(1)
   born <- rep(sample(1930:2000, 50), each = 5)
   table <- data.frame(

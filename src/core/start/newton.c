@@ -42,7 +42,7 @@ static void find_scales(const nrg_newton *n, float *scales) {
 // Conjugate gradients, for about as long as a round's other work takes.
 void nrg_newton_solve(const nrg_newton *newton, float *solution) {
   const nrg_squares *s = newton->squares;
-  const size_t num_steps = nrg_min_size(4 + 2000 / s->size, 40);
+  const size_t num_steps = nrg_min_size(4 + 1000 / s->size, 40);
   float *scales = newton->work[0];
   float *residual = newton->work[1];
   float *direction = newton->work[2];
