@@ -90,7 +90,10 @@ offer_features <- function(variable, counts, columns) {
 # The commonest level is what the others are set against.
 offer_levels <- function(counts) {
   levels <- order(-counts)[-1]
-  levels <- utils::head(levels[counts[levels] >= 5 | length(counts) == 2], 40)
+  is_common <- counts[levels] >= max(5, 0.001 * sum(counts)) |
+    length(counts) == 2
+  # A sweep weighs every feature at every level.
+  levels <- utils::head(levels[is_common], clamp(8000 / length(counts), 4, 40))
   list(
     values = outer(seq_along(counts), levels, "=="),
     is_bend = logical(length(levels)),

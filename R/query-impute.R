@@ -97,29 +97,79 @@ fill_layer <- function(model, run, cells, layer, settled, is_guess) {
   completed(model, cells)
 }
 
+# Past this many gaps in a row, one set of draws serves them all.
+max_lone_guesses <- 10
+
 # Each cell by itself. A computed one follows from the others' guesses.
 guess_cells <- function(model, run, table, is_open) {
   filled <- table
-  for (column in model$columns[intersect(
-    names(is_open),
-    names(model$columns)
-  )]) {
-    rows <- which(is_open[[column$name]])
-    if (length(rows) > 0) {
-      guesses <- guess_column(
+  is_open <- is_open[intersect(names(is_open), names(model$columns))]
+  is_crowded <- Reduce(`+`, is_open, 0) > max_lone_guesses &
+    !loose_rows(model, table)
+  crowded <- which(is_crowded)
+  states <- lapply(crowded, function(row) {
+    query <- drawing_query(
+      model,
+      take_rows(table, row),
+      "unknown",
+      valued = names(is_open),
+      on_unseen = identity
+    )
+    with_seed(
+      model$seed,
+      draw_states(
         model,
-        for_rows(run, rows),
-        take_rows(table, rows),
-        column
+        run,
+        query_rows(query, 1),
+        2 * draws_per_batch * round(run$effort),
+        2
       )
-      filled[[column$name]] <- replace_cells(
-        filled[[column$name]],
+    )
+  })
+  for (column in model$columns[names(is_open)]) {
+    x <- filled[[column$name]]
+    rows <- which(is_open[[column$name]] & !is_crowded)
+    if (length(rows) > 0) {
+      x <- replace_cells(
+        x,
         rows,
-        guesses
+        guess_column(model, for_rows(run, rows), take_rows(table, rows), column)
       )
     }
+    at <- which(is_open[[column$name]][crowded])
+    if (length(at) > 0) {
+      x <- replace_cells(
+        x,
+        crowded[at],
+        guess_from_states(model, states[at], column)
+      )
+    }
+    filled[[column$name]] <- x
   }
   filled
+}
+
+guess_from_states <- function(model, states, column) {
+  place <- locate_column(model, column$name)
+  size <- length(place$bins)
+  counts <- matrix(
+    vapply(
+      states,
+      function(x) tabulate(x[, place$variable] + 1L, size),
+      integer(size)
+    ),
+    size
+  )
+  counts <- counts *
+    (place$bins <= column$num_values) +
+    1e-9 * (place$bins <= column$num_values)
+  if (column$kind == "number" && model$variables[[place$variable]]$ordered) {
+    return(as_guess(
+      column,
+      colSums(counts * c(bin_means(column), 0)[place$bins]) / colSums(counts)
+    ))
+  }
+  decode_column(column, place$bins[bin_mode(counts)], 0.5)
 }
 
 guess_column <- function(model, run, table, column) {

@@ -64,3 +64,15 @@ test_that("imputation beats the column means", {
   error <- scale(filled[1:4] - iris[1:4], FALSE, apply(iris[1:4], 2, sd))[gaps]
   expect_lt(sqrt(mean(error^2)), 0.65)
 })
+
+test_that("a row with many gaps is guessed as each cell would be", {
+  withr::local_seed(1)
+  table <- as.data.frame(matrix(rnorm(8000), 500) + 2 * rnorm(500))
+  table$side <- ifelse(table$V1 > 0, "up", "down")
+  fit <- quick_fit(table, num_trees = 2, pool = 8192)
+  rows <- replace(table[order(table$V16)[c(50, 450)], ], c(1:12, 17), NA)
+  filled <- nrg_impute(fit, rows)
+  expect_near(filled$V3, predict(fit, rows, "V3"), 0.25)
+  expect_identical(filled$side, predict(fit, rows, "side"))
+  expect_identical(nrg_impute(fit, rows[2, ]), filled[2, ])
+})
