@@ -119,9 +119,8 @@ trust_in <- function(validation) {
 # A few rows can peak very early by chance, and too few trees cost more than too
 # many. So their choice is pulled up, further if trees must learn every
 # relation.
-refit_num_trees <- function(model, validation) {
+refit_num_trees <- function(model, found, validation) {
   trust <- trust_in(validation)
-  found <- length(model$trees)
   usual <- model$validation$max_trees /
     if (model$settings$start == "learnt") 12 else 2
   max(found, round(max(found, 1)^trust * usual^(1 - trust)))

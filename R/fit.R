@@ -40,16 +40,51 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
     return(boost(start, parts$sample, NULL, num_trees, run))
   }
   max_trees <- num_trees %||% default_max_trees(num_rows, width)
+  fit_on_validation(
+    start,
+    parts,
+    training,
+    max_trees,
+    is.null(chosen$max_leaves),
+    run
+  )
+}
+
+fit_on_validation <- function(
+  start,
+  parts,
+  training,
+  max_trees,
+  may_resize,
+  run
+) {
   model <- boost_while_it_helps(start, parts, max_trees, run)
-  if (is.null(chosen$max_leaves) && trust_in(parts$validation) > 0.5) {
+  if (may_resize && trust_in(parts$validation) > 0.5) {
     model <- try_smaller_trees(model, start, parts, max_trees, run)
   }
   model$validation[c("held_out", "refit")] <- parts[c("held_out", "refit")]
-  if (parts$refit) {
-    refit(model, training, refit_num_trees(model, parts$validation), run)
+  count <- if (start$settings$focus == 0) {
+    trees_before_drift(model, parts$validation, run)
   } else {
-    model
+    length(model$trees)
   }
+  if (parts$refit) {
+    return(refit(
+      model,
+      training,
+      refit_num_trees(model, count, parts$validation),
+      run
+    ))
+  }
+  if (count < length(model$trees)) {
+    start$settings <- model$settings
+    model <- `[[<-`(
+      boost(start, parts$sample, NULL, count, run),
+      "validation",
+      model$validation
+    )
+  }
+  model
 }
 
 # With `focus`, the response has its share of the trees for as long as it gains.

@@ -38,3 +38,18 @@ test_that("independent columns get few trees", {
   fit <- nrgboost(matrix(rnorm(3000), ncol = 3))
   expect_lt(summary(fit)$num_trees, 30)
 })
+
+test_that("trees that move mass to where there is no data are taken back", {
+  withr::local_seed(1)
+  table <- listable_table()
+  model <- open_model(quick_fit(table, num_trees = 30, rules = no_rules()))
+  held <- scorable_sample(model, listable_table(), "data")
+  expect_equal(trees_before_drift(model, held, new_run(2)), 30)
+  leak <- list(
+    variable = c(1L, -1L, -1L),
+    value = c(4L, 0L, 20000L),
+    sets = raw()
+  )
+  model$trees <- c(model$trees, rep(list(leak), 20))
+  expect_lte(trees_before_drift(model, held, new_run(2)), 33)
+})
