@@ -298,6 +298,10 @@ protect_rules <- function(rules, training) {
   if (training$min_count == 1) {
     return(rules)
   }
+  rules <- Filter(
+    function(rule) (rule$support %||% Inf) >= training$min_count,
+    rules
+  )
   lapply(Filter(is_safe, rules), function(rule) {
     if (!is.null(rule$difference)) {
       gaps <- abs(evaluate_rule(rule, rule$difference$formula, original))

@@ -113,7 +113,13 @@ formulas_in <- function(x, numbers, in_logs, rules) {
     tried <- c(tried, list(members))
     found <- c(
       found,
-      if (!is.null(rule)) c(list(rule), lower_bound_of(rule, numbers))
+      if (!is.null(rule)) {
+        c(
+          list(rule),
+          lower_bound_of(rule, numbers),
+          cap_of(numbers[[rule$dependent]])
+        )
+      }
     )
     # One column of an exact relation must go, or it would hide the next
     # relation.
@@ -394,12 +400,23 @@ lower_bound_of <- function(rule, views) {
     "-" %in%
       all.names(rule$formula) &&
       !is.object(view$cells) &&
-      min(view$values, na.rm = TRUE) >= 0
+      min(view$values, na.rm = TRUE) >= 0 &&
+      min(view$values, na.rm = TRUE) <= 3 * stats::sd(view$values, na.rm = TRUE)
   ) {
     list(new_condition(
       call(">=", as.symbol(view$name), 0),
       view$name,
       view$name
     ))
+  }
+}
+
+# Many rows at a computed column's top, such as at the end of a study, make it a bound.
+cap_of <- function(view) {
+  top <- max(view$values, na.rm = TRUE)
+  count <- sum(view$values == top, na.rm = TRUE)
+  if (count >= max(10, 3 * view$num_known / view$num_distinct)) {
+    expr <- call("<=", numeric_term(view$name, view$cells), top)
+    list(c(new_condition(expr, view$name, view$name), support = count))
   }
 }
