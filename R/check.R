@@ -45,8 +45,8 @@ nrg_check <- function(
       judge_mixing(memory, backend_of(fit)),
       judge_size(fit, run, data),
       if (!is.null(data)) judge_samples(fit, run, data),
-      judge_conditions(fit, run),
-      judge_log_z(fit, run)
+      judge_log_z(fit, run),
+ judge_conditions(fit, run)
     )
     structure(list(findings = findings, memory = memory), class = "nrg_check")
   })

@@ -65,3 +65,24 @@ rows_far_outside <- function(column, x) {
       ends[2] - ends[1] + 1e-9 * max(abs(ends))
   )
 }
+
+mention_skipped <- function(model, table, name) {
+  gates <- setdiff(
+    unlist(lapply(skip_rules_of(model, name), `[[`, "columns")),
+    name
+  )
+  if (length(gates) > 0) {
+    cells <- cells_of(model, table)
+    is_known_to_be <- is_skipped(model, cells, name) &
+      Reduce(`|`, lapply(cells[gates], is_known))
+    if (any(is_known_to_be)) {
+      mention(
+        "A rule skips ",
+        ticked(name),
+        " in row ",
+        listed(which(is_known_to_be)),
+        ", so its prediction there rests on no data."
+      )
+    }
+  }
+}

@@ -59,7 +59,7 @@ plot_density <- function(model, run, table, columns) {
   graphics::box()
   draw_colour_key(
     function(share) paste0(signif(share^2, 2), ifelse(share == 1, "+", "")),
-    "Density"
+    "Relative\ndensity"
   )
 }
 

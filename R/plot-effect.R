@@ -1,9 +1,9 @@
 # Plots of what a column says about the target.
 
-# Up to 24 values of the column, from its bulk.
+# Up to 40 levels of the column, or 24 numbers from its bulk.
 effect_points <- function(column) {
   if (column$kind == "category") {
-    return(decode_column(column, seq_len(min(column$num_values, 24)), 0.5))
+    return(decode_column(column, seq_len(min(column$num_values, 40)), 0.5))
   }
   shares <- column$masses %||% rep(1 / column$num_values, column$num_values)
   bins <- findInterval(seq(0.01, 0.99, length.out = 24), cumsum(shares)) + 1
@@ -31,15 +31,32 @@ effect_table <- function(model, run, table, column, target) {
     "bins",
     NULL,
     "unknown",
-    FALSE
+    TRUE
+  )[, seq_len(target$num_values), drop = FALSE]
+  # Where the target is all but always NA, the model knows nothing of its
+  # values.
+  pooled <- rowsum(chances, rep(seq_along(points), each = nrow(rows)))
+  is_shown <- rowSums(pooled) > 0.02 * max(rowSums(pooled))
+  chances <- (chances / rowSums(chances))[
+    rep(is_shown, each = nrow(rows)),
+    ,
+    drop = FALSE
+  ]
+  pooled <- t((pooled / rowSums(pooled))[is_shown, , drop = FALSE])
+  summarise_effect(
+    take_rows(list(points), which(is_shown))[[1]],
+    pooled,
+    chances,
+    target
   )
-  point <- rep(seq_along(points), each = nrow(rows))
-  pooled <- t(rowsum(chances, point)) / nrow(rows)
+}
+
+# `pooled` has a column for each point, and `chances` as many rows for each.
+summarise_effect <- function(points, pooled, chances, target) {
+  point <- rep(seq_along(points), each = nrow(chances) / length(points))
   if (target$kind == "number") {
     band <- bin_quantiles(pooled, target, c(0.05, 0.95))
-    means <- colSums(
-      pooled[seq_len(target$num_values), , drop = FALSE] * bin_means(target)
-    )
+    means <- colSums(pooled * bin_means(target))
     return(data.frame(
       value = points,
       estimate = unname(means),
@@ -47,7 +64,7 @@ effect_table <- function(model, run, table, column, target) {
       high = band[, 2]
     ))
   }
-  levels <- utils::head(order(-rowSums(pooled)[seq_len(target$num_values)]), 5)
+  levels <- utils::head(order(-rowSums(pooled)), 5)
   do.call(
     rbind,
     lapply(if (length(levels) == 2) 2 else sort(levels), function(level) {
@@ -55,7 +72,8 @@ effect_table <- function(model, run, table, column, target) {
         split(chances[, level], point),
         stats::quantile,
         numeric(2),
-        c(0.05, 0.95)
+        c(0.05, 0.95),
+        na.rm = TRUE
       )
       data.frame(
         value = points,
@@ -99,6 +117,7 @@ plot_effect <- function(effects, column, target, has_data) {
     range(effects[c("estimate", "low", "high")]),
     type = "n",
     xaxt = "n",
+    yaxt = if (target$kind == "number") "n" else "s",
     xlab = "",
     ylab = shortened(
       if (target$kind == "number") {
@@ -117,6 +136,9 @@ plot_effect <- function(effects, column, target, has_data) {
     column$kind == "number"
   )
   axis$draw(1)
+  if (target$kind == "number") {
+    column_axis(target)$draw(2)
+  }
   graphics::title(
     xlab = shortened(column$name, 60),
     line = 2.2 + label_lines(axis)

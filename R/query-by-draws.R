@@ -24,6 +24,7 @@ predict_rows <- function(
   query <- target_query(model, bins, column, with_na)
   if (!is.null(arg)) {
     point_out_unlikely(model, run, table, query, arg, mention)
+    if (!with_na) mention_skipped(model, table, column$name)
   }
   if (length(of_kind(model$rules, "computed")) == 0) {
     answer <- answer_from_grid(model, run, query, column, type, at)

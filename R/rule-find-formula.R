@@ -411,7 +411,8 @@ lower_bound_of <- function(rule, views) {
   }
 }
 
-# Many rows at a computed column's top, such as at the end of a study, make it a bound.
+# Many rows at a computed column's top, such as at the end of a study, make it a
+# bound.
 cap_of <- function(view) {
   top <- max(view$values, na.rm = TRUE)
   count <- sum(view$values == top, na.rm = TRUE)

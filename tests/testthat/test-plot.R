@@ -132,7 +132,7 @@ test_that("plots name the response, have a key and give their numbers", {
   fit <- withr::with_seed(1, quick_fit(carb ~ ., mtcars, num_trees = 1))
   expect_true("carb" %in% drawn_text(plot(fit, "pairs")))
   expect_true("Nats" %in% drawn_text(plot(fit, "dependence")))
-  expect_true("Density" %in% drawn_text(plot(fit, "density")))
+  expect_true("Relative\ndensity" %in% drawn_text(plot(fit, "density")))
   expect_true("wt" %in% drawn_text(plot(fit, "importance", mtcars)))
   expect_identical(
     rownames(plot(fit, "dependence", draw = FALSE)),

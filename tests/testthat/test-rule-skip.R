@@ -16,3 +16,30 @@ test_that("a skip rule holds under conditions too", {
     simulate(fit, given = data.frame(job = "none"), where = ~ pay > 20)
   })
 })
+
+test_that("a prediction of a skipped cell is pointed out, and is not plotted", {
+  withr::local_seed(1)
+  age <- sample(60, 400, TRUE)
+  fit <- quick_fit(
+    pay ~ .,
+    data.frame(age, pay = ifelse(age < 18, NA, rlnorm(400))),
+    num_trees = 2
+  )
+  expect_message(
+    predict(fit, data.frame(age = c(30, 5))),
+    "skips `pay` in row 2"
+  )
+  expect_gte(min(plot(fit, "effect", columns = "age", draw = FALSE)$value), 17)
+})
+
+test_that("the skip rules of format 1 still hold", {
+  saved <- readRDS(test_path("fixtures", "format-1.rds"))
+  for (model in saved$models) {
+    drawn <- simulate(model, 500, seed = 1)
+    expect_identical(is.na(drawn$count), drawn$grade == "0")
+    expect_identical(
+      nrow(unique(drawn[c("city", "country")])),
+      length(unique(drawn$city))
+    )
+  }
+})

@@ -8,7 +8,12 @@
 #define ROUNDED(product) (product)
 #endif
 
-#define MASK_BYTES (VECTOR_BYTES < 32 ? VECTOR_BYTES : 32)
+#if VECTOR_BYTES < 32
+#define MASK_BYTES VECTOR_BYTES
+#else
+#define MASK_BYTES 32
+#endif
+
 typedef uint32_t bits __attribute__((vector_size(MASK_BYTES), may_alias));
 typedef uint32_t uints __attribute__((vector_size(VECTOR_BYTES), may_alias));
 typedef int32_t ints __attribute__((vector_size(VECTOR_BYTES), may_alias));

@@ -234,8 +234,8 @@ static double alternate(const nrg_contraster *c, nrg_cut *cuts, double evidence,
 void nrg_contrast_parents(const nrg_contraster *c, const int32_t *parents,
                           size_t num_parents, nrg_contrast *best,
                           double *strengths) {
-  nrg_cut guesses[NUM_GUESSES];
-  nrg_cut cuts[2];
+  nrg_cut guesses[NUM_GUESSES] = {{0}};
+  nrg_cut cuts[2] = {{0}};
   const size_t num_guesses = guess_cuts(c, guesses);
   for (size_t k = 0; k < num_parents; k++) {
     double most = -INFINITY;
