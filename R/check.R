@@ -46,7 +46,7 @@ nrg_check <- function(
       judge_size(fit, run, data),
       if (!is.null(data)) judge_samples(fit, run, data),
       judge_log_z(fit, run),
- judge_conditions(fit, run)
+      judge_conditions(fit, run)
     )
     structure(list(findings = findings, memory = memory), class = "nrg_check")
   })

@@ -109,23 +109,25 @@ join_strata <- function(tables, original) {
 release_stratum <- function(table, weights, size, plan) {
   fixed <- union(plan$keep, plan$strata)
   passed <- Filter(function(name) is_identifier(table[[name]], name), plan$keep)
-  modelled <- table[setdiff(names(table), passed)]
-  fit <- function(rows, ...) {
-    arguments <- utils::modifyList(plan$settings, list(...))
-    training <- read_training(
-      NULL,
-      take_rows(modelled, rows),
-      rlang::quo(weights[rows]),
-      arguments$weight_type
-    )
-    arguments$weight_type <- NULL
+  training <- read_training(
+    NULL,
+    table[setdiff(names(table), passed)],
+    rlang::quo(weights),
+    plan$settings$weight_type
+  )
+  training <- protect_categories(
+    c(training, list(exempt = fixed)),
+    plan$min_count
+  )
+  fit <- function(training, ...) {
+    arguments <- utils::modifyList(plan$settings, list(..., weight_type = NULL))
     do.call(
       fit_for_release,
-      c(list(c(training, list(exempt = fixed)), plan), arguments),
+      c(list(training, plan$rules), arguments),
       quote = TRUE
     )
   }
-  choice <- choose_size(modelled, fit, plan$max_copying)
+  choice <- choose_size(training, fit, plan$max_copying)
   # For the same copying, many small trees are more faithful than a few large
   # ones.
   if (
@@ -134,11 +136,11 @@ release_stratum <- function(table, weights, size, plan) {
       choice$max_leaves >= 32
   ) {
     smaller <- function(...) fit(..., max_leaves = round(choice$max_leaves / 4))
-    choice <- choose_size(modelled, smaller, plan$max_copying)
+    choice <- choose_size(training, smaller, plan$max_copying)
   }
   fits <- lapply(seq_len(plan$m), function(i) {
     model <- fit(
-      seq_len(nrow(table)),
+      training,
       num_trees = choice$num_trees,
       max_leaves = choice$max_leaves
     )
@@ -167,7 +169,7 @@ is_identifier <- function(x, name) {
 
 fit_for_release <- function(
   training,
-  plan,
+  rules,
   num_trees = NULL,
   max_leaves = NULL,
   shrinkage = NULL,
@@ -179,14 +181,7 @@ fit_for_release <- function(
 ) {
   run <- new_run(num_threads, verbose)
   chosen <- read_settings(num_trees, max_leaves, shrinkage, 0, na, control)
-  model <- fit_boosted(
-    protect_categories(training, plan$min_count),
-    plan$rules,
-    chosen,
-    num_trees,
-    validation,
-    run
-  )
+  model <- fit_boosted(training, rules, chosen, num_trees, validation, run)
   c(model, list(seed = draw_seed(), run = run))
 }
 
@@ -207,10 +202,21 @@ draw_copy <- function(model, given) {
 
 # The most trees, up to the number that held-out rows choose, that copy little
 # enough.
-choose_size <- function(table, fit, max_copying) {
-  held <- sample.int(nrow(table), round(min(nrow(table) / 5, 5000)))
+choose_size <- function(training, fit, max_copying) {
+  table <- training$table
+  pinned <- which(pinned_rows(training, FALSE) > 0)
+  held <- utils::head(
+    setdiff(sample.int(nrow(table)), pinned),
+    min(nrow(table) / 5, 5000)
+  )
+  if (length(held) == 0) {
+    fail_table("`data` has too few rows for its levels to measure copying on.")
+  }
   seen <- seq_len(nrow(table))[-held]
-  model <- silently(fit(seen, validation = take_rows(table, held)))
+  model <- silently(fit(
+    training_rows(training, replace(training$weights, held, 0)),
+    validation = take_rows(table, held)
+  ))
   copying_at <- function(num_trees) {
     drawn <- model_rows(with_first_trees(model, num_trees), model$run, 4000)
     copying_index(

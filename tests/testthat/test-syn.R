@@ -120,3 +120,8 @@ test_that("synthpop takes a release as its own", {
     expect_gte(length(Sys.glob("copy*.csv")), m)
   }
 })
+
+test_that("a table whose levels are all rare can be released", {
+  table <- data.frame(name = rep(letters[1:25], 2), x = sin(1:50))
+  expect_setequal(small_release(table)$syn$name, "Other")
+})
