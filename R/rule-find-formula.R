@@ -8,13 +8,44 @@ max_exceptions <- 0.02
 
 find_formulas <- function(views, rules) {
   numbers <- numbers_among(views)
+  searches <- c(list(numbers, numbers), with_rates(numbers))
   found <- list()
-  for (in_logs in c(FALSE, TRUE)) {
-    for (group in complete_groups(lapply(numbers, regressor, in_logs))) {
-      found <- c(found, formulas_in(group, numbers, in_logs, c(rules, found)))
+  for (i in seq_along(searches)) {
+    for (group in complete_groups(lapply(searches[[i]], regressor, i > 1))) {
+      found <- c(
+        found,
+        formulas_in(group, searches[[i]], i > 1, c(rules, found))
+      )
     }
   }
   found
+}
+
+# A discount or a tax enters a product as one less or more than itself. So for
+# each of a few such columns, these are versions of `views` in which that `term`
+# stands for it.
+with_rates <- function(views) {
+  is_rate <- function(view) {
+    ends <- range(view$values, na.rm = TRUE)
+    is_named <- grepl(
+      "disc|tax|vat|pct|percent|markup",
+      view$name,
+      ignore.case = TRUE,
+      useBytes = TRUE
+    )
+    !is.object(view$cells) &&
+      ends[1] >= 0 &&
+      (ends[2] < 1 && view$num_distinct <= 30 || is_named && ends[2] < 100)
+  }
+  versions <- lapply(utils::head(Filter(is_rate, views), 2), function(view) {
+    whole <- if (max(view$values, na.rm = TRUE) < 1) 1 else 100
+    lapply(c("-", "+"), function(operator) {
+      view$term <- call("(", call(operator, whole, as.symbol(view$name)))
+      view$values <- match.fun(operator)(whole, view$values)
+      replace(views, view$name, list(view))
+    })
+  })
+  do.call(c, unname(versions))
 }
 
 # A few rows' values. Zeros have no log, and are as good as unknown.
@@ -192,8 +223,14 @@ best_formula <- function(x, views, in_logs, rules) {
   loose <- NULL
   # One input that is coarser than a column cannot stand for it.
   fewest_steps <- if (ncol(x) == 2) 1 else Inf
-  for (j in utils::head(ranked, 4)) {
-    if (may_compute(rules, colnames(x)[j], colnames(x)[-j])) {
+  # A wrong sign of a rate would still give a coarse column, such as a count,
+  # once rounded.
+  has_rate <- any(lengths(lapply(views, `[[`, "term")) > 0)
+  for (j in utils::head(ranked, if (has_rate) 1 else 4)) {
+    if (
+      is.null(views[[j]]$term) &&
+        may_compute(rules, colnames(x)[j], colnames(x)[-j])
+    ) {
       rule <- fit_formula(x, j, views, in_logs)
       if (isTRUE(rule$is_exact)) {
         return(rule)
@@ -230,11 +267,13 @@ fit_formula <- function(x, j, views, in_logs) {
     return(NULL)
   }
   rest <- x[, j] - x[, names(inputs), drop = FALSE] %*% slopes
-  terms <- lapply(inputs, function(view) numeric_term(view$name, view$cells))
+  terms <- lapply(inputs, function(view) {
+    view$term %||% numeric_term(view$name, view$cells)
+  })
   reach <- 4 * stats::sd(rest) / sqrt(nrow(x)) + 1e-12 * max(abs(x[, j]))
   formulas <- if (in_logs) {
     lapply(
-      unique(c(1, simplest(exp(mean(rest)), reach * exp(mean(rest))))),
+      product_constants(rest, exp(x[, j]), reach),
       product_formula,
       terms,
       slopes

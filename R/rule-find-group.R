@@ -21,6 +21,7 @@ find_groupings <- function(views, rules) {
     function(view) view$num_distinct > 12 && length(coarse) > 0,
     numbers_among(views)
   )) {
+    found <- c(found, remainders_of(fine, coarse, c(rules, found)))
     for (name in grouping_suspects(fine, coarse, codes, probe)) {
       if (may_compute(c(rules, found), name, fine$name)) {
         found <- c(
@@ -85,6 +86,33 @@ grouping_of <- function(fine, coarse) {
 roundest_between <- function(low, high) {
   options <- c(0, signif(low / 2 + high / 2, 1:15), high)
   options[options > low & options <= high][1]
+}
+
+# Such as the last digit of a code, or the hour of a count of hours.
+remainders_of <- function(fine, coarse, rules) {
+  is_remainder <- function(view) {
+    modulus <- view$num_distinct
+    holds <- function(rows) {
+      isTRUE(all(
+        fine$values[rows] %% modulus == view$values[rows],
+        na.rm = TRUE
+      ))
+    }
+    view$is_number &&
+      fine$num_distinct > 2 * modulus &&
+      holds(1:20) &&
+      holds(TRUE) &&
+      sum(!is.na(fine$values) & !is.na(view$values)) * log(modulus) >
+        2 * min_rule_evidence &&
+      may_compute(rules, view$name, fine$name)
+  }
+  lapply(unname(Filter(is_remainder, coarse)), function(view) {
+    new_computed(
+      view$name,
+      call("%%", numeric_term(fine$name, fine$cells), view$num_distinct),
+      fine$name
+    )
+  })
 }
 
 date_parts <- c("%Y", "%m", "%u", "%d", "%H", "%V", "%Y-%m")

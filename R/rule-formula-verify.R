@@ -1,4 +1,5 @@
-# Holding a formula to all the rows: its rounding, its exceptions and its bounds.
+# Holding a formula to all the rows: its rounding, its exceptions and its
+# bounds.
 
 # The first formula, in any usual rounding, that all the rows bear out.
 verify_formulas <- function(formulas, view, inputs) {

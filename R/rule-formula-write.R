@@ -53,3 +53,16 @@ product_formula <- function(constant, terms, powers) {
     constant
   )
 }
+
+# Constants to try, the simplest first, from each row's log of it. Rounding
+# blurs that least in the rows where the product is largest.
+product_constants <- function(logs, products, reach) {
+  rough <- exp(mean(logs))
+  fine <- exp(stats::weighted.mean(logs, (products / max(products))^2))
+  unique(c(
+    1,
+    simplest(rough, reach * rough),
+    simplest(fine, reach * fine / 10),
+    signif(fine, 9)
+  ))
+}

@@ -9,7 +9,9 @@ is_tabled <- function(rule, model) {
     rule$inputs %in% names(model$columns) &&
     (column$kind == "category" ||
       model$columns[[rule$inputs]]$kind == "category" ||
-      any(c("findInterval", "match", "format") %in% all.names(rule$formula)))
+      any(
+        c("findInterval", "match", "format", "%%") %in% all.names(rule$formula)
+      ))
 }
 
 is_solvable <- function(rule, model, input) {

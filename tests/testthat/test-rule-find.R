@@ -56,6 +56,22 @@ planted_rules <- list(
       function(d) (d$daily == -8) == (d$smokes != "now")
     )
   },
+  discount = function(n) {
+    table <- data.frame(
+      list_price = round(runif(n, 5, 90), 2),
+      off = sample(0:2 / 10, n, TRUE)
+    )
+    list(
+      transform(table, paid = round(list_price * (1 - off), 2)),
+      function(d) abs(d$paid - d$list_price * (1 - d$off)) < 0.006
+    )
+  },
+  digit = function(n) {
+    code <- sample(1000:9999, n, TRUE)
+    list(data.frame(code, last = code %% 10L), function(d) {
+      d$last == d$code %% 10
+    })
+  },
   workday = function(n) {
     days <- as.Date("2021-01-04") + 0:1399
     list(
@@ -66,9 +82,9 @@ planted_rules <- list(
 )
 
 test_that("planted rules hold in the draws of every verb", {
-  for (seed in seq_len(as.integer(Sys.getenv("NRGBOOST_TRIALS", "9")))) {
+  for (seed in seq_len(as.integer(Sys.getenv("NRGBOOST_TRIALS", "11")))) {
     withr::local_seed(seed)
-    chosen <- planted_rules[unique(c(seed %% 9 + 1, sample(9, 1)))]
+    chosen <- planted_rules[unique(c(seed %% 11 + 1, sample(11, 1)))]
     planted <- lapply(unname(chosen), function(plant) plant(600))
     table <- do.call(cbind, c(lapply(planted, `[[`, 1), list(z = rnorm(600))))
     with_gaps <- function(table, share) {
@@ -79,7 +95,7 @@ test_that("planted rules hold in the draws of every verb", {
       num_trees = 5
     ))
     gappy <- with_gaps(table[1:40, ], 0.3)
-    draws <- suppressMessages(list(
+    draws <- silently(list(
       simulate(fit, 500),
       simulate(fit, 100, where = ~ z > 1),
       simulate(
