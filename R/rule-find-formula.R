@@ -261,9 +261,7 @@ fit_formula <- function(x, j, views, in_logs) {
   } else {
     mapply(simplest, fit$coefficients[-1], 4 * errors)
   }
-  if (
-    any(slopes == 0) || in_logs && (any(abs(slopes) > 3) || length(slopes) > 4)
-  ) {
+  if (!are_lawlike(slopes, errors, in_logs)) {
     return(NULL)
   }
   rest <- x[, j] - x[, names(inputs), drop = FALSE] %*% slopes
@@ -287,4 +285,18 @@ fit_formula <- function(x, j, views, in_logs) {
     )
   }
   verify_formulas(formulas, views[[j]], inputs)
+}
+
+# A close regression is no rule. A rule's slopes are pinned down, and if many,
+# they are plain.
+are_lawlike <- function(slopes, errors, in_logs) {
+  sizes <- abs(slopes)
+  if (in_logs) {
+    return(all(sizes > 0 & sizes <= 3) && length(sizes) <= 4)
+  }
+  are_plain <- all(sizes == sizes[1]) || all(sizes == round(sizes))
+  all(sizes > 0) &&
+    (are_plain ||
+      all(errors < 0.01 * sizes) &&
+        (length(sizes) <= 3 || all(errors < 1e-4 * sizes)))
 }

@@ -42,7 +42,8 @@ solution_range <- function(rule, model, cells, input) {
     length(wanted)
   )
   sign <- ifelse(value_at(ends[[2]]) >= value_at(ends[[1]]), 1, -1)
-  slack <- max(0.5 * 10^-(rule$digits %||% Inf), 0) + 2e-13 * abs(wanted)
+  slack <- max(0.5 * 10^-(rule$digits %||% Inf), rule$slack / (1 + 1e-6)) +
+    2e-13 * abs(wanted)
   # The last position at which `is_before` holds, and the one after.
   bisect <- function(is_before) {
     low <- ends[[1]] - on_lattice

@@ -209,3 +209,22 @@ test_that("a value constant within a person is imputed, with a warning", {
   )
   expect_equal(nrg_impute(fit, table)$born, born)
 })
+
+test_that("a close regression on many columns is not taken for a formula", {
+  withr::local_seed(1)
+  speed <- sample(9, 2000, TRUE)
+  wear <- runif(2000)
+  readings <- sapply(1:8, function(k) {
+    round(
+      speed^(1 + k / 8) * (1 + wear / 30 * sin(k)) + rnorm(2000, sd = 0.01),
+      2
+    )
+  })
+  rules <- rules_of(
+    new_training(data.frame(readings, wear = round(wear, 2))),
+    NULL
+  )
+  expect_false(
+    "wear" %in% unlist(lapply(of_kind(rules, "computed"), `[[`, "columns"))
+  )
+})
