@@ -71,7 +71,7 @@ run_nrgboost <- function(parts, fit = fit_published) {
   row <- parts$test[1, ]
   c(
     result$values,
-    one_row_wall = timed_often(500, function() predict(result$fit, row))$wall
+    one_row_cpu = timed_often(500, function() predict(result$fit, row))$cpu
   )
 }
 
@@ -154,13 +154,9 @@ kernel_ns <- function(fit, kernel) {
   1e9 * diff(seconds) / (12 * 4096 * length(fit$variables) * length(fit$trees))
 }
 
-# Each kernel; and whether sampling by default is as good as long chains, and
-# varied. `near_copies` is the share of a million rows that agree with another
-# in the bins of all their columns.
+# Each kernel, and whether sampling by default is as good as long chains.
 run_kernel <- function(parts) {
   fit <- fit_published(parts)
-  many <- nrgboost:::model_states(fit, nrgboost:::new_run(threads), 1e6)
-  cells <- nrgboost:::number_patterns(asplit(many, 2))
   c(
     avx512_ns = kernel_ns(fit, "auto"),
     avx2_ns = kernel_ns(fit, "avx2"),
@@ -169,8 +165,7 @@ run_kernel <- function(parts) {
     hundred_sweeps = discriminator(
       parts,
       simulate(fit, total_rows(parts), num_sweeps = 100)
-    ),
-    distinct_of_million = max(cells)
+    )
   )
 }
 
