@@ -162,6 +162,10 @@ by_quantile <- function(features, base, shares) {
   before <- rbind(numeric(ncol(features)), running_sums(features * base))
   through <- before[state, , drop = FALSE] +
     features[state, , drop = FALSE] * (ends - c(0, cumsum(base))[state])
-  (through[-1, , drop = FALSE] - through[-length(ends), , drop = FALSE]) /
+  means <- (through[-1, , drop = FALSE] -
+    through[-length(ends), , drop = FALSE]) /
     pmax(shares, 1e-9)
+  # Averaging loses a little variance, which would loosen a tight relation.
+  means *
+    rep(pmin(1 / sqrt(colSums(means^2 * shares)), 1.015), each = nrow(means))
 }

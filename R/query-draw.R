@@ -56,13 +56,15 @@ judged <- function(draws) {
 # `count` rows for each of `rows` of the query, all of which meet its rules.
 # They are drawn again until they do, which those that restrict the chains do at
 # once.
+# If `on_failure` returns, the rest are drawn with no such promise.
 draw_rows <- function(
   model,
   run,
   query,
   count,
   num_sweeps = NULL,
-  rows = seq_len(nrow(query$codes))
+  rows = seq_len(nrow(query$codes)),
+  on_failure = fail_too_rare
 ) {
   needed <- rep(count, length(rows))
   spare <- ifelse(
@@ -99,11 +101,18 @@ draw_rows <- function(
     needed <- needed - tabulate(owner[picks], length(rows))
     budget <- budget - length(owner)
     if (budget <= 0 && any(needed > 0)) {
-      fail_too_rare(
+      on_failure(
         names(which.min(vapply(met, sum, 1L))),
         rows[needed > 0],
         sum(needed)
       )
+      short <- rep(seq_along(rows), needed)
+      kept <- c(
+        kept,
+        list(draw_cells(model, run, query, rows[short], 1, num_sweeps)$cells)
+      )
+      owners <- c(owners, short)
+      break
     }
     rate <- (length(passed) + 0.5) / length(owner)
   }

@@ -16,7 +16,13 @@ values_for_gaps <- function(model, run, table, gaps, m) {
     is.null(m)
   )
   if (is.null(m) && length(model$rules) > 0) {
-    cells <- mended_guesses(model, run, cells, known, names(gaps))
+    cells <- mended_guesses(
+      model,
+      for_rows(run, origin),
+      cells,
+      known,
+      names(gaps)
+    )
   }
   lapply(seq_len(m %||% 1), function(i) {
     Map(
@@ -79,12 +85,21 @@ fill_layer <- function(model, run, cells, layer, settled, is_guess) {
   filled <- if (is_guess) {
     guess_cells(model, for_rows(run, rows), table, lapply(is_open, `[`, rows))
   } else {
-    draw_rows(
+    query <- drawing_query(
       model,
-      run,
-      drawing_query(model, table, "unknown", valued = names, blank = blank),
-      1
+      table,
+      "unknown",
+      valued = names,
+      blank = blank
     )
+    draw_rows(model, run, query, 1, on_failure = function(label, short, count) {
+      caution(
+        label,
+        " cannot be met in row ",
+        listed(unique(for_rows(run, rows[short])$row_numbers)),
+        ", given its known cells."
+      )
+    })
   }
   for (name in intersect(names, names(filled))) {
     open <- is_open[[name]][rows]
@@ -232,7 +247,7 @@ mended_guesses <- function(model, run, cells, known, valued) {
   rows <- which(!Reduce(`&`, judged(draws)))
   drawn <- fill_layers(
     model,
-    run,
+    for_rows(run, rows),
     unclass(take_rows(known, rows)),
     valued,
     FALSE

@@ -226,7 +226,10 @@ best_formula <- function(x, views, in_logs, rules) {
   # A wrong sign of a rate would still give a coarse column, such as a count,
   # once rounded.
   has_rate <- any(lengths(lapply(views, `[[`, "term")) > 0)
-  for (j in utils::head(ranked, if (has_rate) 1 else 4)) {
+  for (j in utils::head(
+    ranked[!has_rate | digits[ranked] == digits[ranked[1]]],
+    4
+  )) {
     if (
       is.null(views[[j]]$term) &&
         may_compute(rules, colnames(x)[j], colnames(x)[-j])

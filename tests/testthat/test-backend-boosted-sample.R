@@ -61,12 +61,10 @@ test_that("a cluster keeps its share given only noise, and with fewer trees", {
   withr::local_seed(1)
   table <- transform(hard_tables$clustered(1500), far = X1 > 7.5)
   fit <- quick_fit(far ~ ., table, num_trees = 20, pool = 16384)
-  chances <- suppressMessages(predict(
-    fit,
-    data.frame(noise = -2:2 / 2),
-    type = "prob"
-  ))
-  expect_near(chances[, 2], mean(table$far), 0.08)
+  rows <- data.frame(noise = quantile(table$noise, 1:199 / 200))
+  chances <- silently(predict(fit, rows, type = "prob"))[, 2]
+  expect_near(mean(chances), mean(table$far), 0.03)
+  expect_near(quantile(chances, c(0.1, 0.9)), mean(table$far), 0.1)
   expect_near(
     mean(simulate(fit, 4000, num_trees = 19)$far),
     mean(table$far),
@@ -119,15 +117,10 @@ test_that("rows that stay too noisy are named, once", {
   expect_warning(warn_of_doubts(run), "rows 7, 9.*`effort`")
   fit <- withr::with_seed(
     1,
-    quick_fit(hard_tables$clustered(600), num_trees = 5)
+    quick_fit(hard_tables$smooth(600), num_trees = 0, pool = 256)
   )
-  rows <- data.frame(
-    X1 = c(5, 5),
-    X2 = c(5, 15),
-    X3 = c(5, 10),
-    X4 = c(5, 15),
-    X5 = 5
-  )
+  rows <- as.data.frame(rbind(rep(0, 5), c(-7, 7, -7, 7, -7)))
+  names(rows) <- paste0("X", 1:5)
   expect_warning(
     suppressMessages(predict(fit, rows, type = "log_density")),
     "too noisy to trust in row 2"

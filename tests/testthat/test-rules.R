@@ -101,3 +101,14 @@ test_that("the end of a tight pair is predicted from its start", {
     200
   )
 })
+
+test_that("a row that no value can mend is still imputed, with a warning", {
+  table <- withr::with_seed(1, data.frame(x = runif(200), y = runif(200, 1, 2)))
+  fit <- quick_fit(table, num_trees = 0, rules = nrg_rules(y > x))
+  rows <- data.frame(x = c(0.5, 7), y = NA)
+  expect_warning(
+    filled <- nrg_impute(fit, rows),
+    "`y > x` cannot be met in row 2"
+  )
+  expect_false(anyNA(filled))
+})

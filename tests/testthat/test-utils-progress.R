@@ -17,6 +17,8 @@ test_that("progress shows when asked for, and never in a knitted report", {
   withr::local_options(cli.progress_show_after = 0, rlang_interactive = TRUE)
   shown <- capture_messages(quick_fit(iris, verbose = TRUE))
   expect_match(paste(shown, collapse = ""), "Boosting")
+  # withr, which testthat calls, loads knitr when it sees this option.
+  skip_if_not_installed("knitr")
   withr::local_options(knitr.in.progress = TRUE)
   expect_silent(quick_fit(iris))
 })

@@ -99,9 +99,13 @@ void nrg_prior_update(nrg_prior *prior, const float *aims, const float *weights,
   for (size_t a = 0; a < s->size; a++) {
     for (size_t b = 0; b < s->size; b++) {
       const double aim = prior->pull[a * s->stride + b];
+      const int32_t class = prior->is_bend[a] + prior->is_bend[b];
+      const double own = prior->own_share * aim * aim;
+      // Users read straight relations as slopes, so a clear one is spared
+      // further.
       const double variance =
-          prior->floors[prior->is_bend[a] + prior->is_bend[b]] +
-          prior->own_share * aim * aim;
+          prior->floors[class] +
+          own * (class == 0 ? 1 + own * prior->num_rows / 5 : 1);
       prior->stiffness[a * s->stride + b] =
           prior->variables[a] == prior->variables[b]
               ? 0
