@@ -44,7 +44,7 @@ scores_of_bins <- function(column, shares) {
   } else {
     outer(seq_along(shares), utils::head(order(-shares)[-1], 20), "==")
   }
-  matrix(whiten(values, shares)$values, length(shares))
+  whiten(values, shares)$values
 }
 
 # One far value would otherwise decide a slope.

@@ -28,20 +28,24 @@ learn_features <- function(model, sample) {
   )
   white <- lapply(seq_along(offers), function(j) {
     values <- offers[[j]]$values[, is_kept[owner == j], drop = FALSE]
-    kept <- whiten(values, counts[[j]] / num_rows)$kept
+    in_data <- whiten(values, counts[[j]] / num_rows)
     base <- bases[[j]] / sum(bases[[j]])
-    features <- matrix(
-      whiten(values[, kept, drop = FALSE], base, least = 0)$values,
-      length(base)
-    )
+    features <- whiten(
+      values[, in_data$kept, drop = FALSE],
+      base,
+      least = 0
+    )$values
+    is_bend <- offers[[j]]$is_bend[is_kept[owner == j]][in_data$kept]
+    moved <- if (model$grid$ordered[j]) {
+      by_quantile(features, base, counts[[j]] / num_rows)
+    } else {
+      features
+    }
+    kept <- offers[[j]]$normality %||% 0
     list(
       features = features,
-      in_data = if (model$grid$ordered[j]) {
-        by_quantile(features, base, counts[[j]] / num_rows)
-      } else {
-        features
-      },
-      is_bend = offers[[j]]$is_bend[is_kept[owner == j]][kept]
+      in_data = kept * in_data$values + (1 - kept) * moved,
+      is_bend = is_bend
     )
   })
   gathered <- function(name) unlist(lapply(white, `[[`, name))
@@ -83,7 +87,8 @@ offer_features <- function(variable, counts, columns) {
       do.call(cbind, bends)
     ),
     is_bend = rep(c(FALSE, TRUE), c(length(flagged) + 1, 3)),
-    rank = c(1 - shares[flagged], 0, 1:3 + 0.9)
+    rank = c(1 - shares[flagged], 0, 1:3 + 0.9),
+    normality = score$normality
   )
 }
 
@@ -131,8 +136,13 @@ main_score <- function(values, counts) {
     return(list(normal = normal, main = normal))
   }
   value <- standard(values)
-  trust <- clamp((sum(shares * value * normal) - 0.88) / 0.06, 0, 1)
-  list(normal = normal, main = trust * value + (1 - trust) * normal)
+  likeness <- sum(shares * value * normal)
+  trust <- clamp((likeness - 0.88) / 0.06, 0, 1)
+  list(
+    normal = normal,
+    main = trust * value + (1 - trust) * normal,
+    normality = clamp((likeness - 0.975) / 0.015, 0, 1)
+  )
 }
 
 # Gram and Schmidt's method, which drops a feature that adds next to nothing.
@@ -150,22 +160,18 @@ whiten <- function(values, shares, least = 1e-4) {
       white <- cbind(white, x / sqrt(sum(shares * x^2)))
     }
   }
-  list(values = signif(white[, -1], 7), kept = kept)
+  list(values = signif(white[, -1, drop = FALSE], 7), kept = kept)
 }
 
 # Each state's mean features over the part of `base` that has the quantiles that
-# it has in the data. Other moments might be ones that no model has, and a fit
-# would chase them for ever.
+# it has in the data. Making them white in the data blurs tight relations less,
+# but unless the column is nearly normal, its moments might be ones that no
+# model has. A fit would chase those for ever.
 by_quantile <- function(features, base, shares) {
   ends <- c(0, cumsum(shares))
   state <- findInterval(ends, c(0, cumsum(base)), all.inside = TRUE)
   before <- rbind(numeric(ncol(features)), running_sums(features * base))
   through <- before[state, , drop = FALSE] +
     features[state, , drop = FALSE] * (ends - c(0, cumsum(base))[state])
-  means <- (through[-1, , drop = FALSE] -
-    through[-length(ends), , drop = FALSE]) /
-    pmax(shares, 1e-9)
-  # Averaging loses a little variance, which would loosen a tight relation.
-  means *
-    rep(pmin(1 / sqrt(colSums(means^2 * shares)), 1.015), each = nrow(means))
+  diff(through) / pmax(shares, 1e-9)
 }

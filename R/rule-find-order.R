@@ -147,7 +147,12 @@ is_tight <- function(gaps, values, view) {
     diff(stats::quantile(x, c(0.1, 0.9), na.rm = TRUE, names = FALSE))
   }
   share <- if (is.object(view$cells)) 0.25 else 0.03
+  # Most pairs fail on a few rows, which spares their quantiles.
+  few <- gaps[!is.na(gaps)][1:40]
+  is_near <- abs(few[-1] - few[-40]) <=
+    share * (max(values, -Inf, na.rm = TRUE) - min(values, Inf, na.rm = TRUE))
   sum(!is.na(gaps)) >= 20 &&
+    mean(is_near, na.rm = TRUE) >= 0.25 &&
     view$num_distinct > 20 &&
     any(gaps != 0, na.rm = TRUE) &&
     spread(gaps) < share * spread(values[!is.na(gaps)])

@@ -100,8 +100,9 @@ most to try. With neither, up to a fifth of the rows are held out to choose
 it, and a table of up to 5,000 rows is then refitted on all its rows. The
 choice goes by pseudo-likelihood: how well each held-out cell is predicted
 from the rest of its row. If that peaks early and \code{max_leaves} was left out,
-smaller trees are tried too. A tiny table gets more trees than its few
-held-out rows ask for.
+smaller trees are tried too. If the likelihood of whole rows has clearly
+fallen from its own peak, the fit goes back to that. A tiny table gets more
+trees than its few held-out rows ask for.
 
 The fit takes its seed from R's generator, so \code{\link[=set.seed]{set.seed()}} reproduces it, on
 any number of threads. That holds for one build of R and of the package on

@@ -117,12 +117,15 @@ test_that("rows that stay too noisy are named, once", {
   expect_warning(warn_of_doubts(run), "rows 7, 9.*`effort`")
   fit <- withr::with_seed(
     1,
-    quick_fit(hard_tables$smooth(600), num_trees = 0, pool = 256)
+    quick_fit(hard_tables$clustered(600), num_trees = 0)
   )
-  rows <- as.data.frame(rbind(rep(0, 5), c(-7, 7, -7, 7, -7)))
-  names(rows) <- paste0("X", 1:5)
-  expect_warning(
-    suppressMessages(predict(fit, rows, type = "log_density")),
-    "too noisy to trust in row 2"
-  )
+  clusters <- withr::with_seed(1, matrix(sample(3, 120, TRUE), 20))
+  rows <- setNames(as.data.frame(5 * rbind(1, clusters)), paste0("X", 1:6))
+  said <- capture_warnings(suppressMessages(predict(
+    fit,
+    rows,
+    type = "log_density"
+  )))
+  expect_length(said, 1)
+  expect_match(said, "too noisy to trust in rows? ([2-9]|1[0-9])")
 })
