@@ -170,7 +170,8 @@ find_tight_pairs <- function(table, rules, detect) {
       pair[c("first", "second")] <- pair[c("second", "first")]
     }
     names <- c(pair$second$name, pair$first$name)
-    is_usable <- is_tight(pair$probe, pair$first$values[probe], pair$first) &&
+    is_usable <- !names[1] %in% dependents_of(found) &&
+      is_tight(pair$probe, pair$first$values[probe], pair$first) &&
       (detect ||
         any(vapply(rules, function(rule) setequal(rule$columns, names), NA))) &&
 

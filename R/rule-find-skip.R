@@ -72,6 +72,13 @@ blanks_of <- function(view) {
   ) {
     intersect(c(0, -1:-9, -99, -999), values)
   }
+  # Among other negative numbers, a code must stand out by its rows.
+  if (length(codes) > 0 && any(values < 0 & !values %in% codes, na.rm = TRUE)) {
+    codes <- Filter(
+      function(code) code < -9 || mean(values %in% code) > 0.02,
+      codes
+    )
+  }
   blanks <- c(if (anyNA(values)) list(NA), as.list(codes))
   Filter(
     function(blank) min(sum(values %in% blank), sum(!values %in% blank)) >= 4,
@@ -81,9 +88,8 @@ blanks_of <- function(view) {
 
 skips_of <- function(view, blank, gates) {
   is_blank <- view$values %in% blank
-  # Zero is also just a small value, of which a related number is no gate.
-  if (identical(blank, 0) && mean(is_blank) < 0.05) {
-    gates <- Filter(function(gate) gate$has_levels, gates)
+  if (identical(blank, 0)) {
+    gates <- gates_of_zeros(gates, is_blank)
   }
   # Beside a code, NA is just a gap.
   open <- which(is_blank | !is.na(view$values))
@@ -104,6 +110,27 @@ skips_of <- function(view, blank, gates) {
     return(NULL)
   }
   skip_conditions(view, blank, regions, gates, open[is_blank[open]])
+}
+
+# Zero is also just a small value. So a number is its gate only if it accounts
+# for every zero, which a few rows mostly rule out.
+gates_of_zeros <- function(gates, is_zero) {
+  few <- probe_rows(length(is_zero))
+  zeros <- few[is_zero[few]]
+  others <- few[!is_zero[few]]
+  are_apart <- function(values) {
+    bottom <- min(values[zeros], Inf, na.rm = TRUE)
+    outside <- values[others]
+    top <- max(values[zeros], -Inf, na.rm = TRUE)
+    all(outside > top, na.rm = TRUE) || all(outside < bottom, na.rm = TRUE)
+  }
+  Filter(
+    function(gate) {
+      gate$has_levels ||
+        length(zeros) >= 0.05 * length(few) && are_apart(gate$values)
+    },
+    gates
+  )
 }
 
 # `left` has the blank rows outside the regions. If they all have a gap in a
@@ -156,7 +183,8 @@ best_region <- function(gates, rows, is_marked) {
     gates <- gates[unique(rep(seq_along(gates), lengths(tips) / tip_size)[
       is_pure
     ])]
-  } else if (length(rows) > 2000) {
+  }
+  if (length(rows) > 2000) {
     marked <- rows[is_marked[rows]]
     few <- union(
       rows[probe_rows(length(rows))],

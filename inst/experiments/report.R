@@ -20,11 +20,6 @@ mean_of <- function(results, method, measure, data) {
   vapply(runs_of(results, method, measure, data), mean, numeric(1))
 }
 
-on_two_threads <- function(results) {
-  run <- paste(results$method, results$data, results$run)
-  results[run %in% run[results$measure == "threads" & results$value == 2], ]
-}
-
 fixed <- function(x, digits = 3) {
   text <- formatC(x, format = "f", digits = digits, big.mark = ",")
   replace(text, is.na(x), "-")
@@ -33,7 +28,7 @@ fixed <- function(x, digits = 3) {
 method_names <- c(
   default = "nrgboost, defaults",
   independent = "nrgboost, the paper's start",
-  focus = "nrgboost, `focus = 0.5`",
+  focus = "nrgboost, `focus = 0.5`, fold 1",
   kl = "Density forest, `\"kl\"`",
   ise = "Density forest, `\"ise\"`",
   random = "Density forest, `\"random\"`",
