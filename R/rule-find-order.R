@@ -80,7 +80,8 @@ comparable_pairs <- function(views) {
     list(
       first = numbers[[pairs[i, 1]]],
       second = numbers[[pairs[i, 2]]],
-      probe = probes[[pairs[i, 2]]] - probes[[pairs[i, 1]]]
+      probe = probes[[pairs[i, 2]]] - probes[[pairs[i, 1]]],
+      first_probe = probes[[pairs[i, 1]]]
     )
   })
 }
@@ -90,13 +91,38 @@ find_orders <- function(views, rules) {
     function(pair) {
       all(pair$probe >= 0, na.rm = TRUE) || all(pair$probe <= 0, na.rm = TRUE)
     },
-    comparable_pairs(views)
+    without_curves(comparable_pairs(views))
   )
   found <- lapply(pairs, function(pair) {
     order_of(pair$first, pair$second, rules) %||%
       order_of(pair$second, pair$first, rules)
   })
-  Filter(Negate(is.null), found)
+  without_implied_orders(Filter(Negate(is.null), found), views)
+}
+
+# A column that is tight with very many others is a point of a curve, such as a
+# spectrum. Its orders are the curve's usual shape, and no rule.
+without_curves <- function(pairs) {
+  names_of <- function(pair) c(pair$first$name, pair$second$name)
+  tight <- as.character(unlist(lapply(Filter(is_tight_pair, pairs), names_of)))
+  points <- names(which(table(tight) > 12))
+  Filter(function(pair) !any(names_of(pair) %in% points), pairs)
+}
+
+# An order goes if it follows from two others, through a column with no gaps.
+without_implied_orders <- function(orders, views) {
+  ends <- vapply(orders, `[[`, character(2), "columns")
+  is_strict <- vapply(orders, function(rule) rlang::is_call(rule$expr, ">"), NA)
+  is_whole <- !vapply(views, function(view) anyNA(view$values), NA)
+  is_implied <- function(i) {
+    upper <- which(ends[1, ] == ends[1, i] & is_whole[ends[2, ]])
+    lower <- which(ends[2, ] == ends[2, i])
+    lower <- lower[match(ends[2, upper], ends[1, lower])]
+    any(
+      !is.na(lower) & (is_strict[upper] | is_strict[lower]) >= is_strict[i]
+    )
+  }
+  orders[!vapply(seq_along(orders), is_implied, NA)]
 }
 
 # Columns that are merely far apart, or alike, are in order by chance. Under a
@@ -158,23 +184,52 @@ is_tight <- function(gaps, values, view) {
     spread(gaps) < share * spread(values[!is.na(gaps)])
 }
 
+# The columns of each order that continues another, if there are several. To
+# mend a long chain, such as running totals, would push it one way.
+chain_steps <- function(rules) {
+  is_order <- function(rule) {
+    rlang::is_call(rule$expr, c("<", "<=", ">", ">=")) &&
+      all(vapply(as.list(rule$expr)[-1], is.symbol, NA))
+  }
+  ends <- lapply(Filter(is_order, rules), `[[`, "columns")
+  inner <- unlist(ends)[duplicated(unlist(ends))]
+  steps <- Filter(function(columns) any(columns %in% inner), ends)
+  if (length(steps) >= 3) lapply(steps, sort)
+}
+
+is_step <- function(pair, steps) {
+  length(steps) > 0 &&
+    list(sort(c(pair$first$name, pair$second$name))) %in% steps &&
+    isTRUE(
+      stats::sd(pair$probe, TRUE) < 0.7 * stats::sd(pair$first_probe, TRUE)
+    )
+}
+
+is_tight_pair <- function(pair) {
+  is_tight(pair$probe, pair$first_probe, pair$first)
+}
+
 # The second column of a tight pair is computed from the first and their
-# `difference`, which takes its place in the grid.
+# `difference`, which takes its place in the grid. Each column takes the
+# partner that it follows most closely.
 find_tight_pairs <- function(table, rules, detect) {
   named <- unique(unlist(lapply(rules, `[[`, "columns")))
   views <- view_columns(if (detect) table else unclass(table)[named])
+  steps <- chain_steps(rules)
+  pairs <- Filter(
+    function(pair) is_tight_pair(pair) || is_step(pair, steps),
+    if (length(views) > 1) comparable_pairs(views)
+  )
+  spreads <- vapply(pairs, function(pair) stats::IQR(pair$probe, TRUE), 1)
   found <- list()
-  probe <- probe_rows(nrow(table))
-  for (pair in if (length(views) > 1) comparable_pairs(views)) {
+  for (pair in pairs[order(spreads)]) {
     if (pair$first$num_known < pair$second$num_known) {
       pair[c("first", "second")] <- pair[c("second", "first")]
     }
     names <- c(pair$second$name, pair$first$name)
     is_usable <- !names[1] %in% dependents_of(found) &&
-      is_tight(pair$probe, pair$first$values[probe], pair$first) &&
       (detect ||
         any(vapply(rules, function(rule) setequal(rule$columns, names), NA))) &&
-
       may_compute(c(rules, found), names[1], names[2])
     if (is_usable) {
       found <- c(found, list(tight_rule(pair$first, pair$second, names(table))))
