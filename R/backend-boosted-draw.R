@@ -30,6 +30,10 @@ unpack_starts <- function(packed, width) {
   matrix(cells, ncol = width)
 }
 
+pack_starts <- function(rows) {
+  writeBin(as.integer(rows), raw(), size = 2, endian = "little")
+}
+
 # Every start is used once before any is used again.
 draw_from_starts <- function(model, run, count, num_sweeps) {
   starts <- unpack_starts(starts_of(model, run), length(model$grid$num_bins))

@@ -10,6 +10,7 @@ call_core <- function(entry, model, run, ...) {
     grid = model$grid,
     sharp = model$sharp,
     pair = model$pair,
+    triples = model$triples,
     trees = model$trees,
     temperature = temperature_of(model)
   )

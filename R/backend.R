@@ -129,7 +129,7 @@ draw_states <- function(model, run, query, count, num_sweeps = NULL) {
 
 count_parameters <- function(model) {
   splits <- vapply(
-    c(model$sharp$trees, model$trees),
+    c(model$sharp$trees, model$triples, model$trees),
     function(tree) length(tree$value) %/% 2,
     1
   )

@@ -139,6 +139,7 @@ judge_size_on <- function(model, run, sample) {
     run,
     sharp = NULL,
     pair = NULL,
+    triples = NULL,
     trees = list(),
     data = sample
   ))

@@ -27,7 +27,11 @@ complete_settings <- function(chosen, num_rows, num_columns) {
     },
     # Random splits let a small table's trees average out their noise.
     column_share = round(0.3 + 0.7 * ramp(num_rows, 1000, 3000), 2),
-    blind_gain = round(25 * length),
+    # With `focus`, large trees can spare leaves to look for interactions.
+    blind_gain = round(max(
+      25 * length,
+      7 * (chosen$focus > 0) * ramp(max_leaves, 50, 120)
+    )),
     # Half the rows of an average leaf.
     leaf_prior = round(clamp(num_rows / max_leaves / 2, 10, 30)),
     by_rejection = by_rejection

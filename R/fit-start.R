@@ -1,7 +1,8 @@
 # The model that boosting starts from: independent columns, then sharp trees for
-# what the data shows beyond doubt, then a pair term for smooth relations.
+# what the data shows beyond doubt, a pair term for smooth relations, and trees
+# for interactions of three columns.
 
-start_parts <- c("sharp", "pair")
+start_parts <- c("sharp", "pair", "triples")
 
 # Each of `parts` is kept unless the `validation` rows, or with none the
 # training rows, are against it.
@@ -19,19 +20,20 @@ with_start <- function(
     return(model)
   }
   for (part in parts) {
-    richer <- if (part == "sharp") {
-      with_sharp_trees(model, sample, run)
-    } else {
-      with_pair_term(model, sample, run, is_trial)
-    }
-    if (!is_clearly_worse(richer, model, validation %||% sample, run)) {
+    richer <- switch(
+      part,
+      sharp = with_sharp_trees(model, sample, run),
+      pair = with_pair_term(model, sample, run, is_trial),
+      triples = with_triples(model, sample, run)
+    )
+    if (!identical(richer, model) && !is_clearly_worse(richer, model, validation %||% sample, run)) {
       model <- richer
     }
   }
   model
 }
 
-# A few rows are a noisy judge, and both parts guard against overfitting
+# A few rows are a noisy judge, and all parts guard against overfitting
 # themselves.
 is_clearly_worse <- function(model, rival, validation, run) {
   score <- function(model) {

@@ -32,7 +32,8 @@ point_out_unlikely <- function(model, run, table, query, arg, say) {
       run,
       query,
       trees = list(),
-      pair = NULL
+      pair = NULL,
+      triples = NULL
     )
     rows <- which(pairs[, 1] >= 0)
     if (length(rows) > 0) {

@@ -8,7 +8,7 @@
 #   computed   like `columns`, for those outside the grid
 #   column_names  of the training table
 #   grid       each variable's size, kind and walls, and its base distribution
-#   sharp, pair  the learnt start, or NULL (fit-start.R)
+#   sharp, pair, triples  the learnt start, or NULL (fit-start.R)
 #   trees      as in nrg_tree (src/core/base/model.h)
 #   uniform_share  of a density forest, and NULL otherwise
 #   starts     the model's stored samples, packed by the core
@@ -30,6 +30,7 @@ model_fields <- c(
   "grid",
   "sharp",
   "pair",
+  "triples",
   "trees",
   "uniform_share",
   "starts",

@@ -141,10 +141,11 @@ describe_start <- function(model) {
     if (length(model$sharp$trees) > 0) {
       counted(length(model$sharp$trees), "sharp tree")
     },
-    if (!is.null(model$pair)) "a pair term"
+    if (!is.null(model$pair)) "a pair term",
+    if (length(model$triples) > 0) counted(length(model$triples), "interaction tree")
   )
   if (length(parts) > 0) {
-    paste("  Learnt start:", paste(parts, collapse = " and "))
+    paste("  Learnt start:", sub(", ([^,]*)$", " and \\1", toString(parts)))
   }
 }
 

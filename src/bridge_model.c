@@ -85,7 +85,7 @@ static void read_pair(nrg_context *context, nrg_model *model, SEXP list) {
 }
 
 static void append_trees(nrg_context *context, nrg_model *model, SEXP trees) {
-  for (R_xlen_t t = 0; t < XLENGTH(trees); t++) {
+  for (R_xlen_t t = 0; t < Rf_xlength(trees); t++) {
     nrg_tree *tree = &model->trees[model->num_trees++];
     *tree = read_tree(VECTOR_ELT(trees, t));
     nrg_tree_check(context, &model->grid, tree);
@@ -113,14 +113,19 @@ nrg_model nrg_read_model(nrg_context *context, SEXP args, int32_t room) {
                          read_grid(context, nrg_field(args, "grid", VECSXP))};
   const R_xlen_t num_sharp =
       Rf_isNull(sharp) ? 0 : XLENGTH(nrg_field(sharp, "trees", VECSXP));
-  model.trees = nrg_alloc(context, (size_t)(num_sharp + XLENGTH(trees) + room),
-                          sizeof(nrg_tree));
+  SEXP triples = nrg_find_field(args, "triples");
+  nrg_expect(Rf_isNull(triples) || TYPEOF(triples) == VECSXP, "triples");
+  model.num_triples = Rf_length(triples);
+  model.trees = nrg_alloc(
+      context, (size_t)(num_sharp + model.num_triples + XLENGTH(trees) + room),
+      sizeof(nrg_tree));
   if (!Rf_isNull(sharp)) {
     read_sharp(context, &model, sharp);
   }
   if (!Rf_isNull(pair)) {
     read_pair(context, &model, pair);
   }
+  append_trees(context, &model, triples);
   append_trees(context, &model, trees);
   return model;
 }

@@ -41,7 +41,7 @@ static nrg_boost_settings read_boost_settings(SEXP args,
   SEXP list = nrg_field(args, "settings", VECSXP);
   nrg_boost_settings settings = {
       .num_trees = nrg_read_int(args, "num_trees",
-                                model->num_trees - model->num_sharp, MAX_TREES),
+                                model->num_trees - nrg_first_boosted(model), MAX_TREES),
       .target_weight = nrg_read_number(args, "target_weight", 0, 1),
       .shrinkage = nrg_read_number(list, "shrinkage", 0, 1),
       .focus = nrg_read_number(list, "focus", 0, 1),
@@ -91,8 +91,8 @@ static SEXP boost(nrg_context *context, SEXP args) {
       nrg_boost(context, &model, nrg_read_starts(context, &model.grid, args),
                 data, validation, &settings, &record);
   SET_VECTOR_ELT(result, 0,
-                 nrg_write_trees(model.trees + model.num_sharp,
-                                 model.num_trees - model.num_sharp));
+                 nrg_write_trees(model.trees + nrg_first_boosted(&model),
+                                 model.num_trees - nrg_first_boosted(&model)));
   SET_VECTOR_ELT(result, 3, nrg_write_starts(record.starts));
   SET_VECTOR_ELT(result, 4, Rf_ScalarLogical(in_range));
   UNPROTECT(1);

@@ -23,7 +23,7 @@ reference_energy <- function(model, cells, trees = model$trees) {
   grid <- model$grid
   first <- cumsum(grid$num_bins) - grid$num_bins
   units <- colSums(matrix(grid$base[t(cells) + first + 1], nrow = ncol(cells)))
-  for (tree in c(model$sharp$trees, trees)) {
+  for (tree in c(model$sharp$trees, model$triples, trees)) {
     units <- units + walk_tree(tree, grid, cells)
   }
   units / 65536 + reference_pair(model$pair, grid, cells)

@@ -64,7 +64,8 @@ typedef struct {
 
 // The energy is the sum of the base, the pair term and the trees. The first
 // trees are sharp: each turns the base of its child variable into a
-// distribution given the variables that are the child of no later tree.
+// distribution given the variables that are the child of no later tree. Next
+// come those of triples, which end the start, and then the boosted ones.
 typedef struct {
   nrg_grid grid;
   nrg_features features;
@@ -72,8 +73,13 @@ typedef struct {
   nrg_tree *trees;
   int32_t num_trees;
   int32_t num_sharp;
+  int32_t num_triples;
   const int32_t *children;
 } nrg_model;
+
+static inline int32_t nrg_first_boosted(const nrg_model *model) {
+  return model->num_sharp + model->num_triples;
+}
 
 static inline const float *nrg_feature(const nrg_model *model, int32_t variable,
                                        int32_t feature) {

@@ -27,7 +27,7 @@ typedef struct {
 } booster;
 
 static int32_t num_boosted(const booster *b) {
-  return b->model->num_trees - b->model->num_sharp;
+  return b->model->num_trees - nrg_first_boosted(b->model);
 }
 
 static bool uses_pool(const booster *b) {
@@ -120,7 +120,7 @@ bool nrg_boost(nrg_context *context, nrg_model *model, nrg_rows starts,
                .data = data,
                .validation = validation,
                .engine = nrg_engine_new(
-                   context, model, model->num_sharp + settings->num_trees, 1),
+                   context, model, nrg_first_boosted(model) + settings->num_trees, 1),
                .grower = nrg_grower_new(
                    context, &model->grid, &settings->growth, data.rows.count,
                    nrg_max_size(settings->pool.size, focus_rows)),
@@ -153,6 +153,6 @@ bool nrg_boost(nrg_context *context, nrg_model *model, nrg_rows starts,
   if (!validates) {
     keep_model(&b);
   }
-  model->num_trees = model->num_sharp + b.best_num_trees;
+  model->num_trees = nrg_first_boosted(model) + b.best_num_trees;
   return in_range;
 }

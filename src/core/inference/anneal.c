@@ -86,7 +86,7 @@ static void move(annealer *a, nrg_parts parts, bool is_last) {
 static void record(const annealer *a, double *trace, int32_t num_trees) {
   if (trace != NULL) {
     const size_t num_boosted =
-        (size_t)(num_trees - a->engine->model->num_sharp);
+        (size_t)(num_trees - nrg_first_boosted(a->engine->model));
     memcpy(trace + num_boosted * a->num_islands, a->log_masses,
            a->num_islands * sizeof(double));
   }
@@ -121,6 +121,15 @@ static void add_pair(annealer *a, int32_t num_stages) {
   }
 }
 
+static void add_triples(annealer *a) {
+  const nrg_model *model = a->engine->model;
+  for (int32_t t = model->num_sharp; t < nrg_first_boosted(model); t++) {
+    nrg_energies(a->engine, a->chains->rows, nrg_trees(t, t + 1), a->gains);
+    reweight(a, 1);
+    move(a, nrg_up_to(a->engine, t + 1), true);
+  }
+}
+
 // Early trees change the model most and cost least to sweep, so the stages
 // start short and grow.
 static int32_t stage_end(int32_t stage, int32_t num_stages, int32_t num_trees) {
@@ -132,11 +141,11 @@ static int32_t stage_end(int32_t stage, int32_t num_stages, int32_t num_trees) {
 
 static void add_trees(annealer *a, int32_t num_stages, double *trace) {
   const nrg_model *model = a->engine->model;
-  int32_t reached = model->num_sharp;
+  int32_t reached = nrg_first_boosted(model);
   for (int32_t stage = 1; reached < model->num_trees; stage++) {
     const int32_t end =
-        model->num_sharp +
-        stage_end(stage, num_stages, model->num_trees - model->num_sharp);
+        nrg_first_boosted(model) +
+        stage_end(stage, num_stages, model->num_trees - nrg_first_boosted(model));
     const int32_t stride = trace == NULL ? end - reached : 1;
     for (int32_t t = reached; t < end; t += stride) {
       nrg_energies(a->engine, a->chains->rows, nrg_trees(t, t + stride),
@@ -163,7 +172,8 @@ void nrg_anneal(nrg_engine *engine, const nrg_chains *chains,
   if (model->pair.own != NULL) {
     add_pair(&a, num_stages);
   }
-  record(&a, trace, model->num_sharp);
+  add_triples(&a);
+  record(&a, trace, nrg_first_boosted(model));
   add_trees(&a, num_stages, trace);
   annealer_free(&a);
 }
