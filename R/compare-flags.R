@@ -94,13 +94,14 @@ copying_flag <- function(report) {
   } else {
     report$holdout_copies
   }
+  few <- 0.02 + 5 / min(report$num_rows, na.rm = TRUE)
   index_limit <- min(0.4 + 2 * copying_noise(report$num_rows), 0.9)
   if (
     isTRUE(report$copying_index > index_limit) ||
       isTRUE(
         report$membership_auc > 0.6 + 2.5 * membership_noise(report$num_rows)
       ) ||
-      report$copies > expected_copies + 0.1
+      report$copies > min(expected_copies + 0.1, 3 * expected_copies + few)
   ) {
     "Synthetic rows copy real ones, or lie too close to them."
   }

@@ -13,6 +13,7 @@ protect_categories <- function(training, min_count) {
   if (sum(counts_of(training)) < 2 * min_count) {
     fail_argument("`min_count` must be at most half the number of rows.")
   }
+  training$unprotected <- training$table
   repeat {
     training <- with_changed_columns(
       training,
@@ -42,9 +43,9 @@ protect_numbers <- function(training) {
   with_changed_columns(training, blur_rare_values, NULL)
 }
 
-# How many people each row is.
+# How many people each row is. In doubt, it is one.
 counts_of <- function(training) {
-  if (training$weight_type == "sampling") {
+  if (training$weight_type == "sampling" || isTRUE(training$is_type_doubtful)) {
     rep(1 / (training$num_fillings %||% 1), length(training$weights))
   } else {
     training$weights

@@ -147,7 +147,8 @@ release_stratum <- function(table, weights, size, plan) {
     rows <- if (size == nrow(table)) {
       seq_len(size)
     } else {
-      sample.int(nrow(table), size, replace = size > nrow(table))
+      is_even <- all(weights == weights[1])
+      sample.int(nrow(table), size, size > nrow(table) || !is_even, weights)
     }
     list(
       rows = draw_copy(model, take_rows(table[fixed], rows))[names(table)],
@@ -183,21 +184,6 @@ fit_for_release <- function(
   chosen <- read_settings(num_trees, max_leaves, shrinkage, 0, na, control)
   model <- fit_boosted(training, rules, chosen, num_trees, validation, run)
   c(model, list(seed = draw_seed(), run = run))
-}
-
-draw_copy <- function(model, given) {
-  known <- given[intersect(names(given), names(table_columns(model)))]
-  drawn <- if (ncol(known) == 0) {
-    model_rows(model, model$run, nrow(given))
-  } else {
-    draw_rows(
-      model,
-      model$run,
-      drawing_query(model, known, "state", on_unseen = identity),
-      1
-    )
-  }
-  new_table(c(given, drawn[setdiff(names(drawn), names(given))]), nrow(given))
 }
 
 # The most trees, up to the number that held-out rows choose, that copy little

@@ -26,7 +26,10 @@ with_start <- function(
       pair = with_pair_term(model, sample, run, is_trial),
       triples = with_triples(model, sample, run)
     )
-    if (!identical(richer, model) && !is_clearly_worse(richer, model, validation %||% sample, run)) {
+    if (
+      !identical(richer, model) &&
+        !is_clearly_worse(richer, model, validation %||% sample, run)
+    ) {
       model <- richer
     }
   }

@@ -87,4 +87,3 @@ chance_of_gap <- function(real, drawn, weights) {
   size <- sum(gaps * solve(spread, gaps))
   stats::pchisq(size, length(gaps), lower.tail = FALSE)
 }
-

@@ -64,7 +64,9 @@ grid_tree <- function(axes, values) {
     k <- which.max(lengths(node))
     if (length(node[[k]]) == 1) {
       tree$variable[i] <- -1L
-      tree$value[i] <- as.integer(round(values[t(unlist(node))] * units_per_nat))
+      tree$value[i] <- as.integer(round(
+        values[t(unlist(node))] * units_per_nat
+      ))
       next
     }
     halves <- split(node[[k]], seq_along(node[[k]]) > length(node[[k]]) / 2)

@@ -103,3 +103,7 @@ stack_tables <- function(tables) {
     `attributes<-`(cells, attributes(tables[[1]][[name]]))
   })
 }
+
+without_column <- function(table, names) {
+  new_table(unclass(table)[!names(table) %in% names], nrow(table))
+}

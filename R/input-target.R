@@ -70,13 +70,14 @@ check_points <- function(column, at) {
   fits <- is.atomic(at) &&
     length(at) > 0 &&
     !anyNA(at) &&
+    !any(is.infinite(at)) &&
     (column$kind == "number" ||
       !anyNA(match_labels(as.character(at), column$labels)))
   if (!fits) {
     fail_argument(
       "`at` must be values of ",
       ticked(column$name),
-      ", with no NA, not ",
+      ", with no NA or Inf, not ",
       describe(at),
       "."
     )

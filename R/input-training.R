@@ -24,8 +24,11 @@ read_training <- function(formula, data, weights, weight_type) {
   }
   check_not_misread(table)
   training <- new_training(table, weights[weights > 0], weight_type)
-  if (is.null(weight_type) && training$weight_type == "frequency") {
-    mention_sampling_weights(table, training$weights)
+  training$is_type_doubtful <- is.null(weight_type) &&
+    training$weight_type == "frequency" &&
+    look_like_sampling(table, training$weights)
+  if (training$is_type_doubtful) {
+    mention_sampling_weights(training$weights)
   }
   c(training, list(target = chosen$target, container = container_of(data)))
 }

@@ -60,19 +60,19 @@ as_row_counts <- function(weights, weight_type) {
 }
 
 # A table of counts has some small ones, or few possible rows.
-mention_sampling_weights <- function(table, weights) {
-  if (
-    stats::quantile(weights, 0.1) >= 10 &&
-      length(weights) > 20 &&
-      !has_few_cells(table, length(weights))
-  ) {
-    mention(
-      "`weights` are whole, so they count rows: ",
-      counted(sum(weights)),
-      " in all. They look like sampling weights.",
-      hint = "Say which, as `weight_type = \"sampling\"` or \"frequency\"."
-    )
-  }
+look_like_sampling <- function(table, weights) {
+  stats::quantile(weights, 0.1) >= 10 &&
+    length(weights) > 20 &&
+    !has_few_cells(table, length(weights))
+}
+
+mention_sampling_weights <- function(weights) {
+  mention(
+    "`weights` are whole, so they count rows: ",
+    counted(sum(weights)),
+    " in all. They look like sampling weights.",
+    hint = "Say which, as `weight_type = \"sampling\"` or \"frequency\"."
+  )
 }
 
 # Whether so few rows are possible that `num_rows` would repeat by chance.
@@ -122,6 +122,16 @@ find_copies <- function(table, counts) {
       (turn - 1L) %/% as.integer(most_usual_copies(sizes))
     ))
   }
+}
+
+# Copying repeats all rows about as often. Among small counts, chance repeats
+# some rows many times and others hardly.
+are_chance_repeats <- function(table) {
+  rows <- number_patterns(lapply(table, function(x) {
+    match(unclass(x), unclass(x))
+  }))
+  sizes <- stats::quantile(tabulate(rows), c(0.1, 0.9), names = FALSE)
+  sizes[1] <= 3 && sizes[2] >= 10 * sizes[1]
 }
 
 most_usual_copies <- function(sizes) {

@@ -85,6 +85,7 @@ total_log_lik <- function(model, run, table, target, na) {
     scores <- row_scores(model, run, table, na)
   } else {
     run$mc_se <- TRUE
+    mention_followers(model, table, target)
     scores <- cell_log_densities(
       model,
       run,

@@ -48,7 +48,9 @@ migrated <- function(fit) {
     )
     model$grid$walls <- find_walls(model)
     model$rules <- lapply(model$skip_rules, skip_as_condition, model)
-    model[c("computed", "column_names", "sharp", "pair", "triples")] <- list(NULL)
+    model[c("computed", "column_names", "sharp", "pair", "triples")] <- list(
+      NULL
+    )
   }
   model
 }

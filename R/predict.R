@@ -152,7 +152,9 @@ score_rows <- function(model, run, table, target, type, na) {
       surprise = surprises
     )(model, run, table, na)
   }
-  if (type == "log_density" && is.null(target)) {
+  if (!is.null(target)) {
+    mention_followers(model, table, target)
+  } else if (type == "log_density") {
     mention_computed(model)
     warn_if_untrusted(scores$log_z_se %||% 0)
   }

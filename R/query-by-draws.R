@@ -16,10 +16,7 @@ predict_rows <- function(
   with_na,
   arg = NULL
 ) {
-  table <- with_implied(
-    model,
-    new_table(unclass(table)[names(table) != column$name], nrow(table))
-  )
+  table <- with_implied(model, without_column(table, column$name))
   bins <- encode_table(model, table, na, skip = column$name)
   query <- target_query(model, bins, column, with_na)
   if (!is.null(arg)) {

@@ -57,12 +57,19 @@ log_chances_at <- function(chances, errors, bins) {
 
 # NA where the value is unknown, and -Inf where training never had it. A column
 # that is computed from the target does not count among the rest.
-cell_log_densities <- function(model, run, table, column, na) {
+cell_log_densities <- function(
+  model,
+  run,
+  table,
+  column,
+  na,
+  with_na = na == "state"
+) {
   check_has_columns(table, column$name, "newdata")
   x <- table[[column$name]]
   own <- encode_column(column, x, na)
-  table <- with_implied(model, table)
-  bins <- encode_table(model, table, na)
+  implied <- with_implied(model, table)
+  bins <- encode_table(model, implied, na)
   stand_in <- stand_in_for(model, column)
   answers <- if (is.null(stand_in)) {
     chances <- predict_rows(
@@ -73,19 +80,28 @@ cell_log_densities <- function(model, run, table, column, na) {
       "bins",
       NULL,
       na,
-      na == "state"
+      with_na
     )
     log_chances_at(chances, attr(chances, "mc_se") %||% (0 * chances), own)
   } else {
-    log_chances_of_own(model, run, bins, stand_in, na == "state")
+    log_chances_of_own(model, run, bins, stand_in, with_na)
   }
-  within <- log_within(
-    stand_in %||% column,
-    table[[(stand_in %||% column)$name]]
-  )
+  judged <- stand_in %||% column
+  answers[, 1] <- answers[, 1] + log_within(judged, implied[[judged$name]])
+  tied <- rows_tied_by_pair(model, table, column$name)
+  if (length(tied) > 0) {
+    ratios <- log_density_ratios(
+      model,
+      for_rows(run, tied),
+      take_rows(table, tied),
+      column$name,
+      na
+    )
+    answers[tied, ] <- cbind(ratios$estimate, ratios$se)
+  }
   is_unseen <- is.na(own) & is_known(x)
   list(
-    estimate = replace(answers[, 1] + within, is_unseen, -Inf),
+    estimate = replace(answers[, 1], is_unseen, -Inf),
     se = replace(answers[, 2], is_unseen, 0),
     first = number_patterns(bins)
   )
@@ -145,6 +161,18 @@ cell_surprises <- function(model, run, bins, column, x, with_na) {
   )
 }
 
+# Such as half a child. No training row had a value of that kind.
+is_off_lattice <- function(column, x) {
+  if (column$kind != "number" || column$lattice$step == 0) {
+    return(FALSE)
+  }
+  numbers <- as_number(column, x)
+  positions <- to_position(column$lattice, numbers)
+  (abs(positions - round(positions)) > 0.01 &
+    !numbers %in% column$pieces$exact) %in%
+    TRUE
+}
+
 # With no `na`, a missing cell is a state to the other cells, and is not judged.
 surprises <- function(model, run, table, na) {
   columns <- table_columns(model)[intersect(
@@ -170,6 +198,8 @@ surprises <- function(model, run, table, na) {
     }
     breaks <- count_breaches(model, table, column$name) > 0
     answer[breaks, 1] <- pmax(answer[breaks, 1], -log_clash_penalty)
+    is_off <- is_off_lattice(column, x)
+    answer[is_off, 1] <- pmax(answer[is_off, 1], log(model$num_rows + 1))
     answer[is_known(x) & is.na(encode_column(column, x, "unknown")), 1] <- Inf
     answer[!is_known(x) & !identical(na, "state"), ] <- NA
     answer
@@ -197,11 +227,7 @@ importances <- function(model, run, table, target) {
       "."
     )
   }
-  bins <- encode_table(
-    model,
-    with_implied(model, take_rows(table, rows[probe_rows(length(rows))])),
-    "state"
-  )
+  table <- take_rows(table, rows[probe_rows(length(rows))])
   if (is.null(stand_in_for(model, column))) {
     fail_argument(
       "A rule computes ",
@@ -214,25 +240,20 @@ importances <- function(model, run, table, target) {
     intersect(names(table_columns(model)), names(table)),
     column$name
   )
-  column <- stand_in_for(model, column)
-  own <- bins[[column$name]]
-  score_without <- function(hidden) {
-    bins[hidden] <- list(NA * own)
-    logs <- judge_cells(
-      model,
-      run,
-      bins,
-      column,
-      FALSE,
-      function(chances, errors, rows) {
-        cbind(log(pmax(chances[cbind(seq_along(rows), own[rows])], 1e-9)), 0)
-      }
-    )
-    mean(logs[, 1])
+  mention_followers(model, table, column$name)
+  scores_without <- function(hidden) {
+    rest <- without_column(table, hidden)
+    cell_log_densities(model, run, rest, column, "state", FALSE)$estimate
   }
-  hidden <- lapply(unname(table_columns(model)[inputs]), function(input) {
-    stand_in_for(model, input)$name
-  })
-  falls <- score_without(NULL) - vapply(hidden, score_without, 1)
+  whole <- scores_without(NULL)
+  # No one impossible row may decide the ranking.
+  falls <- vapply(
+    inputs,
+    function(input) {
+      mean(pmin(pmax(whole - scores_without(input), -20), 20), na.rm = TRUE)
+    },
+    1,
+    USE.NAMES = FALSE
+  )
   data.frame(column = inputs[order(-falls)], importance = falls[order(-falls)])
 }

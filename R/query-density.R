@@ -40,6 +40,30 @@ grid_scores <- function(model, run, table, na) {
 
 # The same in the data's own units.
 row_scores <- function(model, run, table, na) {
+  scores <- scores_as_given(model, run, table, na)
+  for (rule in tight_rules(model)) {
+    is_state <- na == "state" && rule$inputs[1] %in% names(table)
+    rows <- if (is_state) integer() else rows_without_first(rule, model, table)
+    for (batch in split(rows, seq_along(rows) %/% 1000)) {
+      summed <- scores_without_first(
+        rule,
+        model,
+        for_rows(run, batch),
+        take_rows(table, batch),
+        na
+      )
+      scores[names(summed)] <- Map(
+        replace,
+        scores[names(summed)],
+        list(batch),
+        summed
+      )
+    }
+  }
+  scores
+}
+
+scores_as_given <- function(model, run, table, na) {
   scores <- grid_scores(model, run, table, na)
   table <- with_implied(model, table)
   for (column in model$columns[intersect(names(model$columns), names(table))]) {
@@ -116,6 +140,24 @@ mention_computed <- function(model) {
       "Densities are over the columns other than ",
       ticked(computed),
       ", which rules compute."
+    )
+  }
+}
+
+# A total would give its part away.
+mention_followers <- function(model, table, name) {
+  rules <- Filter(
+    function(rule) is.null(rule$difference) && !rule$in_grid,
+    of_kind(model$rules, "computed")
+  )
+  followers <- intersect(setdiff(followers_of(name, rules), name), names(table))
+  if (length(followers) > 0) {
+    mention(
+      "The density of ",
+      ticked(name),
+      " is not given ",
+      ticked(followers),
+      ", which rules compute from it."
     )
   }
 }

@@ -21,6 +21,10 @@ rule_functions <- list(
   in_range = function(x, min, max, strict = FALSE) {
     if (strict) x > min & x < max else x >= min & x <= max
   },
+  is_complete = function(...) !Reduce(`|`, lapply(list(...), is.na)),
+  field_length = function(x, n = NULL, min = n, max = n) {
+    nchar(as.character(x)) >= min & nchar(as.character(x)) <= max
+  },
   `%vin%` = function(x, table) ifelse(is.na(x), NA, x %in% table)
 )
 

@@ -1,5 +1,10 @@
 # From the rules that a user wrote to those of a model.
 
+type_checks <- paste0(
+  "is.",
+  c("numeric", "integer", "double", "character", "factor", "ordered", "logical")
+)
+
 as_rules <- function(rules, env = globalenv()) {
   if (inherits(rules, "validator")) {
     exprs <- rules$exprs(
@@ -8,7 +13,9 @@ as_rules <- function(rules, env = globalenv()) {
       lin_eq_eps = 0,
       lin_ineq_eps = 0
     )
-    written <- lapply(unname(exprs), function(expr) {
+    # Draws have their columns' types in any case.
+    checks_type <- vapply(exprs, rlang::is_call, NA, type_checks)
+    written <- lapply(unname(exprs[!checks_type]), function(expr) {
       list(expr = `attr<-`(expr, "reference", NULL), env = env)
     })
     return(list(rules = written, detect = TRUE))
@@ -88,8 +95,31 @@ declare_rule <- function(expr, table, taken) {
     rule$expr <- expr
     rule <- with_rounding(rule, table)
   }
+  rule <- as_rounded_formula(expr, table, taken) %||% rule
   check_by_row(rule, table)
   rule
+}
+
+# `abs(y - (formula)) <= slack` computes `y`, if rounding explains the slack.
+as_rounded_formula <- function(expr, table, taken) {
+  gap <- if (
+    rlang::is_call(expr, "<=", n = 2) &&
+      is_number(expr[[3]]) &&
+      rlang::is_call(expr[[2]], "abs", n = 1)
+  ) {
+    expr[[2]][[2]]
+  }
+  solved <- if (rlang::is_call(gap, "-", n = 2) && is.call(gap[[3]])) {
+    solved_for_column(call("==", gap[[2]], gap[[3]]))
+  }
+  if (is.null(solved) || solved$name %in% taken) {
+    return(NULL)
+  }
+  inputs <- all.vars(solved$formula)
+  rule <- new_computed(solved$name, solved$formula, inputs, origin = "declared")
+  rule$expr <- expr
+  rule <- with_rounding(rule, table)
+  if (expr[[3]] <= 1.1 * rule$slack && expr[[3]] >= rule$slack) rule
 }
 
 # An equality as a column and its formula, or NULL. A sum that is fixed, such as

@@ -115,6 +115,30 @@ remainders_of <- function(fine, coarse, rules) {
   })
 }
 
+# A date that is a time's own, by the local clock. In UTC it is a plain
+# formula, which is easier to solve.
+find_local_days <- function(views, rules) {
+  of_class <- function(class) {
+    Filter(function(x) inherits(x$cells, class), views)
+  }
+  found <- list()
+  is_local <- function(view) !identical(attr(view$cells, "tzone"), "UTC")
+  for (time in Filter(is_local, of_class("POSIXct"))) {
+    formula <- call("as.Date", call("format", as.symbol(time$name), "%Y-%m-%d"))
+    for (day in of_class("Date")) {
+      rule <- new_computed(day$name, formula, time$name)
+      cells <- stats::setNames(list(day$cells, time$cells), rule$columns)
+      if (
+        may_compute(c(rules, found), day$name, time$name) &&
+          is_borne_out(rule, cells)
+      ) {
+        found <- c(found, list(rule))
+      }
+    }
+  }
+  found
+}
+
 date_parts <- c("%Y", "%m", "%u", "%d", "%H", "%V", "%Y-%m")
 
 part_of <- function(fine, coarse) {
@@ -151,6 +175,9 @@ lookup_formula <- function(key, keys, values) {
 find_lookups <- function(views, rules) {
   found <- list()
   for (key in Filter(is_key, views)) {
+    # A pool of rare levels need not have one value.
+    has_pool <- "Other" %in% key$values
+    key$values[key$values %in% "Other"] <- NA
     constant <- Filter(
       function(view) is_constant_within(view, key),
       views[names(views) != key$name]
@@ -159,6 +186,7 @@ find_lookups <- function(views, rules) {
     for (view in constant) {
       needs_rule <- view$num_known < length(view$values) ||
         key$is_number ||
+        has_pool && !is_function_of(view$values, views[[key$name]]$values) ||
         view$is_number && view$num_distinct > 20
       if (needs_rule && may_compute(c(rules, found), view$name, key$name)) {
         rows <- !is.na(view$values) & !is.na(key$values)

@@ -118,9 +118,7 @@ without_implied_orders <- function(orders, views) {
     upper <- which(ends[1, ] == ends[1, i] & is_whole[ends[2, ]])
     lower <- which(ends[2, ] == ends[2, i])
     lower <- lower[match(ends[2, upper], ends[1, lower])]
-    any(
-      !is.na(lower) & (is_strict[upper] | is_strict[lower]) >= is_strict[i]
-    )
+    any(!is.na(lower) & (is_strict[upper] | is_strict[lower]) >= is_strict[i])
   }
   orders[!vapply(seq_along(orders), is_implied, NA)]
 }
@@ -145,6 +143,9 @@ order_of <- function(low, high, rules) {
   quantiles <- stats::quantile(gaps[is_telling], c(0.05, 0.5), names = FALSE)
   is_bound <- any(
     quantiles[1] <= 0.25 * min(quantiles[2], 4 * stats::sd(low$values[rows])),
+    # The model would break it often, as a normal curve fitted to the gaps does.
+    sum(is_telling) * stats::pnorm(-mean(gaps) / stats::sd(gaps)) >= 8 &&
+      all(gaps > 0),
     is.object(low$cells),
     is_tight(gaps, low$values[rows], low)
   )

@@ -8,10 +8,10 @@ rules_of <- function(training, rules) {
   declared <- lapply(
     declare_rules(written$rules, training$table),
     with_exceptions,
-    training$table
+    training$unprotected %||% training$table
   )
   # Copies of a row are no further evidence.
-  table <- if (is.null(training$copies)) {
+  table <- if (is.null(training$copies) || are_chance_repeats(training$table)) {
     training$table
   } else {
     take_rows(training$table, which(!duplicated(training$copies)))
@@ -38,7 +38,8 @@ find_rules <- function(table, declared, with_copies) {
   } else {
     view_columns(with_copies)
   }
-  rules <- c(declared, find_formulas(views, declared))
+  rules <- c(declared, find_local_days(views, declared))
+  rules <- c(rules, find_formulas(views, rules))
   rules <- c(rules, find_groupings(views, rules))
   rules <- c(rules, find_lookups(grouped, rules))
   for (find in list(

@@ -24,9 +24,15 @@ verify_formulas <- function(formulas, view, inputs) {
       return(c(with_rounding(rule_of(formula), cells), is_exact = TRUE))
     }
   }
-  for (formula in formulas) {
+  # A column of few values is no rounded result.
+  for (formula in formulas[view$num_distinct > 12]) {
     rule <- with_rounding(rule_of(formula), cells)
     if (is_borne_out(rule, cells)) {
+      rule$expr <- call(
+        "<=",
+        call("abs", call("-", as.symbol(view$name), call("(", formula))),
+        roundest_between(rule$slack, 1.1 * rule$slack)
+      )
       return(rule)
     }
   }

@@ -16,8 +16,9 @@
 #'
 #' A rule is stored without its environment. A name that is not a column is
 #' replaced by its value at the fit. Functions must be those of base R,
-#' `in_range()`, or written as `package::name`. A rule that training rows break
-#' gets a warning, and holds in the draws all the same.
+#' validate's `in_range()`, `is_complete()` and `field_length()`, or written as
+#' `package::name`. A validator's checks of types are left out. A rule that
+#' training rows break gets a warning, and holds in the draws all the same.
 #'
 #' # Rules that are found
 #'
@@ -25,7 +26,8 @@
 #'   and small powers, up to rounding. Up to 2% of rows may be exceptions.
 #' * A grouping or a part of a number or a date, such as an age band or a year.
 #' * A value that is constant within a level, in spite of gaps.
-#' * An order between two columns, and a tight difference between them.
+#' * An order between two columns, and a tight difference between them. The
+#'   steps of a chain, such as running totals, are modelled as differences.
 #' * Skip rules, with `NA`, zero or a negative code, gated by levels, a
 #'   threshold or two columns.
 #' * Pairs of levels that never occur where 20 or more rows were expected.
@@ -34,14 +36,15 @@
 #' All but the first must have no exception. A found rule is about the rows
 #' seen, so it may forbid what is merely rare. Formulas are sought among the
 #' first 300 columns of numbers, and pairs of levels among the first 60 of
-#' categories.
+#' categories. Orders and tight pairs are sought among the first 100.
 #'
 #' # Computed columns
 #'
 #' A computed column is not modelled, unless it is the response, or has gaps or
 #' many exceptions. So the density of a row is that of its other columns, times
 #' 1e-9 if it breaks the formula. Of a tight pair, the first column and the
-#' difference are modelled.
+#' difference are modelled. A formula that holds only up to its inputs' rounding
+#' is listed, and may be declared, as `abs(total - (a + b)) <= 1.6`.
 #'
 #' The column still serves as a target, as an input, and in `given` and `where`.
 #' Where that leaves the formula's inputs uncertain,

@@ -142,7 +142,9 @@ describe_start <- function(model) {
       counted(length(model$sharp$trees), "sharp tree")
     },
     if (!is.null(model$pair)) "a pair term",
-    if (length(model$triples) > 0) counted(length(model$triples), "interaction tree")
+    if (length(model$triples) > 0) {
+      counted(length(model$triples), "interaction tree")
+    }
   )
   if (length(parts) > 0) {
     paste("  Learnt start:", sub(", ([^,]*)$", " and \\1", toString(parts)))

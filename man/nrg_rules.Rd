@@ -40,8 +40,9 @@ fails is the whole row redrawn, at most about 100 times.
 
 A rule is stored without its environment. A name that is not a column is
 replaced by its value at the fit. Functions must be those of base R,
-\code{in_range()}, or written as \code{package::name}. A rule that training rows break
-gets a warning, and holds in the draws all the same.
+validate's \code{in_range()}, \code{is_complete()} and \code{field_length()}, or written as
+\code{package::name}. A validator's checks of types are left out. A rule that
+training rows break gets a warning, and holds in the draws all the same.
 }
 \section{Rules that are found}{
 \itemize{
@@ -49,7 +50,8 @@ gets a warning, and holds in the draws all the same.
 and small powers, up to rounding. Up to 2\% of rows may be exceptions.
 \item A grouping or a part of a number or a date, such as an age band or a year.
 \item A value that is constant within a level, in spite of gaps.
-\item An order between two columns, and a tight difference between them.
+\item An order between two columns, and a tight difference between them. The
+steps of a chain, such as running totals, are modelled as differences.
 \item Skip rules, with \code{NA}, zero or a negative code, gated by levels, a
 threshold or two columns.
 \item Pairs of levels that never occur where 20 or more rows were expected.
@@ -59,14 +61,15 @@ threshold or two columns.
 All but the first must have no exception. A found rule is about the rows
 seen, so it may forbid what is merely rare. Formulas are sought among the
 first 300 columns of numbers, and pairs of levels among the first 60 of
-categories.
+categories. Orders and tight pairs are sought among the first 100.
 }
 
 \section{Computed columns}{
 A computed column is not modelled, unless it is the response, or has gaps or
 many exceptions. So the density of a row is that of its other columns, times
 1e-9 if it breaks the formula. Of a tight pair, the first column and the
-difference are modelled.
+difference are modelled. A formula that holds only up to its inputs' rounding
+is listed, and may be declared, as \code{abs(total - (a + b)) <= 1.6}.
 
 The column still serves as a target, as an input, and in \code{given} and \code{where}.
 Where that leaves the formula's inputs uncertain,

@@ -40,8 +40,9 @@ static nrg_boost_settings read_boost_settings(SEXP args,
                                               const nrg_model *model) {
   SEXP list = nrg_field(args, "settings", VECSXP);
   nrg_boost_settings settings = {
-      .num_trees = nrg_read_int(args, "num_trees",
-                                model->num_trees - nrg_first_boosted(model), MAX_TREES),
+      .num_trees =
+          nrg_read_int(args, "num_trees",
+                       model->num_trees - nrg_first_boosted(model), MAX_TREES),
       .target_weight = nrg_read_number(args, "target_weight", 0, 1),
       .shrinkage = nrg_read_number(list, "shrinkage", 0, 1),
       .focus = nrg_read_number(list, "focus", 0, 1),

@@ -150,8 +150,8 @@ static SEXP estimate_log_z(nrg_context *context, SEXP args) {
   nrg_engine *engine = nrg_read_engine(context, args);
   const nrg_schedule schedule = read_schedule(engine, args);
   SEXP result = PROTECT(nrg_new_doubles(
-      schedule.num_islands *
-      (size_t)(engine->model->num_trees - nrg_first_boosted(engine->model) + 1)));
+      schedule.num_islands * (size_t)(engine->model->num_trees -
+                                      nrg_first_boosted(engine->model) + 1)));
   nrg_estimate_log_z(engine, &schedule, REAL(result));
   UNPROTECT(1);
   return result;
@@ -214,15 +214,16 @@ static SEXP carry(nrg_context *context, SEXP args) {
   const nrg_model *model = engine->model;
   const double temperature = engine->temperature;
   const uint64_t key = nrg_read_key(args);
-  const int32_t num_kept =
-      nrg_read_int(args, "num_kept", 0, model->num_trees - nrg_first_boosted(model));
+  const int32_t num_kept = nrg_read_int(
+      args, "num_kept", 0, model->num_trees - nrg_first_boosted(model));
   nrg_rows rows = nrg_read_starts(context, &model->grid, args);
   nrg_engine_heat(engine, 1);
   if (rows.count == 0) {
     rows = new_draws(context, args, &model->grid, 1, 1 << 20);
     nrg_anneal_rows(engine, rows, ~key);
   }
-  nrg_carry(engine, rows, nrg_first_boosted(model) + num_kept, temperature, key);
+  nrg_carry(engine, rows, nrg_first_boosted(model) + num_kept, temperature,
+            key);
   return nrg_write_starts(rows);
 }
 

@@ -167,3 +167,11 @@ test_that("near copies give membership away, and keys their attributes", {
   expect_near(fresh$membership_auc, 0.5, 0.06)
   expect_output(print(fresh), "Replicated uniques.*No problem found")
 })
+
+test_that("a few exact copies of continuous rows raise a flag", {
+  withr::local_seed(1)
+  draw <- function(n) data.frame(a = rnorm(n), b = rnorm(n))
+  real <- draw(450)
+  report <- nrg_compare(real, rbind(real[1:35, ], draw(415)), draw(450))
+  expect_named(report$flags, "copying")
+})

@@ -179,3 +179,11 @@ test_that("surprise is the chance of a value at most as likely", {
   worst <- max.col(predict(iris_fit(), flowers, type = "surprise"))
   expect_identical(worst, c(2L, 3L, 5L))
 })
+
+test_that("a fraction among counts is surprising", {
+  withr::local_seed(1)
+  fit <- quick_fit(data.frame(k = rpois(300, 2), x = rnorm(300)))
+  surprise <- predict(fit, data.frame(k = c(2, 2.5), x = 0), type = "surprise")
+  expect_lt(surprise[1, "k"], 1)
+  expect_gte(surprise[2, "k"], log(300))
+})

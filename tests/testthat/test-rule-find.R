@@ -228,3 +228,58 @@ test_that("a close regression on many columns is not taken for a formula", {
     "wear" %in% unlist(lapply(of_kind(rules, "computed"), `[[`, "columns"))
   )
 })
+
+test_that("running totals stay in order, and do not drift", {
+  withr::local_seed(1)
+  table <- as.data.frame(t(apply(matrix(rpois(6000, 1), 400), 1, cumsum)))
+  drawn <- draw_like(table, 4000)
+  expect_false(any(apply(drawn, 1, is.unsorted)))
+  expect_near(colMeans(drawn), colMeans(table), 0.4)
+})
+
+test_that("the points of a curve are differences, with no orders", {
+  withr::local_seed(1)
+  table <- as.data.frame(
+    rnorm(150, sd = 10) + t(apply(matrix(rexp(2400, 50), 150), 1, cumsum))
+  )
+  rules <- summary(quick_fit(table, num_trees = 0))$rules$rule
+  expect_match(rules, "^abs")
+})
+
+test_that("a low, a middle and a high that never touch stay in order", {
+  withr::local_seed(1)
+  middle <- rnorm(1000, 15, 8)
+  drawn <- draw_like(data.frame(
+    low = middle - rgamma(1000, 4),
+    middle,
+    high = middle + rgamma(1000, 4)
+  ))
+  expect_true(all(drawn$low < drawn$middle & drawn$middle < drawn$high))
+})
+
+test_that("a date follows its time's local clock", {
+  withr::local_seed(1)
+  time <- as.POSIXct("2021-01-01", "Asia/Tokyo") + round(runif(400, 0, 3e7))
+  drawn <- draw_like(data.frame(time, day = as.Date(format(time))))
+  expect_equal(drawn$day, as.Date(format(drawn$time)))
+})
+
+test_that("rows that repeat by chance are evidence of rules", {
+  withr::local_seed(2)
+  table <- data.frame(n = rpois(600, 2))
+  table$k <- rbinom(600, table$n, 0.4)
+  table$share <- round(table$k / table$n, 3)
+  drawn <- draw_like(table)
+  expect_true(all(drawn$k <= drawn$n))
+  expect_near(na.omit(drawn$share - drawn$k / drawn$n), 0, 0.001)
+})
+
+test_that("a formula that holds up to rounding is listed with its slack", {
+  withr::local_seed(1)
+  parts <- matrix(runif(1000, 0, 100), 500)
+  table <- data.frame(round(parts), total = round(rowSums(parts)))
+  rule <- str2lang(summary(quick_fit(table, num_trees = 0))$rules$rule[1])
+  expect_true(all(eval(rule, table)))
+  rules <- do.call(nrg_rules, list(rule, detect = FALSE))
+  expect_named(quick_fit(table, rules = rules, num_trees = 0)$computed, "total")
+})

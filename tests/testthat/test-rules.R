@@ -112,3 +112,13 @@ test_that("a row that no value can mend is still imputed, with a warning", {
   )
   expect_false(anyNA(filled))
 })
+
+test_that("a validator's checks of types and gaps are accepted", {
+  skip_if_not_installed("validate")
+  rules <- validate::validator(is.numeric(speed), is_complete(speed, dist))
+  listed <- summary(quick_fit(cars, rules = rules))$rules
+  expect_equal(
+    listed$rule[listed$origin == "declared"],
+    "is_complete(speed, dist)"
+  )
+})

@@ -125,3 +125,46 @@ test_that("a table whose levels are all rare can be released", {
   table <- data.frame(name = rep(letters[1:25], 2), x = sin(1:50))
   expect_setequal(small_release(table)$syn$name, "Other")
 })
+
+test_that("kept rows are resampled by their weights", {
+  withr::local_seed(1)
+  table <- data.frame(g = rep(c("a", "b"), 100), x = rnorm(200))
+  weights <- ifelse(table$g == "a", 4.5, 0.5)
+  drawn <- nrg_syn(table, k = 2000, keep = "g", weights = weights)$syn
+  expect_near(mean(drawn$g == "a"), 0.9, 0.03)
+})
+
+test_that("a kept extreme still meets its rules", {
+  withr::local_seed(1)
+  table <- data.frame(start = as.Date("2020-01-01") + sample(900, 300, TRUE))
+  table$end <- table$start + rpois(300, 4)
+  drawn <- nrg_syn(table, keep = "end", num_trees = 2)$syn
+  expect_equal(drawn$end, table$end)
+  expect_true(all((drawn$end - drawn$start) %in% 0:20))
+})
+
+test_that("whole survey weights do not make one person many", {
+  withr::local_seed(1)
+  table <- data.frame(g = c("only", rep("usual", 199)), x = c(999, rnorm(199)))
+  weights <- sample(50:200, 200, TRUE)
+  expect_message(
+    release <- nrg_syn(table, k = 3000, weights = weights, num_trees = 2),
+    "sampling weights"
+  )
+  expect_false(any(release$syn$g == "only" | release$syn$x > 10))
+})
+
+test_that("pooling rare levels breaks no link and no declared rule", {
+  withr::local_seed(1)
+  city <- sample(80, 500, TRUE, 1 / 1:80)
+  table <- data.frame(city = paste0("c", city), state = paste0("s", city %% 4))
+  table$x <- rnorm(500)
+  drawn <- nrg_syn(table, k = 5000, num_trees = 2)$syn
+  named <- drawn[drawn$city != "Other", ]
+  expect_equal(named$state, table$state[match(named$city, table$city)])
+  expect_no_warning(nrg_syn(
+    table,
+    rules = nrg_rules(city != "Other"),
+    num_trees = 0
+  ))
+})

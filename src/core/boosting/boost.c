@@ -114,19 +114,20 @@ bool nrg_boost(nrg_context *context, nrg_model *model, nrg_rows starts,
   const size_t num_variables = (size_t)model->grid.num_variables;
   const size_t focus_rows =
       settings->focus > 0 ? data.rows.count * NRG_FOCUS_DRAWS : 0;
-  booster b = {.model = model,
-               .settings = settings,
-               .record = record,
-               .data = data,
-               .validation = validation,
-               .engine = nrg_engine_new(
-                   context, model, nrg_first_boosted(model) + settings->num_trees, 1),
-               .grower = nrg_grower_new(
-                   context, &model->grid, &settings->growth, data.rows.count,
-                   nrg_max_size(settings->pool.size, focus_rows)),
-               .scores = nrg_alloc(context, num_variables, sizeof(double)),
-               .peaks = nrg_alloc(context, num_variables, sizeof(double)),
-               .best_score = -INFINITY};
+  booster b = {
+      .model = model,
+      .settings = settings,
+      .record = record,
+      .data = data,
+      .validation = validation,
+      .engine = nrg_engine_new(
+          context, model, nrg_first_boosted(model) + settings->num_trees, 1),
+      .grower = nrg_grower_new(context, &model->grid, &settings->growth,
+                               data.rows.count,
+                               nrg_max_size(settings->pool.size, focus_rows)),
+      .scores = nrg_alloc(context, num_variables, sizeof(double)),
+      .peaks = nrg_alloc(context, num_variables, sizeof(double)),
+      .best_score = -INFINITY};
   for (size_t variable = 0; variable < num_variables; variable++) {
     b.peaks[variable] = -INFINITY;
   }

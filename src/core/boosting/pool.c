@@ -103,7 +103,8 @@ static size_t count_to_move(const nrg_pool *pool) {
   const double uneven = fmax(
       0.5 - nrg_effective_share(pool->sample.weights, pool->settings.size), 0);
   const double share = pool->settings.p_refresh +
-                       1.0 / (model->num_trees - nrg_first_boosted(model)) + uneven;
+                       1.0 / (model->num_trees - nrg_first_boosted(model)) +
+                       uneven;
   const size_t pair = (size_t)2 * NRG_LANES;
   return nrg_min_size(
       pool->settings.size,

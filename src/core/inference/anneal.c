@@ -143,9 +143,9 @@ static void add_trees(annealer *a, int32_t num_stages, double *trace) {
   const nrg_model *model = a->engine->model;
   int32_t reached = nrg_first_boosted(model);
   for (int32_t stage = 1; reached < model->num_trees; stage++) {
-    const int32_t end =
-        nrg_first_boosted(model) +
-        stage_end(stage, num_stages, model->num_trees - nrg_first_boosted(model));
+    const int32_t end = nrg_first_boosted(model) +
+                        stage_end(stage, num_stages,
+                                  model->num_trees - nrg_first_boosted(model));
     const int32_t stride = trace == NULL ? end - reached : 1;
     for (int32_t t = reached; t < end; t += stride) {
       nrg_energies(a->engine, a->chains->rows, nrg_trees(t, t + stride),
