@@ -1,9 +1,6 @@
 # Drawing from a boosted model, as draw_states() describes.
 
-default_num_sweeps <- 6
-
 boosted_draw <- function(model, run, query, count, num_sweeps) {
-  num_sweeps <- num_sweeps %||% default_num_sweeps
   method <- plan_rows(model, run, query)$method
   method[method != "list" & rowSums(query$codes != free_code) == 0] <- "free"
   states <- matrix(0L, nrow(query$codes) * count, ncol(query$codes))
@@ -13,7 +10,7 @@ boosted_draw <- function(model, run, query, count, num_sweeps) {
       name,
       list = draw_by_listing(model, run, part, count),
       free = draw_from_starts(model, run, nrow(part$codes) * count, num_sweeps),
-      draw_by_islands(model, run, part, name, count, num_sweeps)
+      draw_by_islands(model, run, part, name, count, num_sweeps %||% 6)
     )
   }
   states
@@ -34,9 +31,12 @@ pack_starts <- function(rows) {
   writeBin(as.integer(rows), raw(), size = 2, endian = "little")
 }
 
-# Every start is used once before any is used again.
+# Every start is used once before any is used again. Each is already a draw of
+# the model, so sweeps mainly part the chains that share one.
 draw_from_starts <- function(model, run, count, num_sweeps) {
   starts <- unpack_starts(starts_of(model, run), length(model$grid$num_bins))
+  num_sweeps <- num_sweeps %||%
+    round(4 + 2 * ramp(count, nrow(starts), 3 * nrow(starts)))
   picks <- rep_len(sample.int(nrow(starts), min(count, nrow(starts))), count)
   costs <- rep(min(ncol(starts) * (num_sweeps + 1), 128), count)
   chunks <- lapply(plan_chunks(run, costs), function(rows) {

@@ -2,6 +2,14 @@
 
 owners_of <- function(scores) rep(seq_along(scores), vapply(scores, ncol, 1L))
 
+thinned_scores <- function(scores, most) {
+  count <- nrow(scores[[1]])
+  rows <- round(seq(1, count, length.out = min(most, count)))
+  lapply(scores, function(x) {
+    structure(x[rows, , drop = FALSE], is_graded = attr(x, "is_graded"))
+  })
+}
+
 # The matrix that makes some scores uncorrelated, and changes them least.
 whitener <- function(x) {
   parts <- eigen(crossprod(x) / nrow(x), symmetric = TRUE)
@@ -12,10 +20,9 @@ whitener <- function(x) {
 # scores are made uncorrelated first, so that all products are as noisy.
 suspected_triples <- function(real, drawn, weights) {
   owner <- owners_of(real)
-  few <- round(seq(1, nrow(drawn[[1]]), length.out = 4096))
-  x <- do.call(cbind, drawn)[few, ]
-  x <- rbind(do.call(cbind, real), x) %*% whitener(x)
-  signs <- c(weights / sum(weights), rep(-1 / length(few), length(few)))
+  few <- do.call(cbind, thinned_scores(drawn, 4096))
+  x <- rbind(do.call(cbind, real), few) %*% whitener(few)
+  signs <- c(weights / sum(weights), rep(-1 / nrow(few), nrow(few)))
   sizes <- array(0, rep(length(real), 3))
   for (i in which(owner <= length(real) - 2)) {
     later <- which(owner > owner[i])
@@ -27,7 +34,7 @@ suspected_triples <- function(real, drawn, weights) {
   triples <- utils::combn(length(real), 3)
   widths <- matrix(tabulate(owner)[triples], 3)
   chances <- stats::pchisq(
-    sizes[t(triples)] / (1 / sum(weights) + 1 / length(few)),
+    sizes[t(triples)] / (1 / sum(weights) + 1 / nrow(few)),
     widths[1, ] * widths[2, ] * widths[3, ],
     lower.tail = FALSE,
     log.p = TRUE
@@ -60,6 +67,7 @@ residual_products <- function(scores, triple, response, precision) {
 # as the response, and then in the triple's products beyond its lower ones. The
 # last sees a strong interaction, which inflates the others' noise.
 chances_of_triple <- function(triple, real, drawn, precision, weights) {
+  drawn <- thinned_scores(drawn, 8192)
   by_response <- vapply(
     triple,
     function(response) {

@@ -40,9 +40,13 @@ grouping_suspects <- function(fine, coarse, codes, probe) {
   sizes <- vapply(coarse, `[[`, 1L, "num_distinct")
   sorted <- codes[order(fine$values[probe], na.last = NA), , drop = FALSE]
   changes <- colSums(diff(sorted) != 0, na.rm = TRUE)
+  # A sparse column also changes seldom, but few rows show few of its values.
+  seen <- colSums(codes == seq_len(nrow(codes)), na.rm = TRUE)
   names(coarse)[
     2 * sizes <= fine$num_distinct &
-      (changes < sizes | inherits(fine$cells, c("Date", "POSIXct")))
+      (changes < seen &
+        4 * seen >= sizes |
+        inherits(fine$cells, c("Date", "POSIXct")))
   ]
 }
 

@@ -126,13 +126,20 @@ without_implied_orders <- function(orders, views) {
 # Columns that are merely far apart, or alike, are in order by chance. Under a
 # true bound, their differences crowd against zero.
 order_of <- function(low, high, rules) {
-  rows <- which(!is.na(low$values) & !is.na(high$values))
+  # Two columns that share a code, such as -999, are not thereby in order.
+  rows <- which(!(low$values == high$values & low$values < 0))
   gaps <- as.double(high$values[rows]) - low$values[rows]
   is_implied <- all(
     sources_of(rules, low$name) %in% sources_of(rules, high$name)
   ) ||
     high$name %in% sources_of(rules, low$name)
-  if (length(rows) < 30 || any(gaps < 0) || all(gaps == 0) || is_implied) {
+  if (
+    length(rows) < 30 ||
+      any(gaps < 0) ||
+      all(gaps == 0) ||
+      is_implied ||
+      max(low$values[rows]) <= min(high$values[rows])
+  ) {
     return(NULL)
   }
   expected <- sum(
@@ -174,6 +181,8 @@ is_tight <- function(gaps, values, view) {
     diff(stats::quantile(x, c(0.1, 0.9), na.rm = TRUE, names = FALSE))
   }
   share <- if (is.object(view$cells)) 0.25 else 0.03
+  # Two sparse columns are not tight for being zero together.
+  gaps[which(gaps == 0 & values == 0)] <- NA
   # Most pairs fail on a few rows, which spares their quantiles.
   few <- gaps[!is.na(gaps)][1:40]
   is_near <- abs(few[-1] - few[-40]) <=

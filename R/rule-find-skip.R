@@ -190,22 +190,25 @@ best_region <- function(gates, rows, is_marked) {
       rows[probe_rows(length(rows))],
       marked[probe_rows(length(marked))[seq_len(min(length(marked), 200))]]
     )
-    gates <- Filter(
-      function(gate) !is.null(pure_region(gate, few, is_marked, 5)),
-      gates
+    sizes <- vapply(
+      gates,
+      function(gate) size_of_region(pure_region(gate, few, is_marked, 5)),
+      1
     )
+    gates <- gates[sizes > 0 & rank(-sizes, ties.method = "first") <= 6]
   }
   regions <- Filter(
     Negate(is.null),
     lapply(gates, pure_region, rows, is_marked, needed)
   )
   if (length(regions) > 0) {
-    regions[[which.max(vapply(
-      regions,
-      function(region) length(region$rows) + region$has_levels / 2,
-      1
-    ))]]
+    regions[[which.max(vapply(regions, size_of_region, 1))]]
   }
+}
+
+# Among equals, levels make the plainer rule.
+size_of_region <- function(region) {
+  length(region$rows) + isTRUE(region$has_levels) / 2
 }
 
 pure_region <- function(gate, rows, is_marked, needed) {
