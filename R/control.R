@@ -5,9 +5,9 @@
 #' to change each.
 #'
 #' @param ... Must be empty, so that every setting is named in full.
-#' @param start String. `"learnt"` starts boosting from sharp trees and a pair
-#'   term, which keep relations at their full strength. `"independent"` starts
-#'   from independent columns, as the paper does.
+#' @param start String. `"learnt"` starts boosting from sharp trees, a pair
+#'   term and interaction trees, which keep relations at their full strength.
+#'   `"independent"` starts from independent columns, as the paper does.
 #' @param num_model_samples Whole number, up to 33,554,432, or `NULL`. The size
 #'   of the pool of model samples that each tree is fitted against. It is
 #'   rounded up to a multiple of 256.

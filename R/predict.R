@@ -32,7 +32,8 @@
 #'   * `"log_density"`: the normalised log density of each whole row, in the
 #'     data's own units. Low values mark outliers. It is finite everywhere, and
 #'     falls outside the training range. With an explicit `target`, it is that
-#'     of the row's own value of the target, given the rest.
+#'     of the row's own value of the target, given the rest, except any column
+#'     that a formula computes from it.
 #'   * `"surprise"`: for each cell, minus the log of the probability of a value
 #'     at most this likely, given the rest of its row. The highest in a row
 #'     marks the cell most likely to be wrong. An unseen level scores `Inf`.

@@ -25,8 +25,8 @@
 #'   outside the training data, and combinations that are all but impossible.
 #' @param where A one-sided formula that every row meets, such as
 #'   `~ age > 60 & sex == "Female"`, or `NULL`.
-#' @param num_sweeps Whole number, or `NULL` for 4 to 6. How many times each chain
-#'   redraws every column at the end. Raise it if [nrg_check()] says so.
+#' @param num_sweeps Whole number, or `NULL` for 4 to 6. How many times each
+#'   chain redraws every column at the end. Raise it if [nrg_check()] says so.
 #' @param temperature Number from 0.01 to 100. Bins are drawn in proportion to
 #'   their probability to the power `1 / temperature`, so a value under 1 gives
 #'   more typical rows.

@@ -31,14 +31,17 @@
 #' @param k Whole number of rows in each copy.
 #' @param keep Character vector of columns that are released as they are, `NA`
 #'   included, or `NULL`. The others are drawn given them. If `k` is not the
-#'   number of rows, their rows are sampled.
+#'   number of rows, their rows are sampled. An input of a formula goes beyond
+#'   its top code if a kept value needs that.
 #' @param strata Character vector of columns, or `NULL`. Each combination of
 #'   their values gets its own model and its own share of the rows, and needs 20
 #'   of them.
 #' @param max_copying Number from 0 to 1. The highest copying index to allow.
 #' @param ... Settings for [nrgboost()], such as `max_leaves` or `control`.
 #'   `num_trees` is the most to use.
-#' @param weights Numeric vector with an element for each row, or `NULL`.
+#' @param weights Numeric vector with an element for each row, or `NULL`. If
+#'   they look like sampling weights, `min_count` counts rows, even when they
+#'   are whole.
 #' @param x An object from `nrg_syn()`.
 #' @returns A list of class `c("nrg_syn", "synds")`. `syn` is a data frame, or a
 #'   list of `m` of them. `checks` has the `copying` index, the `changes` that

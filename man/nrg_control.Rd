@@ -24,9 +24,9 @@ nrg_control(
 \arguments{
 \item{...}{Must be empty, so that every setting is named in full.}
 
-\item{start}{String. \code{"learnt"} starts boosting from sharp trees and a pair
-term, which keep relations at their full strength. \code{"independent"} starts
-from independent columns, as the paper does.}
+\item{start}{String. \code{"learnt"} starts boosting from sharp trees, a pair
+term and interaction trees, which keep relations at their full strength.
+\code{"independent"} starts from independent columns, as the paper does.}
 
 \item{num_model_samples}{Whole number, up to 33,554,432, or \code{NULL}. The size
 of the pool of model samples that each tree is fitted against. It is

@@ -30,7 +30,8 @@ nrg_syn(
 
 \item{keep}{Character vector of columns that are released as they are, \code{NA}
 included, or \code{NULL}. The others are drawn given them. If \code{k} is not the
-number of rows, their rows are sampled.}
+number of rows, their rows are sampled. An input of a formula goes beyond
+its top code if a kept value needs that.}
 
 \item{strata}{Character vector of columns, or \code{NULL}. Each combination of
 their values gets its own model and its own share of the rows, and needs 20
@@ -52,7 +53,9 @@ it was.}
 \item{...}{Settings for \code{\link[=nrgboost]{nrgboost()}}, such as \code{max_leaves} or \code{control}.
 \code{num_trees} is the most to use.}
 
-\item{weights}{Numeric vector with an element for each row, or \code{NULL}.}
+\item{weights}{Numeric vector with an element for each row, or \code{NULL}. If
+they look like sampling weights, \code{min_count} counts rows, even when they
+are whole.}
 
 \item{x}{An object from \code{nrg_syn()}.}
 }

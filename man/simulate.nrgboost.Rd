@@ -38,8 +38,8 @@ outside the training data, and combinations that are all but impossible.}
 \item{where}{A one-sided formula that every row meets, such as
 \code{~ age > 60 & sex == "Female"}, or \code{NULL}.}
 
-\item{num_sweeps}{Whole number, or \code{NULL} for 6. How many times each chain
-redraws every column at the end. Raise it if \code{\link[=nrg_check]{nrg_check()}} says so.}
+\item{num_sweeps}{Whole number, or \code{NULL} for 4 to 6. How many times each
+chain redraws every column at the end. Raise it if \code{\link[=nrg_check]{nrg_check()}} says so.}
 
 \item{temperature}{Number from 0.01 to 100. Bins are drawn in proportion to
 their probability to the power \code{1 / temperature}, so a value under 1 gives
