@@ -126,8 +126,9 @@ without_implied_orders <- function(orders, views) {
 # Columns that are merely far apart, or alike, are in order by chance. Under a
 # true bound, their differences crowd against zero.
 order_of <- function(low, high, rules) {
+  is_tied <- low$values == high$values
   # Two columns that share a code, such as -999, are not thereby in order.
-  rows <- which(!(low$values == high$values & low$values < 0))
+  rows <- which(!is_tied | is_tied & low$values >= 0)
   gaps <- as.double(high$values[rows]) - low$values[rows]
   is_implied <- all(
     sources_of(rules, low$name) %in% sources_of(rules, high$name)
@@ -163,7 +164,7 @@ order_of <- function(low, high, rules) {
     )[1] ==
       1
     expr <- call(
-      if (all(gaps > 0)) ">" else ">=",
+      if (any(is_tied, na.rm = TRUE)) ">=" else ">",
       as.symbol(high$name),
       as.symbol(low$name)
     )

@@ -283,3 +283,18 @@ test_that("a formula that holds up to rounding is listed with its slack", {
   rules <- do.call(nrg_rules, list(rule, detect = FALSE))
   expect_named(quick_fit(table, rules = rules, num_trees = 0)$computed, "total")
 })
+
+test_that("an order admits the code that both its columns share", {
+  withr::local_seed(1)
+  low <- round(runif(600, 1, 50), 2)
+  table <- data.frame(low, high = low + round(rexp(600, 0.1), 2) + 0.01)
+  table[1:40, ] <- -999
+  table$low[41:50] <- NA
+  fit <- suppressMessages(quick_fit(table, num_trees = 0))
+  rules <- summary(fit)$rules
+  expect_true("high >= low" %in% rules$rule)
+  expect_identical(sum(rules$exceptions), 0L)
+  drawn <- simulate(fit, 4000)
+  expect_false(any(drawn$high < drawn$low, na.rm = TRUE))
+  expect_equal(mean(drawn$high == -999), 40 / 600, tolerance = 0.25)
+})
