@@ -56,11 +56,12 @@ default_pool_size <- function(num_rows, max_leaves) {
   round(clamp(5.5 * num_rows, 8192, affordable))
 }
 
-# The most trees that early stopping may grow. Time grows with their square.
+# The most trees that early stopping may grow. Time grows with their square, but
+# a very long table gains from every one.
 default_max_trees <- function(num_rows, num_columns) {
   for_short <- clamp(5 * num_columns, 400, 800)
   for_long <- (260 + 60 * ramp(num_columns, 40, 160)) *
-    (1 - 0.2 * ramp(num_rows, 6e4, 2e5))
+    (1 + 0.4 * ramp(num_rows, 4e4, 1e5))
   round(for_short + (for_long - for_short) * ramp(num_rows, 3000, 8000))
 }
 
