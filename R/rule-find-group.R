@@ -174,13 +174,10 @@ lookup_formula <- function(key, keys, values) {
   call("[", values[first], call("match", key, keys[first]))
 }
 
-# A link already serves a column with no gaps and few enough values for a bin
-# each.
 find_lookups <- function(views, rules) {
   found <- list()
   for (key in Filter(is_key, views)) {
     # A pool of rare levels need not have one value.
-    has_pool <- "Other" %in% key$values
     key$values[key$values %in% "Other"] <- NA
     constant <- Filter(
       function(view) is_constant_within(view, key),
@@ -188,11 +185,10 @@ find_lookups <- function(views, rules) {
     )
     warn_of_copies(key, constant)
     for (view in constant) {
-      needs_rule <- view$num_known < length(view$values) ||
-        key$is_number ||
-        has_pool && !is_function_of(view$values, views[[key$name]]$values) ||
-        view$is_number && view$num_distinct > 20
-      if (needs_rule && may_compute(c(rules, found), view$name, key$name)) {
+      if (
+        !link_serves(view, views[[key$name]]) &&
+          may_compute(c(rules, found), view$name, key$name)
+      ) {
         rows <- !is.na(view$values) & !is.na(key$values)
         formula <- lookup_formula(
           as.symbol(key$name),
@@ -207,6 +203,15 @@ find_lookups <- function(views, rules) {
     }
   }
   found
+}
+
+# A link already serves a column with no gaps and few enough values for a bin
+# each.
+link_serves <- function(view, key) {
+  view$num_known == length(view$values) &&
+    !key$is_number &&
+    (!"Other" %in% key$values || is_function_of(view$values, key$values)) &&
+    (!view$is_number || view$num_distinct <= 20)
 }
 
 # A number is a key only by its name.

@@ -123,57 +123,53 @@ without_implied_orders <- function(orders, views) {
   orders[!vapply(seq_along(orders), is_implied, NA)]
 }
 
-# Columns that are merely far apart, or alike, are in order by chance. Under a
-# true bound, their differences crowd against zero.
 order_of <- function(low, high, rules) {
   is_tied <- low$values == high$values
   # Two columns that share a code, such as -999, are not thereby in order.
   rows <- which(!is_tied | is_tied & low$values >= 0)
-  gaps <- as.double(high$values[rows]) - low$values[rows]
   is_implied <- all(
     sources_of(rules, low$name) %in% sources_of(rules, high$name)
   ) ||
     high$name %in% sources_of(rules, low$name)
-  if (
-    length(rows) < 30 ||
-      any(gaps < 0) ||
-      all(gaps == 0) ||
-      is_implied ||
-      max(low$values[rows]) <= min(high$values[rows])
-  ) {
+  if (is_implied || !is_bounded_by(low$values[rows], high$values[rows], low)) {
     return(NULL)
   }
-  expected <- sum(
-    1 - findInterval(high$values[rows], sort(low$values[rows])) / length(rows)
+  repair_order <- order(
+    c(high$num_known, low$num_known),
+    -c(high$place, low$place)
   )
+  expr <- call(
+    if (any(is_tied, na.rm = TRUE)) ">=" else ">",
+    as.symbol(high$name),
+    as.symbol(low$name)
+  )
+  columns <- c(high$name, low$name)
+  new_condition(expr, columns, columns[repair_order[1]])
+}
+
+is_bounded_by <- function(lows, highs, view) {
+  gaps <- as.double(highs) - lows
+  if (length(gaps) < 30 || any(gaps < 0) || all(gaps == 0)) {
+    return(FALSE)
+  }
+  expected_breaches <- sum(1 - findInterval(highs, sort(lows)) / length(gaps))
+  expected_breaches >= min_rule_evidence && crowds_zero(gaps, lows, view)
+}
+
+# Columns that are merely far apart, or alike, are in order by chance. Under a
+# true bound, their differences crowd against zero.
+crowds_zero <- function(gaps, lows, view) {
   # Two amounts that are zero together say nothing of a bound.
-  is_telling <- gaps > 0 | low$values[rows] != 0
+  is_telling <- gaps > 0 | lows != 0
   quantiles <- stats::quantile(gaps[is_telling], c(0.05, 0.5), names = FALSE)
-  is_bound <- any(
-    quantiles[1] <= 0.25 * min(quantiles[2], 4 * stats::sd(low$values[rows])),
+  any(
+    quantiles[1] <= 0.25 * min(quantiles[2], 4 * stats::sd(lows)),
     # The model would break it often, as a normal curve fitted to the gaps does.
     sum(is_telling) * stats::pnorm(-mean(gaps) / stats::sd(gaps)) >= 8 &&
       all(gaps > 0),
-    is.object(low$cells),
-    is_tight(gaps, low$values[rows], low)
+    is.object(view$cells),
+    is_tight(gaps, lows, view)
   )
-  if (expected >= min_rule_evidence && is_bound) {
-    is_later <- order(
-      c(high$num_known, low$num_known),
-      -c(high$place, low$place)
-    )[1] ==
-      1
-    expr <- call(
-      if (any(is_tied, na.rm = TRUE)) ">=" else ">",
-      as.symbol(high$name),
-      as.symbol(low$name)
-    )
-    new_condition(
-      expr,
-      c(high$name, low$name),
-      if (is_later) high$name else low$name
-    )
-  }
 }
 
 # Bins that span a column cannot hold a difference of only a few of them.
