@@ -158,7 +158,7 @@ kernel_ns <- function(fit, kernel) {
 run_kernel <- function(parts) {
   fit <- fit_published(parts)
   c(
-    avx512_ns = kernel_ns(fit, "auto"),
+    best_ns = kernel_ns(fit, "auto"),
     avx2_ns = kernel_ns(fit, "avx2"),
     portable_ns = kernel_ns(fit, "portable"),
     default_sweeps = discriminator(parts, simulate(fit, total_rows(parts))),
