@@ -119,7 +119,19 @@ numbers_among <- function(views) {
 sources_of <- function(rules, names) {
   for (rule in rev(of_kind(rules, "computed"))) {
     if (rule$dependent %in% names) {
-      names <- union(setdiff(names, rule$dependent), rule$inputs)
+      names <- unique(c(names[names != rule$dependent], rule$inputs))
+    }
+  }
+  names
+}
+
+# The columns that have a source among these.
+following_from <- function(rules, names) {
+  computed <- of_kind(rules, "computed")
+  names <- setdiff(names, dependents_of(computed))
+  for (rule in computed) {
+    if (any(rule$inputs %in% names)) {
+      names <- c(names, rule$dependent)
     }
   }
   names

@@ -78,8 +78,9 @@ redraw_cells <- function(rule, model, run, draws, rows, name) {
   chances <- chances_of_states(model, run, part, j)
   trials <- try_states(rule, model, part, j)
   members <- names(model$columns)[model$variables[[j]]$columns]
+  moved <- following_from(model$rules, members)
   others <- Filter(
-    function(other) any(sources_of(model$rules, other$columns) %in% members),
+    function(other) any(other$columns %in% moved),
     of_kind(model$rules, "condition")
   )
   faults <- Reduce(`+`, lapply(others, breaks_rule, trials$cells), 0) +
