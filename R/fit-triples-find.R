@@ -81,7 +81,8 @@ chances_of_triple <- function(triple, real, drawn, precision, weights) {
   )
   real <- products_in(real, list(triple))
   drawn <- products_in(drawn, list(triple))
-  fit <- stats::lm.fit(cbind(1, drawn$lower), drawn$triple)
+  # Products that are zero but for rounding would get huge slopes.
+  fit <- stats::lm.fit(zapsmall(cbind(1, drawn$lower), 9), drawn$triple)
   slopes <- replace(fit$coefficients, is.na(fit$coefficients), 0)
   rest <- real$triple - cbind(1, real$lower) %*% slopes
   c(by_response, chance_of_gap(rest, as.matrix(fit$residuals), weights))

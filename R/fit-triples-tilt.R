@@ -1,10 +1,45 @@
 # Fitting the trees of an interaction to the data, through the model's pool.
 
-# Returns the `trees`, and the `energies` that they add to the pool's rows. The
-# products come to have the data's means, and each axis keeps its marginal.
-fit_tilt <- function(axes, blocks, products, pool, weights) {
-  cells <- lapply(axes, function(axis) axis$cell[pool[, axis$variable] + 1L])
+# Returns the `trees`, and the `energies` that they add to the pool's rows, or
+# NULL if no safe ones are found. Where columns share their gaps, no tilt may
+# reach the data's means, and only a stiffer ridge keeps the leaves in bounds.
+fit_tilt <- function(axes, blocks, products, pool, sample) {
+  cells <- cells_in(axes, pool)
   features <- step_features(axes, blocks, cells)
+  for (ridge in 0.5 / sum(sample$weights) + c(0, 0.01, 0.1)) {
+    slopes <- tilt_slopes(features, products, sample$weights, ridge)
+    leaves <- lapply(seq_along(blocks), leaves_of, axes, blocks, cells, slopes)
+    energies <- energies_of_leaves(leaves, blocks, cells)
+    real <- energies_of_leaves(leaves, blocks, cells_in(axes, sample$rows))
+    if (is_safe_tilt(leaves, energies, mean_by(real, sample$weights))) {
+      trees <- Map(function(block, x) grid_tree(axes[block], x), blocks, leaves)
+      return(list(trees = trees, energies = energies))
+    }
+  }
+  NULL
+}
+
+# The tilt must make the data likelier. And large leaves that cancel in the
+# pool's rows must not add up to a peak in rows too rare for the pool to hold.
+is_safe_tilt <- function(leaves, energies, real_energy) {
+  peak <- sum(vapply(leaves, max, 1))
+  real_energy > log(mean(exp(energies))) && peak - max(energies) < 6
+}
+
+cells_in <- function(axes, rows) {
+  lapply(axes, function(axis) axis$cell[rows[, axis$variable] + 1L])
+}
+
+energies_of_leaves <- function(leaves, blocks, cells) {
+  Reduce(
+    `+`,
+    Map(function(block, x) x[do.call(cbind, cells[block])], blocks, leaves)
+  )
+}
+
+# The slopes under which the products have the data's means, and each axis keeps
+# its marginal.
+tilt_slopes <- function(features, products, weights, ridge) {
   fine <- do.call(cbind, products$drawn)
   wanted <- mean_by(do.call(cbind, products$real), weights)
   means <- colMeans(features)
@@ -14,16 +49,9 @@ fit_tilt <- function(axes, blocks, products, pool, weights) {
     energies <- drop(features %*% slopes)
     gaps <- wanted - mean_by(fine, exp(energies - max(energies)))
     means[seq_along(gaps)] <- means[seq_along(gaps)] + gaps
-    slopes <- tilt_to_means(features, means, slopes, 0.5 / sum(weights))
+    slopes <- tilt_to_means(features, means, slopes, ridge)
   }
-  leaves <- lapply(seq_along(blocks), leaves_of, axes, blocks, cells, slopes)
-  list(
-    trees = Map(function(block, x) grid_tree(axes[block], x), blocks, leaves),
-    energies = Reduce(
-      `+`,
-      Map(function(block, x) x[do.call(cbind, cells[block])], blocks, leaves)
-    )
-  )
+  slopes
 }
 
 # The products of the axes' steps in some `cells`, then a flag for each cell of

@@ -19,6 +19,29 @@ test_that("an interaction comes back at its strength", {
   expect_near(interaction_kept(trial, y ~ z + treated * x), 1, 0.15)
 })
 
+test_that("questions that are skipped together spoil no interaction", {
+  withr::local_seed(2)
+  n <- 1200
+  age <- sample(0:60, n, TRUE)
+  asked <- function(score, levels) {
+    answers <- cut(rank(score + rlogis(n)), length(levels), levels)
+    replace(answers, age < 20 | runif(n) < 0.005, NA)
+  }
+  survey <- data.frame(age, x = rnorm(n), z = rnorm(n))
+  survey$y <- survey$x * survey$z + rnorm(n)
+  survey$school <- asked(-age / 30, c("a", "b", "c"))
+  survey$marital <- asked(age / 15, c("a", "b", "c"))
+  is_early <- survey$school %in% "a"
+  survey$smoked <- asked(4 * (is_early == survey$marital %in% "a"), 0:1)
+  survey$smokes <- asked(4 * (is_early == (age > 40)), 0:1)
+  survey$smokes[!survey$smoked %in% 1] <- NA
+  fit <- nrgboost(survey, num_trees = 0, rules = nrg_rules(detect = FALSE))
+  drawn <- simulate(fit, 8000)
+  slope <- function(rows) coef(lm(y ~ x * z, rows))[["x:z"]]
+  expect_near(slope(drawn), slope(survey), 0.12)
+  expect_near(colMeans(is.na(drawn)), colMeans(is.na(survey)), 0.04)
+})
+
 test_that("normal columns get no interaction", {
   withr::local_seed(1)
   table <- as.data.frame(matrix(rnorm(2400), 400) + rnorm(400))
