@@ -81,11 +81,14 @@ chances_of_triple <- function(triple, real, drawn, precision, weights) {
   )
   real <- products_in(real, list(triple))
   drawn <- products_in(drawn, list(triple))
-  # Products that are zero but for rounding would get huge slopes.
-  fit <- stats::lm.fit(zapsmall(cbind(1, drawn$lower), 9), drawn$triple)
-  slopes <- replace(fit$coefficients, is.na(fit$coefficients), 0)
-  rest <- real$triple - cbind(1, real$lower) %*% slopes
-  c(by_response, chance_of_gap(rest, as.matrix(fit$residuals), weights))
+  lower <- cbind(1, drawn$lower)
+  # The ridge is for products that shared gaps make collinear in the draws.
+  slopes <- solve(
+    crossprod(lower) + diag(0.1, ncol(lower)),
+    crossprod(lower, drawn$triple)
+  )
+  rest <- function(x) x$triple - cbind(1, x$lower) %*% slopes
+  c(by_response, chance_of_gap(rest(real), rest(drawn), weights))
 }
 
 chance_of_gap <- function(real, drawn, weights) {
