@@ -96,7 +96,12 @@ check_not_numbers <- function(x, labels, name) {
     odd_example(labels),
     "."
   )
-  hints <- paste(text_as_number_hint, "If they are codes, use `factor()`.")
+  remedy <- if (is_deliberate_factor(factor(x), labels)) {
+    "use `factor()`."
+  } else {
+    "put a letter before each, with `paste0()`."
+  }
+  hints <- paste(text_as_number_hint, "If they are codes,", remedy)
   could_be_codes <- all(grepl("^-?[0-9]+$", labels)) &&
     length(labels) < length(x) / 20
   if (length(labels) > 20 && !could_be_codes) {
