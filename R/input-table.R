@@ -30,12 +30,17 @@ new_table <- function(columns, num_rows) {
   )
 }
 
+# Those that do not depend on a column's length.
+attributes_of_kind <- function(x) {
+  kept <- attributes(x)
+  kept[c("names", "dim", "dimnames", "tsp")] <- NULL
+  kept
+}
+
 # `[` drops attributes, such as a variable's label, that users expect to keep.
 take_rows <- function(table, rows) {
   columns <- lapply(table, function(x) {
-    kept <- attributes(x)
-    kept[c("names", "dim", "dimnames", "tsp")] <- NULL
-    `attributes<-`(unclass(x)[rows], kept)
+    `attributes<-`(unclass(x)[rows], attributes_of_kind(x))
   })
   new_table(columns, length(rows))
 }
@@ -100,7 +105,7 @@ in_container <- function(table, container) {
 stack_tables <- function(tables) {
   lapply(stats::setNames(nm = names(tables[[1]])), function(name) {
     cells <- unlist(lapply(tables, function(table) unclass(table[[name]])))
-    `attributes<-`(cells, attributes(tables[[1]][[name]]))
+    `attributes<-`(cells, attributes_of_kind(tables[[1]][[name]]))
   })
 }
 

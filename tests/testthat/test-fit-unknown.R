@@ -53,3 +53,17 @@ test_that("gaps may be in any type of column", {
     )
   }
 })
+
+test_that("a column from tapply() is a column like any other", {
+  withr::local_seed(1)
+  table <- data.frame(x = replace(rnorm(60), 1:9, NA))
+  table$total <- tapply(rnorm(120), rep(1:60, 2), sum)
+  plain <- transform(table, total = as.vector(total))
+  fit <- function(table) {
+    withr::with_seed(1, nrgboost(table, na = "unknown", num_trees = 2))
+  }
+  expect_identical(
+    predict(fit(table), plain, "x"),
+    predict(fit(plain), plain, "x")
+  )
+})
