@@ -134,16 +134,17 @@ gates_of_zeros <- function(gates, is_zero) {
 }
 
 # `left` has the blank rows outside the regions. If they all have a gap in a
-# gate, the rule still holds both ways wherever the gates are known.
+# gate, the rule still holds both ways in any rows where the gates are known.
 skip_conditions <- function(view, blank, regions, gates, left) {
   gate <- joined("|", lapply(regions, `[[`, "expr"))
   names <- unique(unlist(lapply(regions, `[[`, "columns")))
   then <- among(view$name, unique(c(blank, if (anyNA(view$values)) NA)))
   otherwise <- negated(among(view$name, blank))
-  has_gap <- lapply(gates[names], function(gate) is.na(gate$values[left]))
+  has_gap <- Reduce(`|`, lapply(gates[names], function(x) is.na(x$values)))
+  gated <- unlist(lapply(regions, `[[`, "rows"))
   exprs <- if (length(left) == 0) {
     list(call("if", gate, then, otherwise))
-  } else if (all(Reduce(`|`, has_gap))) {
+  } else if (all(has_gap[left]) && !all(has_gap[-gated])) {
     are_known <- lapply(names, function(name) negated(among(name, NA)))
     list(
       call("if", gate, then),
