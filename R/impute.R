@@ -23,7 +23,7 @@
 #'   it was.
 #' @returns `newdata` with its observed cells and types unchanged and its `NA`
 #'   filled in, or a list of `m` such tables. A cell stays `NA` only if a rule
-#'   skips it, or its column had no values in training.
+#'   skips it or allows it no value, or its column had no values in training.
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(airquality, na = "unknown", num_trees = 10)
@@ -60,7 +60,11 @@ nrg_impute <- function(
   )
   skipped <- names(Filter(anyNA, fills[[1]]))
   if (length(skipped) > 0) {
-    mention("Leaving NA in ", ticked(skipped), " where a rule skips the cell.")
+    mention(
+      "Leaving NA in ",
+      ticked(skipped),
+      " where a rule skips the cell, or allows it no value."
+    )
   }
   warn_of_doubts(run)
   completed <- lapply(fills, function(values) {

@@ -40,10 +40,15 @@ mended <- function(model, run, draws) {
   if (length(draws$origin) == 0) {
     return(draws)
   }
-  rules <- c(model$rules, of_kind(model$rules, "condition"))
-  apply_rules(rules, "mend", draws, function(mend, rule, draws) {
-    mend(rule, model, run, draws)
-  })
+  conditions <- of_kind(model$rules, "condition")
+  by_step <- function(mend, rule, draws) mend(rule, model, run, draws)
+  draws <- apply_rules(c(model$rules, conditions), "mend", draws, by_step)
+  if (isTRUE(draws$query$is_imputing)) {
+    for (rule in rep(conditions, 2)) {
+      draws <- blank_breaches(rule, model, draws)
+    }
+  }
+  draws
 }
 
 # For each condition of the query's rules, which draws meet it.
@@ -66,57 +71,71 @@ draw_rows <- function(
   rows = seq_len(nrow(query$codes)),
   on_failure = fail_too_rare
 ) {
-  needed <- rep(count, length(rows))
-  spare <- ifelse(
-    needs_weights(model, query)[rows],
-    max(4, 128 / max(count, 1)),
-    1
+  is_weighted <- needs_weights(model, query)[rows]
+  groups <- unname(split(seq_along(rows), !is_weighted))
+  draw <- function(rows, count) {
+    draw_cells(model, run, query, rows, count, num_sweeps)
+  }
+  parts <- do.call(
+    c,
+    lapply(groups, function(at) {
+      draw_until_met(draw, rows[at], at, count, is_weighted[at[1]], on_failure)
+    })
   )
-  budget <- max(100 * sum(needed * pmin(spare, 8)), 20000)
-  kept <- list(take_rows(query$cells, integer()))
-  owners <- integer()
+  tables <- c(
+    list(take_rows(query$cells, integer())),
+    lapply(parts, `[[`, "cells")
+  )
+  owners <- as.integer(unlist(lapply(parts, `[[`, "owners")))
+  take_rows(stack_tables(tables)[names(table_columns(model))], order(owners))
+}
+
+# A list of parts, each with some `cells` and their rows' `labels` as `owners`.
+# Weighted rows are picked from spare draws.
+draw_until_met <- function(draw, rows, labels, count, is_weighted, on_failure) {
+  needed <- rep(count, length(rows))
+  spare <- if (is_weighted) max(4, 128 / max(count, 1)) else 1
+  budget <- max(100 * sum(needed) * min(spare, 8), 20000)
+  size <- count
+  parts <- list()
   while (any(needed > 0)) {
-    open <- which(needed > 0 & spare == max(spare[needed > 0]))
-    size <- if (length(kept) == 1) {
-      count
-    } else {
-      ceiling(1.2 * (max(needed[open]) + 2) / rate)
-    }
+    open <- which(needed > 0)
     size <- ceiling(min(
-      size * spare[open[1]],
+      size * spare,
       max(max(min(budget, 2^20), 1) / length(open), count)
     ))
-    draws <- draw_cells(model, run, query, rows[open], size, num_sweeps)
+    draws <- draw(rows[open], size)
     met <- judged(draws)
     owner <- rep(open, each = size)
     passed <- which(Reduce(`&`, met, draws$log_weights > -Inf))
-    picks <- if (spare[open[1]] > 1) {
+    picks <- if (is_weighted) {
       pick_by_weight(passed, owner, draws$log_weights, needed)
     } else {
       passed
     }
     picks <- picks[sequence(rle(owner[picks])$lengths) <= needed[owner[picks]]]
-    kept <- c(kept, list(take_rows(draws$cells, picks)))
-    owners <- c(owners, owner[picks])
+    part <- list(
+      cells = take_rows(draws$cells, picks),
+      owners = labels[owner[picks]]
+    )
+    parts <- c(parts, list(part))
     needed <- needed - tabulate(owner[picks], length(rows))
     budget <- budget - length(owner)
-    if (budget <= 0 && any(needed > 0)) {
-      on_failure(
-        names(which.min(vapply(met, sum, 1L))),
-        rows[needed > 0],
-        sum(needed)
+    # Even at a rate that bad luck has hidden, the budget may be too small.
+    hope <- budget * (2 * length(passed) + 10) / length(owner)
+    if (any(needed > 0) && hope <= min(needed[open])) {
+      label <- names(which.min(vapply(met, sum, 1L)))
+      on_failure(label, rows[needed > 0], sum(needed))
+      rest <- list(
+        cells = draw(rep(rows, needed), 1)$cells,
+        owners = rep(labels, needed)
       )
-      short <- rep(seq_along(rows), needed)
-      kept <- c(
-        kept,
-        list(draw_cells(model, run, query, rows[short], 1, num_sweeps)$cells)
-      )
-      owners <- c(owners, short)
-      break
+      return(c(parts, list(rest)))
     }
     rate <- (length(passed) + 0.5) / length(owner)
+    size <- ceiling(1.2 * (max(needed) + 2) / rate)
   }
-  take_rows(stack_tables(kept)[names(table_columns(model))], order(owners))
+  parts
 }
 
 # Rows in which a given computed cell has several unknown inputs. One is solved

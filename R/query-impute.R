@@ -34,10 +34,11 @@ values_for_gaps <- function(model, run, table, gaps, m) {
 }
 
 fill_layers <- function(model, run, cells, names, is_guess) {
-  settled <- setdiff(names(cells), names)
+  done <- character()
   for (layer in gap_layers(model, names)) {
-    cells <- fill_layer(model, run, cells, layer, settled, is_guess)
-    settled <- c(settled, layer)
+    watched <- union(layer, setdiff(names(cells), names))
+    cells <- fill_layer(model, run, cells, layer, watched, done, is_guess)
+    done <- c(done, layer)
   }
   cells
 }
@@ -68,14 +69,17 @@ gap_layers <- function(model, names) {
   layers
 }
 
-fill_layer <- function(model, run, cells, layer, settled, is_guess) {
+# Rules may skip cells of the `watched` columns. An NA that is left in the
+# layers that are `done` is final.
+fill_layer <- function(model, run, cells, layer, watched, done, is_guess) {
   names <- union(layer, sources_of(model$rules, layer))
   skipped <- lapply(
-    stats::setNames(nm = union(names, settled)),
+    stats::setNames(nm = union(names, watched)),
     is_skipped,
     model = model,
     cells = cells
   )
+  skipped[done] <- lapply(cells[done], is.na)
   is_open <- lapply(stats::setNames(nm = names), function(name) {
     is.na(cells[[name]]) & !skipped[[name]]
   })
@@ -85,21 +89,7 @@ fill_layer <- function(model, run, cells, layer, settled, is_guess) {
   filled <- if (is_guess) {
     guess_cells(model, for_rows(run, rows), table, lapply(is_open, `[`, rows))
   } else {
-    query <- drawing_query(
-      model,
-      table,
-      "unknown",
-      valued = names,
-      blank = blank
-    )
-    draw_rows(model, run, query, 1, on_failure = function(label, short, count) {
-      caution(
-        label,
-        " cannot be met in row ",
-        listed(unique(for_rows(run, rows[short])$row_numbers)),
-        ", given its known cells."
-      )
-    })
+    draw_gaps(model, for_rows(run, rows), table, names, blank)
   }
   for (name in intersect(names, names(filled))) {
     open <- is_open[[name]][rows]
@@ -110,6 +100,20 @@ fill_layer <- function(model, run, cells, layer, settled, is_guess) {
     )
   }
   completed(model, cells)
+}
+
+# The columns `valued` get a value, unless the rules allow them none.
+draw_gaps <- function(model, run, table, valued, blank) {
+  query <- drawing_query(model, table, "unknown", list(), valued, blank)
+  query$is_imputing <- TRUE
+  draw_rows(model, run, query, 1, on_failure = function(label, short, count) {
+    caution(
+      label,
+      " cannot be met in row ",
+      listed(unique(for_rows(run, short)$row_numbers)),
+      ", given its known cells."
+    )
+  })
 }
 
 # Past this many gaps in a row, one set of draws serves them all.
@@ -232,6 +236,7 @@ mended_guesses <- function(model, run, cells, known, valued) {
   count <- length(cells[[1]])
   query <- drawing_query(model, new_table(known, count), "unknown")
   query$valued <- valued
+  query$is_imputing <- TRUE
   draws <- mended(
     model,
     run,

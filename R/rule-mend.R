@@ -69,6 +69,24 @@ mend_condition <- function(rule, model, run, draws) {
   draws
 }
 
+# A gap that no value fills without a breach stays a gap, if that is no breach
+# and the model knows such gaps.
+blank_breaches <- function(rule, model, draws) {
+  names <- union(rule$dependent, rule$columns)
+  gappy <- Filter(function(column) column$has_na, model$columns)
+  for (name in intersect(names, names(gappy))) {
+    rows <- which(breaks_rule(rule, draws$cells) & !is_given(draws, name))
+    tried <- take_rows(draws$cells[rule$columns], rows)
+    tried[[name]] <- replace_cells(tried[[name]], seq_along(rows), NA)
+    rows <- rows[!breaks_rule(rule, tried)]
+    if (length(rows) > 0) {
+      draws$cells[[name]] <- replace_cells(draws$cells[[name]], rows, NA)
+      draws <- recomputed(model, draws, name)
+    }
+  }
+  draws
+}
+
 # Tries one value from each state of the column's variable, in each of some
 # rows, and draws among those that mend the rule. Best are those that break no
 # other rule, and do not just turn a value into NA.

@@ -39,7 +39,7 @@ Its error falls with about the square root.}
 \value{
 \code{newdata} with its observed cells and types unchanged and its \code{NA}
 filled in, or a list of \code{m} such tables. A cell stays \code{NA} only if a rule
-skips it, or its column had no values in training.
+skips it or allows it no value, or its column had no values in training.
 }
 \description{
 Replaces each \code{NA} with the model's best guess, or with draws from its

@@ -76,3 +76,21 @@ test_that("a row with many gaps is guessed as each cell would be", {
   expect_identical(filled$side, predict(fit, rows, "side"))
   expect_identical(nrg_impute(fit, rows[2, ]), filled[2, ])
 })
+
+test_that("a gap that no value fills within the rules stays a gap", {
+  withr::local_seed(1)
+  age <- sample(0:80, 400, TRUE)
+  onset <- round(20 + (age - 20) * runif(400))
+  table <- data.frame(age, onset = replace(onset, age < 20 | age %% 3 == 0, NA))
+  rules <- nrg_rules(onset <= age, detect = FALSE)
+  fit <- nrgboost(table, rules = rules, num_trees = 3)
+  for (m in list(NULL, 1)) {
+    expect_message(
+      filled <- nrg_impute(fit, table[age < 10 | age > 40, ], m = m),
+      "allows it no value"
+    )
+    filled <- as.data.frame(filled)
+    expect_identical(is.na(filled$onset), filled$age < 10)
+    expect_true(all(filled$onset <= filled$age, na.rm = TRUE))
+  }
+})
