@@ -103,7 +103,8 @@ decode_number <- function(column, bins, within) {
   pieces <- column$pieces
   starts <- piece_starts(pieces)
   within <- pmin(within, 1 - 1e-12)
-  piece <- findInterval(bins + within, starts)
+  # A narrowed column can lack its first bins, which mending tries in vain.
+  piece <- pmax(findInterval(bins + within, starts), 1L)
   along <- pmin((bins - starts[piece] + within) / pieces$share[piece], 1)
   low <- pieces$low[piece]
   width <- pieces$high[piece] - low

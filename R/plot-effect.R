@@ -33,6 +33,8 @@ effect_table <- function(model, run, table, column, target) {
     "unknown",
     TRUE
   )[, seq_len(target$num_values), drop = FALSE]
+  # A row that the rules forbid at a point has no answer there.
+  chances[is.na(chances)] <- 0
   # Where the target is all but always NA, the model knows nothing of its
   # values.
   pooled <- rowsum(chances, rep(seq_along(points), each = nrow(rows)))

@@ -53,3 +53,15 @@ test_that("only the rows that cannot be met are blamed", {
     fixed = TRUE
   )
 })
+
+test_that("a rule is mended within what `where` allows", {
+  withr::local_seed(1)
+  table <- data.frame(low = runif(300))
+  table$high <- table$low + rexp(300)
+  rules <- nrg_rules(high > low, detect = FALSE)
+  fit <- nrgboost(table, rules = rules, num_trees = 0)
+  drawn <- expect_silent(simulate(fit, 3000, where = ~ high > 0.5 & high < 0.7))
+  free <- subset(simulate(fit, 30000), high > 0.5 & high < 0.7)
+  expect_true(all(drawn$high > pmax(drawn$low, 0.5) & drawn$high < 0.7))
+  expect_near(colMeans(drawn), colMeans(free), 0.03)
+})
