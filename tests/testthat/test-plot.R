@@ -139,3 +139,19 @@ test_that("plots name the response, have a key and give their numbers", {
     names(mtcars)
   )
 })
+
+test_that("an effect leaves out the rows that the rules forbid at a point", {
+  table <- data.frame(x = rep(1:12, 10))
+  table$half <- as.numeric(table$x > 6)
+  table$third <- (table$x - 1) %/% 4
+  rules <- nrg_rules(
+    half == findInterval(x, 7),
+    third == findInterval(x, c(5, 9)),
+    detect = FALSE
+  )
+  fit <- quick_fit(table, rules = rules)
+  effect <- suppressWarnings(
+    plot(fit, "effect", table[1:12, ], "third", target = "x", draw = FALSE)
+  )
+  expect_near(effect$estimate, c(2.5, 6.5, 10.5), 0.3)
+})
