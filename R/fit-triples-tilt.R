@@ -5,12 +5,13 @@
 # reach the data's means, and only a stiffer ridge keeps the leaves in bounds.
 fit_tilt <- function(axes, blocks, products, pool, sample) {
   cells <- cells_in(axes, pool)
+  real_cells <- cells_in(axes, sample$rows)
   features <- step_features(axes, blocks, cells)
   for (ridge in 0.5 / sum(sample$weights) + c(0, 0.01, 0.1)) {
     slopes <- tilt_slopes(features, products, sample$weights, ridge)
     leaves <- lapply(seq_along(blocks), leaves_of, axes, blocks, cells, slopes)
     energies <- energies_of_leaves(leaves, blocks, cells)
-    real <- energies_of_leaves(leaves, blocks, cells_in(axes, sample$rows))
+    real <- energies_of_leaves(leaves, blocks, real_cells)
     if (is_safe_tilt(leaves, energies, mean_by(real, sample$weights))) {
       trees <- Map(function(block, x) grid_tree(axes[block], x), blocks, leaves)
       return(list(trees = trees, energies = energies))

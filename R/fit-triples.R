@@ -24,7 +24,7 @@ with_triples <- function(model, sample, run) {
   real <- scores_in(axes, sample$rows, sample$weights)
   drawn <- scores_in(axes, pool)
   precision <- crossprod(whitener(do.call(cbind, drawn)))
-  has_failed <- FALSE
+  num_failed <- 0
   for (triple in suspected_triples(real, drawn, sample$weights)) {
     chances <- chances_of_triple(triple, real, drawn, precision, sample$weights)
     blocks <- blocks_around(triple, which.min(chances[1:3]), precision, drawn)
@@ -34,16 +34,16 @@ with_triples <- function(model, sample, run) {
     }
     products <- lapply(list(real = real, drawn = drawn), products_in, blocks)
     tilt <- fit_tilt(axes, blocks, products, pool, sample)
+    num_failed <- num_failed + is.null(tilt)
     if (!is.null(tilt)) {
       model$triples <- c(model$triples, tilt$trees)
       pool <- moved_pool(model, run, pool, exp(tilt$energies))
       model$starts <- pack_starts(pool)
       drawn <- scores_in(axes, pool)
-    } else if (has_failed) {
+    } else if (num_failed == 2) {
       # Its relations are too tight for coarse grids, and each try is slow.
       break
     }
-    has_failed <- has_failed || is.null(tilt)
   }
   model
 }

@@ -34,9 +34,9 @@ values_for_gaps <- function(model, run, table, gaps, m) {
 }
 
 fill_layers <- function(model, run, cells, names, is_guess) {
+  watched <- setdiff(names(cells), names)
   done <- character()
   for (layer in gap_layers(model, names)) {
-    watched <- union(layer, setdiff(names(cells), names))
     cells <- fill_layer(model, run, cells, layer, watched, done, is_guess)
     done <- c(done, layer)
   }
@@ -69,8 +69,8 @@ gap_layers <- function(model, names) {
   layers
 }
 
-# Rules may skip cells of the `watched` columns. An NA that is left in the
-# layers that are `done` is final.
+# Rules may also skip cells of the `watched` columns, which are in no layer. An
+# NA that is left in the layers that are `done` is final.
 fill_layer <- function(model, run, cells, layer, watched, done, is_guess) {
   names <- union(layer, sources_of(model$rules, layer))
   skipped <- lapply(

@@ -72,9 +72,8 @@ mend_condition <- function(rule, model, run, draws) {
 # A gap that no value fills without a breach stays a gap, if that is no breach
 # and the model knows such gaps.
 blank_breaches <- function(rule, model, draws) {
-  names <- union(rule$dependent, rule$columns)
-  gappy <- Filter(function(column) column$has_na, model$columns)
-  for (name in intersect(names, names(gappy))) {
+  names <- intersect(union(rule$dependent, rule$columns), names(model$columns))
+  for (name in Filter(function(name) model$columns[[name]]$has_na, names)) {
     rows <- which(breaks_rule(rule, draws$cells) & !is_given(draws, name))
     tried <- take_rows(draws$cells[rule$columns], rows)
     tried[[name]] <- replace_cells(tried[[name]], seq_along(rows), NA)

@@ -150,8 +150,13 @@ test_that("an effect leaves out the rows that the rules forbid at a point", {
     detect = FALSE
   )
   fit <- quick_fit(table, rules = rules)
-  effect <- suppressWarnings(
-    plot(fit, "effect", table[1:12, ], "third", target = "x", draw = FALSE)
-  )
+  effect <- suppressWarnings(plot(
+    fit,
+    "effect",
+    table[1:12, ],
+    "third",
+    target = "x",
+    draw = FALSE
+  ))
   expect_near(effect$estimate, c(2.5, 6.5, 10.5), 0.3)
 })
