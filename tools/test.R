@@ -2,6 +2,8 @@
 # packages, such as mice and haven, are skipped where those are not installed.
 
 source("tools/install.R")
+# testthat needs fs, which otherwise needs the system's libuv headers.
+Sys.setenv(USE_BUNDLED_LIBUV = "1")
 install_missing(c("testthat", "withr", "callr"))
 
 Sys.setenv(NOT_CRAN = "true")
