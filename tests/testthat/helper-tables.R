@@ -121,3 +121,15 @@ is_stored <- function(values, object) {
     NA
   )
 }
+
+# Two questions that no man is asked.
+skipped_together <- function(n) {
+  table <- data.frame(
+    sex = sample(c("m", "f"), n, TRUE),
+    age = round(runif(n, 20, 60)),
+    births = rpois(n, 2),
+    weeks = round(rnorm(n, 39, 2))
+  )
+  table[table$sex == "m", 3:4] <- NA
+  table
+}

@@ -2,6 +2,12 @@
 
 #include <math.h>
 
+// Where features determine one another, as two columns' NA flags may, the
+// likelihood rises for ever with their weight. This keeps weights to the
+// hundreds, where floats still resolve the energies of different modes, and
+// shrinks a correlation of 0.99 by under 0.0001.
+static const double least_stiffness = 1e-6;
+
 nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_bend,
                         const float *covariance, double num_rows) {
   nrg_context *context = squares->engine->context;
@@ -109,7 +115,7 @@ void nrg_prior_update(nrg_prior *prior, const float *aims, const float *weights,
       prior->stiffness[a * s->stride + b] =
           prior->variables[a] == prior->variables[b]
               ? 0
-              : (float)(1 / (prior->num_rows * variance));
+              : (float)(1 / (prior->num_rows * variance) + least_stiffness);
     }
   }
   remove_factors(prior, weights);
