@@ -17,7 +17,7 @@ number_patterns <- function(vectors) {
   }
   pattern <- 0L
   for (x in vectors) {
-    x[which_na(x)] <- 0L
+    x[is.na(x)] <- 0L
     size <- max(x, 0L) + 1L
     # Integers hash faster, where they can hold the result.
     fits <- (max(pattern, 0) + 1) * size < 2^31
@@ -59,4 +59,12 @@ cut_into_runs <- function(totals, stretch, least) {
     run[i] <- starts
   }
   cumsum(run)
+}
+
+round_if <- function(x, whole) if (whole) round(x) else x
+
+# The one solver of penalised least squares and of Newton's steps: the vector
+# that maximises slope' b - b' (curvature + diag(penalty)) b / 2.
+solve_penalised <- function(curvature, slope, penalty) {
+  solve(curvature + diag(penalty, nrow(curvature)), slope, tol = 0)
 }

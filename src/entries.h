@@ -1,4 +1,4 @@
-// The .Call entry points. Each takes the one list of R/backend-core.R.
+// The .Call entry points. Each takes the one list of R/energy-core.R.
 #ifndef NRG_ENTRIES_H
 #define NRG_ENTRIES_H
 
@@ -7,6 +7,7 @@
 // fit.c
 SEXP ffi_grow_sharp(SEXP args);
 SEXP ffi_fit_pair(SEXP args);
+SEXP ffi_grid_tree(SEXP args);
 SEXP ffi_boost(SEXP args);
 SEXP ffi_density_tree(SEXP args);
 
@@ -18,6 +19,8 @@ SEXP ffi_estimate_chances(SEXP args);
 SEXP ffi_estimate_log_z(SEXP args);
 SEXP ffi_draw_given(SEXP args);
 SEXP ffi_carry(SEXP args);
+SEXP ffi_pack_starts(SEXP args);
+SEXP ffi_unpack_starts(SEXP args);
 SEXP ffi_unlikely(SEXP args);
 SEXP ffi_sweep(SEXP args);
 SEXP ffi_pseudo_likelihood(SEXP args);

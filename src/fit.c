@@ -3,6 +3,7 @@
 
 #include "core/boosting/boost.h"
 #include "core/forest/density_tree.h"
+#include "core/start/grid_tree.h"
 #include "core/start/pair_fit.h"
 #include "core/start/sharp.h"
 
@@ -169,6 +170,35 @@ static SEXP fit_pair(nrg_context *context, SEXP args) {
   return result;
 }
 
+static nrg_axis read_axis(const nrg_grid *grid, SEXP list) {
+  SEXP cell = nrg_field(list, "cell", INTSXP);
+  const nrg_axis axis = {
+      .variable = nrg_read_int(list, "variable", 0, grid->num_variables - 1),
+      .size = nrg_read_int(list, "size", 1, 40),
+      .cell = INTEGER(cell)};
+  nrg_expect(XLENGTH(cell) == grid->num_bins[axis.variable], "cell");
+  return axis;
+}
+
+static SEXP grid_tree(nrg_context *context, SEXP args) {
+  const nrg_model model = nrg_read_model(context, args, 0);
+  SEXP list = nrg_field(args, "axes", VECSXP);
+  SEXP energies = nrg_field(args, "energies", REALSXP);
+  const size_t num_axes = (size_t)XLENGTH(list);
+  nrg_expect(num_axes >= 1 && num_axes <= NRG_MAX_AXES, "axes");
+  nrg_axis axes[NRG_MAX_AXES];
+  R_xlen_t num_cells = 1;
+  for (size_t k = 0; k < num_axes; k++) {
+    axes[k] = read_axis(&model.grid, VECTOR_ELT(list, (R_xlen_t)k));
+    num_cells *= axes[k].size;
+  }
+  nrg_expect(XLENGTH(energies) == num_cells, "energies");
+  const nrg_tree tree =
+      nrg_grid_tree(context, &model.grid, axes, num_axes, REAL(energies));
+  return nrg_write_tree(&tree);
+}
+
+SEXP ffi_grid_tree(SEXP args) { return nrg_enter(grid_tree, args); }
 SEXP ffi_grow_sharp(SEXP args) { return nrg_enter(grow_sharp, args); }
 SEXP ffi_fit_pair(SEXP args) { return nrg_enter(fit_pair, args); }
 SEXP ffi_boost(SEXP args) { return nrg_enter(boost, args); }

@@ -227,6 +227,16 @@ static SEXP carry(nrg_context *context, SEXP args) {
   return nrg_write_starts(rows);
 }
 
+static SEXP pack_starts(nrg_context *context, SEXP args) {
+  return nrg_write_starts(
+      nrg_read_rows(context, &read_model(context, args)->grid, args, "rows"));
+}
+
+static SEXP unpack_starts(nrg_context *context, SEXP args) {
+  return nrg_write_rows(
+      nrg_read_starts(context, &read_model(context, args)->grid, args));
+}
+
 static SEXP unlikely(nrg_context *context, SEXP args) {
   const nrg_model *model = read_model(context, args);
   const nrg_query query = nrg_read_query(context, &model->grid, args);
@@ -256,6 +266,8 @@ SEXP ffi_estimate_chances(SEXP args) {
 SEXP ffi_estimate_log_z(SEXP args) { return nrg_enter(estimate_log_z, args); }
 SEXP ffi_draw_given(SEXP args) { return nrg_enter(draw_given, args); }
 SEXP ffi_carry(SEXP args) { return nrg_enter(carry, args); }
+SEXP ffi_pack_starts(SEXP args) { return nrg_enter(pack_starts, args); }
+SEXP ffi_unpack_starts(SEXP args) { return nrg_enter(unpack_starts, args); }
 SEXP ffi_unlikely(SEXP args) { return nrg_enter(unlikely, args); }
 SEXP ffi_sweep(SEXP args) { return nrg_enter(sweep, args); }
 SEXP ffi_pseudo_likelihood(SEXP args) {

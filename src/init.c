@@ -9,6 +9,9 @@
 
 static const R_CallMethodDef entries[] = {ENTRY(ffi_grow_sharp),
                                           ENTRY(ffi_fit_pair),
+                                          ENTRY(ffi_grid_tree),
+                                          ENTRY(ffi_pack_starts),
+                                          ENTRY(ffi_unpack_starts),
                                           ENTRY(ffi_carry),
                                           ENTRY(ffi_unlikely),
                                           ENTRY(ffi_boost),

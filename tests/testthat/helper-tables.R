@@ -1,11 +1,16 @@
 # Small tables and quick fits that the tests share.
 
 quick_fit <- function(..., num_trees = 15, pool = 2048, start = "learnt") {
-  nrgboost(
+  despite_faults(nrgboost(
     ...,
     num_trees = num_trees,
     control = nrg_control(num_model_samples = pool, start = start)
-  )
+  ))
+}
+
+# A fit that is kept small on purpose may well warn that its draws are off.
+despite_faults <- function(code) {
+  holding_back(code, function(said) inherits(said, "nrgboost_warning_fault"))
 }
 
 # For tests in which draws must follow the densities, which know nothing of

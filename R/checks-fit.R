@@ -1,0 +1,69 @@
+# A fit's check of itself: its own draws, against the rows that it learnt from.
+
+# Their noise is then well under that of the rows that the check can see.
+count_checked_draws <- function(training) {
+  round(clamp(4 * sum(training$weights), 2000, max_compared_rows))
+}
+
+# The faults of find_faults(). Context is given in every draw, so a fault of
+# context alone is none.
+faults_of_fit <- function(model, training, run) {
+  run$verbose <- FALSE
+  drawn <- silently(with_seed(
+    draw_seed(),
+    model_rows(model, run, count_checked_draws(training))
+  ))
+  faults <- find_faults(training$table, drawn, training$weights)
+  faults[
+    !(faults$first %in% training$context & faults$second %in% training$context),
+  ]
+}
+
+fault_advice <- paste(
+  "Raise `num_trees` or `max_leaves`. If the columns are tied by a rule,",
+  "declare it with `nrg_rules()`."
+)
+
+warn_of_faults <- function(faults) {
+  large <- if (!is.null(faults)) faults[faults$is_large, ]
+  if (NROW(large) > 0) {
+    caution(
+      "Drawn rows differ from the data in ",
+      ticked(faulty_columns(large)),
+      ".\n",
+      paste(describe_faults(large), collapse = "\n"),
+      hint = paste(fault_advice, "`nrg_check()` lists every fault."),
+      class = "nrgboost_warning_fault"
+    )
+  }
+}
+
+judge_faults <- function(faults) {
+  if (is.null(faults)) {
+    return(finding(
+      "Draws",
+      NA,
+      "The model was saved with no check.",
+      advice = "Pass its training rows as `data`."
+    ))
+  }
+  finding(
+    "Draws",
+    nrow(faults) == 0,
+    if (nrow(faults) == 0) {
+      "Their shares and correlations agree with the data's."
+    } else {
+      paste(describe_faults(faults, 10), collapse = " ")
+    },
+    advice = fault_advice
+  )
+}
+
+faults_against <- function(model, run, data) {
+  table <- read_newdata(model, data, "data")
+  faults_of_fit(
+    model,
+    new_training(table[intersect(names(table_columns(model)), names(table))]),
+    run
+  )
+}

@@ -1,0 +1,128 @@
+# Rules as R code. Names and values are put into calls, and never parsed.
+
+as_code <- function(expr) {
+  paste(
+    trimws(deparse(
+      spelt_out(expr),
+      width.cutoff = 500,
+      backtick = TRUE,
+      control = c("keepNA", "niceNames")
+    )),
+    collapse = " "
+  )
+}
+
+rule_label <- function(rule) {
+  paste0("The rule ", ticked(cli::ansi_strtrim(as_code(rule$expr), 120)))
+}
+
+# What a rule can call, beside base R. These are validate's.
+rule_functions <- list(
+  in_range = function(x, min, max, strict = FALSE) {
+    if (strict) x > min & x < max else x >= min & x <= max
+  },
+  is_complete = function(...) !Reduce(`|`, lapply(list(...), is.na)),
+  field_length = function(x, n = NULL, min = n, max = n) {
+    nchar(as.character(x)) >= min & nchar(as.character(x)) <= max
+  },
+  `%vin%` = function(x, table) ifelse(is.na(x), NA, x %in% table)
+)
+
+evaluate_rule <- function(rule, expr, cells) {
+  inputs <- lapply(
+    unclass(cells)[intersect(c(rule$columns, rule$inputs), names(cells))],
+    plain_cells
+  )
+  value <- withCallingHandlers(
+    eval(expr, inputs, list2env(rule_functions, parent = baseenv())),
+    error = function(e) {
+      fail_rule(
+        rule_label(rule),
+        " could not be evaluated: ",
+        conditionMessage(e)
+      )
+    },
+    # Such as of the log of a negative number, which gives NaN.
+    warning = function(w) invokeRestart("muffleWarning")
+  )
+  if (length(value) != length(cells[[1]])) {
+    fail_rule(rule_label(rule), " must give a value for each row.")
+  }
+  value
+}
+
+without_braces <- function(expr) {
+  if (rlang::is_call(expr, c("(", "{"), n = 1)) {
+    without_braces(expr[[2]])
+  } else {
+    expr
+  }
+}
+
+# The same condition for many rows at once.
+as_test <- function(expr) {
+  expr <- without_braces(expr)
+  if (rlang::is_call(expr, c("&&", "||", "&", "|", "!"))) {
+    operator <- as.symbol(substr(as.character(expr[[1]]), 1, 1))
+    return(as.call(c(operator, lapply(as.list(expr)[-1], as_test))))
+  }
+  if (!rlang::is_call(expr, "if")) {
+    return(expr)
+  }
+  gate <- as_test(expr[[2]])
+  test <- call("|", call("!", gate), as_test(expr[[3]]))
+  if (length(expr) == 4) {
+    call("&", test, call("|", gate, as_test(expr[[4]])))
+  } else {
+    test
+  }
+}
+
+joined <- function(operator, exprs) {
+  Reduce(function(left, right) call(operator, left, right), exprs)
+}
+
+negated <- function(expr) {
+  if (rlang::is_call(expr, "!")) {
+    without_braces(expr[[2]])
+  } else {
+    call("!", if (rlang::is_call(expr, "is.na")) expr else call("(", expr))
+  }
+}
+
+# TRUE where a column has one of some plain values, which may include NA.
+among <- function(name, values) {
+  symbol <- as.symbol(name)
+  if (all(is.na(values))) {
+    call("is.na", symbol)
+  } else {
+    call("%in%", symbol, values)
+  }
+}
+
+# A column as a plain number.
+numeric_term <- function(name, x) {
+  if (is.object(x)) call("as.numeric", as.symbol(name)) else as.symbol(name)
+}
+
+# deparse() writes a run of whole numbers as `1:9`, without the brackets that an
+# index after it needs.
+spelt_out <- function(expr) {
+  if (!is.call(expr)) {
+    return(expr)
+  }
+  parts <- lapply(as.list(expr), spelt_out)
+  if (rlang::is_call(expr, "[") && is.atomic(expr[[2]])) {
+    parts[[2]] <- as.call(c(quote(c), as.list(expr[[2]])))
+  }
+  as.call(parts)
+}
+
+# `a >= b` as `b <= a`.
+mirrored <- function(expr) {
+  if (rlang::is_call(expr, c(">", ">="))) {
+    call(chartr(">", "<", as.character(expr[[1]])), expr[[3]], expr[[2]])
+  } else {
+    expr
+  }
+}

@@ -1,0 +1,280 @@
+# The one comparison of drawn rows with real ones. It knows nothing of the
+# table: it sets shares and rank correlations against their standard errors.
+#
+# A *statistic* is a row of a data frame: its `kind`, its `first` and `second`
+# column, a `label`, its `real` and `drawn` value, and the `error` of their
+# difference.
+
+# A fault is this many errors off. Among the thousands of statistics of a
+# table, chance seldom reaches that.
+fault_errors <- 4.2
+
+# And it is far enough off to matter. A large one would change an analysis.
+fault_sizes <- list(
+  share = c(least = 0.018, large = 0.045),
+  correlation = c(least = 0.09, large = 0.14)
+)
+
+# A value is compared if at least this share of the real rows have it.
+common_share <- 0.03
+
+# These bound the time taken. Every column is compared by itself, and pairs
+# among the first so many.
+max_compared_rows <- 5000
+max_paired_columns <- 40
+max_paired_values <- 200
+
+# A data frame of the statistics that differ, the worst first, with whether
+# each `is_large`. `weights` count the real rows.
+find_faults <- function(
+  real,
+  drawn,
+  weights = rep(1, nrow(real)),
+  with_pairs = TRUE
+) {
+  statistics <- compare_statistics(real, drawn, weights, with_pairs)
+  sizes <- do.call(rbind, fault_sizes)[
+    1 + (statistics$kind == "correlation"),
+    ,
+    drop = FALSE
+  ]
+  gaps <- abs(statistics$real - statistics$drawn)
+  statistics$is_large <- gaps > sizes[, "large"]
+  statistics$errors <- gaps / statistics$error
+  faults <- statistics[
+    which(statistics$errors > fault_errors & gaps > sizes[, "least"]),
+  ]
+  worst_first(faults, function(x) 1e6 * x$is_large + x$errors)
+}
+
+compare_statistics <- function(real, drawn, weights, with_pairs) {
+  sizes <- pmin(c(sum(weights), nrow(drawn)), max_compared_rows)
+  tables <- list(
+    take_rows(real, rows_by_weight(weights, max_compared_rows)),
+    take_rows(drawn[names(real)], seq_len(sizes[2]))
+  )
+  plain <- lapply(tables, plain_columns, vapply(real, is_category, NA))
+  paired <- utils::head(
+    which(vapply(plain[[1]], is.double, NA)),
+    with_pairs * max_paired_columns
+  )
+  numbers <- lapply(plain, function(columns) do.call(cbind, columns[paired]))
+  rbind(
+    compare_values(plain, sizes, with_pairs * max_paired_values),
+    if (length(paired) > 1) compare_orders(numbers, sizes),
+    if (length(paired) > 1) compare_ranks(numbers, sizes)
+  )
+}
+
+# Doubles and text. A date also gives its weekday, and a time its part of the
+# day, under the same name.
+plain_columns <- function(table, are_categories) {
+  columns <- Map(
+    function(x, name, is_text) {
+      values <- plain_values(x)
+      parts <- c(
+        list(if (is_text) as_utf8(values) else as.double(values)),
+        cycles_of(x)
+      )
+      stats::setNames(parts, rep(name, length(parts)))
+    },
+    table,
+    names(table),
+    are_categories
+  )
+  do.call(c, unname(columns))
+}
+
+weekday_names <- c(
+  "Sunday",
+  "Monday",
+  "Tuesday",
+  "Wednesday",
+  "Thursday",
+  "Friday",
+  "Saturday"
+)
+
+cycles_of <- function(x) {
+  if (inherits(x, c("Date", "POSIXct"))) {
+    local <- as.POSIXlt(x)
+    hours <- sprintf("%d to %d o'clock", 0:5 * 4, 1:6 * 4)
+    c(
+      list(weekday_names[local$wday + 1]),
+      if (inherits(x, "POSIXct")) list(hours[local$hour %/% 4 + 1])
+    )
+  }
+}
+
+# Things that a row may have in one column: each common value, NA among them,
+# and for a number, being in the lower half or negative. Returns their `labels`,
+# and for each table a logical matrix.
+column_events <- function(real, drawn, name) {
+  distinct <- unique(real)
+  common <- distinct[
+    tabulate(match(real, distinct)) >= common_share * length(real)
+  ]
+  labels <- sprintf(
+    "is %s",
+    if (is.double(real)) {
+      signif(common, 7)
+    } else {
+      encodeString(common, quote = "\"")
+    }
+  )
+  is_spread <- is.double(real) && sum(!is.na(distinct)) > 2
+  middle <- if (is_spread) stats::median(real, na.rm = TRUE)
+  events <- lapply(list(real, drawn), function(x) {
+    has <- outer(match(x, common, 0L), seq_along(common), "==")
+    if (is_spread) {
+      cbind(has, !is.na(x) & x <= middle, !is.na(x) & x < 0)
+    } else {
+      has
+    }
+  })
+  labels <- c(labels, if (is_spread) c("is at most its median", "is negative"))
+  is_used <- colSums(events[[1]]) + colSums(events[[2]]) > 0
+  list(
+    labels = sprintf("`%s` %s", name, labels)[is_used],
+    columns = rep(name, sum(is_used)),
+    real = events[[1]][, is_used, drop = FALSE],
+    drawn = events[[2]][, is_used, drop = FALSE]
+  )
+}
+
+compare_values <- function(plain, sizes, max_paired) {
+  events <- Map(column_events, plain[[1]], plain[[2]], names(plain[[1]]))
+  gathered <- function(name, join) {
+    do.call(join, unname(lapply(events, `[[`, name)))
+  }
+  labels <- gathered("labels", c)
+  columns <- gathered("columns", c)
+  has <- lapply(c("real", "drawn"), gathered, cbind)
+  paired <- seq_len(min(length(labels), max_paired))
+  both <- lapply(has, function(x) {
+    crossprod(x[, paired, drop = FALSE]) / nrow(x)
+  })
+  at <- which(
+    upper.tri(both[[1]]) & outer(columns[paired], columns[paired], "!="),
+    arr.ind = TRUE
+  )
+  rbind(
+    share_statistics(
+      "value",
+      columns,
+      columns,
+      labels,
+      lapply(has, colMeans),
+      sizes
+    ),
+    share_statistics(
+      "pair",
+      columns[at[, 1]],
+      columns[at[, 2]],
+      sprintf("%s and %s", labels[at[, 1]], labels[at[, 2]]),
+      lapply(both, `[`, at),
+      sizes
+    )
+  )
+}
+
+compare_orders <- function(numbers, sizes) {
+  names <- colnames(numbers[[1]])
+  at <- which(upper.tri(diag(length(names))), arr.ind = TRUE)
+  shares <- lapply(numbers, function(x) {
+    signs <- vapply(
+      seq_len(nrow(at)),
+      function(k) tabulate(sign(x[, at[k, 1]] - x[, at[k, 2]]) + 2, 3),
+      integer(3)
+    )
+    c(signs) / nrow(x)
+  })
+  first <- rep(names[at[, 1]], each = 3)
+  second <- rep(names[at[, 2]], each = 3)
+  labels <- sprintf(
+    "`%s` %s `%s`",
+    first,
+    c("is below", "equals", "is above"),
+    second
+  )
+  share_statistics("order", first, second, labels, shares, sizes)
+}
+
+share_statistics <- function(kind, first, second, label, shares, sizes) {
+  rarer <- lapply(shares, function(share) pmin(share, 1 - share))
+  variance <- (do.call(pmax, rarer) + 1 / min(sizes)) * sum(1 / sizes)
+  new_statistics(kind, first, second, label, shares, sqrt(variance))
+}
+
+new_statistics <- function(kind, first, second, label, values, error) {
+  columns <- list(
+    kind = rep(kind, length(first)),
+    first = first,
+    second = second,
+    label = label,
+    real = values[[1]],
+    drawn = values[[2]],
+    error = error
+  )
+  new_table(lapply(columns, as.vector), length(first))
+}
+
+compare_ranks <- function(numbers, sizes) {
+  names <- colnames(numbers[[1]])
+  at <- which(upper.tri(diag(length(names))), arr.ind = TRUE)
+  correlations <- lapply(numbers, function(x) {
+    ranks <- apply(x, 2, rank, na.last = "keep")
+    # A constant column has none, and its values are compared.
+    suppressWarnings(stats::cor(
+      matrix(ranks, nrow(x)),
+      use = "pairwise.complete.obs"
+    ))[at]
+  })
+  counts <- Map(
+    function(x, size) crossprod(!is.na(x))[at] / nrow(x) * size,
+    numbers,
+    sizes
+  )
+  # The error of a correlation of 0, less a little, as most are not 0.
+  error <- 0.85 * sqrt(1 / counts[[1]] + 1 / counts[[2]])
+  labels <- sprintf("`%s` and `%s`", names[at[, 1]], names[at[, 2]])
+  new_statistics(
+    "correlation",
+    names[at[, 1]],
+    names[at[, 2]],
+    labels,
+    correlations,
+    error
+  )
+}
+
+faulty_columns <- function(faults) unique(c(rbind(faults$first, faults$second)))
+
+# A sentence for the worst fault of each column or pair. A column that is wrong
+# by itself is wrong in its pairs too, so those are left out.
+describe_faults <- function(faults, most = 3) {
+  alone <- faults$first[faults$kind == "value"]
+  faults <- faults[
+    faults$kind == "value" |
+      !(faults$first %in% alone | faults$second %in% alone),
+  ]
+  faults <- utils::head(
+    faults[!duplicated(faults[c("first", "second")]), ],
+    most
+  )
+  ifelse(
+    faults$kind == "correlation",
+    sprintf(
+      "%s have a rank correlation of %.2f in drawn rows, and %.2f in real ones.",
+      faults$label,
+      faults$drawn,
+      faults$real
+    ),
+    sprintf(
+      "%s in %.0f%% of drawn rows, and %.0f%% of real ones.",
+      faults$label,
+      100 * faults$drawn,
+      100 * faults$real
+    )
+  )
+}

@@ -1,0 +1,121 @@
+# Settings chosen from the size and shape of the data.
+
+# A sweep visits every bin of every column, so a wide table gets fewer of them.
+default_num_bins <- function(num_rows, num_columns) {
+  affordable <- clamp(13000 / num_columns, 32, 255)
+  round(clamp(2.2 * num_rows^0.56, 8, affordable))
+}
+
+# Fills in each of `chosen` that is NULL.
+complete_settings <- function(chosen, num_rows, num_columns) {
+  length <- ramp(num_rows, 12000, 30000)
+  bulk <- ramp(num_rows, 2000, 12000) * ramp(num_columns, 40, 160)
+  by_rejection <- chosen$pool == "rejection"
+  # A large, wide table has more dependence than small, cautious trees can
+  # reach.
+  max_leaves <- chosen$max_leaves %||%
+    round(clamp(num_rows^0.75 / 5 * (1 + bulk), 8, 6000))
+  defaults <- list(
+    max_leaves = max_leaves,
+    shrinkage = default_shrinkage(num_rows, num_columns),
+    num_model_samples = default_pool_size(num_rows, max_leaves),
+    max_ratio_in_leaf = round(2 * 4^bulk, 1),
+    p_refresh = if (by_rejection) {
+      0.1
+    } else {
+      round(0.05 - 0.035 * ramp(num_rows, 500, 10000), 3)
+    },
+    # Random splits let a small table's trees average out their noise.
+    column_share = round(0.3 + 0.7 * ramp(num_rows, 1000, 3000), 2),
+    # With `focus`, large trees can spare leaves to look for interactions.
+    blind_gain = round(max(
+      25 * length,
+      7 * (chosen$focus > 0) * ramp(max_leaves, 50, 120)
+    )),
+    # Half the rows of an average leaf.
+    leaf_prior = round(clamp(num_rows / max_leaves / 2, 10, 30)),
+    by_rejection = by_rejection
+  )
+  utils::modifyList(defaults, Filter(Negate(is.null), chosen))
+}
+
+# A long table runs out of trees before it is overfitted, so its steps are
+# longer. So are a wide one's, if its trees are small and touch few columns.
+default_shrinkage <- function(num_rows, num_columns) {
+  for_length <- 0.15 +
+    0.05 * ramp(num_rows, 1e4, 3e4) +
+    0.1 * ramp(num_rows, 6e4, 2e5)
+  for_width <- min(0.015 * num_columns, 15 / sqrt(num_rows), 0.5)
+  round(max(for_length, for_width), 2)
+}
+
+# The pool's noise should be well under the data's, as far as time allows, and
+# each leaf needs samples of its own.
+default_pool_size <- function(num_rows, max_leaves) {
+  affordable <- clamp(max(num_rows / 3, 100 * max_leaves), 70000, 5e5)
+  round(clamp(5.5 * num_rows, 4096, affordable))
+}
+
+# The most trees that early stopping may grow. Time grows with their square, but
+# a very long table gains from every one.
+default_max_trees <- function(num_rows, num_columns) {
+  for_short <- clamp(5 * num_columns, 400, 800)
+  for_long <- (260 + 60 * ramp(num_columns, 40, 160)) *
+    (1 + 0.4 * ramp(num_rows, 4e4, 1e5))
+  round(for_short + (for_long - for_short) * ramp(num_rows, 3000, 8000))
+}
+
+# With no rows to validate on.
+default_num_trees <- function(num_rows, num_columns = 2) {
+  round(clamp(5 * num_rows^0.4, 5, 200)) * (num_columns > 1)
+}
+
+default_forest_leaves <- function(num_rows) round(clamp(num_rows / 4, 4, 16384))
+
+# For the trees of one column's model, which only correct its start. None uses
+# the pool.
+imputation_settings <- function(num_rows) {
+  list(
+    num_bins = round(clamp(2 * sqrt(num_rows), 8, 48)),
+    num_input_bins = 16,
+    num_trees = round(clamp(sqrt(num_rows) / 2, 3, 30)),
+    max_leaves = round(clamp(sqrt(num_rows), 8, 64)),
+    shrinkage = 0.5,
+    leaf_prior = 2,
+    max_ratio_in_leaf = 8,
+    blind_gain = 0,
+    column_share = 1,
+    min_data_in_leaf = 0,
+    focus = 1,
+    num_model_samples = 1,
+    by_rejection = FALSE,
+    p_refresh = 0,
+    num_chains = 1,
+    burn_in = 0
+  )
+}
+
+# The settings that the user chose, checked.
+read_settings <- function(
+  num_trees,
+  max_leaves,
+  shrinkage,
+  focus,
+  na,
+  control
+) {
+  check_count(num_trees, 0, limits$trees, null_ok = TRUE)
+  check_count(max_leaves, 2, limits$leaves, null_ok = TRUE)
+  check_number(shrinkage, 1e-4, 1, null_ok = TRUE)
+  check_number(focus, 0, 1)
+  check_choice(na, c("state", "unknown"))
+  c(
+    list(
+      max_leaves = max_leaves,
+      shrinkage = shrinkage,
+      focus = focus,
+      na = na
+    ),
+    check_control(control)
+  )
+}

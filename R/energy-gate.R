@@ -1,0 +1,51 @@
+# The gate that a richer model must pass to replace a simpler one.
+#
+# Pseudo-likelihood sees overfitting, but cannot see the weights of modes. The
+# comparison of draws with data can. So the gate asks both.
+
+passes_gate <- function(richer, simpler, sample, validation, run) {
+  (is.null(validation) ||
+    !is_clearly_worse(richer, simpler, validation, run)) &&
+    !spoils_columns(richer, sample, run)
+}
+
+mean_pseudo_likelihood <- function(model, sample, run) {
+  mean(call_core("pseudo_likelihood", model, run, data = thin_sample(sample)))
+}
+
+# A few rows are a noisy judge, and each term guards against overfitting itself.
+# So it may lose a nat over all the held-out rows.
+is_clearly_worse <- function(richer, simpler, validation, run) {
+  mean_pseudo_likelihood(richer, validation, run) <
+    mean_pseudo_likelihood(simpler, validation, run) -
+      1 / sum(validation$weights)
+}
+
+# Enough to measure a share to 0.01.
+gate_rows <- 2048
+
+# Independent columns have every column right by itself, and boosting mends
+# relations far more easily than the weights of modes. So a term must leave no
+# large fault in a single column. Sharp trees are normalised, and cannot.
+spoils_columns <- function(model, sample, run) {
+  if (length(model$starts) == 0) {
+    return(FALSE)
+  }
+  states <- list(
+    sample$rows[
+      rows_by_weight(sample$weights, max_compared_rows),
+      ,
+      drop = FALSE
+    ],
+    thinned_rows(stored_states(model, run), gate_rows)
+  )
+  tables <- lapply(states, function(x) as_table(x, "states"))
+  weights <- rep(sum(sample$weights) / nrow(tables[[1]]), nrow(tables[[1]]))
+  any(
+    find_faults(tables[[1]], tables[[2]], weights, with_pairs = FALSE)$is_large
+  )
+}
+
+thinned_rows <- function(x, most) {
+  x[rows_by_weight(rep(1, nrow(x)), most), , drop = FALSE]
+}

@@ -1,0 +1,268 @@
+# How likely each row's own value of one column is, given the rest of the row.
+
+# Calls judge(chances, errors, rows) on batches of rows, whose chances of the
+# column's bins fit in memory, and binds the columns that it returns.
+judge_cells <- function(model, run, bins, column, with_na, judge) {
+  rows <- seq_along(bins[[1]])
+  bins[[match(column$name, names(bins))]][] <- NA
+  batches <- split(rows, (rows - 1) %/% (2^22 %/% column$num_bins))
+  do.call(
+    rbind,
+    c(
+      list(matrix(0, 0, 2)),
+      lapply(unname(batches), function(rows) {
+        chances <- predict_column(
+          model,
+          for_rows(run, rows),
+          lapply(bins, `[`, rows),
+          column,
+          "bins",
+          with_na = with_na
+        )
+        judge(chances, attr(chances, "mc_se") %||% (0 * chances), rows)
+      })
+    )
+  )
+}
+
+# The log density of each value within its bin, which is 0 for a category or NA.
+log_within <- function(column, x) {
+  within <- if (column$kind == "number") {
+    log_density_within(column, as_number(column, x))
+  } else {
+    numeric(length(x))
+  }
+  replace(within, is.na(within), 0)
+}
+
+# The log chance of each row's own bin, and its error.
+log_chances_of_own <- function(model, run, bins, column, with_na) {
+  own <- bins[[column$name]]
+  judge_cells(
+    model,
+    run,
+    bins,
+    column,
+    with_na,
+    function(chances, errors, rows) {
+      log_chances_at(chances, errors, own[rows])
+    }
+  )
+}
+
+log_chances_at <- function(chances, errors, bins) {
+  at <- cbind(seq_along(bins), bins)
+  cbind(log(pmax(chances[at], 1e-300)), errors[at] / pmax(chances[at], 1e-300))
+}
+
+# NA where the value is unknown, and -Inf where training never had it. A column
+# that is computed from the target does not count among the rest.
+cell_log_densities <- function(
+  model,
+  run,
+  table,
+  column,
+  na,
+  with_na = na == "state"
+) {
+  check_has_columns(table, column$name, "newdata")
+  x <- table[[column$name]]
+  own <- encode_column(column, x, na)
+  implied <- with_implied(model, table)
+  bins <- encode_table(model, implied, na)
+  stand_in <- stand_in_for(model, column)
+  answers <- if (is.null(stand_in)) {
+    chances <- predict_rows(
+      model,
+      run,
+      table,
+      column,
+      "bins",
+      NULL,
+      na,
+      with_na
+    )
+    log_chances_at(chances, attr(chances, "mc_se") %||% (0 * chances), own)
+  } else {
+    log_chances_of_own(model, run, bins, stand_in, with_na)
+  }
+  judged <- stand_in %||% column
+  answers[, 1] <- answers[, 1] + log_within(judged, implied[[judged$name]])
+  tied <- rows_tied_by_pair(model, table, column$name)
+  if (length(tied) > 0) {
+    ratios <- log_density_ratios(
+      model,
+      for_rows(run, tied),
+      take_rows(table, tied),
+      column$name,
+      na
+    )
+    answers[tied, ] <- cbind(ratios$estimate, ratios$se)
+  }
+  is_unseen <- is.na(own) & is_known(x)
+  list(
+    estimate = replace(answers[, 1], is_unseen, -Inf),
+    se = replace(answers[, 2], is_unseen, 0),
+    first = number_patterns(bins)
+  )
+}
+
+# The grid's column that holds this one: itself, its difference from another, or
+# NULL.
+stand_in_for <- function(model, column) {
+  rules <- Filter(
+    function(rule) rule$kind == "computed" && rule$dependent == column$name,
+    model$rules
+  )
+  model$columns[[column$name]] %||%
+    if (length(rules) > 0 && !is.null(rules[[1]]$difference)) {
+      model$columns[[rules[[1]]$difference$name]]
+    }
+}
+
+# Each bin's mean log density within itself.
+typical_log_within <- function(column) {
+  typical <- numeric(column$num_bins)
+  if (column$kind == "number") {
+    bins <- rep(seq_len(column$num_values), each = 8)
+    logs <- log_density_within(
+      column,
+      decode_number(column, bins, (1:8 - 0.5) / 8)
+    )
+    typical[seq_len(column$num_values)] <- colMeans(matrix(logs, 8))
+  }
+  typical
+}
+
+# Other bins count whole, or not at all. The value's own bin counts as far as
+# the value's density is typical of it, which is little for one far outside the
+# data.
+cell_surprises <- function(model, run, bins, column, x, with_na) {
+  own <- bins[[column$name]]
+  typical <- typical_log_within(column)
+  within <- log_within(column, x)
+  judge_cells(
+    model,
+    run,
+    bins,
+    column,
+    with_na,
+    function(chances, errors, rows) {
+      at <- cbind(seq_along(rows), own[rows])
+      densities <- log(chances) + rep(typical, each = length(rows))
+      counted <- 1 * (densities <= log(chances[at]) + within[rows] + 1e-9)
+      known <- at[!is.na(own[rows]), , drop = FALSE]
+      counted[known] <- pmin(exp(within[rows] - typical[own[rows]]), 1)[known[,
+        1
+      ]]
+      tail <- pmin(pmax(rowSums(chances * counted), 1e-300), 1)
+      cbind(-log(tail), rowSums(errors * counted) / tail)
+    }
+  )
+}
+
+# Such as half a child. No training row had a value of that kind.
+is_off_lattice <- function(column, x) {
+  if (column$kind != "number" || column$lattice$step == 0) {
+    return(FALSE)
+  }
+  numbers <- as_number(column, x)
+  positions <- to_position(column$lattice, numbers)
+  (abs(positions - round(positions)) > 0.01 &
+    !numbers %in% column$pieces$exact) %in%
+    TRUE
+}
+
+# With no `na`, a missing cell is a state to the other cells, and is not judged.
+surprises <- function(model, run, table, na) {
+  columns <- table_columns(model)[intersect(
+    names(table_columns(model)),
+    names(table)
+  )]
+  implied <- with_implied(model, table)
+  bins <- encode_table(model, implied, na %||% "state", on_unseen = identity)
+  answers <- lapply(columns, function(column) {
+    x <- table[[column$name]]
+    judged <- stand_in_for(model, column)
+    answer <- if (is.null(judged)) {
+      matrix(0, nrow(table), 2)
+    } else {
+      cell_surprises(
+        model,
+        run,
+        bins,
+        judged,
+        implied[[judged$name]],
+        identical(na, "state") || judged$num_values == 0
+      )
+    }
+    breaks <- count_breaches(model, table, column$name) > 0
+    answer[breaks, 1] <- pmax(answer[breaks, 1], -log_clash_penalty)
+    if (!is.null(judged$fences)) {
+      answer[, 1] <- pmax(
+        answer[, 1],
+        surprise_beyond_fences(
+          judged,
+          as_number(judged, implied[[judged$name]])
+        )
+      )
+    }
+    is_off <- is_off_lattice(column, x)
+    answer[is_off, 1] <- pmax(answer[is_off, 1], log(model$num_rows + 1))
+    answer[is_known(x) & is.na(encode_column(column, x, "unknown")), 1] <- Inf
+    answer[!is_known(x) & !identical(na, "state"), ] <- NA
+    answer
+  })
+  gather <- function(j) {
+    matrix(
+      as.double(unlist(lapply(answers, function(x) x[, j]))),
+      nrow(table),
+      length(columns),
+      dimnames = list(NULL, names(columns))
+    )
+  }
+  list(estimate = gather(1), se = gather(2))
+}
+
+importances <- function(model, run, table, target) {
+  column <- column_to_predict(model, target, "log_density")
+  check_has_columns(table, column$name, "data")
+  mention_absent(model, table, arg = "data")
+  rows <- which(!is.na(encode_column(column, table[[column$name]], "unknown")))
+  if (length(rows) == 0) {
+    fail_table(
+      "`data` has no row with a known value of ",
+      ticked(column$name),
+      "."
+    )
+  }
+  table <- take_rows(table, rows[probe_rows(length(rows))])
+  if (is.null(stand_in_for(model, column))) {
+    fail_argument(
+      "A rule computes ",
+      ticked(column$name),
+      ", so only its inputs matter.",
+      hint = "See `summary(fit)$rules`."
+    )
+  }
+  inputs <- setdiff(
+    intersect(names(table_columns(model)), names(table)),
+    column$name
+  )
+  mention_followers(model, table, column$name)
+  scores_without <- function(hidden) {
+    rest <- without_column(table, hidden)
+    cell_log_densities(model, run, rest, column, "state", FALSE)$estimate
+  }
+  whole <- scores_without(NULL)
+  # No one impossible row may decide the ranking.
+  falls <- vapply(
+    inputs,
+    function(input) {
+      mean(pmin(pmax(whole - scores_without(input), -20), 20), na.rm = TRUE)
+    },
+    1,
+    USE.NAMES = FALSE
+  )
+  data.frame(column = inputs[order(-falls)], importance = falls[order(-falls)])
+}

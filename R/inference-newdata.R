@@ -1,0 +1,65 @@
+# From users' new rows to the bins of a fitted model.
+
+read_newdata <- function(model, newdata, arg = "newdata") {
+  if (missing(newdata) || is.null(newdata)) {
+    fail_argument(
+      "`",
+      arg,
+      "` is needed, as the model does not keep its training table."
+    )
+  }
+  table <- as_table(newdata, arg)
+  names(table) <- spelt_as(names(table), names(table_columns(model)))
+  check_unique_names(names(table), names(table_columns(model)), arg)
+  table
+}
+
+mention_absent <- function(model, table, except = NULL, arg = "newdata") {
+  absent <- setdiff(names(table_columns(model)), c(names(table), except))
+  absent <- if (length(absent) > 0) intersect(absent, density_columns(model))
+  if (length(absent) > 0) {
+    mention(
+      "Treating ",
+      ticked(absent),
+      " as unknown, as `",
+      arg,
+      "` has no such column.",
+      hint = hint_of_case(
+        setdiff(names(table), names(table_columns(model))),
+        absent
+      )
+    )
+  }
+}
+
+hint_of_case <- function(names, wanted) {
+  names <- names[validUTF8(names)]
+  lookalikes <- names[tolower(names) %in% tolower(wanted[validUTF8(wanted)])]
+  if (length(lookalikes) > 0) {
+    paste0("It has ", ticked(lookalikes), ", but letter case matters.")
+  }
+}
+
+# As usable_sample(), from a user's table.
+scorable_sample <- function(model, data, arg, weights = NULL) {
+  table <- read_newdata(model, data, arg)
+  check_has_columns(table, density_columns(model), arg)
+  usable_sample(model, with_implied(model, table), arg, weights)
+}
+
+read_given <- function(model, given) {
+  if (is.null(given)) {
+    return(new_table(list(), 1))
+  }
+  given <- read_newdata(model, given, "given")
+  strangers <- setdiff(names(given), names(table_columns(model)))
+  if (length(strangers) > 0) {
+    mention(
+      "Passing ",
+      ticked(strangers),
+      " of `given` through, as the model has no such column.",
+      hint = hint_of_case(strangers, names(table_columns(model)))
+    )
+  }
+  given
+}

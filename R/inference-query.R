@@ -1,0 +1,178 @@
+# The one way from rows, conditions and rules to a query: what is known of each
+# row's variables.
+#
+# A query's `codes` has a column for each variable. A code is the state, counted
+# from 0, where that is known; -1 where nothing is; and -1 - k where the states
+# are weighted by `restrictions[[k]]`. `clashes` counts the cells of each row
+# that were ignored, as they contradict a linked column.
+
+free_code <- -1L
+
+# `bins` is from encode_table(). Unknown cells of the columns named in `valued`
+# are not NA. The `target` variable is never marked as known. With the rows'
+# `cells`, a known computed cell restricts its input.
+new_query <- function(
+  model,
+  bins,
+  rules = link_rules(model),
+  valued = NULL,
+  target = 0,
+  cells = NULL
+) {
+  num_rows <- length(bins[[1]])
+  by_step <- function(action, rule, query) action(rule, model, query)
+  query <- list(
+    bins = bins,
+    cells = cells,
+    valued = valued,
+    weights = lapply(
+      model$columns[intersect(valued, names(model$columns))],
+      value_weights
+    ),
+    rules = rules,
+    target = target,
+    codes = matrix(free_code, num_rows, length(model$variables)),
+    restrictions = list(),
+    clashes = integer(num_rows)
+  )
+  query <- apply_rules(rules, "narrow", query, by_step)
+  apply_rules(rules, "restrict", code_lone_columns(model, query), by_step)
+}
+
+code_lone_columns <- function(model, query) {
+  weights <- query$weights[names(model$columns)]
+  members <- lapply(model$variables, `[[`, "columns")
+  for (j in which(lengths(members) == 1)) {
+    bins <- query$bins[[members[[j]]]]
+    code <- free_code
+    if (!is.null(weights[[members[[j]]]])) {
+      query$restrictions <- c(
+        query$restrictions,
+        list(as.double(weights[[members[[j]]]]))
+      )
+      code <- free_code - length(query$restrictions)
+    }
+    query$codes[, j] <- replace(bins - 1L, which_na(bins), code)
+  }
+  query
+}
+
+# A code as weights on its variable's `size` states.
+code_weights <- function(query, code, size) {
+  if (code < free_code) {
+    return(query$restrictions[[free_code - code]])
+  }
+  as.double(code == free_code | seq_len(size) == code + 1)
+}
+
+query_rows <- function(query, rows) {
+  list(
+    codes = query$codes[rows, , drop = FALSE],
+    restrictions = query$restrictions
+  )
+}
+
+free_query <- function(grid) {
+  list(
+    codes = matrix(free_code, 1, length(grid$num_bins)),
+    restrictions = list()
+  )
+}
+
+# Multiplies what some rows allow of a column by weights on its bins.
+restricted_to <- function(model, query, rows, name, weights) {
+  place <- locate_column(model, name)
+  for (alike in split(rows, query$codes[rows, place$variable])) {
+    allowed <- weights[place$bins] *
+      code_weights(
+        query,
+        query$codes[alike[1], place$variable],
+        length(place$bins)
+      )
+    if (any(allowed > 0)) {
+      query$restrictions <- c(query$restrictions, list(allowed / max(allowed)))
+      query$codes[alike, place$variable] <- free_code -
+        length(query$restrictions)
+    }
+  }
+  query
+}
+
+# The query for drawing the unknown cells of a table, under all the model's
+# rules. `blank` marks, in any column, unknown cells that are NA as a state.
+drawing_query <- function(
+  model,
+  table,
+  na,
+  conditions = list(),
+  valued = NULL,
+  blank = list(),
+  on_unseen = warn_unseen
+) {
+  table <- with_implied(model, table)
+  bins <- encode_table(model, table, na, on_unseen = on_unseen)
+  for (column in Filter(
+    function(column) column$has_na,
+    model$columns[intersect(names(blank), names(model$columns))]
+  )) {
+    bins[[column$name]][
+      blank[[column$name]] & is.na(bins[[column$name]])
+    ] <- column$num_bins
+  }
+  cells <- cells_of(model, table)
+  query <- new_query(
+    model,
+    bins,
+    c(drawing_rules(model), conditions),
+    valued,
+    cells = cells
+  )
+  # An NA that is a state is as much given as any value.
+  present <- intersect(names(cells), names(table))
+  query$given <- Map(
+    function(x, bins) if (is.null(bins)) !is.na(x) else !is.na(bins),
+    cells[present],
+    bins[present]
+  )
+  query
+}
+
+# The query of `given` and `where`, which must be possible.
+conditioned_query <- function(model, run, given, conditions, na) {
+  query <- drawing_query(
+    model,
+    given,
+    na,
+    conditions,
+    on_unseen = function(problem) {
+      fail_column(
+        problem,
+        hint = "The model cannot draw rows with them in `given`."
+      )
+    }
+  )
+  for (rule in conditions) {
+    check_given_meets(rule$terms, query$cells[names(query$given)])
+  }
+  if (!is.null(query$conflict)) {
+    do.call(fail_rule, query$conflict)
+  }
+  for (rule in Filter(
+    function(rule) all(rule$columns %in% names(query$given)),
+    model$rules
+  )) {
+    rows <- which(
+      breaks_rule(rule, query$cells) & all_given(query, rule$columns)
+    )
+    if (length(rows) > 0) {
+      caution(
+        rule_label(rule),
+        " is broken by row ",
+        listed(rows),
+        " of `given`."
+      )
+    }
+  }
+  point_out_unlikely(model, run, query$cells, query, "given", caution)
+  query
+}

@@ -1,0 +1,127 @@
+# Pointing out new rows on which the model has no evidence.
+
+# `say` is caution() or mention().
+point_out_unlikely <- function(model, run, table, query, arg, say) {
+  far <- list()
+  for (column in model$columns) {
+    bins <- query$bins[[column$name]]
+    if (
+      column$kind == "number" &&
+        any(bins == 1L | bins == column$num_values, na.rm = TRUE)
+    ) {
+      rows <- rows_far_outside(column, table[[column$name]])
+      far[[column$name]] <- if (length(rows) > 0) rows
+    }
+  }
+  if (length(far) > 0) {
+    say(
+      "`",
+      arg,
+      "` has values of ",
+      ticked(names(far)),
+      " far outside the training data, as in row ",
+      far[[1]][1],
+      ".",
+      hint = "The model takes them as the nearest values that it saw."
+    )
+  }
+  if (length(model$sharp$trees) > 0) {
+    pairs <- ask_core(
+      "unlikely",
+      model,
+      run,
+      query,
+      trees = list(),
+      pair = NULL,
+      triples = NULL
+    )
+    rows <- which(pairs[, 1] >= 0)
+    if (length(rows) > 0) {
+      leaders <- vapply(
+        model$variables[pairs[rows[1], 2:1] + 1],
+        function(v) v$columns[1],
+        1L
+      )
+      say(
+        "`",
+        arg,
+        "` has ",
+        counted(length(rows), "row"),
+        " that the model holds all but impossible, such as row ",
+        rows[1],
+        ", in ",
+        ticked(names(model$columns)[leaders]),
+        ".",
+        hint = "Answers for such rows rest on little or no data."
+      )
+    }
+  }
+}
+
+# Further out than half the training range.
+rows_far_outside <- function(column, x) {
+  ends <- c(column$lattice$min, column$lattice$max)
+  which(
+    abs(as_number(column, x) - sum(ends / 2)) >
+      ends[2] - ends[1] + 1e-9 * max(abs(ends))
+  )
+}
+
+mention_skipped <- function(model, table, name) {
+  gates <- setdiff(
+    unlist(lapply(skip_rules_of(model, name), `[[`, "columns")),
+    name
+  )
+  if (length(gates) > 0) {
+    cells <- cells_of(model, table)
+    is_known_to_be <- is_skipped(model, cells, name) &
+      Reduce(`|`, lapply(cells[gates], is_known))
+    if (any(is_known_to_be)) {
+      mention(
+        "A rule skips ",
+        ticked(name),
+        " in row ",
+        listed(which(is_known_to_be)),
+        ", so its prediction there rests on no data."
+      )
+    }
+  }
+}
+
+# A shift in a cumulative chance, averaged over rows, that a user would notice.
+telling_shift <- 0.05
+
+# Training rows can show that a gap says something of the target. Summing it out
+# throws that away. A few rows with gaps are answered both ways.
+mention_telling_gaps <- function(model, run, table, column) {
+  inputs <- setdiff(
+    intersect(names(Filter(function(x) x$has_na, model$columns)), names(table)),
+    column$name
+  )
+  gaps <- Filter(length, lapply(unclass(table)[inputs], which_na))
+  if (length(gaps) == 0 || !column$name %in% names(model$columns)) {
+    return(invisible())
+  }
+  rows <- sort(unique(unlist(gaps)))
+  few <- take_rows(table, rows[rows_by_weight(rep(1, length(rows)), 24)])
+  run <- new_run(run$num_threads)
+  chances <- lapply(c("unknown", "state"), function(na) {
+    t(silently(predict_rows(model, run, few, column, "bins", NULL, na, FALSE)))
+  })
+  shifts <- chances[[1]] - chances[[2]]
+  shifts <- apply(
+    abs(if (column$ordered) running_sums(shifts) else shifts),
+    2,
+    max
+  )
+  if (isTRUE(mean(shifts, na.rm = TRUE) > telling_shift)) {
+    mention(
+      "Summing out the NA in ",
+      ticked(names(gaps)),
+      ", though in training such a gap said something of ",
+      ticked(column$name),
+      ".",
+      hint = "If gaps here arise as they did there, use `na = \"state\"`. If not, give `na = \"unknown\"`."
+    )
+  }
+}

@@ -1,0 +1,75 @@
+# The one place that turns a column into bins and back.
+#
+# A column is a "number" (column-number.R) or a "category" (column-category.R).
+# Either has `num_values` bins for its values and, if it had NA in training, one
+# more for NA. Its `prototype` restores its type.
+
+# `rows` is from weigh_rows().
+learn_column <- function(x, name, rows, num_bins, min_count = 1) {
+  known <- is_known(x)
+  column <- list(name = name, prototype = prototype_of(x))
+  details <- if (is_category(x) || !any(known)) {
+    learn_category(x, name, rows$weight)
+  } else {
+    column <- c(column, describe_integer64(x))
+    learn_number(
+      as_number(column, x)[known],
+      lapply(rows, `[`, known),
+      num_bins,
+      missing_codes(attributes(x)),
+      min_count
+    )
+  }
+  column <- c(column, details, has_na = !all(known))
+  column$num_bins <- column$num_values + column$has_na
+  column
+}
+
+# The bin of each value, or NA where it is unknown. An NA is the column's NA bin
+# if `na` is "state" and it has one.
+encode_column <- function(column, x, na) {
+  check_plain_column(x, column$name)
+  absent <- which_na(x)
+  bins <- if (length(absent) == length(x)) {
+    rep(NA_integer_, length(x))
+  } else if (column$kind == "number") {
+    encode_number(column, as_number(column, x))
+  } else {
+    encode_category(column, x)
+  }
+  if (na == "state" && column$has_na) {
+    bins[absent] <- column$num_bins
+  }
+  bins
+}
+
+# Values of the column's own type. `within` places a number in its bin, from 0
+# to 1.
+decode_column <- function(column, bins, within) {
+  bins[bins > column$num_values] <- NA
+  if (column$kind == "number") {
+    from_number(column, decode_number(column, bins, within))
+  } else {
+    decode_category(column, bins)
+  }
+}
+
+# Weights on the column's bins that rule out NA, or NULL if there is no need.
+value_weights <- function(column) {
+  if (column$has_na && column$num_values > 0) rep(1:0, c(column$num_values, 1))
+}
+
+# `x` as it would be in the training data, with no value changed.
+cast_column <- function(column, x) {
+  if (column$kind == "category") {
+    return(decode_category(column, encode_column(column, x, "unknown")))
+  }
+  if (inherits(x, "integer64") && column_inherits(column, "integer64")) {
+    return(with_prototype(unclass(x), column$prototype))
+  }
+  numbers <- as_number(column, x)
+  if (!fits_integer(numbers)) {
+    column$prototype$type <- "double"
+  }
+  from_number(column, numbers)
+}

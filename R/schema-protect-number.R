@@ -1,0 +1,93 @@
+# `min_count` for a column of numbers (see fit-protect.R).
+
+# The known rows of a column of numbers in order of value, or none for a
+# category.
+sorted_rows <- function(x) {
+  known <- if (!is_category(x)) which(is_known(x)) else integer()
+  known[
+    if (inherits(x, "integer64")) {
+      bit64::order(x[known])
+    } else {
+      order(unclass(x)[known])
+    }
+  ]
+}
+
+top_code <- function(x, counts, least) {
+  rows <- sorted_rows(x)
+  for (along in list(rows, rev(rows))[length(rows) > 0]) {
+    last <- match(TRUE, cumsum(counts[along]) >= least, nomatch = length(along))
+    x <- replace_cells(x, along[seq_len(last)], unclass(x)[along[last]])
+  }
+  x
+}
+
+# Rare values fall into runs of at least `least` rows. Each is replaced by a
+# random one from its run's range, so no edge or repeat that is learnt later is
+# one person's. A run too short for that, between common values or true gaps,
+# joins the nearest of them.
+blur_rare_values <- function(x, counts, least) {
+  rows <- sorted_rows(x)
+  if (length(rows) == 0 || is_wide(x)) {
+    return(x)
+  }
+  column <- c(
+    list(name = "", prototype = prototype_of(x)),
+    describe_integer64(x)
+  )
+  numbers <- as_number(column, x)[rows]
+  values <- unique(numbers)
+  lattice <- find_lattice(values, length(values) >= 6)
+  spot <- match(numbers, values)
+  totals <- sum_by(counts[rows], spot, length(values))
+  is_rare <- totals[spot] < least
+  if (!any(is_rare)) {
+    return(x)
+  }
+  positions <- to_position(lattice, values)
+  ranges <- run_ranges(positions, totals, least, lattice$step > 0)
+  drawn <- stats::runif(
+    sum(is_rare),
+    ranges$low[spot[is_rare]],
+    ranges$high[spot[is_rare]]
+  )
+  drawn <- piece_values(lattice, round_if(drawn, lattice$step > 0), NA)
+  replace_cells(x, rows[is_rare], from_number(column, drawn))
+}
+
+# For each distinct value, the `low` and `high` ends of the range that stands
+# for it.
+run_ranges <- function(positions, totals, least, on_lattice) {
+  half <- if (on_lattice) 0.5 else 0
+  after_gap <- c(
+    FALSE,
+    is_true_gap(list(
+      left = positions - half,
+      right = positions + half,
+      count = totals
+    ))
+  )
+  is_rare <- totals < least
+  # On a crowded lattice, a run may well pass over common values.
+  stretch <- cumsum(after_gap)[is_rare]
+  run <- cut_into_runs(totals[is_rare], stretch, least)
+  low <- high <- positions
+  spread <- function(f) stats::ave(positions[is_rare], run, FUN = f)
+  low[is_rare] <- spread(min)
+  high[is_rare] <- spread(max)
+  pad <- ((high - low) / least / 2 * !on_lattice + 0.499 * on_lattice) * is_rare
+  is_short <- replace(
+    is_rare,
+    is_rare,
+    stats::ave(totals[is_rare], run, FUN = sum) < least
+  )
+  centres <- (low + high) / 2
+  anchors <- which(!is_short)[order(centres[!is_short])]
+  own <- seq_along(low)
+  if (length(anchors) > 0) {
+    own[is_short] <- anchors[
+      findInterval(positions[is_short], middles(centres[anchors])) + 1
+    ]
+  }
+  list(low = (low - pad)[own], high = (high + pad)[own])
+}

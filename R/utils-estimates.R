@@ -1,0 +1,35 @@
+# Monte Carlo estimates and their errors, from independent groups of particles.
+
+mean_of_groups <- function(groups) {
+  if (length(groups) == 1) groups[[1]] else Reduce(`+`, groups) / length(groups)
+}
+
+# Widened, as so few groups make two errors cover less than 95%.
+error_of_groups <- function(groups) {
+  count <- length(groups)
+  mean <- mean_of_groups(groups)
+  if (count == 1) {
+    return(0 * mean)
+  }
+  squares <- mean_of_groups(lapply(groups, function(x) (x - mean)^2))
+  sqrt(squares / (count - 1)) * stats::qt(0.975, count - 1) / 2
+}
+
+# Each column estimates a mass without bias, in logs. Where a few groups of them
+# carry the mean, their own spread understates its error, so the spread of the
+# logs is a floor.
+pool_islands <- function(logs, num_groups = ncol(logs)) {
+  top <- logs[cbind(seq_len(nrow(logs)), max.col(logs, "first"))]
+  islands <- lapply(seq_len(ncol(logs)), function(j) {
+    exp(pmax(logs[, j] - top, -700))
+  })
+  masses <- lapply(split(islands, seq_len(num_groups)), mean_of_groups)
+  mean <- mean_of_groups(masses)
+  cbind(
+    estimate = top + log(mean),
+    se = pmax(
+      error_of_groups(masses) / mean,
+      error_of_groups(lapply(masses, log))
+    )
+  )
+}

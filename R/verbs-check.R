@@ -1,0 +1,81 @@
+#' Check whether a model can be trusted
+#'
+#' Answers five questions in plain words, and says what to change.
+#'
+#' @details
+#' * **Do the chains mix?** 512 chains start from model samples and run for 100
+#'   sweeps. A column's `memory` is the agreement between where they start and
+#'   end, from 0 (none) to 1 (they never move). Above 0.5, the chains stay in
+#'   the cluster where they begin.
+#' * **Is it over- or underfitted?** This needs held-out `data`, or a fit that
+#'   used validation rows. It goes by whether pseudo-likelihood has peaked. With
+#'   any `data`, it also tests whether synthetic rows are easy to tell from it.
+#' * **Are conditional draws right?** Free draws, with most of their cells
+#'   hidden and drawn again, must look like other free draws.
+#' * **Can log Z be trusted?** It can if independent estimates of it agree.
+#' * **Do draws agree with the training rows?** Every fit compares the two, in
+#'   the statistics that [nrg_compare()] lists under *Faults*, and warns of a
+#'   large difference. This shows the small ones too.
+#'
+#' @inheritParams nrg_impute
+#' @param data A data frame or matrix, preferably of rows that the model has not
+#'   seen, or `NULL`. Training rows are recognised as such only if they had no
+#'   weights.
+#' @param x An object from `nrg_check()`.
+#' @returns A list of class `"nrg_check"`. `findings` is a data frame with the
+#'   `check`, whether it is `ok` (`NA` if that cannot be told), the `finding`
+#'   and the `advice`. `memory` is a data frame with each column's memory.
+#'   `faults` is a data frame, as for [nrg_compare()]. `print()` returns it invisibly.
+#' @examples
+#' set.seed(1)
+#' train <- sample(nrow(quakes), 800)
+#' fit <- nrgboost(quakes[train, ], num_trees = 10)
+#' nrg_check(fit, quakes[-train, ])
+#' @export
+nrg_check <- function(
+  fit,
+  data = NULL,
+  ...,
+  seed = NULL,
+  num_threads = getOption("nrgboost.num_threads", 2)
+) {
+  check_no_dots(...)
+  fit <- open_model(fit)
+  run <- new_run(num_threads)
+  with_seed(seed, {
+    memory <- chain_memory(fit, run)
+    faults <- fit$faults %||% if (!is.null(data)) faults_against(fit, run, data)
+    findings <- rbind(
+      judge_mixing(memory, backend_of(fit)),
+      judge_size(fit, run, data),
+      if (!is.null(data)) judge_samples(fit, run, data),
+      judge_log_z(fit, run),
+      judge_conditions(fit, run),
+      judge_faults(faults)
+    )
+    structure(
+      list(findings = findings, memory = memory, faults = faults),
+      class = "nrg_check"
+    )
+  })
+}
+
+#' @rdname nrg_check
+#' @export
+print.nrg_check <- function(x, ...) {
+  found <- x$findings
+  status <- ifelse(
+    is.na(found$ok),
+    "unknown",
+    ifelse(found$ok, "ok", "PROBLEM")
+  )
+  for (i in seq_len(nrow(found))) {
+    writeLines(paste0(found$check[i], ": ", status[i]))
+    writeLines(strwrap(
+      paste(found$finding[i], found$advice[i]),
+      indent = 2,
+      exdent = 2
+    ))
+  }
+  invisible(x)
+}

@@ -1,0 +1,84 @@
+# A whole fit, from rows that have been read to a model that has checked itself.
+
+fit_boosted <- function(training, rules, chosen, num_trees, validation, run) {
+  rules <- protect_rules(rules_of(training, rules), training)
+  chosen$min_count <- training$min_count
+  validation <- read_validation(validation, training, rules)
+  fit <- function(training, like = NULL) {
+    fit_with_rules(training, rules, run, function(training) {
+      if (is.null(like)) {
+        fit_model(training, chosen, num_trees, validation, run)
+      } else {
+        refit(like, training, length(like$trees), run)
+      }
+    })
+  }
+  if (chosen$na == "unknown") {
+    saying_each_once(fit_through_gaps(training, rules, run, fit))
+  } else {
+    fit(training)
+  }
+}
+
+# A table of validation rows gets the grid's columns.
+read_validation <- function(validation, training, rules) {
+  if (!is.data.frame(validation) && !is.matrix(validation)) {
+    return(validation)
+  }
+  table <- as_table(validation, "validation")
+  names(table) <- spelt_as(names(table), names(training$table))
+  check_has_columns(table, names(training$table), "validation")
+  without_computed(table[names(training$table)], rules)
+}
+
+# Calls fit(training) on the columns that the rules do not compute, and adds the
+# rules and those columns to its model.
+fit_with_rules <- function(training, rules, run, fit) {
+  table <- training$table
+  inside <- without_computed(table, rules)
+  outside <- setdiff(names(table), names(inside))
+  training$table <- new_table(c(inside, unclass(table)[outside]), nrow(table))
+  training <- protect_numbers(training)
+  computed <- unclass(training$table)[outside]
+  training$table <- training$table[names(inside)]
+  model <- fit(c(training, list(rules = rules)))
+  model$computed <- Map(
+    learn_column,
+    computed,
+    outside,
+    MoreArgs = list(
+      rows = weigh_rows(training),
+      num_bins = model$settings$num_bins
+    )
+  )
+  model$column_names <- names(table)
+  model$rules <- Filter(function(rule) !is_within_link(rule, model), rules)
+  model$changes <- describe_changes(training)
+  model$seed <- draw_seed()
+  training$table <- if (
+    is.null(training$min_count) || training$min_count == 1
+  ) {
+    table
+  } else {
+    shown_table(model, training, computed)
+  }
+  model$faults <- faults_of_fit(model, training, run)
+  model
+}
+
+# A found condition on linked columns holds already. Imputation still needs skip
+# rules.
+is_within_link <- function(rule, model) {
+  variables <- variable_of(model)[match(rule$columns, names(model$columns))]
+  rule$kind == "condition" &&
+    !rlang::is_call(rule$expr, "if") &&
+    rule$origin == "found" &&
+    length(variables) > 1 &&
+    isTRUE(all(variables == variables[1]))
+}
+
+# The user's columns as `min_count` left them.
+shown_table <- function(model, training, computed) {
+  cells <- c(training$table, computed)
+  new_table(cells[model$column_names], nrow(training$table))
+}

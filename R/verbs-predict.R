@@ -1,0 +1,186 @@
+#' Predict any column, or score whole rows
+#'
+#' @details
+#' Columns of `newdata` are matched by name, and levels by label. An `NA`, an
+#' absent column or an unseen level is unknown, and is summed out. That is exact
+#' for one unknown column, and wherever the unknown cells have up to 1,024
+#' combinations. Otherwise the answer is sampled, with random numbers that come
+#' from the model and the row alone: it never depends on the other rows or on
+#' R's random state. A noisy row gets up to 16 times the effort. If a
+#' probability's error is still over 0.06, or a log density's over 0.5, a
+#' warning names the row.
+#'
+#' A message points out values far outside the training data, and combinations
+#' that the model holds all but impossible.
+#'
+#' A prediction is for a value that is not missing. If the target had `NA` in
+#' training, `type = "prob"` or `"distribution"` with `na = "state"` adds a last
+#' column for the chance of that.
+#'
+#' @param object A model from [nrgboost()] or [density_forest()].
+#' @param newdata A data frame or a matrix. Its values of the target are
+#'   ignored, except by `"log_density"`.
+#' @param target String, the column to predict. `NULL` means the response of the
+#'   model's formula.
+#' @param type String:
+#'   * `"response"`: the conditional mean of a number or date, or the most
+#'     probable level of a factor.
+#'   * `"prob"`: the probability of each level.
+#'   * `"quantile"`: quantiles of a number, a date or an ordered factor.
+#'   * `"cdf"`: the probability of a value no greater than each of `at`.
+#'   * `"distribution"`: the probability of each of the target's bins.
+#'   * `"log_density"`: the normalised log density of each whole row, in the
+#'     data's own units. Low values mark outliers. It is finite everywhere, and
+#'     falls outside the training range. With an explicit `target`, it is that
+#'     of the row's own value of the target, given the rest, except any column
+#'     that a formula computes from it.
+#'   * `"surprise"`: for each cell, minus the log of the probability of a value
+#'     at most this likely, given the rest of its row. The highest in a row
+#'     marks the cell most likely to be wrong. An unseen level scores `Inf`.
+#'     Unless `na` is given, an `NA` is not judged, and is a state to the other
+#'     cells.
+#'   * `"energy"`: the log probability of the row's bins, up to a constant.
+#' @param ... Must be empty.
+#' @param probs Numeric vector of probabilities, for `type = "quantile"`.
+#' @param at Vector of the target's type, for `type = "cdf"`.
+#' @param effort Number from 1 to 1,000. How much work a sampled answer gets.
+#'   Its error falls with about the square root.
+#' @param mc_se `TRUE` to add the attribute `"mc_se"`, with each value's Monte
+#'   Carlo standard error, which is 0 where it is exact; or `FALSE`. For a most
+#'   probable level, it is the error of that level's probability.
+#' @param num_trees Whole number, to use only the first so many boosted trees,
+#'   or `NULL` for all.
+#' @param na String. `"unknown"` sums an `NA` out. `"state"` takes it as
+#'   observed to be missing, in the columns that had `NA` in training.
+#' @param num_threads Whole number. The result does not depend on it.
+#' @param future `TRUE` to run chunks of the work on the current
+#'   [future::plan()], with the same result, or `FALSE`.
+#' @returns A vector with an element for each row of `newdata`; for `"prob"`,
+#'   `"quantile"`, `"cdf"`, `"distribution"` and `"surprise"`, a matrix with a
+#'   row for each. The distribution of a number has the attributes `"edges"`,
+#'   the edges of its bins, and `"means"`, the mean value within each.
+#' @examples
+#' set.seed(1)
+#' fit <- nrgboost(iris, num_trees = 50)
+#' flowers <- iris[c(1, 51, 101), ]
+#' predict(fit, flowers, "Species", type = "prob")
+#' predict(fit, flowers, "Petal.Width", type = "quantile")
+#' predict(fit, flowers, type = "log_density")
+#'
+#' # Missing inputs are summed out
+#' flowers$Petal.Length <- NA
+#' predict(fit, flowers, "Species")
+#' @export
+predict.nrgboost <- function(
+  object,
+  newdata,
+  target = NULL,
+  type = "response",
+  ...,
+  probs = c(0.05, 0.5, 0.95),
+  at = NULL,
+  num_trees = NULL,
+  na = "unknown",
+  effort = 1,
+  mc_se = FALSE,
+  num_threads = getOption("nrgboost.num_threads", 2),
+  future = FALSE
+) {
+  check_no_dots(...)
+  model <- open_model(object, num_trees)
+  check_choice(type, prediction_types)
+  check_flag(mc_se)
+  run <- new_run(num_threads, future = future, effort = effort)
+  run$mc_se <- mc_se
+  table <- read_newdata(model, newdata)
+  answer <- if (type %in% scoring_types) {
+    score_rows(
+      model,
+      run,
+      table,
+      target,
+      type,
+      if (type != "surprise" || !missing(na)) na
+    )
+  } else {
+    check_probs(probs)
+    answer_for_target(
+      model,
+      run,
+      table,
+      target,
+      type,
+      if (type == "cdf") at else probs,
+      na,
+      is_na_chosen = !missing(na)
+    )
+  }
+  warn_of_doubts(run)
+  answer
+}
+
+score_rows <- function(model, run, table, target, type, na) {
+  if (!is.null(target) && type != "log_density") {
+    fail_argument(
+      "`type = ",
+      quoted(type),
+      "` scores whole rows, and takes no `target`."
+    )
+  }
+  mention_absent(model, table)
+  scores <- if (!is.null(target)) {
+    cell_log_densities(
+      model,
+      run,
+      table,
+      column_to_predict(model, target, type),
+      na
+    )
+  } else {
+    switch(
+      type,
+      energy = row_energies,
+      log_density = row_log_densities,
+      surprise = surprises
+    )(model, run, table, na)
+  }
+  if (!is.null(target)) {
+    mention_followers(model, table, target)
+  } else if (type == "log_density") {
+    mention_computed(model)
+    warn_if_untrusted(scores$log_z_se %||% 0)
+  }
+  `attr<-`(scores$estimate, "mc_se", if (run$mc_se) scores$se)
+}
+
+answer_for_target <- function(
+  model,
+  run,
+  table,
+  target,
+  type,
+  at,
+  na,
+  is_na_chosen
+) {
+  column <- column_to_predict(model, target, type)
+  if (type == "cdf") {
+    check_points(column, at)
+  }
+  mention_absent(model, table, except = column$name)
+  if (!is_na_chosen) {
+    mention_telling_gaps(model, run, table, column)
+  }
+  with_na <- na == "state" && type %in% c("prob", "distribution")
+  predict_rows(
+    model,
+    run,
+    table,
+    column,
+    type,
+    at,
+    na,
+    with_na,
+    arg = "newdata"
+  )
+}

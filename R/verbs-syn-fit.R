@@ -1,0 +1,253 @@
+# The fits behind nrg_syn(). A `plan` holds its arguments.
+
+min_stratum_size <- 20
+
+release_settings <- function(...) {
+  allowed <- c(
+    "num_trees",
+    "max_leaves",
+    "shrinkage",
+    "weight_type",
+    "na",
+    "control",
+    "num_threads",
+    "verbose"
+  )
+  settings <- list(...)
+  if (!all(rlang::names2(settings) %in% allowed)) {
+    fail_argument("`...` takes only ", ticked(allowed, Inf), ", each by name.")
+  }
+  settings
+}
+
+release_table <- function(table, weights, num_rows, plan) {
+  rows <- rows_of_strata(table, plan$strata)
+  totals <- cumsum(vapply(rows, function(own) sum(weights[own]), 1))
+  sizes <- diff(c(0, round(num_rows * totals / sum(weights))))
+  keeps_all <- length(plan$keep) > 0 && num_rows == nrow(table)
+  parts <- Map(
+    function(own, size) {
+      stratum <- take_rows(table, own)
+      stratum[] <- Map(without_unused_labels, stratum, table)
+      release_stratum(stratum, weights[own], size, plan)
+    },
+    rows,
+    if (keeps_all) lengths(rows) else sizes
+  )
+  places <- if (keeps_all) order(unlist(rows)) else sample.int(num_rows)
+  copies <- lapply(seq_len(plan$m), function(i) {
+    take_rows(
+      join_strata(lapply(parts, function(part) part$copies[[i]]), table),
+      places
+    )
+  })
+  gathered <- function(name) {
+    unlist(lapply(parts, `[[`, name), use.names = FALSE)
+  }
+  # A weighted release is not meant to look like its sample.
+  like_release <- if (stats::var(c(weights, weights[1])) > 0) {
+    take_rows(table, sample.int(nrow(table), prob = weights, replace = TRUE))
+  } else {
+    table
+  }
+  run <- new_run(
+    plan$settings$num_threads %||% getOption("nrgboost.num_threads", 2)
+  )
+  modelled <- setdiff(names(table), gathered("passed"))
+  report <- fidelity_report(
+    comparable_tables(like_release[modelled], copies[[1]], NULL),
+    run
+  )
+  list(
+    copies = copies,
+    checks = list(
+      copying = stats::weighted.mean(gathered("copying"), lengths(rows)),
+      changes = unique(gathered("changes")),
+      auc = report$auc,
+      flags = c(character(), fidelity = fidelity_flag(report))
+    )
+  )
+}
+
+rows_of_strata <- function(table, strata) {
+  stratum <- number_patterns(c(
+    list(integer(nrow(table))),
+    lapply(table[strata], function(x) match(unclass(x), unclass(x)))
+  ))
+  rows <- unname(split(seq_along(stratum), stratum))
+  if (min(lengths(rows)) < min_stratum_size) {
+    fail_argument(
+      if (length(strata) > 0) "A stratum of `strata`" else "`data`",
+      " has ",
+      counted(min(lengths(rows)), "row"),
+      ", and a release needs ",
+      min_stratum_size,
+      "."
+    )
+  }
+  rows
+}
+
+# Strata may have pooled different levels.
+join_strata <- function(tables, original) {
+  for (name in names(Filter(is.factor, original))) {
+    used <- unlist(lapply(tables, function(table) levels(table[[name]])))
+    levels <- union(intersect(levels(original[[name]]), used), used)
+    tables <- lapply(tables, function(table) {
+      codes <- match(levels(table[[name]]), levels)[unclass(table[[name]])]
+      table[[name]] <- `attr<-`(
+        replace_cells(table[[name]], seq_along(codes), codes),
+        "levels",
+        levels
+      )
+      table
+    })
+  }
+  new_table(stack_tables(tables), sum(vapply(tables, nrow, 1L)))
+}
+
+release_stratum <- function(table, weights, size, plan) {
+  fixed <- union(plan$keep, plan$strata)
+  passed <- Filter(function(name) is_identifier(table[[name]], name), plan$keep)
+  training <- read_training(
+    NULL,
+    table[setdiff(names(table), passed)],
+    rlang::quo(weights),
+    plan$settings$weight_type
+  )
+  training <- protect_categories(
+    c(training, list(context = fixed)),
+    plan$min_count
+  )
+  fit <- function(training, ...) {
+    arguments <- utils::modifyList(plan$settings, list(..., weight_type = NULL))
+    do.call(
+      fit_for_release,
+      c(list(training, plan$rules), arguments),
+      quote = TRUE
+    )
+  }
+  choice <- choose_size(training, fit, plan$max_copying)
+  # For the same copying, many small trees are more faithful than a few large
+  # ones.
+  if (
+    choice$is_cut_short &&
+      is.null(plan$settings$max_leaves) &&
+      choice$max_leaves >= 32
+  ) {
+    smaller <- function(...) fit(..., max_leaves = round(choice$max_leaves / 4))
+    choice <- choose_size(training, smaller, plan$max_copying)
+  }
+  fits <- lapply(seq_len(plan$m), function(i) {
+    model <- fit(
+      training,
+      num_trees = choice$num_trees,
+      max_leaves = choice$max_leaves
+    )
+    rows <- if (size == nrow(table)) {
+      seq_len(size)
+    } else {
+      is_even <- all(weights == weights[1])
+      sample.int(nrow(table), size, size > nrow(table) || !is_even, weights)
+    }
+    list(
+      rows = draw_copy(model, take_rows(table[fixed], rows))[names(table)],
+      changes = model$changes
+    )
+  })
+  list(
+    copies = lapply(fits, `[[`, "rows"),
+    changes = fits[[1]]$changes,
+    copying = choice$copying,
+    passed = passed
+  )
+}
+
+is_identifier <- function(x, name) {
+  length(unique(x)) > 0.95 * length(x) &&
+    (is_text(x) || is_named_as_identifier(name))
+}
+
+fit_for_release <- function(
+  training,
+  rules,
+  num_trees = NULL,
+  max_leaves = NULL,
+  shrinkage = NULL,
+  validation = NULL,
+  na = "state",
+  control = nrg_control(),
+  num_threads = getOption("nrgboost.num_threads", 2),
+  verbose = NULL
+) {
+  run <- new_run(num_threads, verbose)
+  chosen <- read_settings(num_trees, max_leaves, shrinkage, 0, na, control)
+  model <- fit_boosted(training, rules, chosen, num_trees, validation, run)
+  c(model, list(seed = draw_seed(), run = run))
+}
+
+# The most trees, up to the number that held-out rows choose, that copy little
+# enough.
+choose_size <- function(training, fit, max_copying) {
+  table <- training$table
+  pinned <- which(pinned_rows(training, FALSE) > 0)
+  held <- utils::head(
+    setdiff(sample.int(nrow(table)), pinned),
+    min(nrow(table) / 5, 5000)
+  )
+  if (length(held) == 0) {
+    fail_table("`data` has too few rows for its levels to measure copying on.")
+  }
+  seen <- seq_len(nrow(table))[-held]
+  model <- silently(fit(
+    training_rows(training, replace(training$weights, held, 0)),
+    validation = take_rows(table, held)
+  ))
+  copying_at <- function(num_trees) {
+    drawn <- model_rows(with_first_trees(model, num_trees), model$run, 4000)
+    copying_index(
+      comparable_tables(take_rows(table, seen), drawn, take_rows(table, held)),
+      model$run,
+      4000
+    )
+  }
+  choice <- most_trees_within(
+    copying_at,
+    length(model$trees),
+    max_copying,
+    1 / sqrt(length(held))
+  )
+  c(
+    choice,
+    max_leaves = model$settings$max_leaves,
+    is_cut_short = choice$num_trees < length(model$trees) / 2
+  )
+}
+
+# Where the held-out rows happen to lie shifts the index by up to about `noise`,
+# whatever the number of trees. The start hardly copies, so it shows that shift.
+most_trees_within <- function(copying_at, most, limit, noise) {
+  first <- copying_at(0)
+  shift <- clamp(first, -3 * noise, 3 * noise) * noise^2 / (noise^2 + 0.02^2)
+  low <- c(0, first - shift)
+  high <- c(most, if (most > 0) copying_at(most) - shift else low[2])
+  if (high[2] <= limit || low[2] >= limit) {
+    best <- if (high[2] <= limit) high else low
+    return(list(num_trees = best[1], copying = max(best[2], 0)))
+  }
+  between <- function() {
+    floor(low[1] + (high[1] - low[1]) * (limit - low[2]) / (high[2] - low[2]))
+  }
+  for (step in 1:2) {
+    middle <- c(between(), copying_at(between()) - shift)
+    if (middle[2] <= limit) low <- middle else high <- middle
+  }
+  list(
+    num_trees = between(),
+    copying = max(
+      low[2] +
+        (high[2] - low[2]) * (between() - low[1]) / max(high[1] - low[1], 1),
+      0
+    )
+  )
+}
