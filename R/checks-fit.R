@@ -9,14 +9,48 @@ count_checked_draws <- function(training) {
 # context alone is none.
 faults_of_fit <- function(model, training, run) {
   run$verbose <- FALSE
+  unmet <- NULL
+  query <- drawing_query(model, new_table(list(), 1), "unknown")
   drawn <- silently(with_seed(
     draw_seed(),
-    model_rows(model, run, count_checked_draws(training))
+    draw_rows(
+      model,
+      run,
+      query,
+      count_checked_draws(training),
+      on_failure = function(label, ...) {
+        unmet <<- Find(
+          function(rule) identical(rule_label(rule), label),
+          model$rules
+        )
+      }
+    )
   ))
-  faults <- find_faults(training$table, drawn, training$weights)
+  faults <- rbind(
+    unmet_fault(unmet),
+    find_faults(training$table, drawn, training$weights)
+  )
   faults[
     !(faults$first %in% training$context & faults$second %in% training$context),
   ]
+}
+
+unmet_fault <- function(rule) {
+  if (!is.null(rule)) {
+    label <- paste(rule_label(rule), "holds")
+    cbind(
+      new_statistics(
+        "unmet",
+        rule$dependent,
+        rule$dependent,
+        label,
+        list(1, 0),
+        0
+      ),
+      is_large = TRUE,
+      errors = Inf
+    )
+  }
 }
 
 fault_advice <- paste(

@@ -13,28 +13,58 @@ as_code <- function(expr) {
 }
 
 rule_label <- function(rule) {
-  paste0("The rule ", ticked(cli::ansi_strtrim(as_code(rule$expr), 120)))
+  paste0(
+    "The rule ",
+    ticked(cli::ansi_strtrim(as_code(rule$shown %||% rule$expr), 120))
+  )
 }
 
-# What a rule can call, beside base R. These are validate's.
-rule_functions <- list(
-  in_range = function(x, min, max, strict = FALSE) {
-    if (strict) x > min & x < max else x >= min & x <= max
-  },
-  is_complete = function(...) !Reduce(`|`, lapply(list(...), is.na)),
-  field_length = function(x, n = NULL, min = n, max = n) {
-    nchar(as.character(x)) >= min & nchar(as.character(x)) <= max
-  },
-  `%vin%` = function(x, table) ifelse(is.na(x), NA, x %in% table)
-)
+# What a rule can call, beside base R. The first few are validate's. Saved
+# models name the others, so those keep their names and their meaning.
+rule_functions <- function() {
+  list2env(
+    parent = baseenv(),
+    list(
+      in_range = function(x, min, max, strict = FALSE) {
+        if (strict) x > min & x < max else x >= min & x <= max
+      },
+      is_complete = function(...) !Reduce(`|`, lapply(list(...), is.na)),
+      field_length = function(x, n = NULL, min = n, max = n) {
+        nchar(as.character(x)) >= min & nchar(as.character(x)) <= max
+      },
+      `%vin%` = function(x, table) ifelse(is.na(x), NA, x %in% table),
+      # The same as base R's, but it matches each level once.
+      `%in%` = function(x, table) {
+        if (is.factor(x)) {
+          match(c(levels(x), NA), table, 0L)[replace(
+            as.integer(x),
+            is.na(x),
+            nlevels(x) + 1L
+          )] >
+            0L
+        } else {
+          match(x, table, 0L) > 0L
+        }
+      },
+      to_state = to_state,
+      from_state = from_state,
+      state_fits = state_fits,
+      to_calendar = to_calendar,
+      from_calendar = from_calendar
+    )
+  )
+}
 
 evaluate_rule <- function(rule, expr, cells) {
   inputs <- lapply(
     unclass(cells)[intersect(c(rule$columns, rule$inputs), names(cells))],
     plain_cells
   )
+  # R reads a name such as `..1` as an argument, wherever it is bound.
+  dotted <- grep("^[.]{2}([.]|[0-9]+)$", names(inputs), useBytes = TRUE)
+  expr <- substituted(expr, inputs[dotted])
   value <- withCallingHandlers(
-    eval(expr, inputs, list2env(rule_functions, parent = baseenv())),
+    eval(expr, inputs, rule_functions()),
     error = function(e) {
       fail_rule(
         rule_label(rule),
@@ -125,4 +155,24 @@ mirrored <- function(expr) {
   } else {
     expr
   }
+}
+
+# `expr` with each name in `values` replaced.
+substituted <- function(expr, values) {
+  if (length(values) == 0) {
+    return(expr)
+  }
+  if (is.symbol(expr) && as.character(expr) %in% names(values)) {
+    return(values[[as.character(expr)]])
+  }
+  if (is.call(expr)) {
+    as.call(c(expr[[1]], lapply(as.list(expr)[-1], substituted, values)))
+  } else {
+    expr
+  }
+}
+
+# A name for a hidden column that no column has.
+unused_name <- function(wanted, taken) {
+  utils::tail(make.unique(c(taken, wanted)), 1)
 }

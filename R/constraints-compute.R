@@ -37,31 +37,33 @@ fill_in <- function(x, values, where = is.na(x)) {
   replace_cells(x, rows, unclass(values)[rows])
 }
 
-# Fills in the cells that follow from the known ones: computed columns,
-# differences, and an input that only one value would fit.
-completed <- function(model, cells) {
+# Fills in the cells that follow from the known ones: computed columns, their
+# parts, and an input that only one value would fit. An NA is a state, and not
+# unknown, in the columns named in `final`.
+completed <- function(model, cells, final = NULL) {
   rules <- of_kind(model$rules, "computed")
   for (rule in c(rules, rev(rules), rules)) {
     name <- rule$dependent
-    if (!is.null(rule$difference)) {
-      gaps <- evaluate_rule(rule, rule$difference$formula, cells)
-      cells[[rule$difference$name]] <- fill_in(
-        cells[[rule$difference$name]],
-        gaps
-      )
+    cells <- with_parts(rule, cells, final)
+    if (anyNA(cells[[name]]) && !(name %in% final && !is.null(rule$parts))) {
+      is_open <- is.na(cells[[name]]) & count_unknown(rule, cells) == 0
+      if (any(is_open)) {
+        cells[[name]] <- fill_in(
+          cells[[name]],
+          computed_cells(rule, model, cells),
+          is_open
+        )
+      }
     }
-    if (anyNA(cells[[name]])) {
-      cells[[name]] <- fill_in(
-        cells[[name]],
-        computed_cells(rule, model, cells),
-        is.na(cells[[name]]) & count_unknown(rule, cells) == 0
-      )
-    }
-    for (input in Filter(function(input) anyNA(cells[[input]]), rule$inputs)) {
+    for (input in Filter(
+      function(input) anyNA(cells[[input]]),
+      setdiff(rule$sources, if (!is.null(rule$state)) final)
+    )) {
       rows <- which(
         is.na(cells[[input]]) &
           !is.na(cells[[name]]) &
-          count_unknown(rule, cells) == 1
+          count_unknown(rule, cells) == 1 &
+          needs_source(rule, cells, input)
       )
       if (length(rows) > 0 && is_solvable(rule, model, input)) {
         only <- only_solution(rule, model, take_rows(cells, rows), input)
@@ -72,42 +74,106 @@ completed <- function(model, cells) {
   cells
 }
 
+with_parts <- function(rule, cells, final) {
+  for (name in names(rule$parts)) {
+    is_open <- is.na(cells[[name]]) & !is.na(cells[[rule$dependent]])
+    if (any(is_open)) {
+      values <- evaluate_rule(rule, rule$parts[[name]], cells)
+      cells[[name]] <- fill_in(
+        cells[[name]],
+        settled_states(rule, values, cells, final),
+        is_open
+      )
+    }
+  }
+  cells
+}
+
+# A known value's state is not known while a source is unknown, unless it is a
+# code, or the first formula holds. An exact formula with no exception must.
+settled_states <- function(rule, states, cells, final) {
+  if (is.null(rule$state)) {
+    return(states)
+  }
+  spec <- rule$state$spec
+  has_unknown <- Reduce(
+    `|`,
+    lapply(cells[setdiff(rule$sources, final)], is.na),
+    FALSE
+  )
+  is_open <- has_unknown &
+    !states %in% spec$codes &
+    branch_of(states, spec) != 1
+  is_exact <- spec$is_strict && length(spec$low) == 1 && spec$low == spec$high
+  replace(states, which(is_open), if (is_exact) spec$offsets + spec$low else NA)
+}
+
+# The rows whose state, as far as it is known, may depend on a source.
+needs_source <- function(rule, cells, source) {
+  if (is.null(rule$state)) {
+    return(TRUE)
+  }
+  uses <- vapply(
+    rule$state$branches,
+    function(branch) source %in% branch$sources,
+    NA
+  )
+  !c(FALSE, uses)[branch_of(cells[[rule$state$name]], rule$state$spec) + 1] %in%
+    FALSE
+}
+
 count_unknown <- function(rule, cells) {
-  Reduce(`+`, lapply(cells[rule$inputs], is.na))
+  counts <- lapply(rule$inputs, function(name) {
+    is.na(cells[[name]]) &
+      (!name %in% rule$sources | needs_source(rule, cells, name))
+  })
+  Reduce(`+`, counts)
 }
 
 # The table with what its computed columns imply for the grid's.
-with_implied <- function(model, table) {
+with_implied <- function(model, table, na = "unknown") {
   rules <- of_kind(model$rules, "computed")
   if (length(rules) == 0) {
     return(table)
   }
-  cells <- completed(model, cells_of(model, table))
+  can_be_na <- names(Filter(
+    function(column) column$has_na,
+    table_columns(model)
+  ))
+  final <- if (na == "state") intersect(names(table), can_be_na)
+  cells <- completed(model, cells_of(model, table), final)
   table <- unclass(table)
+  # A part is there, if only as NA, when the column that it stands for is.
+  present <- c(
+    names(table),
+    unlist(lapply(rules, function(rule) {
+      if (rule$dependent %in% names(table)) names(rule$parts)
+    }))
+  )
   for (name in unique(unlist(lapply(rules, function(rule) {
     c(rule$dependent, rule$inputs)
   })))) {
     is_unseen <- is.na(cells[[name]]) &
       if (is.null(table[[name]])) FALSE else is_known(table[[name]])
-    is_absent <- is.null(table[[name]]) &&
-      all(is.na(cells[[name]])) &&
-      !is_blank_difference(rules, name, table)
-    if (!any(is_unseen) && !is_absent) {
+    if (!any(is_unseen) && (name %in% present || !all(is.na(cells[[name]])))) {
       table[[name]] <- cells[[name]]
     }
   }
   new_table(table, length(cells[[1]]))
 }
 
-# A difference is there, if only as NA, when the column that it replaces is.
-is_blank_difference <- function(rules, name, table) {
-  any(vapply(
-    rules,
-    function(rule) {
-      identical(rule$difference$name, name) && rule$dependent %in% names(table)
-    },
-    NA
-  ))
+# As encode_table(), for a table from with_implied(). The part of a known value
+# is never NA as a state.
+encode_implied <- function(model, table, na, ...) {
+  bins <- encode_table(model, table, na, ...)
+  for (rule in of_kind(model$rules, "computed")) {
+    for (name in intersect(names(rule$parts), names(table))) {
+      bins[[name]][
+        is.na(table[[name]]) & !is.na(table[[rule$dependent]] %||% TRUE)
+      ] <- NA
+    }
+  }
+  bins
 }
 
 # The rows in which a known computed cell still says something of unknown
@@ -128,7 +194,7 @@ count_breaches <- function(model, table, of = names(table)) {
       rule$dependent %in%
         of &&
         all(rule$columns %in% names(table)) &&
-        is.null(rule$difference)
+        is.null(rule$parts)
     },
     of_kind(model$rules, "computed")
   )
@@ -140,23 +206,37 @@ count_breaches <- function(model, table, of = names(table)) {
 breaks_formula <- function(rule, draws) {
   x <- draws$cells[[rule$dependent]]
   value <- evaluate_rule(rule, rule$formula, draws$cells)
-  is_lost <- !rule$in_grid &
-    count_unknown(rule, draws$cells) == 0 &
+  is_lost <- count_unknown(rule, draws$cells) == 0 &
     is.na(x) &
-    rule$na_rate == 0
-  is_unmet <- !rule$in_grid & is_given(draws, rule$dependent) & is.na(value)
-  is_far <- if (is.null(rule$difference)) {
-    FALSE
-  } else {
-    breaks_rule(rule, draws$cells)
-  }
-  is_lost |
-    is_far |
-    is_unmet |
-    differs(
-      plain_cells(x),
-      value,
-      max(rule$slack, 0.5 * 10^-(rule$digits %||% Inf))
-    ) %in%
-      TRUE
+    is.null(rule$state)
+  is_unmet <- is_given(draws, rule$dependent) & !is.na(x) & is.na(value)
+  slack <- max(
+    rule$slack,
+    0.5 * 10^-(rule$digits %||% Inf),
+    1e-13 * rule$state$spec$offsets
+  )
+  !rule$in_grid &
+    (is_lost | is_unmet) |
+    differs(plain_cells(x), value, slack) %in% TRUE
+}
+
+# A modelled number never leaves its training range, so nor does a computed one.
+range_conditions <- function(computed) {
+  numbers <- Filter(
+    function(column) {
+      column$kind == "number" && !column_inherits(column, "integer64")
+    },
+    computed
+  )
+  lapply(unname(numbers), function(column) {
+    x <- call("as.numeric", as.symbol(column$name))
+    margin <- 1e-9 * (column$lattice$max - column$lattice$min)
+    expr <- call(
+      "in_range",
+      x,
+      column$lattice$min - margin,
+      column$lattice$max + margin
+    )
+    inner_condition(expr, column$name, column$name, "range")
+  })
 }

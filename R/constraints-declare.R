@@ -30,19 +30,12 @@ as_rules <- function(rules, env = globalenv()) {
   rules %||% list(rules = list(), detect = TRUE)
 }
 
-declare_rules <- function(written, table) {
+declare_rules <- function(written, table, context = NULL) {
   rules <- list()
   for (rule in written) {
-    expr <- with_constants(rule, names(table))
-    for (term in split_conjunction(expr)) {
-      rules <- c(
-        rules,
-        list(declare_rule(
-          term,
-          table,
-          dependents_of(of_kind(rules, "computed"))
-        ))
-      )
+    for (term in split_conjunction(with_constants(rule, names(table)))) {
+      taken <- c(context, dependents_of(of_kind(rules, "computed")))
+      rules <- c(rules, declare_rule(term, table, taken))
     }
   }
   rules <- c(
@@ -51,6 +44,45 @@ declare_rules <- function(written, table) {
   )
   check_consistent(rules, table)
   rules
+}
+
+# A list of the records that one rule comes to.
+declare_rule <- function(expr, table, taken) {
+  whole <- new_condition(
+    expr,
+    all.vars(expr),
+    all.vars(expr)[1],
+    origin = "declared"
+  )
+  if (length(whole$columns) == 0) {
+    fail_rule(rule_label(whole), " names no column of the model.")
+  }
+  check_by_row(whole, table)
+  branch <- as_branch(expr, table, taken)
+  if (!is.null(branch)) {
+    rule <- state_rule(
+      branch$dependent,
+      list(branch),
+      table,
+      origin = "declared"
+    )
+    return(list(utils::modifyList(rule, list(shown = expr))))
+  }
+  lapply(as_clauses(expr), function(clause) {
+    rule <- with_type(new_condition(
+      clause,
+      all.vars(clause),
+      dependent_in(clause, table),
+      origin = "declared"
+    ))
+    rule$shown <- expr
+    rule$dependent <- c(
+      intersect(rule$dependent, rule$skips),
+      rule$skips,
+      rule$dependent
+    )[1]
+    rule
+  })
 }
 
 with_constants <- function(rule, names) {
@@ -78,77 +110,6 @@ with_constants <- function(rule, names) {
   replace_in(rule$expr)
 }
 
-declare_rule <- function(expr, table, taken) {
-  columns <- all.vars(expr)
-  rule <- new_condition(expr, columns, dependent_in(expr, table), "declared")
-  if (length(columns) == 0) {
-    fail_rule(rule_label(rule), " names no column of the model.")
-  }
-  solved <- solved_for_column(expr)
-  if (!is.null(solved) && !solved$name %in% taken) {
-    rule <- new_computed(
-      solved$name,
-      solved$formula,
-      all.vars(solved$formula),
-      origin = "declared"
-    )
-    rule$expr <- expr
-    rule <- with_rounding(rule, table)
-  }
-  rule <- as_rounded_formula(expr, table, taken) %||% rule
-  check_by_row(rule, table)
-  rule
-}
-
-# `abs(y - (formula)) <= slack` computes `y`, if rounding explains the slack.
-as_rounded_formula <- function(expr, table, taken) {
-  gap <- if (
-    rlang::is_call(expr, "<=", n = 2) &&
-      is_number(expr[[3]]) &&
-      rlang::is_call(expr[[2]], "abs", n = 1)
-  ) {
-    expr[[2]][[2]]
-  }
-  solved <- if (rlang::is_call(gap, "-", n = 2) && is.call(gap[[3]])) {
-    solved_for_column(call("==", gap[[2]], gap[[3]]))
-  }
-  if (is.null(solved) || solved$name %in% taken) {
-    return(NULL)
-  }
-  inputs <- all.vars(solved$formula)
-  rule <- new_computed(solved$name, solved$formula, inputs, origin = "declared")
-  rule$expr <- expr
-  rule <- with_rounding(rule, table)
-  if (expr[[3]] <= 1.1 * rule$slack && expr[[3]] >= rule$slack) rule
-}
-
-# An equality as a column and its formula, or NULL. A sum that is fixed, such as
-# of shares, gives its last term.
-solved_for_column <- function(expr) {
-  if (!rlang::is_call(expr, "==", n = 2)) {
-    return(NULL)
-  }
-  sides <- lapply(as.list(expr)[-1], without_braces)
-  options <- list(sides, rev(sides))
-  if (rlang::is_call(sides[[1]], "+", n = 2)) {
-    options[[3]] <- list(
-      sides[[1]][[3]],
-      call("-", sides[[2]], call("(", sides[[1]][[2]]))
-    )
-  }
-  for (option in options) {
-    inputs <- all.vars(option[[2]])
-    if (
-      is.symbol(option[[1]]) &&
-        length(inputs) > 0 &&
-        !as.character(option[[1]]) %in% inputs
-    ) {
-      return(list(name = as.character(option[[1]]), formula = option[[2]]))
-    }
-  }
-  NULL
-}
-
 # What an implication concludes, or else the column with the most NA: a
 # follow-up question gives way to one that everybody answers.
 dependent_in <- function(expr, table) {
@@ -172,25 +133,20 @@ dependent_in <- function(expr, table) {
 }
 
 check_by_row <- function(rule, table) {
-  code <- rule$formula %||% as_test(rule$expr)
+  code <- as_test(rule$expr)
   values <- evaluate_rule(rule, code, table)
-  if (rule$kind == "condition" && !is.logical(values)) {
+  if (!is.logical(values)) {
     fail_rule(rule_label(rule), " must be TRUE or FALSE for each row.")
   }
-  for (rows in split(
-    seq_along(values),
-    rank(unclass(values)) > length(values) / 2
-  )) {
+  # The halves by a column's values differ most in any summary of it.
+  first <- unclass(table[[rule$columns[1]]])
+  for (rows in split(seq_along(values), rank(first) > length(values) / 2)) {
     alone <- evaluate_rule(
       rule,
       code,
       take_rows(unclass(table)[rule$columns], rows)
     )
-    if (
-      rule$kind == "condition" &&
-        !identical(as.vector(alone), as.vector(values)[rows]) ||
-        any(differs(values[rows], alone, 0), na.rm = TRUE)
-    ) {
+    if (!identical(as.vector(alone), as.vector(values)[rows])) {
       fail_rule(rule_label(rule), " must judge each row by itself.")
     }
   }
@@ -281,5 +237,5 @@ with_exceptions <- function(rule, table) {
       hint = "It will hold in every draw all the same."
     )
   }
-  c(rule, exceptions = length(rows))
+  c(rule, exceptions = length(rows), share = 1 - length(rows) / nrow(table))
 }

@@ -1,63 +1,127 @@
 # The rules of a training table: those declared, and those that its rows show.
+#
+# There are three searches: for a linear relation, for a function of one column,
+# and for an empty region. The first two propose formulas, which then pass one
+# gate (constraints-formula-gate.R). All count their evidence in nats.
 
-# Nats of evidence, against chance, that a found rule must have.
-min_rule_evidence <- 20
+# A found rule must be e^20 times likelier than chance. Among the millions that
+# a search could propose, chance seldom comes near that.
+min_evidence <- 20
 
-rules_of <- function(training, rules) {
+# The evidence in seeing only `seen` of some `trials`, each with this `chance`.
+evidence_of_few <- function(seen, trials, chance) {
+  -stats::pbinom(seen, trials, chance, log.p = TRUE)
+}
+
+# `banned` has the columns that no found rule may compute or mend.
+rules_of <- function(training, rules, banned = character()) {
   written <- as_rules(rules)
   declared <- lapply(
-    declare_rules(written$rules, training$table),
+    declare_rules(written$rules, training$table, training$context),
     with_exceptions,
     training$unprotected %||% training$table
   )
-  # Copies of a row are no further evidence.
-  table <- if (is.null(training$unit) || are_chance_repeats(training$table)) {
-    training$table
-  } else {
-    take_rows(training$table, which(!duplicated(training$unit)))
+  found <- if (written$detect) {
+    find_rules(training, declared, c(banned, training$context))
   }
-  found <- if (written$detect) find_rules(table, declared, training$table)
-  found <- c(found, find_tight_pairs(table, c(declared, found), written$detect))
   rules <- c(declared, lapply(found, with_exceptions, training$table))
-  computed <- lapply(
-    inputs_first(of_kind(rules, "computed")),
-    with_place,
-    training
+  computed <- inputs_first(of_kind(rules, "computed"))
+  c(
+    computed,
+    Filter(length, lapply(computed, state_condition)),
+    gates_first(of_kind(rules, "condition")),
+    of_kind(rules, "constant")
   )
-  c(computed, gates_first(of_kind(rules, "condition")))
 }
 
-# Rows of a group may well be alike, so lookups are sought `with_copies`.
-find_rules <- function(table, declared, with_copies) {
-  views <- view_columns(table)
+find_rules <- function(training, declared, banned) {
+  table <- evidence_table(training)
+  views <- lapply(view_columns(table), with_blur)
   if (length(views) == 0) {
     return(list())
   }
-  grouped <- if (nrow(with_copies) == nrow(table)) {
-    views
-  } else {
-    view_columns(with_copies)
-  }
-  rules <- c(declared, find_local_days(views, declared))
-  rules <- c(rules, find_formulas(views, rules))
-  rules <- c(rules, find_groupings(views, rules))
-  rules <- c(rules, find_lookups(grouped, rules))
-  for (find in list(
-    find_calendars,
-    find_orders,
-    find_skips,
-    find_empty_pairs
-  )) {
-    rules <- c(rules, find(views, rules))
-  }
-  found <- unname(rules[seq_along(rules) > length(declared)])
-  codes <- vapply(declared, function(rule) as_code(rule$expr), "")
-  Filter(
-    function(rule) {
-      !as_code(rule$expr) %in% codes && !as_code(mirrored(rule$expr)) %in% codes
-    },
-    found
+  orders <- find_orders(views)
+  # Rows of a group may well be alike, so there copies are evidence too.
+  constants <- find_constants(view_columns(evidence_table(
+    training,
+    with_copies = TRUE
+  )))
+  proposals <- c(
+    propose_functions(views, constants),
+    propose_linear(views, orders)
   )
+  proposals <- Filter(function(x) !x$dependent %in% banned, proposals)
+  computed <- lapply(
+    choose_formulas(proposals, views, table, declared, training$target),
+    function(chosen) {
+      state_rule(
+        chosen$dependent,
+        chosen$branches,
+        training$table,
+        chosen$codes
+      )
+    }
+  )
+  computed <- c(
+    computed,
+    find_cycles(
+      views,
+      c(
+        dependents_of(of_kind(c(declared, computed), "computed")),
+        banned,
+        training$target
+      )
+    )
+  )
+  rules <- c(declared, computed)
+  conditions <- c(
+    find_calendars(views),
+    Filter(function(order) !is_implied_order(order, rules), orders),
+    find_sum_bounds(views, rules),
+    find_skips(views, rules),
+    find_empty_pairs(views[setdiff(names(views), training$target)], rules)
+  )
+  conditions <- Filter(
+    function(rule) !is_outranked(rule, declared, table),
+    unname(conditions)
+  )
+  c(computed, Filter(length, lapply(conditions, giving_way, banned)), constants)
+}
+
+# A condition whose dependent is context is mended in another column.
+giving_way <- function(rule, banned) {
+  others <- setdiff(c(rule$dependent, rule$columns), banned)
+  if (length(others) > 0) `[[<-`(rule, "dependent", others[1])
+}
+
+# A found rule goes if a declared one says the same, or speaks of the values of
+# a column in the rows where the found one would skip it.
+is_outranked <- function(rule, declared, table) {
+  outranks <- function(other) {
+    if (other$kind != "condition" || !rule$dependent %in% other$columns) {
+      return(FALSE)
+    }
+    if (setequal(rule$columns, other$columns) && rule$type == other$type) {
+      return(TRUE)
+    }
+    rule$type == "skip" &&
+      other$type != "skip" &&
+      speaks_of_skipped(other, rule, table)
+  }
+  any(vapply(declared, outranks, NA))
+}
+
+# Such as `if (!detected) value < limit`, which could be broken only in rows that
+# never have a value.
+speaks_of_skipped <- function(declared, skip, table) {
+  if (
+    !rlang::is_call(declared$shown, "if") ||
+      !skip$dependent %in% all.vars(declared$shown[-2])
+  ) {
+    return(FALSE)
+  }
+  applies <- verdicts_of(declared, table)$applies
+  any(applies) && all(is_skipped(list(skip), table, skip$dependent)[applies])
 }
 
 # The columns, not themselves computed, from which these follow.
@@ -82,45 +146,27 @@ following_from <- function(rules, names) {
   names
 }
 
-# Whether a column could be computed from these, with no second formula or
-# circle.
-may_compute <- function(rules, name, inputs) {
+# These columns, and all that they are computed from, in rules of any order.
+ancestors_of <- function(rules, names) {
   computed <- of_kind(rules, "computed")
-  !name %in%
-    c(
-      dependents_of(computed),
-      inputs,
-      sources_of(inputs_first(computed), inputs)
+  dependents <- dependents_of(computed)
+  repeat {
+    more <- union(
+      names,
+      unlist(lapply(computed[dependents %in% names], `[[`, "sources"))
     )
+    if (length(more) == length(names)) {
+      return(names)
+    }
+    names <- more
+  }
 }
 
-# A computed column stays `in_grid` if it is the response, if its exceptions are
-# more than typos, or if its NA are not just those of its inputs. A few more NA
-# than those are drawn at their `na_rate`.
-with_place <- function(rule, training) {
-  if (!is.null(rule$difference)) {
-    is_alone <- is_known(training$table[[rule$dependent]]) &
-      !is_known(training$table[[rule$inputs[1]]])
-    return(c(
-      rule,
-      in_grid = identical(rule$dependent, training$target) || any(is_alone),
-      na_rate = 0
-    ))
-  }
-  table <- training$table
-  is_there <- is_known(table[[rule$dependent]])
-  could_be <- !is.na(evaluate_rule(rule, rule$formula, table))
-  rule$in_grid <- isTRUE(rule$in_grid) ||
-    identical(rule$dependent, training$target) ||
-    any(is_there & !could_be) ||
-    mean(is_there != could_be) > 0.01 ||
-    rule$origin == "found" && rule$exceptions > 0.005 * nrow(table)
-  rule$na_rate <- if (rule$in_grid) {
-    0
-  } else {
-    sum(could_be & !is_there) / max(sum(could_be), 1)
-  }
-  rule
+# Whether a column could be computed from these, with no second formula or
+# circle.
+may_compute <- function(rules, name, sources) {
+  !name %in%
+    c(dependents_of(of_kind(rules, "computed")), ancestors_of(rules, sources))
 }
 
 # Mending a gate after its follower would undo the follower's rule.
@@ -140,14 +186,31 @@ gates_first <- function(rules) {
   sorted
 }
 
-# The table that the grid models, and the columns left out of it.
+# The table that the grid models: hidden parts in place of computed columns.
 without_computed <- function(table, rules) {
   cells <- unclass(table)
   for (rule in of_kind(rules, "computed")) {
-    cells[rule$difference$name] <- if (!is.null(rule$difference)) {
-      list(evaluate_rule(rule, rule$difference$formula, table))
+    cells[names(rule$parts)] <- lapply(
+      rule$parts,
+      evaluate_rule,
+      rule = rule,
+      cells = table
+    )
+    if (!is.null(rule$state)) {
+      attr(cells[[rule$state$name]], "splits") <- rule$state$spec$splits
     }
     cells[rule$dependent[!rule$in_grid]] <- NULL
   }
   new_table(cells, nrow(table))
+}
+
+without_rules <- function(rules, dropped) {
+  computed <- dependents_of(of_kind(dropped, "computed"))
+  Filter(
+    function(rule) {
+      !any(vapply(dropped, identical, NA, rule)) &&
+        !isTRUE(rule$of %in% computed)
+    },
+    rules
+  )
 }

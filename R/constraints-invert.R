@@ -5,10 +5,10 @@
 # checked.
 is_tabled <- function(rule, model) {
   column <- column_named(model, rule$dependent)
-  length(rule$inputs) == 1 &&
-    rule$inputs %in% names(model$columns) &&
+  length(rule$sources) == 1 &&
+    rule$sources %in% names(model$columns) &&
     (column$kind == "category" ||
-      model$columns[[rule$inputs]]$kind == "category" ||
+      model$columns[[rule$sources]]$kind == "category" ||
       any(
         c("findInterval", "match", "format", "%%") %in% all.names(rule$formula)
       ))
@@ -89,13 +89,16 @@ only_solution <- function(rule, model, cells, input) {
 # Some values of each bin of a tabled rule's input, and the computed value of
 # each.
 solution_table <- function(rule, model) {
-  column <- model$columns[[rule$inputs]]
+  column <- model$columns[[rule$sources]]
   per_bin <- if (column$kind == "number") 64 else 1
   bins <- rep(seq_len(column$num_values), each = per_bin)
   cells <- stats::setNames(
     list(decode_column(column, bins, (seq_len(per_bin) - 0.5) / per_bin)),
     column$name
   )
+  if (!is.null(rule$state)) {
+    cells[[rule$state$name]] <- rep(rule$state$spec$offsets[1], length(bins))
+  }
   list(
     bins = bins,
     inputs = cells[[1]],

@@ -1,40 +1,24 @@
 # `min_count` for rules.
 
-# A lookup spells out a value for every key, and a tight pair's bound its widest
-# gap.
+# A rule's code spells out values: a lookup's for every key, or a code. None may
+# rest on under `min_count` rows.
 protect_rules <- function(rules, training) {
-  original <- training$table
+  least <- training$min_count
   is_safe <- function(rule) {
-    is_lookup <- rule$origin == "found" &&
-      "match" %in% all.names(rule$formula) &&
-      !"format" %in% all.names(rule$formula)
-    keys <- if (is_lookup) {
-      plain_values(original[[rule$inputs]])[is_known(original[[
-        rule$dependent
-      ]])]
+    if (rule$kind != "computed" || rule$origin != "found") {
+      return(TRUE)
     }
-    !is_lookup || min(tabulate(match(keys, unique(keys)))) >= training$min_count
+    values <- plain_values(training$table[[rule$dependent]])
+    is_lookup <- "[" %in% all.names(rule$shown)
+    spelt <- if (is_lookup) {
+      values[!is.na(values)]
+    } else {
+      values[values %in% rule$state$spec$codes]
+    }
+    all(tabulate(match(spelt, unique(spelt)), length(unique(spelt))) >= least)
   }
-  if (training$min_count == 1) {
+  if (least == 1) {
     return(rules)
   }
-  rules <- Filter(
-    function(rule) (rule$support %||% Inf) >= training$min_count,
-    rules
-  )
-  lapply(Filter(is_safe, rules), function(rule) {
-    if (!is.null(rule$difference)) {
-      gaps <- abs(evaluate_rule(rule, rule$difference$formula, original))
-      widest <- max(
-        top_code(gaps, counts_of(training), training$min_count),
-        na.rm = TRUE
-      )
-      rule$expr[[3]] <- if (widest > 0) {
-        roundest_between(widest, 1.2 * widest)
-      } else {
-        0
-      }
-    }
-    rule
-  })
+  without_rules(rules, Filter(Negate(is_safe), rules))
 }

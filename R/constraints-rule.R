@@ -1,28 +1,22 @@
-# One interface to all that ties a row's cells together.
+# Rules: all that ties a row's cells together, as records with a `kind`.
 #
-# A rule is a list with a `kind`:
-#   link       columns that determine one another, and are one variable
-#   computed   a column that follows from others by a formula
-#   condition  anything else that a row must meet
-#   where      the conditions of one call
-# Each kind has some of these steps:
-#   narrow    (rule, model, query): weights on its columns' bins
-#   restrict  (rule, model, query): codes and restrictions of its variables
-#   mend      (rule, model, run, draws): sets or redraws cells that break it
-#   judge     (rule, draws): for each of its conditions, which rows meet it
+# A "computed" rule is a change of representation. Its `dependent` column leaves
+# the grid, and is its `formula` of some `inputs`. Those are other columns, its
+# `sources`, and hidden `parts` that take its place (constraints-state.R,
+# constraints-calendar.R).
 #
-# A model's `rules` are computed ones, inputs first, and then conditions. They
-# have their R code as `expr`, its `columns`, the `dependent` column that gives
-# way, their `origin`, and their `exceptions` in training.
-
-# Links define the grid's variables, so every query needs them.
-link_rules <- function(model) {
-  linked <- which(lengths(lapply(model$variables, `[[`, "columns")) > 1)
-  lapply(linked, function(j) list(kind = "link", variable = j))
-}
-
-# The rules that hold in a model's draws.
-drawing_rules <- function(model) c(link_rules(model), model$rules)
+# A "condition" is a constraint that a row must meet, of one `type`:
+#   skip    leaves the columns named in `skips` no choice but NA in some rows
+#   bound   an order between numbers, or a bound on their sum
+#   never   a set of values that never occurs
+#   state   keeps a hidden part in step with its formula's sources
+#   range   keeps a computed column within the range that it had in training
+#
+# A "constant" says only that its `dependent` is the same in rows with the same
+# `key`. It binds no draw, and serves imputation.
+#
+# Each has its R code as `expr`, the user's `columns` in it, its `origin`, and
+# its `exceptions` in training. A rule with no `shown` code is not listed.
 
 of_kind <- function(rules, kind) rules[vapply(rules, `[[`, "", "kind") == kind]
 
@@ -39,43 +33,63 @@ note_clashes <- function(query, clashes, problem, hint) {
   query
 }
 
-new_condition <- function(expr, columns, dependent, origin = "found") {
+# The `dependent` column is the one that gives way in a draw.
+new_condition <- function(
+  expr,
+  columns,
+  dependent,
+  type = "never",
+  origin = "found"
+) {
   list(
     kind = "condition",
+    type = type,
     expr = expr,
+    shown = expr,
     columns = unique(columns),
     dependent = dependent,
     origin = origin
   )
 }
 
+# One that the package adds for itself. It is mended where it can be, and is
+# never a reason to reject a row.
+inner_condition <- function(expr, columns, dependent, type) {
+  rule <- new_condition(expr, columns, dependent, type)
+  rule$shown <- NULL
+  c(rule, exceptions = 0L)
+}
+
+is_inner <- function(rule) isTRUE(rule$type %in% c("state", "range"))
+
 # `slack` is how far a number may be from its formula, and `digits`, if any, how
-# it is rounded.
-new_computed <- function(
-  dependent,
-  formula,
-  inputs,
-  slack = 0,
-  origin = "found"
-) {
+# it is rounded. Only earlier formats keep a dependent `in_grid` too.
+new_computed <- function(dependent, formula, sources, origin = "found") {
+  expr <- call("==", as.symbol(dependent), formula)
   list(
     kind = "computed",
-    expr = call("==", as.symbol(dependent), formula),
-    columns = c(dependent, inputs),
+    expr = expr,
+    shown = expr,
+    columns = c(dependent, sources),
     dependent = dependent,
     origin = origin,
     formula = formula,
-    inputs = inputs,
-    slack = slack
+    inputs = sources,
+    sources = sources,
+    slack = 0,
+    in_grid = FALSE
   )
 }
 
 # Which rows of a table, or of a list of cells, break a rule.
 breaks_rule <- function(rule, cells) {
+  if (rule$kind == "constant") {
+    return(logical(length(cells[[1]])))
+  }
   if (rule$kind == "condition") {
     return(evaluate_rule(rule, as_test(rule$expr), cells) %in% FALSE)
   }
-  if (!is.null(rule$difference)) {
+  if (!is.null(rule$parts)) {
     return(evaluate_rule(rule, rule$expr, cells) %in% FALSE)
   }
   differs(
@@ -103,6 +117,9 @@ in_units_of <- function(x, value) {
 
 # A row in which every cell of a rule was given is not the draw's to mend.
 judge_rule <- function(rule, draws) {
+  if (is_inner(rule)) {
+    return(NULL)
+  }
   is_broken <- if (rule$kind == "computed") {
     breaks_formula(rule, draws)
   } else {
@@ -122,10 +139,30 @@ is_given <- function(draws, name) {
   draws$given[[name]] %||% logical(length(draws$cells[[1]]))
 }
 
-rule_table <- function(rules) {
-  data.frame(
-    rule = vapply(rules, function(rule) as_code(rule$expr), ""),
-    origin = vapply(rules, function(rule) rule$origin, ""),
-    exceptions = vapply(rules, function(rule) rule$exceptions, 1L)
+# Each listed rule once. A declared one may have become several records.
+rule_table <- function(rules, num_rows = NA) {
+  rules <- listed_rules(rules)
+  code <- vapply(rules, function(rule) as_code(rule$shown), "")
+  first <- !duplicated(code)
+  exceptions <- vapply(
+    split(vapply(rules, `[[`, 1L, "exceptions"), factor(code, code[first])),
+    max,
+    1L,
+    USE.NAMES = FALSE
   )
+  shares <- vapply(
+    rules,
+    function(rule) rule$share %||% (1 - rule$exceptions / num_rows),
+    1
+  )
+  data.frame(
+    rule = code[first],
+    origin = vapply(rules[first], `[[`, "", "origin"),
+    exceptions,
+    share = shares[first]
+  )
+}
+
+listed_rules <- function(rules) {
+  Filter(function(rule) !is.null(rule$shown), rules)
 }

@@ -54,17 +54,15 @@ narrow_where <- function(rule, model, query) {
   query
 }
 
-# A term on a column that is computed from one other is a term on that one,
-# unless it is about the computed column's own gaps.
+# A term on a column that is computed from one other is a term on that one.
 on_inputs <- function(term, model) {
   for (rule in rev(of_kind(model$rules, "computed"))) {
-    is_about_gaps <- rule$na_rate > 0 && "is.na" %in% all.names(term$expr)
     if (
       rule$dependent %in%
         term$columns &&
         length(rule$inputs) == 1 &&
         !rule$in_grid &&
-        !is_about_gaps
+        is.null(rule$parts)
     ) {
       formula <- as.call(list(
         formula_function(rule, model),

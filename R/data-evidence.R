@@ -85,3 +85,25 @@ rows_by_weight <- function(weights, most) {
   findInterval((seq_len(count) - 0.5) / count * sum(weights), cumsum(weights)) +
     1L
 }
+
+# Weights that add up to more are scaled down, though every row is kept.
+max_searched_rows <- 50000
+
+# The rows as a table that needs no weights. A frequency weight repeats its row,
+# and a unit counts once.
+evidence_table <- function(training, with_copies = FALSE) {
+  counts <- counts_of(training)
+  is_copy <- !with_copies &&
+    !is.null(training$unit) &&
+    !are_chance_repeats(training$table)
+  if (is_copy) {
+    counts <- 1 * !duplicated(training$unit)
+  }
+  scale <- min(max(max_searched_rows, length(counts)) / sum(counts), 1)
+  counts <- ceiling(counts * scale - 1e-9)
+  if (all(counts == 1)) {
+    training$table
+  } else {
+    take_rows(training$table, rep(seq_along(counts), counts))
+  }
+}

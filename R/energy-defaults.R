@@ -20,13 +20,8 @@ complete_settings <- function(chosen, num_rows, num_columns) {
     shrinkage = default_shrinkage(num_rows, num_columns),
     num_model_samples = default_pool_size(num_rows, max_leaves),
     max_ratio_in_leaf = round(2 * 4^bulk, 1),
-    p_refresh = if (by_rejection) {
-      0.1
-    } else {
-      round(0.05 - 0.035 * ramp(num_rows, 500, 10000), 3)
-    },
-    # Random splits let a small table's trees average out their noise.
-    column_share = round(0.3 + 0.7 * ramp(num_rows, 1000, 3000), 2),
+    p_refresh = if (by_rejection) 0.1 else 0.015,
+    column_share = 1,
     # With `focus`, large trees can spare leaves to look for interactions.
     blind_gain = round(max(
       25 * length,
@@ -42,9 +37,7 @@ complete_settings <- function(chosen, num_rows, num_columns) {
 # A long table runs out of trees before it is overfitted, so its steps are
 # longer. So are a wide one's, if its trees are small and touch few columns.
 default_shrinkage <- function(num_rows, num_columns) {
-  for_length <- 0.15 +
-    0.05 * ramp(num_rows, 1e4, 3e4) +
-    0.1 * ramp(num_rows, 6e4, 2e5)
+  for_length <- 0.22 + 0.08 * ramp(num_rows, 6e4, 2e5)
   for_width <- min(0.015 * num_columns, 15 / sqrt(num_rows), 0.5)
   round(max(for_length, for_width), 2)
 }
@@ -59,7 +52,7 @@ default_pool_size <- function(num_rows, max_leaves) {
 # The most trees that early stopping may grow. Time grows with their square, but
 # a very long table gains from every one.
 default_max_trees <- function(num_rows, num_columns) {
-  for_short <- clamp(5 * num_columns, 400, 800)
+  for_short <- clamp(5 * num_columns, 260, 800)
   for_long <- (260 + 60 * ramp(num_columns, 40, 160)) *
     (1 + 0.4 * ramp(num_rows, 4e4, 1e5))
   round(for_short + (for_long - for_short) * ramp(num_rows, 3000, 8000))

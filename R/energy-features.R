@@ -57,41 +57,6 @@ learn_features <- function(model, sample) {
   )
 }
 
-# A variable's candidates, in the columns of `values`. Those of low `rank` are
-# taken first.
-offer_features <- function(variable, counts, columns) {
-  if (!variable$ordered || length(counts) <= 2) {
-    return(offer_levels(counts))
-  }
-  column <- columns[[variable$columns[1]]]
-  bins <- variable$bins[, 1]
-  is_value <- bins <= column$num_values
-  shares <- counts / sum(counts)
-  is_flagged <- !is_value |
-    length(bins) > 8 & shares > 0.05 & is_lone_value(column)[bins]
-  flagged <- utils::head(
-    order(is_value, -shares)[is_flagged[order(is_value, -shares)]],
-    3
-  )
-  score <- main_score(
-    if (column$kind == "number") c(bin_means(column), 0)[bins],
-    counts * !seq_along(bins) %in% flagged
-  )
-  bends <- lapply(c(0, 1, -1), function(knot) {
-    sqrt(0.25 + (score$normal - knot)^2)
-  })
-  list(
-    values = cbind(
-      outer(seq_along(bins), flagged, "=="),
-      score$main,
-      do.call(cbind, bends)
-    ),
-    is_bend = rep(c(FALSE, TRUE), c(length(flagged) + 1, 3)),
-    rank = c(1 - shares[flagged], 0, 1:3 + 0.9),
-    normality = score$normality
-  )
-}
-
 # The commonest level is what the others are set against.
 offer_levels <- function(counts) {
   levels <- order(-counts)[-1]
@@ -174,4 +139,68 @@ by_quantile <- function(features, base, shares) {
   through <- before[state, , drop = FALSE] +
     features[state, , drop = FALSE] * (ends - c(0, cumsum(base))[state])
   diff(through) / pmax(shares, 1e-9)
+}
+
+# A variable's candidates, in the columns of `values`. Those of low `rank` are
+# taken first. Levels alone would hide the relations of the columns that they
+# determine, so those offer their own.
+offer_features <- function(variable, counts, columns) {
+  offer <- offer_of_leader(variable, counts, columns)
+  if (variable$ordered || length(counts) <= 4) {
+    return(offer)
+  }
+  for (member in utils::head(seq_along(variable$columns)[-1], 12)) {
+    column <- columns[[variable$columns[member]]]
+    bins <- variable$bins[, member]
+    alone <- list(
+      columns = variable$columns[member],
+      bins = cbind(seq_len(column$num_bins)),
+      ordered = column$ordered
+    )
+    more <- offer_of_leader(
+      alone,
+      sum_by(counts, bins, column$num_bins),
+      columns
+    )
+    offer$values <- cbind(more$values[bins, , drop = FALSE], offer$values)
+    offer[c("is_bend", "rank")] <- Map(
+      c,
+      more[c("is_bend", "rank")],
+      offer[c("is_bend", "rank")]
+    )
+  }
+  offer
+}
+
+offer_of_leader <- function(variable, counts, columns) {
+  if (!variable$ordered || length(counts) <= 2) {
+    return(offer_levels(counts))
+  }
+  column <- columns[[variable$columns[1]]]
+  bins <- variable$bins[, 1]
+  is_value <- bins <= column$num_values
+  shares <- counts / sum(counts)
+  is_flagged <- !is_value |
+    length(bins) > 8 & shares > 0.05 & is_lone_value(column)[bins]
+  flagged <- utils::head(
+    order(is_value, -shares)[is_flagged[order(is_value, -shares)]],
+    3
+  )
+  score <- main_score(
+    if (column$kind == "number") c(bin_means(column), 0)[bins],
+    counts * !seq_along(bins) %in% flagged
+  )
+  bends <- lapply(c(0, 1, -1), function(knot) {
+    sqrt(0.25 + (score$normal - knot)^2)
+  })
+  list(
+    values = cbind(
+      outer(seq_along(bins), flagged, "=="),
+      score$main,
+      do.call(cbind, bends)
+    ),
+    is_bend = rep(c(FALSE, TRUE), c(length(flagged) + 1, 3)),
+    rank = c(1 - shares[flagged], 0, 1:3 + 0.9),
+    normality = score$normality
+  )
 }

@@ -16,22 +16,17 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
     run
   )
   if (is.null(parts$validation)) {
-    return(boost(
+    model <- boost(
       start,
       parts$sample,
       NULL,
       num_trees %||% default_num_trees(num_rows, width),
       run
-    ))
+    )
+    return(calibrated(model, parts$sample, run))
   }
   max_trees <- num_trees %||% default_max_trees(num_rows, width)
-  trial <- choose_trees(
-    start,
-    parts,
-    round(max_trees * parts$trial_share),
-    is.null(chosen$max_leaves),
-    run
-  )
+  trial <- choose_trees(start, parts, round(max_trees * parts$trial_share), run)
   trial$validation[c("held_out", "refit", "max_trees")] <- list(
     parts$held_out,
     parts$ending == "refit",
@@ -39,7 +34,7 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
   )
   switch(
     parts$ending,
-    none = trial,
+    none = calibrated(trial, parts$sample, run),
     refit = refit(
       trial,
       training,
@@ -50,45 +45,19 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
   )
 }
 
-# The one loop that selects on held-out rows. A score that peaks early means
-# that the trees are too large for the signal, and spend their leaves on noise.
-# Such a fit was quick, so one with smaller trees is cheap.
-choose_trees <- function(start, parts, max_trees, may_resize, run) {
-  best <- NULL
-  repeat {
-    model <- boost(start, parts$sample, parts$validation, max_trees, run)
-    if (
-      !is.null(best) && !is_better_trial(model, best, parts$validation, run)
-    ) {
-      break
-    }
-    best <- model
-    if (!(may_resize && wants_smaller_trees(model, parts$validation))) {
-      break
-    }
-    start$settings$max_leaves <- max(round(start$settings$max_leaves / 3), 4)
+# The one loop that selects on held-out rows is the core's. If the likelihood
+# has drifted from its peak, the trees are grown again up to there.
+choose_trees <- function(start, parts, max_trees, run) {
+  model <- boost(start, parts$sample, parts$validation, max_trees, run)
+  count <- trees_before_drift(model, parts$validation, run)
+  if (count == length(model$trees)) {
+    return(model)
   }
-  count <- trees_before_drift(best, parts$validation, run)
-  if (count < length(best$trees)) {
-    start$settings <- best$settings
-    best <- `[[<-`(
-      boost(start, parts$sample, NULL, count, run),
-      "validation",
-      best$validation
-    )
-  }
-  best
-}
-
-is_better_trial <- function(model, rival, validation, run) {
-  mean_pseudo_likelihood(model, validation, run) >
-    mean_pseudo_likelihood(rival, validation, run)
-}
-
-wants_smaller_trees <- function(model, validation) {
-  trust_in(validation) > 0.5 &&
-    model$settings$max_leaves > 4 &&
-    length(model$trees) < model$validation$max_trees / 6
+  `[[<-`(
+    boost(start, parts$sample, NULL, count, run),
+    "validation",
+    model$validation
+  )
 }
 
 # Fits all the rows with the terms that the gate chose for `trial`. Its number
@@ -107,7 +76,7 @@ refit <- function(trial, training, count, run) {
   }
   model <- boost(model, encoded$sample, NULL, count, run)
   model$validation <- trial$validation
-  model
+  calibrated(model, encoded$sample, run)
 }
 
 # Grows the last trees on all the rows, the held-out ones among them.
@@ -122,7 +91,7 @@ continued <- function(trial, parts, run) {
   )
   model <- boost(trial, sample, NULL, count, run)
   model$validation <- trial$validation
-  model
+  calibrated(model, sample, run)
 }
 
 # Enough for the held-out rows to leave their mark where the start did the work.
@@ -132,7 +101,11 @@ least_continued_trees <- 10
 max_starts <- 32768
 
 target_variable <- function(model) {
-  locate_column(model, model$target %||% names(model$columns)[1])$variable
+  name <- c(
+    intersect(model$target, names(model$columns)),
+    names(model$columns)
+  )[1]
+  locate_column(model, name)$variable
 }
 
 # Adds trees until there are `num_trees`, or until `validation` says to stop.

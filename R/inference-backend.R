@@ -23,6 +23,7 @@ log_masses <- function(model, run, query) {
 # The function gets a chunk's chances, with the target's states in rows and the
 # query's rows in columns, and returns a matrix with a row for each query row.
 # If the run asks for `mc_se`, the errors follow in as many further columns.
+# If it `keeps_groups`, each independent group's own summary follows instead.
 conditionals <- function(model, run, query, target, summary = list(t)) {
   as_bare_matrix(answer_rows(
     model,
@@ -40,6 +41,10 @@ summarise_chances <- function(model, run, query, target, summary) {
   }
   answer <- backend_of(model)$chances(model, run, query, target)
   pooled <- summarise(mean_of_groups(answer$groups))
+  if (isTRUE(run$keeps_groups)) {
+    groups <- rep_len(lapply(answer$groups, summarise), num_error_groups)
+    return(do.call(cbind, c(list(pooled), groups, list(answer$doubtful))))
+  }
   errors <- if (run$mc_se) error_of_groups(lapply(answer$groups, summarise))
   cbind(if (run$mc_se) cbind(pooled, errors) else pooled, answer$doubtful)
 }

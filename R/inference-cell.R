@@ -68,8 +68,8 @@ cell_log_densities <- function(
   check_has_columns(table, column$name, "newdata")
   x <- table[[column$name]]
   own <- encode_column(column, x, na)
-  implied <- with_implied(model, table)
-  bins <- encode_table(model, implied, na)
+  implied <- with_implied(model, table, na)
+  bins <- encode_implied(model, implied, na)
   stand_in <- stand_in_for(model, column)
   answers <- if (is.null(stand_in)) {
     chances <- predict_rows(
@@ -107,17 +107,24 @@ cell_log_densities <- function(
   )
 }
 
-# The grid's column that holds this one: itself, its difference from another, or
-# NULL.
-stand_in_for <- function(model, column) {
+# The grid's columns that hold this one: itself, or its parts.
+stand_ins_for <- function(model, column) {
   rules <- Filter(
-    function(rule) rule$kind == "computed" && rule$dependent == column$name,
-    model$rules
+    function(rule) rule$dependent == column$name,
+    of_kind(model$rules, "computed")
   )
-  model$columns[[column$name]] %||%
-    if (length(rules) > 0 && !is.null(rules[[1]]$difference)) {
-      model$columns[[rules[[1]]$difference$name]]
-    }
+  names <- if (column$name %in% names(model$columns)) {
+    column$name
+  } else {
+    names(rules[[1]]$parts)
+  }
+  model$columns[names]
+}
+
+# The one such column, or NULL.
+stand_in_for <- function(model, column) {
+  parts <- stand_ins_for(model, column)
+  if (length(parts) == 1) parts[[1]]
 }
 
 # Each bin's mean log density within itself.
@@ -179,15 +186,13 @@ surprises <- function(model, run, table, na) {
     names(table_columns(model)),
     names(table)
   )]
-  implied <- with_implied(model, table)
-  bins <- encode_table(model, implied, na %||% "state", on_unseen = identity)
+  implied <- with_implied(model, table, na %||% "state")
+  bins <- encode_implied(model, implied, na %||% "state", on_unseen = identity)
   answers <- lapply(columns, function(column) {
     x <- table[[column$name]]
-    judged <- stand_in_for(model, column)
-    answer <- if (is.null(judged)) {
-      matrix(0, nrow(table), 2)
-    } else {
-      cell_surprises(
+    answer <- matrix(0, nrow(table), 2)
+    for (judged in stand_ins_for(model, column)) {
+      part <- cell_surprises(
         model,
         run,
         bins,
@@ -195,20 +200,10 @@ surprises <- function(model, run, table, na) {
         implied[[judged$name]],
         identical(na, "state") || judged$num_values == 0
       )
+      is_higher <- !(part[, 1] < answer[, 1]) %in% TRUE
+      answer[is_higher, ] <- part[is_higher, ]
     }
-    breaks <- count_breaches(model, table, column$name) > 0
-    answer[breaks, 1] <- pmax(answer[breaks, 1], -log_clash_penalty)
-    if (!is.null(judged$fences)) {
-      answer[, 1] <- pmax(
-        answer[, 1],
-        surprise_beyond_fences(
-          judged,
-          as_number(judged, implied[[judged$name]])
-        )
-      )
-    }
-    is_off <- is_off_lattice(column, x)
-    answer[is_off, 1] <- pmax(answer[is_off, 1], log(model$num_rows + 1))
+    answer[, 1] <- pmax(answer[, 1], least_surprises(model, table, column))
     answer[is_known(x) & is.na(encode_column(column, x, "unknown")), 1] <- Inf
     answer[!is_known(x) & !identical(na, "state"), ] <- NA
     answer
@@ -224,6 +219,21 @@ surprises <- function(model, run, table, na) {
   list(estimate = gather(1), se = gather(2))
 }
 
+# What is odd about a value whatever its bin's chance: it breaks a formula, lies
+# off its lattice, or is wild.
+least_surprises <- function(model, table, column) {
+  x <- table[[column$name]]
+  pmax(
+    -log_clash_penalty * (count_breaches(model, table, column$name) > 0),
+    log(model$num_rows + 1) * is_off_lattice(column, x),
+    if (column$kind == "number") {
+      surprise_beyond_fences(column, as_number(column, x))
+    } else {
+      0
+    }
+  )
+}
+
 importances <- function(model, run, table, target) {
   column <- column_to_predict(model, target, "log_density")
   check_has_columns(table, column$name, "data")
@@ -237,7 +247,7 @@ importances <- function(model, run, table, target) {
     )
   }
   table <- take_rows(table, rows[probe_rows(length(rows))])
-  if (is.null(stand_in_for(model, column))) {
+  if (length(stand_ins_for(model, column)) == 0) {
     fail_argument(
       "A rule computes ",
       ticked(column$name),

@@ -24,7 +24,10 @@ log_clash_penalty <- log(1e-9)
 # unless its score is already a log probability. Rows with the same `first`
 # share errors.
 grid_scores <- function(model, run, table, na) {
-  query <- new_query(model, encode_table(model, with_implied(model, table), na))
+  query <- new_query(
+    model,
+    encode_implied(model, with_implied(model, table, na), na)
+  )
   clashes <- query$clashes + count_breaches(model, table)
   rows <- which(rowSums(query$codes != free_code) > 0)
   masses <- log_masses(model, for_rows(run, rows), query_rows(query, rows))
@@ -65,7 +68,7 @@ row_scores <- function(model, run, table, na) {
 
 scores_as_given <- function(model, run, table, na) {
   scores <- grid_scores(model, run, table, na)
-  table <- with_implied(model, table)
+  table <- with_implied(model, table, na)
   for (column in model$columns[intersect(names(model$columns), names(table))]) {
     scores$estimate <- scores$estimate +
       log_within(column, table[[column$name]])
@@ -123,14 +126,10 @@ warn_if_untrusted <- function(log_z_se) {
 }
 
 density_columns <- function(model) {
-  names <- names(table_columns(model))
-  names[
-    !vapply(
-      table_columns(model),
-      function(column) is.null(stand_in_for(model, column)),
-      NA
-    )
-  ]
+  names(Filter(
+    function(column) length(stand_ins_for(model, column)) > 0,
+    table_columns(model)
+  ))
 }
 
 mention_computed <- function(model) {
@@ -144,10 +143,10 @@ mention_computed <- function(model) {
   }
 }
 
-# A total would give its part away.
+# Given the total that is computed from it, a column would have no density left.
 mention_followers <- function(model, table, name) {
   rules <- Filter(
-    function(rule) is.null(rule$difference) && !rule$in_grid,
+    function(rule) is.null(rule$parts) && !rule$in_grid,
     of_kind(model$rules, "computed")
   )
   followers <- intersect(setdiff(followers_of(name, rules), name), names(table))

@@ -40,9 +40,18 @@ mended <- function(model, run, draws) {
   if (length(draws$origin) == 0) {
     return(draws)
   }
-  conditions <- of_kind(model$rules, "condition")
+  conditions <- Filter(Negate(is_inner), of_kind(model$rules, "condition"))
+  states <- Filter(function(rule) identical(rule$type, "state"), model$rules)
   by_step <- function(mend, rule, draws) mend(rule, model, run, draws)
-  draws <- apply_rules(c(model$rules, conditions), "mend", draws, by_step)
+  draws <- apply_rules(of_kind(model$rules, "computed"), "mend", draws, by_step)
+  for (rules in list(
+    of_kind(model$rules, "condition"),
+    c(states, conditions)
+  )) {
+    before <- draws$cells
+    draws <- apply_rules(rules, "mend", draws, by_step)
+    if (identical(draws$cells, before)) break
+  }
   if (isTRUE(draws$query$is_imputing)) {
     for (rule in rep(conditions, 2)) {
       draws <- blank_breaches(rule, model, draws)
@@ -72,6 +81,8 @@ draw_rows <- function(
   on_failure = fail_too_rare
 ) {
   is_weighted <- needs_weights(model, query)[rows]
+  # A user may well ask for something rare, but a rule that fails often is wrong.
+  patience <- if (length(of_kind(query$rules, "where")) > 0) 2000 else 100
   groups <- unname(split(seq_along(rows), !is_weighted))
   draw <- function(rows, count) {
     draw_cells(model, run, query, rows, count, num_sweeps)
@@ -79,7 +90,15 @@ draw_rows <- function(
   parts <- do.call(
     c,
     lapply(groups, function(at) {
-      draw_until_met(draw, rows[at], at, count, is_weighted[at[1]], on_failure)
+      draw_until_met(
+        draw,
+        rows[at],
+        at,
+        count,
+        is_weighted[at[1]],
+        patience,
+        on_failure
+      )
     })
   )
   tables <- c(
@@ -91,11 +110,20 @@ draw_rows <- function(
 }
 
 # A list of parts, each with some `cells` and their rows' `labels` as `owners`.
-# Weighted rows are picked from spare draws.
-draw_until_met <- function(draw, rows, labels, count, is_weighted, on_failure) {
+# Weighted rows are picked from spare draws. It gives up after `patience` draws
+# for each row wanted.
+draw_until_met <- function(
+  draw,
+  rows,
+  labels,
+  count,
+  is_weighted,
+  patience,
+  on_failure
+) {
   needed <- rep(count, length(rows))
   spare <- if (is_weighted) max(4, 128 / max(count, 1)) else 1
-  budget <- max(100 * sum(needed) * min(spare, 8), 20000)
+  budget <- max(patience * sum(needed) * min(spare, 8), 20000)
   size <- count
   parts <- list()
   while (any(needed > 0)) {

@@ -5,9 +5,14 @@
 
 # For each table, a list of each column's values for its `gaps`.
 values_for_gaps <- function(model, run, table, gaps, m) {
+  model$rules <- Filter(function(rule) !isTRUE(rule$is_gap), model$rules)
+  table <- with_constants_shared(model$rules, table)
   rows <- as.integer(sort(unique(unlist(gaps))))
   origin <- rep(rows, each = m %||% 1)
   known <- cells_of(model, with_implied(model, take_rows(table, origin)))
+  if (is.null(m)) {
+    known <- assuming_formulas(model, known)
+  }
   cells <- fill_layers(
     model,
     for_rows(run, origin),
@@ -25,11 +30,12 @@ values_for_gaps <- function(model, run, table, gaps, m) {
     )
   }
   lapply(seq_len(m %||% 1), function(i) {
-    Map(
+    values <- Map(
       function(x, at) x[(match(at, rows) - 1) * (m %||% 1) + i],
       cells[names(gaps)],
       gaps
     )
+    one_for_each_key(model$rules, table, gaps, values)
   })
 }
 
@@ -48,7 +54,7 @@ gap_layers <- function(model, names) {
     used <- c(name, sources_of(model$rules, name))
     setdiff(
       unlist(lapply(
-        do.call(c, lapply(used, skip_rules_of, model = model)),
+        do.call(c, lapply(used, skip_rules_of, rules = model$rules)),
         `[[`,
         "columns"
       )),
@@ -76,9 +82,16 @@ fill_layer <- function(model, run, cells, layer, watched, done, is_guess) {
   skipped <- lapply(
     stats::setNames(nm = union(names, watched)),
     is_skipped,
-    model = model,
+    rules = model$rules,
     cells = cells
   )
+  for (rule in Filter(function(rule) !is.null(rule$parts), model$rules)) {
+    skipped[names(rule$parts)] <- list(is_skipped(
+      model$rules,
+      cells,
+      rule$dependent
+    ))
+  }
   skipped[done] <- lapply(cells[done], is.na)
   is_open <- lapply(stats::setNames(nm = names), function(name) {
     is.na(cells[[name]]) & !skipped[[name]]
@@ -182,6 +195,14 @@ guess_from_states <- function(model, states, column) {
   counts <- counts *
     (place$bins <= column$num_values) +
     1e-9 * (place$bins <= column$num_values)
+  if (
+    column$kind == "number" && !column$name %in% names(table_columns(model))
+  ) {
+    return(from_number(
+      column,
+      c(bin_quantiles(unname(rowsum(counts, place$bins)), column, 0.5))
+    ))
+  }
   if (column$kind == "number" && model$variables[[place$variable]]$ordered) {
     return(as_guess(
       column,
@@ -210,13 +231,18 @@ guess_column <- function(model, run, table, column) {
         FALSE
       ))
     }
-    return(predict_column(
-      model,
-      run,
-      encode_table(model, table, "unknown"),
-      column,
-      "guess"
-    ))
+    # A mean of states of different kinds would mean nothing.
+    bins <- encode_table(model, table, "unknown")
+    return(
+      if (column$kind == "number") {
+        from_number(
+          column,
+          c(predict_column(model, run, bins, column, "quantile", 0.5))
+        )
+      } else {
+        predict_column(model, run, bins, column, "guess")
+      }
+    )
   }
   # Linked categories share their likeliest state, so that they agree.
   valued <- names(model$columns)[variable$columns]
@@ -249,7 +275,7 @@ mended_guesses <- function(model, run, cells, known, valued) {
       is_guess = TRUE
     )
   )
-  rows <- which(!Reduce(`&`, judged(draws)))
+  rows <- which(!Reduce(`&`, judged(draws), rep(TRUE, count)))
   drawn <- fill_layers(
     model,
     for_rows(run, rows),
@@ -292,4 +318,27 @@ fill_gaps <- function(newdata, table, gaps, values) {
     }
   }
   newdata
+}
+
+# The best guess of a formula's one unknown source is the value that meets it,
+# if it nearly always holds.
+assuming_formulas <- function(model, cells) {
+  for (rule in Filter(
+    function(rule) isTRUE(rule$state$exact_share >= 0.9),
+    model$rules
+  )) {
+    name <- rule$state$name
+    rows <- which(is.na(cells[[name]]) & !is.na(cells[[rule$dependent]]))
+    tried <- unclass(take_rows(cells, rows))
+    tried[[name]][] <- rule$state$spec$offsets[1]
+    tried <- completed(model, tried)
+    is_solved <- count_unknown(rule, tried) == 0
+    cells <- Map(
+      replace_cells,
+      cells,
+      list(rows[is_solved]),
+      take_rows(tried, which(is_solved))
+    )
+  }
+  cells
 }

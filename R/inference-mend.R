@@ -18,14 +18,14 @@ draws_at <- function(draws, rows) {
 # bins. Their chances stay as they are, unless a bin has no value that meets it.
 narrow_condition <- function(rule, model, query) {
   column <- if (length(rule$columns) == 1) model$columns[[rule$columns]]
-  if (is.null(column)) {
+  if (is.null(column) || is_inner(rule)) {
     return(query)
   }
   test <- call("!", call("%in%", as_test(rule$expr), FALSE))
   term <- list(
     expr = test,
     label = rule_label(rule),
-    env = list2env(rule_functions, parent = baseenv()),
+    env = rule_functions(),
     columns = column$name
   )
   narrowed <- narrow_column(
@@ -42,14 +42,9 @@ narrow_condition <- function(rule, model, query) {
 
 mend_condition <- function(rule, model, run, draws) {
   rows <- which(breaks_rule(rule, draws$cells))
-  # Last come the inputs of a computed column, the one most likely to be meant
-  # first.
-  names <- unlist(lapply(union(rule$dependent, rule$columns), function(name) {
-    c(name, rev(sources_of(model$rules, name)))
-  }))
-  for (name in intersect(names, names(model$columns))) {
-    for (attempt in 1:3) {
-      free <- rows[!is_given(draws, name)[rows]]
+  for (name in if (length(rows) > 0) mendable_columns(rule, model)) {
+    for (attempt in seq_len(if (is_inner(rule)) 1 else 3)) {
+      free <- rows[!is_fixed(model, draws, name)[rows]]
       batches <- split(
         free,
         seq_along(free) %/% (2^18 %/% model$columns[[name]]$num_bins)
@@ -67,6 +62,27 @@ mend_condition <- function(rule, model, run, draws) {
     }
   }
   draws
+}
+
+# The grid's columns that may give way, in turn. A computed column gives way in
+# its parts, and then in its sources.
+mendable_columns <- function(rule, model) {
+  names <- if (rule$type == "state") {
+    rule$dependent
+  } else {
+    union(rule$dependent, rule$columns)
+  }
+  names <- unlist(lapply(names, function(name) {
+    c(name, rev(sources_of(model$rules, name)))
+  }))
+  names <- intersect(names, names(model$columns))
+  if (rule$type == "range") utils::head(names, 3) else names
+}
+
+# The part of a given value is as good as given.
+is_fixed <- function(model, draws, name) {
+  owners <- Filter(function(rule) name %in% names(rule$parts), model$rules)
+  Reduce(`|`, lapply(c(name, dependents_of(owners)), is_given, draws = draws))
 }
 
 # A gap that no value fills without a breach stays a gap, if that is no breach
@@ -101,7 +117,10 @@ redraw_cells <- function(rule, model, run, draws, rows, name) {
     of_kind(model$rules, "condition")
   )
   faults <- Reduce(`+`, lapply(others, breaks_rule, trials$cells), 0) +
-    0.5 * (is.na(trials$cells[[name]]) & !is.na(part$cells[[name]]))
+    0.5 *
+      (is.na(trials$cells[[name]]) &
+        !is.na(part$cells[[name]]) &
+        rule$type != "state")
   faults <- matrix(
     replace(faults, breaks_rule(rule, trials$cells) | chances == 0, Inf),
     length(rows)
@@ -213,24 +232,4 @@ with_concluded_value <- function(rule, model, trials, members) {
     bin_of(values) == bin_of(trials$cells[[name]])
   trials$cells[[name]] <- fill_in(trials$cells[[name]], values, is_met)
   trials
-}
-
-# Whether, in each row, a rule leaves a column no choice but NA.
-is_skipped <- function(model, cells, name) {
-  skips <- lapply(skip_rules_of(model, name), function(rule) {
-    gate <- evaluate_rule(rule, as_test(rule$expr[[2]]), cells)
-    gate %in% identical(without_braces(rule$expr[[3]]), among(name, NA))
-  })
-  Reduce(`|`, skips, logical(length(cells[[1]])))
-}
-
-skip_rules_of <- function(model, name) {
-  Filter(
-    function(rule) {
-      rlang::is_call(rule$expr, "if") &&
-        list(among(name, NA)) %in%
-          lapply(as.list(rule$expr)[-(1:2)], without_braces)
-    },
-    model$rules
-  )
 }

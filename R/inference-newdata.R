@@ -44,7 +44,7 @@ hint_of_case <- function(names, wanted) {
 scorable_sample <- function(model, data, arg, weights = NULL) {
   table <- read_newdata(model, data, arg)
   check_has_columns(table, density_columns(model), arg)
-  usable_sample(model, with_implied(model, table), arg, weights)
+  usable_sample(model, with_implied(model, table, "state"), arg, weights)
 }
 
 read_given <- function(model, given) {

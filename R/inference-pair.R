@@ -1,33 +1,54 @@
-# Densities of a tight pair, whose second column the grid holds only as its
-# difference from the first.
+# Densities of a column whose state is its difference from one other, where
+# that other is unknown.
 
 tight_rules <- function(model) {
-  Filter(
-    function(rule) !is.null(rule$difference) && !rule$in_grid,
-    of_kind(model$rules, "computed")
-  )
+  is_difference <- function(rule) {
+    formula <- rule$state$branches[[1]]$formula
+    length(rule$sources) == 1 &&
+      length(rule$parts) == 1 &&
+      !rule$in_grid &&
+      (is.null(formula) ||
+        length(rule$state$branches) == 1 &&
+          length(setdiff(all.names(formula), "as.numeric")) == 1)
+  }
+  Filter(is_difference, of_kind(model$rules, "computed"))
 }
 
 # The rows that know a pair's second column, and cannot know its first.
 rows_without_first <- function(rule, model, table) {
   cells <- completed(model, cells_of(model, table))
-  which(!is.na(cells[[rule$dependent]]) & is.na(cells[[rule$inputs[1]]]))
+  which(
+    !is.na(cells[[rule$dependent]]) &
+      is.na(cells[[rule$sources]]) &
+      needs_source(rule, cells, rule$sources)
+  )
 }
 
 # As row_scores(), for such rows. The first column is summed out, through two
-# values from each bin of the difference.
+# values from each bin of the difference, and once more for an own value.
 scores_without_first <- function(rule, model, run, table, na) {
-  column <- model$columns[[rule$difference$name]]
+  column <- model$columns[[names(rule$parts)]]
   bins <- rep(seq_len(column$num_values), each = 2)
-  gaps <- decode_number(column, bins, c(0.25, 0.75))
-  log_widths <- -log_density_within(column, gaps) - log(2)
+  states <- decode_number(column, bins, c(0.25, 0.75))
+  states <- states[branch_of(states, rule$state$spec) > 0 | is.null(rule$state)]
+  log_widths <- -log_density_within(column, states) - log(2)
+  gaps <- states - (rule$state$spec$offsets %||% 0)
+  first <- column_named(model, rule$sources)
+  second <- as_number(
+    column_named(model, rule$dependent),
+    with_implied(model, table)[[rule$dependent]]
+  )
+  if (isTRUE(rule$state$has_own) && !rule$state$spec$is_strict) {
+    gaps <- c(gaps, NA)
+    log_widths <- c(log_widths, 0)
+  }
   rows <- rep(seq_len(nrow(table)), each = length(gaps))
   tried <- unclass(take_rows(table, rows))
-  first <- column_named(model, rule$inputs[1])
-  second <- column_named(model, rule$dependent)
-  tried[[first$name]] <- from_number(
-    first,
-    as_number(second, with_implied(model, table)[[second$name]])[rows] - gaps
+  tried[[first$name]] <- from_number(first, second[rows] - gaps)
+  tried[[column$name]] <- ifelse(
+    is.na(rep_len(gaps, length(rows))),
+    second[rows],
+    NA
   )
   scores <- scores_as_given(
     model,
@@ -35,6 +56,10 @@ scores_without_first <- function(rule, model, run, table, na) {
     new_table(tried, length(rows)),
     na
   )
+  if (anyNA(gaps)) {
+    # Rows that know less may be normalised already, so all are.
+    scores <- c(settle(model, run, scores), list(owes = 0 * rows))
+  }
   logs <- matrix(scores$estimate + log_widths, length(gaps))
   top <- apply(logs, 2, max)
   terms <- exp(sweep(logs, 2, top))
@@ -62,7 +87,7 @@ rows_tied_by_pair <- function(model, table, name) {
 # For those, the target's density is the row's over that of the rest of it.
 log_density_ratios <- function(model, run, table, name, na) {
   formulas <- Filter(
-    function(rule) is.null(rule$difference) && name %in% rule$inputs,
+    function(rule) is.null(rule$parts) && name %in% rule$inputs,
     of_kind(model$rules, "computed")
   )
   table <- without_column(table, dependents_of(formulas))

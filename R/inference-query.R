@@ -109,8 +109,8 @@ drawing_query <- function(
   blank = list(),
   on_unseen = warn_unseen
 ) {
-  table <- with_implied(model, table)
-  bins <- encode_table(model, table, na, on_unseen = on_unseen)
+  table <- with_implied(model, table, na)
+  bins <- encode_implied(model, table, na, on_unseen = on_unseen)
   for (column in Filter(
     function(column) column$has_na,
     model$columns[intersect(names(blank), names(model$columns))]
@@ -120,6 +120,15 @@ drawing_query <- function(
     ] <- column$num_bins
   }
   cells <- cells_of(model, table)
+  # A known value has a part that is not NA.
+  for (rule in Filter(
+    function(rule) {
+      !is.null(rule$parts) && !anyNA(cells[[rule$dependent]]) && nrow(table) > 0
+    },
+    model$rules
+  )) {
+    valued <- c(valued, names(rule$parts))
+  }
   query <- new_query(
     model,
     bins,

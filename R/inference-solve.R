@@ -5,12 +5,13 @@
 restrict_input <- function(rule, model, query) {
   cells <- query$cells
   for (input in if (!is.null(cells) && !rule$in_grid) {
-    intersect(rule$inputs, names(model$columns))
+    intersect(rule$sources, names(model$columns))
   }) {
     rows <- which(
       is.na(cells[[input]]) &
         !is.na(cells[[rule$dependent]]) &
-        count_unknown(rule, cells) == 1
+        count_unknown(rule, cells) == 1 &
+        needs_source(rule, cells, input)
     )
     if (length(rows) == 0) {
       next
@@ -66,17 +67,20 @@ input_weights <- function(rule, model, cells, input) {
 # Sets an unknown input so that a given computed cell is met. Where it had not
 # been kept to its solutions, the draw's weight becomes their probability.
 solve_given <- function(rule, model, run, draws) {
-  is_open <- is_given(draws, rule$dependent) & !all_given(draws, rule$inputs)
+  is_open <- is_given(draws, rule$dependent) &
+    !is.na(draws$cells[[rule$dependent]]) &
+    !all_given(draws, rule$inputs)
   if (!any(is_open)) {
     return(draws)
   }
-  num_free <- Reduce(
-    `+`,
-    lapply(rule$inputs, function(name) !is_given(draws, name))
-  )
-  free <- model$columns[intersect(rule$inputs, names(model$columns))]
+  is_free <- lapply(stats::setNames(nm = rule$inputs), function(name) {
+    !is_given(draws, name) &
+      (!name %in% rule$sources | needs_source(rule, draws$cells, name))
+  })
+  num_free <- Reduce(`+`, is_free)
+  free <- model$columns[intersect(rule$sources, names(model$columns))]
   for (column in free[order(-vapply(free, count_values, 1))]) {
-    rows <- which(is_open & !is_given(draws, column$name))
+    rows <- which(is_open & is_free[[column$name]])
     if (length(rows) > 0 && is_tabled(rule, model)) {
       draws <- solve_from_table(rule, model, draws, rows)
     } else if (length(rows) > 0 && is_solvable(rule, model, column$name)) {
@@ -92,12 +96,61 @@ solve_given <- function(rule, model, run, draws) {
     }
     is_open[rows] <- FALSE
   }
-  recomputed(model, draws, rule$inputs)
+  rows <- which(
+    is_open & is_free[[rule$state$name %||% 1]] & !is.null(rule$state)
+  )
+  if (length(rows) > 0) {
+    draws <- solve_for_state(rule, model, run, draws, rows)
+  }
+  recomputed(model, draws, rule$sources)
+}
+
+# Where no source is left to solve for, the state takes the value that gives the
+# cell, within the branch that was drawn. The weight is that value's chance
+# within the branch.
+solve_for_state <- function(rule, model, run, draws, rows) {
+  column <- model$columns[[rule$state$name]]
+  spec <- rule$state$spec
+  cells <- take_rows(draws$cells, rows)
+  branch <- branch_of(cells[[column$name]], spec)
+  wanted <- evaluate_rule(rule, rule$parts[[1]], cells)
+  draws$cells[[column$name]][rows] <- wanted
+  bins <- encode_table(
+    model,
+    cells[names(model$columns)],
+    "state",
+    on_unseen = identity
+  )
+  branch_of_bin <- c(branch_of(bin_means(column), spec), if (column$has_na) -1)
+  logs <- judge_cells(
+    model,
+    run,
+    bins,
+    column,
+    TRUE,
+    function(chances, errors, at) {
+      own <- chances[cbind(seq_along(at), encode_number(column, wanted[at]))]
+      cbind(
+        log(own / rowSums(chances * outer(branch[at], branch_of_bin, "=="))),
+        0
+      )
+    }
+  )[, 1]
+  step <- if (is.null(spec$digits)) {
+    4e-13 * abs(as.double(cells[[rule$dependent]]))
+  } else {
+    position_length(column$lattice)
+  }
+  logs <- logs + log_density_within(column, wanted) + log(step)
+  is_met <- (branch_of(wanted, spec) == branch & !is.na(logs)) %in% TRUE
+  draws$log_weights[rows] <- draws$log_weights[rows] +
+    ifelse(is_met, logs, -Inf)
+  draws
 }
 
 # A value that fits, from the bin that was drawn if it has any.
 solve_from_table <- function(rule, model, draws, rows) {
-  column <- model$columns[[rule$inputs]]
+  column <- model$columns[[rule$sources]]
   rows <- rows[breaks_formula(rule, draws_at(draws, rows))]
   table <- solution_table(rule, model)
   bins <- encode_column(column, draws$cells[[column$name]], "unknown")[rows]
@@ -161,47 +214,33 @@ solve_by_range <- function(
     )
     logs <- log_chances_of_own(model, run, bins, column, TRUE)[, 1] +
       log_density_within(column, numbers[needs_weight])
+    logs[is.na(logs)] <- -Inf
     draws$log_weights[weighed] <- draws$log_weights[weighed] +
       logs +
-      log(size[needs_weight])
+      log(size[needs_weight] * position_length(column$lattice))
   }
   draws
 }
 
 mend_computed <- function(rule, model, run, draws) {
-  name <- rule$dependent
-  values <- computed_cells(rule, model, draws$cells)
-  is_set <- !is_given(draws, name)
-  if (rule$in_grid) {
-    is_set <- is_set & !is.na(values) & !is.na(draws$cells[[name]])
-  }
-  if (!name %in% draws$query$valued) {
-    values <- replace_cells(
-      values,
-      which(stats::runif(length(values)) < rule$na_rate),
-      NA
-    )
-  }
-  draws$cells[[name]] <- fill_in(draws$cells[[name]], values, is_set)
-  solve_given(rule, model, run, draws)
+  solve_given(rule, model, run, with_value(rule, model, draws))
 }
 
-# Brings computed cells up to date with their inputs. A gap stays one.
+# In an earlier format's grid, a gap of either side stays one.
+with_value <- function(rule, model, draws) {
+  values <- computed_cells(rule, model, draws$cells)
+  x <- draws$cells[[rule$dependent]]
+  is_set <- !is_given(draws, rule$dependent) &
+    !(rule$in_grid & (is.na(values) | is.na(x)))
+  draws$cells[[rule$dependent]] <- fill_in(x, values, is_set)
+  draws
+}
+
+# Brings computed cells up to date with their inputs.
 recomputed <- function(model, draws, changed) {
   for (rule in of_kind(model$rules, "computed")) {
     if (any(rule$inputs %in% changed)) {
-      values <- computed_cells(rule, model, draws$cells)
-      x <- draws$cells[[rule$dependent]]
-      is_gap <- if (rule$in_grid) {
-        is.na(x) | is.na(values)
-      } else {
-        is.na(x) & rule$na_rate > 0
-      }
-      draws$cells[[rule$dependent]] <- fill_in(
-        x,
-        values,
-        !is_given(draws, rule$dependent) & !is_gap
-      )
+      draws <- with_value(rule, model, draws)
       changed <- c(changed, rule$dependent)
     }
   }

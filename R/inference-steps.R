@@ -32,3 +32,12 @@ apply_rules <- function(rules, step, value, call) {
   }
   value
 }
+
+# Links define the grid's variables, so every query needs them.
+link_rules <- function(model) {
+  linked <- which(lengths(lapply(model$variables, `[[`, "columns")) > 1)
+  lapply(linked, function(j) list(kind = "link", variable = j))
+}
+
+# The rules that hold in a model's draws.
+drawing_rules <- function(model) c(link_rules(model), model$rules)

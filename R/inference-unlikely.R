@@ -69,12 +69,12 @@ rows_far_outside <- function(column, x) {
 
 mention_skipped <- function(model, table, name) {
   gates <- setdiff(
-    unlist(lapply(skip_rules_of(model, name), `[[`, "columns")),
+    unlist(lapply(skip_rules_of(model$rules, name), `[[`, "columns")),
     name
   )
   if (length(gates) > 0) {
     cells <- cells_of(model, table)
-    is_known_to_be <- is_skipped(model, cells, name) &
+    is_known_to_be <- is_skipped(model$rules, cells, name) &
       Reduce(`|`, lapply(cells[gates], is_known))
     if (any(is_known_to_be)) {
       mention(
@@ -99,7 +99,7 @@ mention_telling_gaps <- function(model, run, table, column) {
     column$name
   )
   gaps <- Filter(length, lapply(unclass(table)[inputs], which_na))
-  if (length(gaps) == 0 || !column$name %in% names(model$columns)) {
+  if (length(gaps) == 0) {
     return(invisible())
   }
   rows <- sort(unique(unlist(gaps)))

@@ -17,7 +17,8 @@ learn_column <- function(x, name, rows, num_bins, min_count = 1) {
       lapply(rows, `[`, known),
       num_bins,
       missing_codes(attributes(x)),
-      min_count
+      min_count,
+      attr(x, "splits")
     )
   }
   column <- c(column, details, has_na = !all(known))

@@ -17,9 +17,10 @@ mark_islands <- function(spots, lattice) {
     taken * (lattice$step > 0 && max(taken, 0) < 2^40)
   )
   spots$island <- integer(length(is_mass))
-  spots$island[!is_mass] <- cumsum(c(1L, is_true_gap(spread)))[seq_len(sum(
-    !is_mass
-  ))]
+  spots$island[!is_mass] <- cumsum(c(
+    1L,
+    is_true_gap(spread) | diff(spread$stretch) > 0
+  ))[seq_len(sum(!is_mass))]
   spots
 }
 

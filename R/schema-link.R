@@ -10,7 +10,9 @@ link_columns <- function(columns, bins, weights) {
       columns = j,
       states = bins[[j]],
       size = columns[[j]]$num_bins,
-      ordered = columns[[j]]$ordered
+      ordered = columns[[j]]$ordered,
+      has_many_numbers = columns[[j]]$kind == "number" &&
+        columns[[j]]$num_values > 12
     )
   })
   groups <- merge_determined(merge_indicators(groups, weights), weights)
@@ -127,6 +129,14 @@ suspects <- function(probes, key, others) {
 # In a small table one column can be a function of another by chance. Every row
 # after a state's first is a test that the relation might have failed.
 determines <- function(key, other, weights) {
+  # An identifier's bins would hold people's numbers.
+  if (
+    !key$ordered &&
+      isTRUE(other$has_many_numbers) &&
+      sum(weights) < fewest_rows_for_key * key$size
+  ) {
+    return(FALSE)
+  }
   image <- integer(key$size)
   image[key$states] <- other$states
   if (any(image[key$states] != other$states)) {
@@ -137,3 +147,7 @@ determines <- function(key, other, weights) {
   kind <- if (key$size == other$size) "one_to_one" else "many_to_one"
   -sum(tests * log(chances[image])) >= min_link_evidence[[kind]]
 }
+
+# A key with fewer rows than this for each value is an identifier. To look a
+# value up by it would store people's values, and lose their relations.
+fewest_rows_for_key <- 10

@@ -12,21 +12,25 @@
 # keeps densities finite, and is never drawn from.
 thin_share <- 1e-6
 
-# `rows` is from weigh_rows(). `barred` has ranges that must not be drawn.
+# `rows` is from weigh_rows(). `barred` has ranges that must not be drawn, and no
+# bin or island crosses any of `splits`.
 learn_number <- function(
   numbers,
   rows,
   num_bins,
   barred = NULL,
-  min_count = 1
+  min_count = 1,
+  splits = NULL
 ) {
   values <- sort(unique(numbers))
   tallies <- lapply(rows, sum_by, findInterval(numbers, values), length(values))
   is_discrete <- length(values) <= 256 && stats::median(tallies$count) >= 3
   # A few repeated values, such as 4, 6 and 8, are no evidence of a step.
   lattice <- find_lattice(values, length(values) >= if (is_discrete) 6 else 3)
-  spots <- mark_islands(find_spots(values, tallies, lattice), lattice)
-  gaps <- gaps_between_islands(spots)
+  spots <- find_spots(values, tallies, lattice)
+  spots$stretch <- findInterval(spots$value, splits)
+  spots <- mark_islands(spots, lattice)
+  gaps <- union(which(diff(spots$stretch) > 0), gaps_between_islands(spots))
   bins <- assign_bins(spots$weight, num_bins, gaps)
   if (min_count > 1) {
     bins <- cut_into_runs(

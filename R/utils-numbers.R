@@ -68,3 +68,9 @@ round_if <- function(x, whole) if (whole) round(x) else x
 solve_penalised <- function(curvature, slope, penalty) {
   solve(curvature + diag(penalty, nrow(curvature)), slope, tol = 0)
 }
+
+# The number with the fewest digits that is over `low` and at most `high`.
+roundest_between <- function(low, high) {
+  options <- c(0, signif(low / 2 + high / 2, 1:15), high)
+  options[options > low & options <= high][1]
+}

@@ -69,6 +69,12 @@ nrg_expect <- function(
       "."
     )
   }
+  if (any(answers[1, ] %in% 0:1)) {
+    mention_found_zeros(
+      model$rules,
+      c(all.vars(formula), all.vars(where), names(given))
+    )
+  }
   data.frame(estimate = answers[1, ], se = answers[2, ])
 }
 

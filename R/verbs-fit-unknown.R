@@ -6,7 +6,7 @@ unknown_cells <- function(table, rules) {
   gaps <- lapply(stats::setNames(nm = names(table)), function(name) {
     x <- table[[name]]
     if (any(is_known(x))) {
-      which(!is_known(x) & !is_skipped(list(rules = rules), table, name))
+      which(!is_known(x) & !is_skipped(rules, table, name))
     }
   })
   Filter(length, gaps)
@@ -26,7 +26,7 @@ fit_through_gaps <- function(training, rules, run, fit) {
   count <- round(3 - 2 * ramp(nrow(table), 2000, 10000))
   model <- fit(stacked(
     training,
-    replicate(count, fill_by_chain(table, gaps, run), simplify = FALSE)
+    replicate(count, first_filling(table, gaps, rules, run), simplify = FALSE)
   ))
   for (round in seq_len(1 + round(3 * share))) {
     model$seed <- draw_seed()
@@ -136,4 +136,91 @@ estimate_training_scores <- function(model, run, table, weights) {
     total$se <- sqrt(total$se^2 + spread)
   }
   total
+}
+
+first_filling <- function(table, gaps, rules, run) {
+  table <- with_constants_shared(rules, table)
+  gaps <- Filter(
+    length,
+    Map(function(x, at) at[!is_known(x)[at]], table[names(gaps)], gaps)
+  )
+  table <- fill_by_chain(table, gaps, run)
+  for (rule in Filter(
+    function(rule) is.null(rule$parts) || isTRUE(rule$state$exact_share >= 0.9),
+    of_kind(rules, "computed")
+  )) {
+    table <- filled_by_formula(table, gaps, rule)
+  }
+  declared <- Filter(
+    function(rule) rule$origin == "declared",
+    of_kind(rules, "condition")
+  )
+  for (name in names(Filter(Negate(is_category), table[names(gaps)]))) {
+    table[[name]] <- within_declared(
+      table,
+      name,
+      gaps[[name]],
+      Filter(function(rule) name %in% rule$columns, declared)
+    )
+  }
+  table
+}
+
+# Values that were filled in one at a time would pass for exceptions, so those
+# rows take the formula's value until the model fills them.
+filled_by_formula <- function(table, gaps, rule) {
+  x <- table[[rule$dependent]]
+  rows <- unique(unlist(gaps[rule$columns]))
+  values <- evaluate_rule(
+    rule,
+    rule$state$branches[[1]]$formula %||% rule$formula,
+    table
+  )
+  rows <- rows[!is.na(values[rows]) & is_known(x)[rows]]
+  values <- if (is_category(x)) {
+    unclass(x)[match(values, plain_values(x))]
+  } else {
+    rounded_to(as.double(unclass(values)), rule$digits)
+  }
+  table[[rule$dependent]] <- replace_cells(
+    x,
+    rows,
+    as.vector(values[rows], typeof(x))
+  )
+  table
+}
+
+# A declared rule can put a gap where no value was ever seen, as under a limit
+# of detection. Such a gap takes a value from a normal curve about the column.
+within_declared <- function(table, name, gaps, rules) {
+  x <- table[[name]]
+  is_broken <- function(cells) {
+    Reduce(`|`, lapply(rules, breaks_rule, cells), logical(nrow(cells)))
+  }
+  rows <- gaps[is_broken(take_rows(table, gaps))]
+  if (length(rows) == 0 || inherits(x, "integer64")) {
+    return(x)
+  }
+  seen <- as.double(unclass(x))[is_known(x)]
+  size <- 256
+  tried <- take_rows(
+    table[unique(unlist(lapply(rules, `[[`, "columns")))],
+    rep(rows, each = size)
+  )
+  values <- rounded_to(
+    stats::rnorm(
+      nrow(tried),
+      stats::median(seen),
+      stats::mad(seen) * 1.5 + stats::sd(seen) / 4
+    ),
+    digits_of(seen)
+  )
+  tried[[name]] <- replace_cells(
+    tried[[name]],
+    seq_along(values),
+    as.vector(values, typeof(x))
+  )
+  met <- which(!is_broken(tried))
+  met <- met[!duplicated((met - 1) %/% size)]
+  replace_cells(x, rows[(met - 1) %/% size + 1], unclass(tried[[name]])[met])
 }

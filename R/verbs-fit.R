@@ -1,23 +1,67 @@
 # A whole fit, from rows that have been read to a model that has checked itself.
 
 fit_boosted <- function(training, rules, chosen, num_trees, validation, run) {
-  rules <- protect_rules(rules_of(training, rules), training)
   chosen$min_count <- training$min_count
-  validation <- read_validation(validation, training, rules)
-  fit <- function(training, like = NULL) {
-    fit_with_rules(training, rules, run, function(training) {
-      if (is.null(like)) {
-        fit_model(training, chosen, num_trees, validation, run)
-      } else {
-        refit(like, training, length(like$trees), run)
-      }
-    })
+  fit_with <- function(rules) {
+    held <- read_validation(validation, training, rules)
+    fit <- function(training, like = NULL) {
+      fit_with_rules(training, rules, run, function(training) {
+        if (is.null(like)) {
+          fit_model(training, chosen, num_trees, held, run)
+        } else {
+          refit(like, training, length(like$trees), run)
+        }
+      })
+    }
+    if (chosen$na == "unknown") {
+      saying_each_once(fit_through_gaps(training, rules, run, fit))
+    } else {
+      fit(training)
+    }
   }
+  rules <- protect_rules(rules_of(training, rules), training)
   if (chosen$na == "unknown") {
-    saying_each_once(fit_through_gaps(training, rules, run, fit))
-  } else {
-    fit(training)
+    rules <- Filter(function(rule) !isTRUE(rule$is_gap), rules)
   }
+  saying_each_once(without_harmful_rules(rules, fit_with))
+}
+
+# Fits with all the rules. If found ones are to blame for a fault, it fits again
+# without those, and keeps the better model.
+without_harmful_rules <- function(rules, fit_with) {
+  model <- fit_with(rules)
+  faults <- model$faults[model$faults$errors > blaming_errors, ]
+  blamed <- Filter(function(rule) is_to_blame(rule, faults), rules)
+  if (length(blamed) == 0) {
+    return(model)
+  }
+  plainer <- fit_with(without_rules(rules, blamed))
+  if (weight_of_faults(plainer$faults) < weight_of_faults(model$faults)) {
+    plainer
+  } else {
+    model
+  }
+}
+
+# A second fit is slow, so it takes more than the least of faults.
+blaming_errors <- 4.6
+
+is_to_blame <- function(rule, faults) {
+  named <- faulty_columns(faults)
+  rule$origin == "found" &&
+    !is_inner(rule) &&
+    switch(
+      rule$kind,
+      computed = rule$dependent %in% named,
+      condition = rule$dependent %in%
+        faults$first[faults$kind %in% c("value", "unmet")],
+      FALSE
+    )
+}
+
+weight_of_faults <- function(faults) {
+  worst <- faults[!duplicated(faults[c("first", "second")]), ]
+  sum(pmin(worst$errors, 1e3)^2)
 }
 
 # A table of validation rows gets the grid's columns.
@@ -52,7 +96,10 @@ fit_with_rules <- function(training, rules, run, fit) {
     )
   )
   model$column_names <- names(table)
-  model$rules <- Filter(function(rule) !is_within_link(rule, model), rules)
+  model$rules <- c(
+    Filter(function(rule) !is_within_link(rule, model), rules),
+    range_conditions(model$computed)
+  )
   model$changes <- describe_changes(training)
   model$seed <- draw_seed()
   training$table <- if (
@@ -71,7 +118,7 @@ fit_with_rules <- function(training, rules, run, fit) {
 is_within_link <- function(rule, model) {
   variables <- variable_of(model)[match(rule$columns, names(model$columns))]
   rule$kind == "condition" &&
-    !rlang::is_call(rule$expr, "if") &&
+    rule$type %in% c("bound", "never") &&
     rule$origin == "found" &&
     length(variables) > 1 &&
     isTRUE(all(variables == variables[1]))

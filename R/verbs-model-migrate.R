@@ -52,7 +52,28 @@ migrated <- function(fit) {
       NULL
     )
   }
+  if (model$format < 3) {
+    model$rules <- lapply(model$rules, rule_from_format_2)
+    model[c("faults", "response")] <- list(NULL)
+  }
   model
+}
+
+# Format 2 has no typed conditions, and its predictions ignore conditions. A
+# computed column's one possible part is its `difference` from another.
+rule_from_format_2 <- function(rule) {
+  rule$shown <- rule$expr
+  if (rule$kind == "condition") {
+    return(c(with_type(rule), binds_draws_only = TRUE))
+  }
+  rule$sources <- setdiff(rule$inputs, rule$difference$name)
+  if (!is.null(rule$difference)) {
+    rule$parts <- stats::setNames(
+      list(rule$difference$formula),
+      rule$difference$name
+    )
+  }
+  rule
 }
 
 # A skip rule has the `gate` and the `follower` variable, and for the states of

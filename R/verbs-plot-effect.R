@@ -94,7 +94,7 @@ tied_to <- function(model, name) {
     variables %in% variables[names(model$columns) == name]
   ]
   rules <- Filter(
-    function(rule) name %in% rule$columns && is.null(rule$difference),
+    function(rule) name %in% rule$columns && is.null(rule$parts),
     of_kind(model$rules, "computed")
   )
   c(

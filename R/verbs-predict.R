@@ -172,7 +172,7 @@ answer_for_target <- function(
     mention_telling_gaps(model, run, table, column)
   }
   with_na <- na == "state" && type %in% c("prob", "distribution")
-  predict_rows(
+  answer <- predict_rows(
     model,
     run,
     table,
@@ -183,4 +183,11 @@ answer_for_target <- function(
     with_na,
     arg = "newdata"
   )
+  if (type == "prob" && any(answer[, column$used] == 0, na.rm = TRUE)) {
+    mention_found_zeros(
+      constraints_on(model, column),
+      c(column$name, names(table))
+    )
+  }
+  answer
 }

@@ -11,8 +11,8 @@
 #'     is one of its states, its share of the trees' `splits`, and the column
 #'     that it is modelled together with.
 #'   * `rules`: a data frame with each `rule` as R code that [nrg_rules()]
-#'     takes, its `origin`, `"declared"` or `"found"`, and its `exceptions` in
-#'     training.
+#'     takes, its `origin`, `"declared"` or `"found"`, its `exceptions` in
+#'     training, and the `share` of rows in which it holds.
 #'   * `log_lik` and `log_lik_se`: the training log-likelihood of a row, and its
 #'     Monte Carlo error.
 #'
@@ -39,7 +39,7 @@ summary.nrgboost <- function(object, ...) {
       target = object$target,
       settings = public_settings(object),
       columns = column_table(model),
-      rules = rule_table(model$rules),
+      rules = rule_table(model$rules, model$num_rows),
       log_lik = log_lik$estimate / object$num_rows,
       log_lik_se = log_lik$log_z_se
     ),
@@ -66,13 +66,13 @@ print.summary.nrgboost <- function(x, ...) {
   if (nrow(x$rules) > 0) {
     exceptions <- ifelse(
       x$rules$exceptions > 0,
-      paste("  # exceptions:", x$rules$exceptions),
+      sprintf("  # holds in %.1f%% of rows", floor(1000 * x$rules$share) / 10),
       ""
     )
     writeLines(c(
       "",
       "Rules:",
-      paste0("  ", cli::ansi_strtrim(x$rules$rule, 300), exceptions)
+      paste0("  ", cli::ansi_strtrim(x$rules$rule, 160), exceptions)
     ))
   }
   settings <- paste0(names(x$settings), "=", vapply(x$settings, format, ""))
@@ -103,7 +103,7 @@ heading_of <- function(model) {
     ),
     paste0("  Columns: ", listed(names(table_columns(model)), max = 8)),
     if (!is.null(model$target)) paste0("  Default target: ", model$target),
-    describe_rules(rule_table(model$rules)),
+    describe_rules(rule_table(model$rules, model$num_rows)),
     describe_start(model),
     paste0(
       "  Trees: ",
@@ -174,7 +174,7 @@ column_table <- function(model) {
   names <- names(table_columns(model))
   held_as <- vapply(
     columns,
-    function(column) c(stand_in_for(model, column)$name, NA_character_)[1],
+    function(column) c(names(stand_ins_for(model, column)), NA_character_)[1],
     ""
   )
   variable <- variable_of(model)[match(held_as, names(model$columns))]

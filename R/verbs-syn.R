@@ -31,8 +31,8 @@
 #' @param k Whole number of rows in each copy.
 #' @param keep Character vector of columns that are released as they are, `NA`
 #'   included, or `NULL`. The others are drawn given them. If `k` is not the
-#'   number of rows, their rows are sampled. An input of a formula goes beyond
-#'   its top code if a kept value needs that.
+#'   number of rows, their rows are sampled. A column that is computed from a
+#'   kept one may go beyond its own top code.
 #' @param strata Character vector of columns, or `NULL`. Each combination of
 #'   their values gets its own model and its own share of the rows, and needs 20
 #'   of them.

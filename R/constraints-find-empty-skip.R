@@ -1,4 +1,4 @@
-# Finding skip rules.
+# The search for empty regions, between a gate and a follower: skip rules.
 #
 # A follower is *blank* where it has NA, zero or a code. A *region* is some
 # levels of a gate, or one end of its range, in which every row is blank or none
@@ -6,20 +6,128 @@
 
 find_skips <- function(views, rules) {
   gates <- gate_codes(views)
-  computed <- Filter(
-    function(rule) !isTRUE(rule$in_grid),
-    of_kind(rules, "computed")
-  )
+  computed <- of_kind(rules, "computed")
   found <- list()
-  # A follower has more blanks than its gate.
-  for (view in views[order(-vapply(views, `[[`, 1L, "num_known"))]) {
-    barred <- c(view$name, followers_of(view$name, c(computed, found)))
-    usable <- gates[!names(gates) %in% barred]
-    for (blank in blanks_of(view)[!view$name %in% dependents_of(computed)]) {
+  # A follower has more blanks than its gate. A formula gives its own blanks.
+  followers <- views[order(-vapply(views, `[[`, 1L, "num_known"))]
+  followers <- followers[
+    !names(followers) %in%
+      dependents_of(Filter(function(rule) is.null(rule$parts), computed))
+  ]
+  for (view in followers) {
+    usable <- gates[
+      !names(gates) %in% followers_of(view$name, c(computed, found))
+    ]
+    for (blank in blanks_of(view)) {
       found <- c(found, skips_of(view, blank, usable))
     }
   }
-  found
+  mark_shared_gaps(
+    c(found, skips_by_known_gates(found, followers, computed)),
+    views
+  )
+}
+
+# A gate that skips one column often skips its neighbours. That takes no search,
+# so far less evidence will do, and one row may have slipped.
+skips_by_known_gates <- function(found, views, computed) {
+  table <- lapply(views, `[[`, "cells")
+  skips <- Filter(
+    function(rule) {
+      length(rule$skips) > 0 && all(rule$columns %in% names(views))
+    },
+    found
+  )
+  more <- list()
+  for (skip in utils::head(
+    skips[!duplicated(lapply(skips, function(rule) rule$expr[[2]]))],
+    20
+  )) {
+    gate <- skip$expr[[2]]
+    rows <- which(evaluate_rule(skip, gate, table))
+    barred <- c(
+      all.vars(gate),
+      dependents_of(Filter(
+        function(rule) any(all.vars(gate) %in% rule$columns),
+        c(found, more, computed)
+      ))
+    )
+    for (view in views[!names(views) %in% barred]) {
+      if (any(is_skipped(c(found, more), table, view$name)[rows])) {
+        next
+      }
+      seen <- sum(!is.na(view$values[rows]))
+      is_empty <- seen <= 1 &&
+        evidence_of_few(
+          seen,
+          length(rows),
+          view$num_known / length(view$values)
+        ) >=
+          known_gate_evidence
+      if (
+        is_empty &&
+          !any(all.vars(gate) %in% followers_of(view$name, c(found, more)))
+      ) {
+        more <- c(
+          more,
+          list(new_skip(
+            call("if", gate, among(view$name, NA)),
+            view$name,
+            all.vars(gate)
+          ))
+        )
+      }
+    }
+  }
+  more
+}
+
+# One chance in about 30.
+known_gate_evidence <- 3.4
+
+new_skip <- function(expr, follower, gates) {
+  with_type(new_condition(expr, c(follower, gates), follower))
+}
+
+# Columns can be missing together because one question was missed, or because
+# people drop out. Such a rule is marked `is_gap`, and does not stop imputation.
+# A gate's NA is instead a value, as no year of death is for the living, if it is
+# skipped itself, or if it goes both ways, is no step of a dropout, and is common
+# or follows from another column.
+mark_shared_gaps <- function(skips, views) {
+  is_value <- function(gate, rule) {
+    absent <- is.na(gate$values)
+    is_step <- function(view) {
+      counts <- range(sum(absent), sum(is.na(view$values)))
+      counts[1] < counts[2] &&
+        2 * counts[1] > counts[2] &&
+        sum(absent & is.na(view$values)) == counts[1]
+    }
+    tells <- function(view) {
+      view$is_number &&
+        !anyNA(view$values) &&
+        abs(stats::cor(rank(view$values), absent)) >= 0.5
+    }
+    length(rule$expr) == 4 &&
+      !any(vapply(views, is_step, NA)) &&
+      (mean(absent) >= 0.4 || any(vapply(views, tells, NA)))
+  }
+  skipped <- character()
+  for (i in seq_along(skips)) {
+    rule <- skips[[i]]
+    gates <- setdiff(rule$columns, rule$dependent)
+    on_gaps <- length(rule$skips) > 0 &&
+      all(vapply(gates, is_only_tested_for_na, NA, rule$expr)) &&
+      !any(gates %in% skipped)
+    if (on_gaps && is_value(views[[gates[1]]], rule)) {
+      skips[[i]]$skips <- rule$columns
+    } else if (on_gaps) {
+      skips[[i]]$is_gap <- TRUE
+      next
+    }
+    skipped <- c(skipped, skips[[i]]$skips)
+  }
+  skips
 }
 
 followers_of <- function(names, rules) {
@@ -38,6 +146,7 @@ followers_of <- function(names, rules) {
 # Each gate's rows as `code`s among its sorted `levels`, of which NA is the
 # last. Of very many gates, those with the fewest gaps serve.
 gate_codes <- function(views) {
+  views <- Filter(function(view) length(view$levels) <= max_gate_levels, views)
   views <- utils::head(views[order(-vapply(views, `[[`, 1L, "num_known"))], 400)
   lapply(views, function(view) {
     view$has_levels <- !is.null(view$levels)
@@ -93,6 +202,12 @@ skips_of <- function(view, blank, gates) {
   }
   # Beside a code, NA is just a gap.
   open <- which(is_blank | !is.na(view$values))
+  # A follower that belongs to a gate's groups has one gap for each, and not one
+  # for each row.
+  gates <- Filter(
+    function(gate) gate$has_levels || !is_of_groups(view, gate),
+    gates
+  )
   regions <- list()
   while (length(regions) < 3 && any(is_blank[open])) {
     region <- best_region(gates, open, is_blank) %||%
@@ -153,7 +268,7 @@ skip_conditions <- function(view, blank, regions, gates, left) {
   } else {
     list(call("if", gate, then))
   }
-  lapply(exprs, new_condition, c(view$name, names), view$name)
+  lapply(exprs, new_skip, view$name, names)
 }
 
 # Blanks that need two gates at once lie outside a region with none.
@@ -173,7 +288,8 @@ joint_region <- function(gates, rows, is_blank) {
 # The region with the most of `rows`, all of them marked, that chance cannot
 # explain. Gates are tried on a few rows first.
 best_region <- function(gates, rows, is_marked) {
-  needed <- min_rule_evidence - 7 + 1.5 * log(length(gates) + 1)
+  # This search is narrow, unless there are a hundred gates.
+  needed <- min_evidence - 7 + 1.5 * log(length(gates) + 1)
   if (length(rows) == length(is_marked)) {
     tips <- lapply(gates, `[[`, "tips")
     is_pure <- colSums(matrix(
@@ -243,12 +359,13 @@ pure_levels <- function(gate, marked, others, needed) {
   rate <- sum(marked) / sum(marked + others)
   is_pure <- marked > 0 & others == 0
   if (all(marked == 0 | others == 0)) {
-    evidence <- -sum(pmax(marked - 1, 0)) *
-      log(rate) -
-      sum(pmax(others - 1, 0)) * log1p(-rate)
+    evidence <- evidence_of_few(0, sum(pmax(marked - 1, 0)), 1 - rate) +
+      evidence_of_few(0, sum(pmax(others - 1, 0)), rate)
   } else {
-    is_pure <- is_pure & -marked * log(rate) >= 6 + log(length(marked))
-    evidence <- -sum(marked[is_pure]) * log(rate) * (sum(marked[is_pure]) >= 40)
+    is_pure <- is_pure &
+      evidence_of_few(0, marked, 1 - rate) >= 6 + log(length(marked))
+    evidence <- evidence_of_few(0, sum(marked[is_pure]), 1 - rate) *
+      (sum(marked[is_pure]) >= 30)
   }
   if (evidence >= needed) {
     list(expr = among(gate$name, gate$levels[is_pure]), is_inside = is_pure)
@@ -317,4 +434,15 @@ threshold_region <- function(gate, between, is_below) {
     },
     is_inside = ((gate$levels < cut) == is_below) %in% TRUE
   )
+}
+
+# A question has a few answers. A longer list is of places or people, some of
+# whom merely lack the follower.
+max_gate_levels <- 16
+
+is_of_groups <- function(view, gate) {
+  gate$num_distinct <= gate$num_known / 3 &&
+    view$num_distinct > 2 &&
+    view$num_distinct <= gate$num_distinct &&
+    is_constant_within(view, gate)
 }

@@ -1,0 +1,250 @@
+# The search for a column that is a function of one other: a grouping of it, a
+# remainder, a log, a part of a date, or a value that it looks up.
+
+propose_functions <- function(views, constants) {
+  numbers <- numbers_among(views)
+  coarse <- Filter(
+    function(view) {
+      view$num_distinct %in% 2:200 && !inherits(view$cells, time_classes)
+    },
+    views
+  )
+  probe <- probe_rows(length(views[[1]]$values))
+  codes <- vapply(
+    coarse,
+    function(view) {
+      match(view$values[probe], view$values[probe], incomparables = NA)
+    },
+    integer(length(probe))
+  )
+  fine <- Filter(function(view) view$num_distinct > 12, numbers)
+  c(
+    unlist(
+      recursive = FALSE,
+      lapply(unname(fine), function(view) {
+        suspects <- if (length(coarse) > 0) {
+          coarse[grouping_suspects(view, coarse, codes, probe)]
+        }
+        formulas <- c(
+          lapply(suspects, function(other) {
+            part_of(view, other) %||% grouping_of(view, other)
+          }),
+          lapply(coarse, remainder_of, view),
+          lapply(fine, log_of, view),
+          lapply(fine, local_day_of, view)
+        )
+        formulas <- Filter(Negate(is.null), formulas)
+        unname(Map(new_proposal, names(formulas), formulas, view$name))
+      })
+    ),
+    Filter(length, lapply(constants, propose_lookup, views))
+  )
+}
+
+# Along the sorted numbers, a grouping changes once for each group. A date has
+# few enough columns beside it to try its parts on all.
+grouping_suspects <- function(fine, coarse, codes, probe) {
+  sizes <- vapply(coarse, `[[`, 1L, "num_distinct")
+  sorted <- codes[order(fine$values[probe], na.last = NA), , drop = FALSE]
+  changes <- colSums(diff(sorted) != 0, na.rm = TRUE)
+  # A sparse column also changes seldom, but few rows show few of its values.
+  seen <- colSums(codes == seq_len(nrow(codes)), na.rm = TRUE)
+  names(coarse)[
+    2 * sizes <= fine$num_distinct &
+      (changes < seen &
+        4 * seen >= sizes |
+        inherits(fine$cells, c("Date", "POSIXct")))
+  ]
+}
+
+# Whether the values `y` follow from `key`. Each row after a key's first could
+# have shown that they do not.
+is_function_of <- function(y, key) {
+  first <- match(key, key)
+  if (length(y) == 0 || any(y != y[first])) {
+    return(FALSE)
+  }
+  level <- match(y, y)
+  is_trial <- first != seq_along(first)
+  misses <- 1 - tabulate(level)[level[is_trial]] / length(y)
+  sum(evidence_of_few(0, 1, misses)) >= min_evidence
+}
+
+grouping_of <- function(fine, coarse) {
+  rows <- which(!is.na(fine$values) & !is.na(coarse$values))
+  rows <- rows[order(fine$values[rows])]
+  x <- fine$values[rows]
+  y <- coarse$values[rows]
+  starts <- which(c(TRUE, y[-1] != y[-length(y)]))
+  if (
+    length(starts) < 2 ||
+      anyDuplicated(y[starts]) ||
+      any(x[starts[-1]] == x[starts[-1] - 1])
+  ) {
+    return(NULL)
+  }
+  # With many groups, the cuts would be a lookup of an identifier. One value set
+  # against all others is for skip rules.
+  is_skip <- length(starts) == 2 &&
+    (x[1] == x[starts[2] - 1] || x[starts[2]] == x[length(x)])
+  if (
+    !is_skip &&
+      length(starts) <= min(length(y) / 10, max_groups) &&
+      is_function_of(y, findInterval(seq_along(y), starts))
+  ) {
+    cuts <- mapply(roundest_between, x[starts[-1] - 1], x[starts[-1]])
+    call(
+      "[",
+      y[starts],
+      call(
+        "+",
+        call("findInterval", numeric_term(fine$name, fine$cells), cuts),
+        1
+      )
+    )
+  }
+}
+
+max_groups <- 40
+
+# A cheap first test, which the gate then settles.
+agree_at_first <- function(y, transform, x) {
+  rows <- seq_len(min(length(y), 40))
+  misses <- abs(y[rows] - suppressWarnings(transform(x[rows]))) > 0.006
+  isTRUE(mean(misses, na.rm = TRUE) < 0.1)
+}
+
+# Such as the last digit of a code, or the hour of a count of hours.
+remainder_of <- function(view, fine) {
+  modulus <- view$num_distinct
+  if (
+    view$is_number &&
+      fine$num_distinct > 2 * modulus &&
+      agree_at_first(view$values, function(x) x %% modulus, fine$values)
+  ) {
+    call("%%", numeric_term(fine$name, fine$cells), modulus)
+  }
+}
+
+log_of <- function(view, fine) {
+  if (
+    fine$num_distinct > 30 &&
+      !is.object(fine$cells) &&
+      agree_at_first(view$values, log, fine$values)
+  ) {
+    call("log", as.symbol(fine$name))
+  }
+}
+
+# A date that is a time's own, by the local clock.
+local_day_of <- function(view, time) {
+  if (inherits(view$cells, "Date") && inherits(time$cells, "POSIXct")) {
+    call("as.Date", call("format", as.symbol(time$name), "%Y-%m-%d"))
+  }
+}
+
+date_parts <- c("%Y", "%m", "%u", "%d", "%H", "%V", "%Y-%m")
+
+part_of <- function(fine, coarse) {
+  rows <- which(!is.na(fine$values) & !is.na(coarse$values))
+  for (part in date_parts[inherits(fine$cells, c("Date", "POSIXct"))]) {
+    holds <- function(rows) {
+      is_function_of(coarse$values[rows], format(fine$cells[rows], part))
+    }
+    if (holds(rows[probe_rows(length(rows))]) && holds(rows)) {
+      keys <- format(fine$cells[rows], part)
+      key <- call("format", as.symbol(fine$name), part)
+      is_itself <- is.numeric(coarse$values) &&
+        part != "%Y-%m" &&
+        all(coarse$values[rows] == as.numeric(keys))
+      return(
+        if (is_itself) {
+          call("as.numeric", key)
+        } else {
+          lookup_formula(key, keys, coarse$values[rows])
+        }
+      )
+    }
+  }
+  NULL
+}
+
+lookup_formula <- function(key, keys, values) {
+  first <- which(!duplicated(keys))
+  first <- first[order(keys[first], method = "radix")]
+  call("[", values[first], call("match", key, keys[first]))
+}
+
+# Columns that are constant within the values of another, in spite of gaps.
+find_constants <- function(views) {
+  keys <- Filter(
+    function(view) {
+      view$num_distinct >= 3 && view$num_distinct <= 0.7 * view$num_known
+    },
+    utils::head(views, 100)
+  )
+  unlist(
+    recursive = FALSE,
+    lapply(unname(keys), function(key) {
+      # A pool of rare levels need not have one value.
+      key$values[key$values %in% "Other"] <- NA
+      first <- match(key$values, key$values, incomparables = NA)
+      repeats <- which(first != seq_along(first))
+      repeats <- repeats[rows_by_weight(rep(1, length(repeats)), 60)]
+      constant <- Filter(
+        function(view) {
+          view$name != key$name &&
+            view$num_distinct <= key$num_distinct &&
+            all(
+              view$values[repeats] == view$values[first[repeats]],
+              na.rm = TRUE
+            ) &&
+            is_constant_within(view, key)
+        },
+        views
+      )
+      lapply(unname(constant), function(view) {
+        list(
+          kind = "constant",
+          key = key$name,
+          dependent = view$name,
+          columns = c(view$name, key$name),
+          origin = "found"
+        )
+      })
+    })
+  )
+}
+
+is_constant_within <- function(view, key) {
+  rows <- which(!is.na(view$values) & !is.na(key$values))
+  is_function_of(view$values[rows], key$values[rows])
+}
+
+# A link already serves where there are no gaps, and each value has its bin.
+propose_lookup <- function(constant, views) {
+  key <- views[[constant$key]]
+  view <- views[[constant$dependent]]
+  if (
+    is.null(key) ||
+      is.null(view) ||
+      key$is_number ||
+      key$num_known < fewest_rows_for_key * key$num_distinct
+  ) {
+    return(NULL)
+  }
+  rows <- which(
+    !is.na(view$values) & !is.na(key$values) & !key$values %in% "Other"
+  )
+  has_gaps <- length(rows) < length(view$values)
+  is_whole <- all(
+    key$values[!is.na(key$values)] %in% c(key$values[rows], "Other")
+  )
+  if (has_gaps && is_whole) {
+    new_proposal(
+      view$name,
+      lookup_formula(as.symbol(key$name), key$values[rows], view$values[rows]),
+      key$name
+    )
+  }
+}

@@ -1,0 +1,299 @@
+# The search for linear relations: a column that is a sum of others, or a
+# product of their powers.
+#
+# Either is a linear relation, among the columns or among their logs. The
+# inverse of their correlation matrix shows every such relation at once.
+# One that holds in only part of the rows is hidden there, so the simplest are
+# also tried one by one (constraints-find-ties.R).
+
+propose_linear <- function(views, orders) {
+  numbers <- numbers_among(views)
+  with_rates <- c(numbers, rates_among(numbers))
+  proposals <- c(
+    propose_steps(numbers, orders),
+    propose_pairs(numbers),
+    propose_triples(numbers),
+    search_relations(numbers, in_logs = FALSE),
+    search_relations(numbers, in_logs = TRUE),
+    if (length(with_rates) > length(numbers)) {
+      search_relations(with_rates, in_logs = TRUE, needs_rate = TRUE)
+    }
+  )
+  unname(proposals[
+    !duplicated(lapply(proposals, `[`, c("dependent", "formula")))
+  ])
+}
+
+# A discount or a tax enters a product as a whole less or more than itself. So a
+# column of a few values from 0 to 1, or to 100, gets a further view as a rate.
+rates_among <- function(views) {
+  is_rate <- function(view) {
+    !is.object(view$cells) &&
+      view$num_distinct <= 50 &&
+      min(view$values, na.rm = TRUE) >= 0 &&
+      max(view$values, na.rm = TRUE) < 100
+  }
+  rates <- utils::head(Filter(is_rate, views), 12)
+  stats::setNames(
+    lapply(rates, as_rate, "-"),
+    make.unique(c(names(views), names(rates)))[-seq_along(views)]
+  )
+}
+
+as_rate <- function(view, operator) {
+  view$plain <- view$plain %||% view$values
+  whole <- if (max(view$plain, na.rm = TRUE) < 1) 1 else 100
+  view$term <- call("(", call(operator, whole, as.symbol(view$name)))
+  view$values <- match.fun(operator)(whole, view$plain)
+  view
+}
+
+search_relations <- function(views, in_logs, needs_rate = FALSE) {
+  proposals <- list()
+  for (x in complete_groups(lapply(views, regressor, in_logs))) {
+    x <- without_outliers(x)
+    for (members in relations_in(x, views)) {
+      related <- views[members]
+      is_rate <- lengths(lapply(related, `[[`, "term")) > 0
+      if (needs_rate == any(is_rate)) {
+        versions <- if (needs_rate) {
+          rate_versions(related, is_rate)
+        } else {
+          list(related)
+        }
+        proposals <- c(
+          proposals,
+          unlist(
+            lapply(versions, propose_relation, attr(x, "rows"), in_logs),
+            recursive = FALSE
+          )
+        )
+      }
+    }
+  }
+  proposals
+}
+
+# A rate as a discount and as a tax, in place of the column's plain view.
+rate_versions <- function(views, is_rate) {
+  names <- vapply(views, `[[`, "", "name")
+  plain <- views[!is_rate & !names %in% names[is_rate]]
+  lapply(c("-", "+"), function(operator) {
+    c(plain, lapply(views[is_rate], as_rate, operator))
+  })
+}
+
+# The sets of columns that are tightly related. One column of each is then left
+# out, or it would hide the next.
+relations_in <- function(x, views) {
+  found <- list()
+  for (attempt in seq_len(clamp(ncol(x) - 1, 0, 25))) {
+    members <- next_relation(x)
+    if (is.null(members)) {
+      break
+    }
+    found <- c(found, list(members))
+    details <- vapply(views[members], `[[`, 1L, "num_distinct")
+    x <- x[, colnames(x) != members[which.max(details)], drop = FALSE]
+  }
+  found
+}
+
+# A few rows' values. Zeros have no log, and are as good as unknown.
+regressor <- function(view, in_logs) {
+  x <- as.double(view$values[probe_rows(length(view$values))])
+  if (!in_logs) {
+    return(x)
+  }
+  log(replace(x, x <= 0 | is.object(view$cells), NA))
+}
+
+# Matrices of columns, and the rows in which they are all known. Each pattern of
+# gaps gets one, with as many other columns as leave it enough rows.
+complete_groups <- function(columns) {
+  is_there <- lapply(columns, is.finite)
+  counts <- vapply(is_there, sum, 1L)
+  seeds <- utils::head(
+    Filter(function(j) counts[j] >= 20, which(!duplicated(is_there))),
+    20
+  )
+  groups <- lapply(seeds, function(seed) {
+    rows <- is_there[[seed]]
+    members <- integer()
+    for (j in order(
+      -vapply(is_there, function(x) sum(x & rows), 1L),
+      abs(seq_along(columns) - seed)
+    )) {
+      if (
+        sum(rows & is_there[[j]]) >=
+          max(2 * length(members) + 12, min(counts[seed] / 3, 100), 20)
+      ) {
+        rows <- rows & is_there[[j]]
+        members <- c(members, j)
+      }
+    }
+    list(
+      members = sort(members),
+      rows = utils::head(which(rows), 300 + 3 * length(members))
+    )
+  })
+  groups <- groups[!duplicated(lapply(groups, `[[`, "members"))]
+  lapply(
+    Filter(function(group) length(group$members) > 1, groups),
+    function(group) {
+      structure(
+        do.call(cbind, lapply(columns[group$members], `[`, group$rows)),
+        rows = group$rows
+      )
+    }
+  )
+}
+
+inverse_correlation <- function(x) {
+  chol2inv(chol(stats::cor(x) + diag(1e-10, ncol(x))))
+}
+
+# A row that breaks a relation lies far out in its direction. The attribute
+# `rows` follows those that are kept.
+without_outliers <- function(x) {
+  rows <- attr(x, "rows")
+  varies <- function(x) {
+    colSums(x != rep(x[1, ], each = nrow(x))) > 0 & colSums(abs(x)) < 1e100
+  }
+  x <- x[, varies(x), drop = FALSE]
+  for (pass in seq_len(2 * (ncol(x) >= 2 && nrow(x) >= 60))) {
+    standard <- scale(x)
+    distances <- rowSums(standard %*% inverse_correlation(x) * standard)
+    kept <- rank(distances, ties.method = "first") <= 0.96 * nrow(x)
+    # A rare value of a flag is no outlier.
+    for (j in which(!varies(x[kept, , drop = FALSE]))) {
+      kept <- kept | x[, j] != x[which(kept)[1], j]
+    }
+    x <- x[kept, , drop = FALSE]
+    rows <- rows[kept]
+  }
+  structure(x, rows = rows)
+}
+
+# The fewest columns that all but determine the best determined one.
+next_relation <- function(x) {
+  if (ncol(x) < 2) {
+    return(NULL)
+  }
+  inverse <- inverse_correlation(x)
+  tightness <- diag(inverse)
+  j <- which.max(tightness)
+  if (tightness[j] < least_tightness) {
+    return(NULL)
+  }
+  members <- seq_len(ncol(x))
+  repeat {
+    at <- match(j, members)
+    noise <- max(1 / inverse[at, at], 1e-8)
+    # How much each column's loss would add to the residual variance.
+    losses <- 1 /
+      (inverse[at, at] - inverse[, at]^2 / diag(inverse)) -
+      1 / inverse[at, at]
+    worst <- which.min(replace(losses, at, Inf))
+    if (length(members) == 2 || !losses[worst] < noise * (0.3 + 20 / nrow(x))) {
+      return(colnames(x)[c(j, setdiff(members, j))])
+    }
+    inverse <- inverse[-worst, -worst] -
+      tcrossprod(inverse[-worst, worst]) / inverse[worst, worst]
+    members <- members[-worst]
+  }
+}
+
+# A residual of a tenth of a column's spread. The gate passes none that is wider.
+least_tightness <- 100
+
+# Formulas for each of the relation's few most detailed columns.
+propose_relation <- function(views, rows, in_logs) {
+  x <- do.call(
+    cbind,
+    lapply(views, function(view) regressor(view, in_logs)[rows])
+  )
+  details <- vapply(
+    views,
+    function(view) view$num_distinct * is.null(view$term),
+    1
+  )
+  # Links serve copies, and columns of so few values that each has its bin.
+  if (length(views) < 2 || max(details) <= if (length(views) == 2) 30 else 2) {
+    return(NULL)
+  }
+  unlist(
+    recursive = FALSE,
+    lapply(utils::head(order(-details), min(sum(details > 2), 3)), function(j) {
+      inputs <- order(vapply(views, `[[`, 1L, "place"))
+      inputs <- inputs[inputs != j]
+      formulas <- fit_formulas(
+        x[, j],
+        x[, inputs, drop = FALSE],
+        views[inputs],
+        in_logs
+      )
+      if (identical(views[[j]]$digits, 0) && length(formulas) > 0) {
+        formulas <- c(
+          formulas,
+          call("floor", formulas[[1]]),
+          call("ceiling", formulas[[1]])
+        )
+      }
+      lapply(
+        formulas,
+        new_proposal,
+        dependent = views[[j]]$name,
+        sources = vapply(views[inputs], `[[`, "", "name", USE.NAMES = FALSE)
+      )
+    })
+  )
+}
+
+# The simplest formulas that fit, the plainest first.
+fit_formulas <- function(y, x, views, in_logs) {
+  fit <- stats::lm.fit(cbind(1, scale(x, scale = FALSE)), y)
+  if (fit$rank <= ncol(x)) {
+    return(NULL)
+  }
+  spread <- sqrt(sum(fit$residuals^2) / max(fit$df.residual, 1))
+  errors <- spread * sqrt(diag(chol2inv(fit$qr$qr)))[-1]
+  slopes <- if (in_logs) {
+    round(2 * fit$coefficients[-1]) / 2
+  } else {
+    mapply(simplest, fit$coefficients[-1], 3 * errors)
+  }
+  rest <- y - x %*% slopes
+  # A close regression on many columns is for the pair term, unless it is a law.
+  most_terms <- if (all(errors < 0.01 * abs(slopes)) && !in_logs) Inf else 4
+  if (
+    any(slopes == 0) ||
+      length(slopes) > most_terms ||
+      in_logs && any(abs(slopes) > 3) ||
+      stats::sd(rest) > 2 * spread + 1e-9 * stats::sd(y)
+  ) {
+    return(NULL)
+  }
+  terms <- lapply(views, function(view) {
+    view$term %||% numeric_term(view$name, view$cells)
+  })
+  reach <- 4 * stats::sd(rest) / sqrt(nrow(x)) + 1e-12 * max(abs(y))
+  if (in_logs) {
+    lapply(
+      product_constants(rest, exp(y), reach),
+      product_formula,
+      terms,
+      slopes
+    )
+  } else {
+    lapply(
+      unique(c(
+        if (abs(mean(rest)) < 20 * reach) 0,
+        simplest(mean(rest), reach)
+      )),
+      sum_formula,
+      terms,
+      slopes
+    )
+  }
+}

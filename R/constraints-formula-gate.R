@@ -1,0 +1,308 @@
+# Which of the proposed formulas the rows are the likelier for.
+#
+# A *proposal* is a `dependent`, a `formula` and its `sources`. Each row is held
+# out in turn, and its value gets a chance from the other rows twice: by the
+# residuals that they have, and by those blurred as a grid of bins would blur
+# them. The log of the ratio is the row's *gain*.
+
+# Trees resolve a relation to about the span of this share of a column's rows.
+# A span between two dates is of interest itself, so it is held to more.
+blurred_share <- c(number = 0.12, date = 0.7)
+
+# A formula must gain this many nats in each row where it holds, or hold in
+# nearly all. Less is within the reach of the pair term and the trees.
+least_row_gain <- 1
+nearly_all <- 0.98
+
+# So that no one exact hit in a continuous column outweighs the others.
+most_row_gain <- 6
+
+max_branches <- 3
+
+# Takes the proposals that gain most first. That computes a detailed column
+# from coarse ones, and never the reverse. Returns each `dependent` with its
+# `branches` and `codes`.
+choose_formulas <- function(proposals, views, table, rules, target) {
+  scored <- lapply(proposals, function(proposal) {
+    score_proposal(proposal, views[[proposal$dependent]], table)
+  })
+  scored <- Filter(
+    function(branch) !is.null(branch) && suits_response(branch, target),
+    scored
+  )
+  # An exact formula comes before one that is merely close, and among near equals
+  # the first proposed is the plainest.
+  merit <- vapply(
+    scored,
+    function(x) {
+      log(x$evidence * length(x$holds)) + 0.3 * (x$exact_share >= nearly_all)
+    },
+    1
+  )
+  scored <- scored[order(-round(merit, 2))]
+  found <- list()
+  for (branch in scored) {
+    if (may_compute(c(rules, found), branch$dependent, branch$sources)) {
+      view <- views[[branch$dependent]]
+      usable <- Filter(
+        function(other) {
+          other$dependent == view$name &&
+            may_compute(c(rules, found), view$name, other$sources)
+        },
+        proposals
+      )
+      branches <- with_further_branches(branch, usable, view, table)
+      sources <- unique(unlist(lapply(branches, `[[`, "sources")))
+      found <- c(
+        found,
+        list(list(
+          kind = "computed",
+          dependent = view$name,
+          sources = sources,
+          branches = branches,
+          codes = codes_of(view, branches)
+        ))
+      )
+    }
+  }
+  found
+}
+
+# A response model does better than any residual's bins.
+suits_response <- function(branch, target) {
+  !isTRUE(target %in% c(branch$dependent, branch$sources)) ||
+    branch$exact_share >= 0.5
+}
+
+# The proposal as a branch, with its `evidence` and the rows where it `holds`,
+# or NULL. Only the rows that are `open` count.
+score_proposal <- function(proposal, view, table, open = TRUE) {
+  value <- evaluate_rule(
+    new_computed(view$name, proposal$formula, proposal$sources),
+    proposal$formula,
+    table
+  )
+  residuals <- if (view$is_number) {
+    residuals_from(
+      as.double(view$values),
+      as.double(unclass(value)),
+      view$digits
+    )
+  } else {
+    as.double(view$values != value)
+  }
+  rows <- which(is.finite(residuals) & open)
+  if (length(rows) < fewest_telling_rows) {
+    return(NULL)
+  }
+  gains <- row_gains(residuals[rows], view, rows)
+  band <- if (isTRUE(proposal$is_step)) {
+    range(residuals[rows])
+  } else {
+    band_of(residuals[rows], gains, view)
+  }
+  holds <- residuals[rows] >= band[1] & residuals[rows] <= band[2]
+  exact_share <- mean(residuals[rows] == 0)
+  evidence <- if (isTRUE(proposal$is_step)) {
+    most_row_gain * length(rows)
+  } else {
+    sum(gains[holds])
+  }
+  is_rounded <- view$is_number &&
+    any(
+      abs(view$values[rows] - unclass(value)[rows])[holds] >
+        1e-9 * abs(view$values[rows][holds])
+    )
+  # Rounding makes any close fit hit a coarse column, and floor() any half of it.
+  is_exact <- exact_share >= nearly_all
+  is_loose <- is_rounded &&
+    view$num_distinct <= 30 &&
+    !isTRUE(proposal$is_step) ||
+    rlang::is_call(proposal$formula, c("floor", "ceiling")) && !is_exact
+  if (
+    is_loose ||
+      evidence < min_evidence + proposal$cost ||
+      evidence < least_row_gain * sum(holds) && !is_exact
+  ) {
+    return(NULL)
+  }
+  if (is_rounded && all(band == 0) && !is.null(view$digits)) {
+    proposal$formula <- call("round", proposal$formula, view$digits)
+  }
+  c(
+    proposal,
+    list(
+      low = band[1],
+      high = band[2],
+      rounding = if (is_rounded && any(band != 0)) view$step / 2,
+      evidence = evidence,
+      exact_share = exact_share,
+      holds = rows[holds],
+      tried = rows
+    )
+  )
+}
+
+fewest_telling_rows <- 10
+
+row_gains <- function(residuals, view, rows) {
+  count <- length(rows)
+  sorted <- sort(residuals)
+  near <- function(reach) {
+    findInterval(residuals + reach, sorted) -
+      findInterval(residuals - reach, sorted, left.open = TRUE)
+  }
+  hits <- (residuals == 0) * (sum(residuals == 0) - 1) / count
+  if (!view$is_number) {
+    return(pmin(pmax(log(hits / view$shares[rows]), -1), most_row_gain))
+  }
+  # The chance of one step, from the span of a twentieth of the residuals.
+  rank <- findInterval(residuals, sorted)
+  side <- max(count %/% 40, 4)
+  span <- sorted[pmin(rank + side, count)] - sorted[pmax(rank - side, 1)]
+  sharp <- pmax(
+    hits,
+    pmin(2 * side / count * view$step / (span + view$step), 1)
+  )
+  blur <- view$blur[rows]
+  blurred <- pmax(near(blur / 2) / count * view$step / blur, view$shares[rows])
+  pmin(pmax(log(sharp / blurred), -1), most_row_gain)
+}
+
+# Adds what row_gains() needs of a column: each row's value's `shares` of the
+# other rows, the `step` of a number, and the `blur` about each row.
+with_blur <- function(view) {
+  first <- match(view$values, view$values)
+  view$shares <- (tabulate(first)[first] - 1) / view$num_known + 1e-300
+  if (view$is_number && view$num_known > 0) {
+    sorted <- sort(as.double(view$values))
+    view$digits <- digits_of(sorted)
+    view$step <- if (is.null(view$digits)) {
+      1e-12 * max(abs(sorted), 1e-280)
+    } else {
+      10^-view$digits
+    }
+    side <- ceiling(
+      blurred_share[[1 + is.object(view$cells)]] / 2 * length(sorted)
+    )
+    rank <- findInterval(view$values, sorted)
+    spans <- sorted[pmin(rank + side, length(sorted))] -
+      sorted[pmax(rank - side, 1)]
+    # A far code or tail would make any residual look sharp.
+    view$blur <- pmax(
+      pmin(spans, diff(stats::quantile(sorted, c(0.1, 0.9), names = FALSE))),
+      3 * view$step
+    )
+  }
+  view
+}
+
+# The residuals that count as the formula's: only 0, unless those around it are
+# tight too. Then their tails belong, as far as the bulk's width again.
+band_of <- function(residuals, gains, view) {
+  is_tight <- residuals != 0 & gains > least_row_gain / 2
+  others <- sum(residuals != 0)
+  is_slip <- sum(is_tight) > 0 &&
+    max(abs(residuals[is_tight])) < 2.5 * view$step
+  if (
+    !view$is_number ||
+      !(sum(is_tight) > 0.5 * others ||
+        is_slip && view$num_distinct > 30 && !any(gains[residuals == 0] < 2))
+  ) {
+    return(c(0, 0))
+  }
+  bulk <- range(stats::quantile(
+    residuals[is_tight | residuals == 0],
+    c(0.01, 0.99),
+    names = FALSE,
+    type = 1
+  ))
+  reach <- bulk + c(-1, 1) * (diff(bulk) + view$step) * 1.5
+  ends <- range(residuals[residuals >= reach[1] & residuals <= reach[2]])
+  # Round ends are no one row's.
+  room <- 0.09 * max(abs(ends))
+  c(
+    -roundest_between(-ends[1] - 1e-9 * room, room - ends[1]),
+    roundest_between(ends[2] - 1e-9 * room, ends[2] + room)
+  )
+}
+
+# The rows that a formula leaves may follow another proposal, or a multiple of
+# the first, as when staff pay half.
+with_further_branches <- function(first, proposals, view, table) {
+  branches <- list(first)
+  open <- replace(
+    !view$values %in% c(NA, codes_of(view, branches)),
+    first$holds,
+    FALSE
+  )
+  proposals <- c(proposals, multiple_of(first, view, table, open))
+  while (length(branches) < max_branches && sum(open) >= fewest_telling_rows) {
+    scored <- Filter(
+      length,
+      lapply(proposals, score_proposal, view, table, open)
+    )
+    if (length(scored) == 0) {
+      break
+    }
+    best <- scored[[which.max(vapply(scored, `[[`, 1, "evidence"))]]
+    proposals <- Filter(
+      function(proposal) !identical(proposal$formula, best$formula),
+      proposals
+    )
+    open[best$holds] <- FALSE
+    branches <- c(branches, list(best))
+  }
+  branches
+}
+
+multiple_of <- function(branch, view, table, open) {
+  if (!view$is_number || is.object(view$cells) || branch$exact_share < 0.3) {
+    return(NULL)
+  }
+  formula <- if (rlang::is_call(branch$formula, "round")) {
+    branch$formula[[2]]
+  } else {
+    branch$formula
+  }
+  ratios <- signif(
+    view$values /
+      evaluate_rule(
+        new_computed(view$name, formula, branch$sources),
+        formula,
+        table
+      ),
+    2
+  )[open]
+  ratios <- ratios[is.finite(ratios) & !ratios %in% 0:1]
+  if (length(ratios) > 0) {
+    common <- ratios[which.max(tabulate(match(ratios, ratios)))]
+    list(new_proposal(
+      view$name,
+      call("*", common, if (is.call(formula)) call("(", formula) else formula),
+      branch$sources,
+      cost = 0
+    ))
+  }
+}
+
+# `cost` is the log of the number of proposals like it that could have been made.
+new_proposal <- function(dependent, formula, sources, cost = 5) {
+  list(dependent = dependent, formula = formula, sources = sources, cost = cost)
+}
+
+# Repeated values at which the formulas mostly fail, such as a cap or -999.
+codes_of <- function(view, branches) {
+  if (!view$is_number) {
+    return(numeric())
+  }
+  first <- match(view$values, view$values)
+  size <- length(first)
+  tried <- tabulate(first[branches[[1]]$tried], size)
+  held <- tabulate(first[unlist(lapply(branches, `[[`, "holds"))], size)
+  is_end <- view$values %in% range(view$values, na.rm = TRUE)
+  as.double(view$values[
+    tried >= max(fewest_telling_rows, 0.01 * size) &
+      held <= tried * ifelse(is_end, 0.3, 0)
+  ])
+}

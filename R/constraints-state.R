@@ -1,0 +1,216 @@
+# A formula as a state of its column.
+#
+# The grid holds one hidden number in the column's place. In a row where a
+# formula holds, that is the formula's residual plus its `offset`. In any other
+# row it is the column's own value, or NA. The offsets put each kind of state in
+# a stretch of its own, between `splits`. So nothing is lost, and which state a
+# row is in is learnt like anything else.
+#
+# A `spec` has those, each formula's `low` and `high` residual, the `digits` to
+# which values are rounded, and `codes`: own values that outrank any formula. A
+# column of categories has its `labels` there, and is handled by their numbers.
+
+as_spec_numbers <- function(x, spec) {
+  if (is.null(spec$labels)) {
+    as.double(unclass(x))
+  } else {
+    as.double(match(plain_values(x), spec$labels))
+  }
+}
+
+rounded_to <- function(x, digits) if (is.null(digits)) x else round(x, digits)
+
+# Rounding error is no residual.
+residuals_from <- function(y, value, digits) {
+  residuals <- rounded_to(y - rounded_to(value, digits), digits)
+  replace(residuals, which(abs(residuals) <= 1e-12 * abs(y)), 0)
+}
+
+# `...` are the formulas' values. The first that holds takes the row.
+to_state <- function(y, spec, ...) {
+  state <- y <- as_spec_numbers(y, spec)
+  is_open <- !is.na(y) & !y %in% spec$codes
+  for (k in seq_len(...length())) {
+    residuals <- residuals_from(
+      y,
+      as_spec_numbers(...elt(k), spec),
+      spec$digits
+    )
+    if (spec$is_declared) {
+      residuals <- pmin(pmax(residuals, spec$low[k]), spec$high[k])
+    }
+    holds <- which(
+      is_open & residuals >= spec$low[k] & residuals <= spec$high[k]
+    )
+    state[holds] <- rounded_to(spec$offsets[k] + residuals[holds], spec$digits)
+    is_open[holds] <- FALSE
+  }
+  state
+}
+
+# Which formula each state follows, or 0 for an own value.
+branch_of <- function(state, spec) findInterval(state, spec$splits)
+
+from_state <- function(state, spec, ...) {
+  y <- as.double(state)
+  branch <- branch_of(y, spec)
+  for (k in seq_len(...length())) {
+    rows <- which(branch == k)
+    value <- rounded_to(as_spec_numbers(...elt(k), spec)[rows], spec$digits)
+    y[rows] <- rounded_to(value + (y[rows] - spec$offsets[k]), spec$digits)
+  }
+  y <- replace(y, !is.finite(y), NA)
+  if (is.null(spec$labels)) y else spec$labels[y]
+}
+
+# A formula's state needs that formula to have a value. If the rule has no
+# exception, an own value needs that none has.
+state_fits <- function(state, spec, ...) {
+  has_value <- cbind(...)
+  branch <- branch_of(state, spec)
+  ifelse(
+    branch > 0,
+    has_value[cbind(seq_along(state), pmax(branch, 1))],
+    !spec$is_strict | rowSums(has_value) == 0
+  )
+}
+
+# A *branch* is a `formula` of some `sources`, with the `low` and `high` ends of
+# its residual. A declared rule holds in every draw, so a training row that
+# breaks it is taken at the nearest state that does not.
+state_rule <- function(
+  name,
+  branches,
+  table,
+  codes = numeric(),
+  origin = "found"
+) {
+  sources <- unique(unlist(lapply(branches, `[[`, "sources")))
+  rule <- new_computed(name, branches[[1]]$formula, sources, origin)
+  formulas <- lapply(branches, `[[`, "formula")
+  values <- lapply(formulas, evaluate_rule, rule = rule, cells = table)
+  spec <- new_spec(plain_cells(table[[name]]), branches, codes, origin)
+  rule$expr <- rule$shown <- joined(
+    "|",
+    lapply(branches, branch_code, table[name])
+  )
+  states <- do.call(to_state, c(list(plain_cells(table[[name]]), spec), values))
+  has_value <- Reduce(`|`, lapply(values, has_finite_value))
+  is_own <- branch_of(states, spec) == 0
+  rule$digits <- spec$digits
+  if (
+    length(branches) == 1 &&
+      identical(states, ifelse(has_value, spec$offsets, NA))
+  ) {
+    # The state never varies, so the grid needs nothing in the column's place.
+    rule$slack <- if (is.null(spec$digits)) {
+      0
+    } else {
+      0.5 * 10^-spec$digits * (1 + 1e-6)
+    }
+    return(rule)
+  }
+  spec$is_strict <- !any(is_own & has_value, na.rm = TRUE)
+  part <- unused_name(paste0(name, " (state)"), names(table))
+  rule$formula <- as.call(c(
+    quote(from_state),
+    as.symbol(part),
+    list(spec),
+    formulas
+  ))
+  rule$parts <- stats::setNames(
+    list(as.call(c(quote(to_state), as.symbol(name), list(spec), formulas))),
+    part
+  )
+  rule$inputs <- c(sources, part)
+  rule$state <- list(
+    name = part,
+    spec = spec,
+    branches = lapply(branches, `[`, c("formula", "sources")),
+    has_own = any(is_own, na.rm = TRUE),
+    exact_share = mean(states[has_value] == spec$offsets[1], na.rm = TRUE)
+  )
+  rule
+}
+
+has_finite_value <- function(x) {
+  if (is_text(x)) !is.na(x) else is.finite(unclass(x))
+}
+
+new_spec <- function(x, branches, codes, origin) {
+  labels <- if (is_category(x)) sorted_values(plain_values(x))
+  spec <- list(
+    labels = labels,
+    digits = if (is.null(labels)) digits_of(x) else 0,
+    codes = codes,
+    low = vapply(branches, `[[`, 1, "low"),
+    high = vapply(branches, `[[`, 1, "high"),
+    is_declared = origin == "declared",
+    is_strict = FALSE
+  )
+  ends <- range(as_spec_numbers(x, spec), 0, na.rm = TRUE)
+  # A round number, so that it lies on the column's lattice.
+  stride <- 10^ceiling(log10(4 * max(abs(c(ends, spec$low, spec$high)), 1)))
+  c(
+    spec,
+    list(
+      offsets = stride * seq_along(branches),
+      splits = stride * (seq_along(branches) - 0.5)
+    )
+  )
+}
+
+# A branch as code that declares it.
+branch_code <- function(branch, column) {
+  y <- as.symbol(names(column))
+  reach <- max(abs(c(branch$low, branch$high))) + (branch$rounding %||% 0)
+  if (reach == 0) {
+    return(call("==", y, branch$formula))
+  }
+  formula <- if (
+    is.symbol(branch$formula) ||
+      rlang::is_call(branch$formula, c("as.numeric", "round", "log"))
+  ) {
+    branch$formula
+  } else {
+    call("(", branch$formula)
+  }
+  gap <- call(
+    "-",
+    numeric_term(names(column), plain_cells(column[[1]])),
+    formula
+  )
+  call(
+    "<=",
+    call("abs", gap),
+    roundest_between(reach * (1 + 1e-9), 1.1 * reach)
+  )
+}
+
+# The condition that keeps a rule's state in step with its sources, or NULL.
+state_condition <- function(rule) {
+  if (!is.null(rule$state)) {
+    has_value <- lapply(rule$state$branches, function(branch) {
+      call("!", call("is.na", branch$formula))
+    })
+    expr <- as.call(c(
+      quote(state_fits),
+      as.symbol(rule$state$name),
+      list(rule$state$spec),
+      has_value
+    ))
+    c(
+      inner_condition(expr, rule$inputs, rule$state$name, "state"),
+      of = rule$dependent
+    )
+  }
+}
+
+# How many decimals some numbers have, or NULL if they are continuous.
+digits_of <- function(values) {
+  values <- sort(unique(as.double(unclass(values))))
+  lattice <- if (length(values) > 0 && all(is.finite(values))) {
+    decimal_lattice(values, may_step = FALSE)
+  }
+  if (!is.null(lattice)) log10(lattice$scale)
+}

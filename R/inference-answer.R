@@ -1,0 +1,336 @@
+# The one planner of predictions. Each row is answered in one of four ways:
+#   implied   its target follows from its other cells
+#   drawn     from draws, which obey every rule, where a known cell ties unknown
+#             ones by a formula or a declared bound
+#   forecast  from the chances of the grid, shifted by a formula, joined with the
+#             response model, or cut to what the constraints allow
+#   listed    from the chances of the grid alone
+
+# With the name of the user's `arg`, unlikely rows of it are pointed out.
+predict_rows <- function(
+  model,
+  run,
+  table,
+  column,
+  type,
+  at,
+  na,
+  with_na,
+  arg = NULL
+) {
+  ask <- new_question(model, table, column, na, with_na)
+  if (!is.null(arg)) {
+    point_out_unlikely(model, run, ask$table, ask$query, arg, mention)
+    if (!with_na) mention_skipped(model, ask$table, column$name)
+  }
+  summarise <- function(forecast, num_rows) {
+    summarise_forecast(forecast, num_rows, column, type, at, with_na)
+  }
+  rows <- split(seq_len(nrow(table)), plan_answers(model, ask))
+  answers <- Map(
+    function(way, rows) {
+      run <- for_rows(run, rows)
+      if (way == "listed") {
+        return(answer_from_grid(
+          model,
+          run,
+          query_rows(ask$query, rows),
+          column,
+          type,
+          at
+        ))
+      }
+      in_batches(rows, count_batch_rows(ask, way), function(batch, places) {
+        forecasts <- forecasts_of(model, for_rows(run, places), ask, batch, way)
+        with_errors(lapply(forecasts, summarise, length(batch)), run$mc_se)
+      })
+    },
+    names(rows),
+    rows
+  )
+  answers <- if (length(rows) > 0) {
+    do.call(rbind, answers)[order(unlist(rows)), , drop = FALSE]
+  } else {
+    with_errors(list(summarise(new_forecast(1, 1, 1), 1)), run$mc_se)[
+      0,
+      ,
+      drop = FALSE
+    ]
+  }
+  shape_answers(answers, column, type, at, with_na, run$mc_se)
+}
+
+# What is known of some rows, and asked of them. The grid `holds` the target in
+# a column of its own, or in the state of its `formula`.
+new_question <- function(model, table, column, na, with_na) {
+  table <- with_implied(model, without_column(table, column$name), na)
+  bins <- encode_implied(model, table, na, skip = column$name)
+  formula <- Find(
+    function(rule) {
+      rule$kind == "computed" && rule$dependent == column$name && !rule$in_grid
+    },
+    model$rules
+  )
+  holds <- if (is.null(formula)) {
+    column
+  } else if (!is.null(formula$state)) {
+    model$columns[[formula$state$name]]
+  }
+  cuts <- constraints_on(model, column)
+  ask <- list(
+    table = table,
+    bins = bins,
+    column = column,
+    holds = holds,
+    formula = formula,
+    cuts = cuts,
+    na = na,
+    with_na = with_na,
+    query = target_query(model, bins, holds %||% column, with_na)
+  )
+  if (
+    length(cuts) > 0 ||
+      length(of_kind(model$rules, "computed")) > 0 ||
+      responds_to(model, column)
+  ) {
+    ask$cells <- cells_of(model, table)
+  }
+  ask
+}
+
+# A range does not cut a prediction, which may follow its inputs beyond it.
+constraints_on <- function(model, column) {
+  Filter(
+    function(rule) {
+      rule$kind == "condition" &&
+        column$name %in% rule$columns &&
+        !is_inner(rule) &&
+        !isTRUE(rule$binds_draws_only)
+    },
+    model$rules
+  )
+}
+
+# For each row, whether none of these columns is unknown.
+are_settled <- function(ask, names) {
+  settled <- lapply(names, function(name) {
+    if (is.null(ask$bins[[name]])) {
+      !is.na(ask$cells[[name]]) | ask$na == "state" & name %in% names(ask$table)
+    } else {
+      !is.na(ask$bins[[name]])
+    }
+  })
+  Reduce(`&`, settled, rep(TRUE, nrow(ask$table)))
+}
+
+plan_answers <- function(model, ask) {
+  ways <- rep("listed", nrow(ask$table))
+  if (is.null(ask$cells)) {
+    return(ways)
+  }
+  name <- ask$column$name
+  is_drawn <- loose_rows(model, ask$cells) |
+    is.null(ask$holds) |
+    !are_settled(ask, ask$formula$sources)
+  is_shaped <- !is.null(ask$formula) || responds_to(model, ask$column)
+  for (rule in ask$cuts) {
+    is_settled <- are_settled(ask, setdiff(rule$columns, name))
+    is_shaped <- is_shaped | is_settled
+    is_drawn <- is_drawn |
+      !is_settled & rule$origin == "declared" & rule$type == "bound"
+  }
+  ways[is_shaped] <- "forecast"
+  ways[is_drawn] <- "drawn"
+  replace(ways, !is.na(ask$cells[[name]]), "implied")
+}
+
+# A forecast has about 2 million segments at a time.
+count_batch_rows <- function(ask, way) {
+  2^21 %/%
+    if (way == "drawn") {
+      4096
+    } else {
+      max(length(ask$holds$pieces$bin), ask$holds$num_bins, 16)
+    }
+}
+
+# Binds the matrices of work(batch, its places among the rows).
+in_batches <- function(rows, size, work) {
+  places <- split(seq_along(rows), (seq_along(rows) - 1) %/% size)
+  do.call(rbind, lapply(unname(places), function(at) work(rows[at], at)))
+}
+
+# The first answer is the whole one, and any others are from its groups.
+with_errors <- function(answers, wants_errors) {
+  errors <- if (wants_errors) {
+    error_of_groups(if (length(answers) > 1) answers[-1] else answers)
+  }
+  if (wants_errors) cbind(answers[[1]], errors) else answers[[1]]
+}
+
+# A list of the forecast of some rows, and then, if the run asks for errors and
+# the answer is sampled, of each independent group's.
+forecasts_of <- function(model, run, ask, rows, way) {
+  if (way == "implied") {
+    values <- take_rows(ask$cells[ask$column$name], rows)[[1]]
+    points <- forecast_from_values(ask$column, values, seq_along(rows))
+    return(list(points))
+  }
+  if (way == "drawn") {
+    return(forecasts_by_draws(model, run, ask, rows))
+  }
+  forecasts <- if (responds_to(model, ask$column)) {
+    response_forecasts(model, run, ask, rows)
+  } else {
+    lapply(
+      grid_forecasts(model, run, ask, rows),
+      shifted_by_formula,
+      model,
+      ask,
+      rows
+    )
+  }
+  lapply(forecasts, cut_to_constraints, ask, rows)
+}
+
+grid_forecasts <- function(model, run, ask, rows) {
+  run$keeps_groups <- run$mc_se
+  chances <- answer_from_grid(
+    model,
+    run,
+    query_rows(ask$query, rows),
+    ask$holds,
+    "bins",
+    NULL
+  )
+  groups <- split(
+    seq_len(ncol(chances)),
+    (seq_len(ncol(chances)) - 1) %/% ask$holds$num_bins
+  )
+  lapply(unname(groups), function(at) {
+    forecast_from_bins(ask$holds, chances[, at, drop = FALSE])
+  })
+}
+
+# From a forecast of a formula's state to one of its column.
+shifted_by_formula <- function(forecast, model, ask, rows) {
+  rule <- ask$formula
+  if (is.null(rule)) {
+    return(forecast)
+  }
+  cells <- unclass(take_rows(ask$cells[rule$inputs], rows[forecast$row]))
+  cells[[ask$holds$name]] <- forecast$low + half_step(ask$holds)
+  fits <- !breaks_rule(state_condition(rule), cells)
+  low <- forecast_from_values(
+    ask$column,
+    computed_cells(rule, model, cells),
+    forecast$row
+  )
+  widths <- pmax(forecast$high - forecast$low - 2 * half_step(ask$holds), 0) *
+    (ask$column$kind == "number")
+  # A state that does not fit is kept a little, in case none does.
+  new_forecast(
+    forecast$row,
+    forecast$weight * ifelse(fits, 1, 1e-12),
+    low$low,
+    low$high + widths
+  )
+}
+
+cut_to_constraints <- function(forecast, ask, rows) {
+  name <- ask$column$name
+  for (rule in ask$cuts) {
+    others <- setdiff(rule$columns, name)
+    is_settled <- are_settled(ask, others)[rows]
+    forecast <- cut_forecast(forecast, ask$column, function(points, at) {
+      cells <- unclass(take_rows(ask$cells[others], rows[at]))
+      cells[[name]] <- values_at(ask$column, points)
+      !is_settled[at] | !breaks_rule(rule, cells)
+    })
+  }
+  forecast
+}
+
+# Every row has the same random numbers, so its answer depends on nothing but
+# the model and itself.
+forecasts_by_draws <- function(model, run, ask, rows) {
+  table <- take_rows(ask$table, rows)
+  name <- ask$column$name
+  pattern <- number_patterns(c(
+    list(integer(length(rows))),
+    lapply(table, function(x) match(unclass(x), unclass(x)))
+  ))
+  valued <- if (!ask$with_na) c(name, needed_by(model$rules, name))
+  count <- num_error_groups * draws_per_batch * round(run$effort)
+  drawn <- lapply(which(!duplicated(pattern)), function(row) {
+    query <- drawing_query(
+      model,
+      take_rows(table, row),
+      ask$na,
+      valued = valued,
+      on_unseen = identity
+    )
+    values <- with_seed(
+      model$seed,
+      tryCatch(
+        draw_rows(model, run, query, count, num_sweeps = 2)[[name]],
+        nrgboost_error_rule = function(e) NULL
+      )
+    )
+    if (is.null(values) || !ask$with_na && all(is.na(values))) {
+      note_doubts(run, which(pattern == pattern[row]))
+      return(new_forecast(integer(), numeric(), numeric()))
+    }
+    forecast_from_values(ask$column, values, rep(1L, count))
+  })
+  whole <- join_forecasts(drawn[pattern])
+  sizes <- lengths(lapply(drawn[pattern], `[[`, "row"))
+  whole$row <- rep(seq_along(rows), sizes)
+  group <- (sequence(sizes) - 1) %/% draws_per_batch %% num_error_groups
+  groups <- if (run$mc_se) {
+    lapply(seq_len(num_error_groups) - 1, function(k) {
+      lapply(whole, `[`, group == k)
+    })
+  }
+  c(list(whole), groups)
+}
+
+# The grid's columns that must have a value for this one to. A formula's state
+# gives it one even where a source has none.
+needed_by <- function(rules, name) {
+  rule <- Find(
+    function(rule) rule$kind == "computed" && rule$dependent == name,
+    rules
+  )
+  if (is.null(rule)) {
+    name
+  } else if (!is.null(rule$state)) {
+    rule$state$name
+  } else {
+    unlist(lapply(rule$inputs, needed_by, rules = rules))
+  }
+}
+
+# A chance of exactly 0 that a found rule gives is only as sure as that rule.
+mention_found_zeros <- function(rules, columns) {
+  found <- Filter(
+    function(rule) {
+      rule$kind == "condition" &&
+        rule$origin == "found" &&
+        !is.null(rule$shown) &&
+        all(rule$columns %in% columns)
+    },
+    rules
+  )
+  if (length(found) > 0) {
+    mention(
+      "A chance of 0 may rest on a rule that was found in the data: ",
+      ticked(cli::ansi_strtrim(as_code(found[[1]]$shown), 120)),
+      ".",
+      hint = "What it forbids may be merely rare. `nrg_rules(detect = FALSE)` finds no rules."
+    )
+  }
+}
+
+responds_to <- function(model, column) FALSE
+response_forecasts <- function(...) NULL
