@@ -8,14 +8,20 @@
 
 propose_linear <- function(views, orders) {
   numbers <- numbers_among(views)
-  with_rates <- c(numbers, rates_among(numbers))
+  rates <- rates_among(numbers)
+  # A rate of 0 has no log, and the other rows would take it for its discount.
+  at_zero <- Filter(function(view) 0 %in% view$plain, rates)
+  with_rates <- c(
+    numbers[setdiff(names(numbers), vapply(at_zero, `[[`, "", "name"))],
+    rates
+  )
   proposals <- c(
     propose_steps(numbers, orders),
     propose_pairs(numbers),
     propose_triples(numbers),
     search_relations(numbers, in_logs = FALSE),
     search_relations(numbers, in_logs = TRUE),
-    if (length(with_rates) > length(numbers)) {
+    if (length(rates) > 0) {
       search_relations(with_rates, in_logs = TRUE, needs_rate = TRUE)
     }
   )

@@ -30,12 +30,14 @@ choose_formulas <- function(proposals, views, table, rules, target) {
     function(branch) !is.null(branch) && suits_response(branch, target),
     scored
   )
-  # An exact formula comes before one that is merely close, and among near equals
-  # the first proposed is the plainest.
+  # An exact formula comes before one that is merely close, and a plain
+  # difference before a fitted line. Among near equals, the first is plainest.
   merit <- vapply(
     scored,
     function(x) {
-      log(x$evidence * length(x$holds)) + 0.3 * (x$exact_share >= nearly_all)
+      log(x$evidence * length(x$holds)) +
+        0.3 * (x$exact_share >= nearly_all) +
+        0.1 * is_one_column(x$formula)
     },
     1
   )
@@ -116,7 +118,7 @@ score_proposal <- function(proposal, view, table, open = TRUE) {
   # Rounding makes any close fit hit a coarse column, and floor() any half of it.
   is_exact <- exact_share >= nearly_all
   is_loose <- is_rounded &&
-    view$num_distinct <= 30 &&
+    diff(range(view$values, na.rm = TRUE)) <= 30 * view$step &&
     !isTRUE(proposal$is_step) ||
     rlang::is_call(proposal$formula, c("floor", "ceiling")) && !is_exact
   if (
@@ -305,4 +307,8 @@ codes_of <- function(view, branches) {
     tried >= max(fewest_telling_rows, 0.01 * size) &
       held <= tried * ifelse(is_end, 0.3, 0)
   ])
+}
+
+is_one_column <- function(formula) {
+  length(setdiff(all.names(formula), "as.numeric")) == 1
 }

@@ -71,23 +71,26 @@ cell_log_densities <- function(
   implied <- with_implied(model, table, na)
   bins <- encode_implied(model, implied, na)
   stand_in <- stand_in_for(model, column)
-  answers <- if (is.null(stand_in)) {
-    chances <- predict_rows(
+  answers <- matrix(NA_real_, nrow(table), 2)
+  if (!is.null(stand_in)) {
+    answers <- log_chances_of_own(model, run, bins, stand_in, with_na)
+    answers[, 1] <- answers[, 1] +
+      log_within(stand_in, implied[[stand_in$name]])
+  }
+  # The grid cannot score these: a forecast does.
+  open <- which(
+    !is.na(own) & (is.null(stand_in) | is.na(answers[, 1]))
+  )
+  if (length(open) > 0) {
+    answers[open, ] <- log_densities_by_forecast(
       model,
-      run,
-      table,
+      for_rows(run, open),
+      take_rows(table, open),
       column,
-      "bins",
-      NULL,
       na,
       with_na
     )
-    log_chances_at(chances, attr(chances, "mc_se") %||% (0 * chances), own)
-  } else {
-    log_chances_of_own(model, run, bins, stand_in, with_na)
   }
-  judged <- stand_in %||% column
-  answers[, 1] <- answers[, 1] + log_within(judged, implied[[judged$name]])
   tied <- rows_tied_by_pair(model, table, column$name)
   if (length(tied) > 0) {
     ratios <- log_density_ratios(
@@ -275,4 +278,15 @@ importances <- function(model, run, table, target) {
     USE.NAMES = FALSE
   )
   data.frame(column = inputs[order(-falls)], importance = falls[order(-falls)])
+}
+
+log_densities_by_forecast <- function(model, run, table, column, na, with_na) {
+  x <- table[[column$name]]
+  chances <- predict_rows(model, run, table, column, "bins", NULL, na, with_na)
+  answers <- log_chances_at(
+    chances,
+    attr(chances, "mc_se") %||% (0 * chances),
+    encode_column(column, x, na)
+  )
+  cbind(answers[, 1] + log_within(column, x), answers[, 2])
 }

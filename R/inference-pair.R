@@ -8,8 +8,7 @@ tight_rules <- function(model) {
       length(rule$parts) == 1 &&
       !rule$in_grid &&
       (is.null(formula) ||
-        length(rule$state$branches) == 1 &&
-          length(setdiff(all.names(formula), "as.numeric")) == 1)
+        length(rule$state$branches) == 1 && is_one_column(formula))
   }
   Filter(is_difference, of_kind(model$rules, "computed"))
 }

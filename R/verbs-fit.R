@@ -124,8 +124,10 @@ is_within_link <- function(rule, model) {
     isTRUE(all(variables == variables[1]))
 }
 
-# The user's columns as `min_count` left them.
+# The user's columns as `min_count` left them. The computed ones follow their
+# blurred inputs, or each formula would seem to be broken.
 shown_table <- function(model, training, computed) {
-  cells <- c(training$table, computed)
-  new_table(cells[model$column_names], nrow(training$table))
+  cells <- completed(model, cells_of(model, training$table))
+  lost <- setdiff(names(computed), names(cells))
+  new_table(c(cells, computed[lost])[model$column_names], nrow(training$table))
 }
