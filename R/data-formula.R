@@ -44,7 +44,7 @@ term_name <- function(expr, names) {
       "The formula's term ",
       ticked(deparse1(expr)),
       " is not a column.",
-      hint = "Transform columns in `data`. Trees find interactions themselves."
+      hint = hint_of_term(expr)
     )
   }
   name <- spelt_as(as.character(expr), names)
@@ -56,4 +56,16 @@ term_name <- function(expr, names) {
     )
   }
   name
+}
+
+hint_of_term <- function(expr) {
+  if (rlang::is_call(expr, "offset")) {
+    "Give an exposure as an ordinary input, or model the rate as a column."
+  } else if (rlang::is_call(expr, "Surv")) {
+    "Model the time and the event as two columns. Censoring is not undone."
+  } else if ("|" %in% all.names(expr)) {
+    "For rows that belong to one unit, name its column as `id`."
+  } else {
+    "Transform columns in `data`. Trees find interactions themselves."
+  }
 }

@@ -52,6 +52,8 @@ enter_core <- function(entry, request) {
   switch(
     entry,
     grow_sharp = .Call(ffi_grow_sharp, request),
+    descend = .Call(ffi_descend, request),
+    add_scores = .Call(ffi_add_scores, request),
     fit_pair = .Call(ffi_fit_pair, request),
     grid_tree = .Call(ffi_grid_tree, request),
     pack_starts = .Call(ffi_pack_starts, request),

@@ -22,11 +22,7 @@ complete_settings <- function(chosen, num_rows, num_columns) {
     max_ratio_in_leaf = round(2 * 4^bulk, 1),
     p_refresh = if (by_rejection) 0.1 else 0.015,
     column_share = 1,
-    # With `focus`, large trees can spare leaves to look for interactions.
-    blind_gain = round(max(
-      25 * length,
-      7 * (chosen$focus > 0) * ramp(max_leaves, 50, 120)
-    )),
+    blind_gain = round(25 * length),
     # Half the rows of an average leaf.
     leaf_prior = round(clamp(num_rows / max_leaves / 2, 10, 30)),
     by_rejection = by_rejection
@@ -65,29 +61,6 @@ default_num_trees <- function(num_rows, num_columns = 2) {
 
 default_forest_leaves <- function(num_rows) round(clamp(num_rows / 4, 4, 16384))
 
-# For the trees of one column's model, which only correct its start. None uses
-# the pool.
-imputation_settings <- function(num_rows) {
-  list(
-    num_bins = round(clamp(2 * sqrt(num_rows), 8, 48)),
-    num_input_bins = 16,
-    num_trees = round(clamp(sqrt(num_rows) / 2, 3, 30)),
-    max_leaves = round(clamp(sqrt(num_rows), 8, 64)),
-    shrinkage = 0.5,
-    leaf_prior = 2,
-    max_ratio_in_leaf = 8,
-    blind_gain = 0,
-    column_share = 1,
-    min_data_in_leaf = 0,
-    focus = 1,
-    num_model_samples = 1,
-    by_rejection = FALSE,
-    p_refresh = 0,
-    num_chains = 1,
-    burn_in = 0
-  )
-}
-
 # The settings that the user chose, checked.
 read_settings <- function(
   num_trees,
@@ -100,7 +73,7 @@ read_settings <- function(
   check_count(num_trees, 0, limits$trees, null_ok = TRUE)
   check_count(max_leaves, 2, limits$leaves, null_ok = TRUE)
   check_number(shrinkage, 1e-4, 1, null_ok = TRUE)
-  check_number(focus, 0, 1)
+  check_number(focus, 0, 1, null_ok = TRUE)
   check_choice(na, c("state", "unknown"))
   c(
     list(

@@ -32,6 +32,10 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
     parts$ending == "refit",
     max_trees
   )
+  # The response model is weighed against this fit, on the same held-out rows.
+  trial$validation$trial <- if (!is.null(training$target)) {
+    list(model = trial, rows = parts$held_rows)
+  }
   switch(
     parts$ending,
     none = calibrated(trial, parts$sample, run),
@@ -100,26 +104,10 @@ least_continued_trees <- 10
 # Enough that a million draws are not near-copies of them.
 max_starts <- 32768
 
-target_variable <- function(model) {
-  name <- c(
-    intersect(model$target, names(model$columns)),
-    names(model$columns)
-  )[1]
-  locate_column(model, name)$variable
-}
-
 # Adds trees until there are `num_trees`, or until `validation` says to stop.
 # `history` is what each tree added to the mean energy of its training rows.
-boost <- function(
-  model,
-  sample,
-  validation,
-  num_trees,
-  run,
-  focus = model$settings$focus,
-  target_weight = model$settings$focus
-) {
-  settings <- utils::modifyList(model$settings, list(focus = focus))
+boost <- function(model, sample, validation, num_trees, run) {
+  settings <- model$settings
   before <- length(model$trees)
   report <- progress_reporter("Boosting", run$verbose)
   result <- call_core(
@@ -133,8 +121,7 @@ boost <- function(
     settings = settings,
     num_trees = num_trees,
     seed = draw_seed(),
-    target = target_variable(model) - 1,
-    target_weight = target_weight,
+    is_conditional = FALSE,
     starts = model$starts,
     # The rejection pool's chains start at training rows, so it is not kept.
     num_starts = if (settings$by_rejection) {

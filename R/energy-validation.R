@@ -89,6 +89,7 @@ hold_out <- function(training, share, num_bins) {
   c(
     encoded,
     list(
+      held_rows = rows[kept[rows] == 0],
       validation = if (length(rows) > 0) {
         list(rows = states, weights = held[rows])
       }

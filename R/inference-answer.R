@@ -150,7 +150,7 @@ count_batch_rows <- function(ask, way) {
     if (way == "drawn") {
       4096
     } else {
-      max(length(ask$holds$pieces$bin), ask$holds$num_bins, 16)
+      max(length(ask$holds$pieces$bin), ask$holds$num_bins, 128)
     }
 }
 
@@ -179,16 +179,11 @@ forecasts_of <- function(model, run, ask, rows, way) {
   if (way == "drawn") {
     return(forecasts_by_draws(model, run, ask, rows))
   }
+  forecasts <- grid_forecasts(model, run, ask, rows)
   forecasts <- if (responds_to(model, ask$column)) {
-    response_forecasts(model, run, ask, rows)
+    with_response(forecasts, model, run, ask, rows)
   } else {
-    lapply(
-      grid_forecasts(model, run, ask, rows),
-      shifted_by_formula,
-      model,
-      ask,
-      rows
-    )
+    lapply(forecasts, shifted_by_formula, model, ask, rows)
   }
   lapply(forecasts, cut_to_constraints, ask, rows)
 }
@@ -331,6 +326,3 @@ mention_found_zeros <- function(rules, columns) {
     )
   }
 }
-
-responds_to <- function(model, column) FALSE
-response_forecasts <- function(...) NULL

@@ -77,10 +77,11 @@ cell_log_densities <- function(
     answers[, 1] <- answers[, 1] +
       log_within(stand_in, implied[[stand_in$name]])
   }
+  if (responds_to(model, column)) {
+    answers[, 1] <- answers[, 1] + response_gains(model, run, table, na)
+  }
   # The grid cannot score these: a forecast does.
-  open <- which(
-    !is.na(own) & (is.null(stand_in) | is.na(answers[, 1]))
-  )
+  open <- which(!is.na(own) & (is.null(stand_in) | is.na(answers[, 1])))
   if (length(open) > 0) {
     answers[open, ] <- log_densities_by_forecast(
       model,
@@ -237,7 +238,7 @@ least_surprises <- function(model, table, column) {
   )
 }
 
-importances <- function(model, run, table, target) {
+importances <- function(model, run, table, target, method = "sum_out") {
   column <- column_to_predict(model, target, "log_density")
   check_has_columns(table, column$name, "data")
   mention_absent(model, table, arg = "data")
@@ -263,21 +264,27 @@ importances <- function(model, run, table, target) {
     column$name
   )
   mention_followers(model, table, column$name)
-  scores_without <- function(hidden) {
-    rest <- without_column(table, hidden)
-    cell_log_densities(model, run, rest, column, "state", FALSE)$estimate
+  scores_of <- function(table) {
+    cell_log_densities(model, run, table, column, "state", FALSE)$estimate
   }
-  whole <- scores_without(NULL)
-  # No one impossible row may decide the ranking.
+  whole <- scores_of(table)
+  shuffled <- with_seed(model$seed, take_rows(table, sample.int(nrow(table))))
   falls <- vapply(
     inputs,
     function(input) {
-      mean(pmin(pmax(whole - scores_without(input), -20), 20), na.rm = TRUE)
+      table[[input]] <- if (method == "shuffle") shuffled[[input]]
+      # No one impossible row may decide the ranking.
+      falls <- pmin(pmax(whole - scores_of(table), -20), 20)
+      falls <- falls[!is.na(falls)]
+      c(mean(falls), stats::sd(falls) / sqrt(length(falls)))
     },
-    1,
+    numeric(2),
     USE.NAMES = FALSE
   )
-  data.frame(column = inputs[order(-falls)], importance = falls[order(-falls)])
+  worst_first(
+    data.frame(column = inputs, importance = falls[1, ], se = falls[2, ]),
+    function(table) table$importance
+  )
 }
 
 log_densities_by_forecast <- function(model, run, table, column, na, with_na) {

@@ -44,6 +44,7 @@ grid_scores <- function(model, run, table, na) {
 # The same in the data's own units.
 row_scores <- function(model, run, table, na) {
   scores <- scores_as_given(model, run, table, na)
+  scores$estimate <- scores$estimate + response_gains(model, run, table, na)
   for (rule in tight_rules(model)) {
     is_state <- na == "state" && rule$inputs[1] %in% names(table)
     rows <- if (is_state) integer() else rows_without_first(rule, model, table)

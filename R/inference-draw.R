@@ -44,6 +44,7 @@ mended <- function(model, run, draws) {
   states <- Filter(function(rule) identical(rule$type, "state"), model$rules)
   by_step <- function(mend, rule, draws) mend(rule, model, run, draws)
   draws <- apply_rules(of_kind(model$rules, "computed"), "mend", draws, by_step)
+  draws <- redraw_response(model, run, draws)
   for (rules in list(
     of_kind(model$rules, "condition"),
     c(states, conditions)

@@ -36,9 +36,13 @@ check_predictable <- function(column, type) {
       " was all NA in training, so it cannot be predicted."
     )
   }
-  if (type == "prob" && column$kind == "number") {
+  if (
+    type %in% c("prob", "class") && column$kind == "number" && !is_flag(column)
+  ) {
     fail_argument(
-      "`type = \"prob\"` is for categories, and ",
+      "`type = ",
+      quoted(type),
+      "` is for categories and 0/1 columns, and ",
       name,
       " holds numbers.",
       hint = "Use `type = \"distribution\"`, or fit it as a factor."
@@ -88,9 +92,23 @@ scoring_types <- c("log_density", "energy", "surprise")
 
 prediction_types <- c(
   "response",
+  "class",
   "prob",
   "quantile",
   "cdf",
   "distribution",
   scoring_types
 )
+
+is_flag <- function(column) {
+  column$kind == "number" &&
+    column$num_values == 2 &&
+    identical(
+      c(
+        column$lattice$min,
+        column$lattice$max,
+        position_length(column$lattice)
+      ),
+      c(0, 1, 1)
+    )
+}

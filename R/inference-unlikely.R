@@ -36,7 +36,7 @@ point_out_unlikely <- function(model, run, table, query, arg, say) {
       triples = NULL
     )
     rows <- which(pairs[, 1] >= 0)
-    if (length(rows) > 0) {
+    if (is_more_than_chance(length(rows), nrow(table), model)) {
       leaders <- vapply(
         model$variables[pairs[rows[1], 2:1] + 1],
         function(v) v$columns[1],
@@ -124,4 +124,12 @@ mention_telling_gaps <- function(model, run, table, column) {
       hint = "If gaps here arise as they did there, use `na = \"state\"`. If not, give `na = \"unknown\"`."
     )
   }
+}
+
+# A region that training left all but empty can still hold a few rows in each
+# table of its size, and each sharp tree has such regions.
+is_more_than_chance <- function(count, num_asked, model) {
+  rate <- min(3 * length(model$sharp$trees) / (model$num_rows %||% Inf), 0.02)
+  count > 0 &&
+    stats::pbinom(count - 1, num_asked, rate, lower.tail = FALSE) < 0.05
 }

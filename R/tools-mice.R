@@ -66,20 +66,36 @@ mice.impute.nrgboost <- function(
   if (!any(wy)) {
     return(y[wy])
   }
-  weights <- stats::rexp(sum(ry))
+  weights <- replace(0 * ry, ry, stats::rexp(sum(ry)))
   # Threads would cost more to wake than so small a fit takes.
   run <- new_run(
     if (length(x) > 1e5) getOption("nrgboost.num_threads", 2) else 1
   )
-  draw_conditional(
-    y[ry],
-    x[ry, , drop = FALSE],
-    x[wy, , drop = FALSE],
-    weights / mean(weights),
-    run,
-    num_trees,
-    max_leaves
-  )
+  columns <- mice_inputs(y, ry, x, list(...)[["type"]])
+  impute <- function(learnt, wanted) {
+    draw_conditional(
+      y[learnt],
+      lapply(columns, `[`, learnt),
+      lapply(columns, `[`, wanted),
+      length(y[wanted]),
+      weights[learnt],
+      run,
+      max_rounds = num_trees,
+      max_leaves = max_leaves
+    )
+  }
+  cluster <- attr(columns, "cluster")
+  if (!has_one_value_within(y[ry], cluster[ry])) {
+    return(impute(which(ry), which(wy)))
+  }
+  # A column of the cluster has one value there: its observed one, or one draw.
+  firsts <- which(ry)[!duplicated(cluster[ry])]
+  lacking <- which(wy & !cluster %in% cluster[ry])
+  lacking <- lacking[!duplicated(cluster[lacking])]
+  if (length(lacking) > 0) {
+    y[lacking] <- impute(firsts, lacking)
+  }
+  y[c(firsts, lacking)][match(cluster[wy], cluster[c(firsts, lacking)])]
 }
 
 impute_whole_table <- function(
@@ -98,7 +114,7 @@ impute_whole_table <- function(
   for (target in rep(roles$targets, min(length(roles$targets), 2))) {
     inputs <- lapply(
       table[setdiff(union(roles$predictors, roles$targets), target)],
-      as_inputs
+      as_matrix_input
     )
     x <- do.call(cbind, c(list(matrix(0, nrow(table), 0)), inputs))
     table[[target]][gaps[[target]]] <- mice.impute.nrgboost(
@@ -137,4 +153,31 @@ mice_roles <- function(table, type, formula) {
     targets = if (length(targets) > 0) targets else imputable,
     predictors = predictors
   )
+}
+
+# The columns of `x`. One whose `type` is -2 says which cluster a row is in. It
+# gives way to what the cluster's other rows say: the means of their inputs, and
+# those of their observed `y`.
+mice_inputs <- function(y, ry, x, type) {
+  columns <- lapply(seq_len(ncol(x)), function(j) as.double(x[, j]))
+  is_cluster <- if (length(type) == ncol(x)) type == -2
+  if (!any(is_cluster)) {
+    return(columns)
+  }
+  cluster <- number_patterns(lapply(columns[is_cluster], function(x) {
+    match(x, x)
+  }))
+  columns <- columns[!is_cluster]
+  means <- lapply(columns, stats::ave, cluster)
+  own <- if (!has_one_value_within(y[ry], cluster[ry])) {
+    means_of_others(as_input(replace(y, !ry, NA)), cluster)
+  }
+  structure(c(columns, means, own), cluster = cluster)
+}
+
+# A column as numbers with no NA, as mice would pass it.
+as_matrix_input <- function(x) {
+  x <- as_input(x)
+  input <- learn_input(x, 2)
+  input_design(input, x, input_bins(input, x))
 }

@@ -34,8 +34,10 @@ nrg_train <- function(
   min_n = NULL,
   ...,
   max_leaves = NULL,
-  focus = 0.5,
-  control = nrg_control()
+  focus = NULL,
+  weight_type = "sampling",
+  control = nrg_control(),
+  verbose = FALSE
 ) {
   check_count(tree_depth, 1, 16, null_ok = TRUE)
   control$min_data_in_leaf <- min_n %||% control$min_data_in_leaf
@@ -49,16 +51,16 @@ nrg_train <- function(
     ...,
     max_leaves = max_leaves %||% if (!is.null(tree_depth)) 2^tree_depth,
     weights = !!weights,
+    weight_type = if (!is.null(weights)) weight_type,
     focus = focus,
     control = control,
-    verbose = FALSE
+    verbose = verbose
   ))
   `class<-`(fit, c("nrg_engine", class(fit)))
 }
 
 #' @export
 predict.nrg_engine <- function(object, ...) without_remarks(NextMethod())
-
 
 #' @rawNamespace S3method(parsnip::multi_predict, "_nrg_engine")
 multi_predict._nrg_engine <- function(

@@ -74,23 +74,21 @@ fill_by_chain <- function(table, gaps, run) {
       unclass(table[[name]])[donors]
     )
   }
-  inputs <- lapply(table, as_inputs)
+  inputs <- lapply(table, as_input)
   for (name in rep(names(gaps), if (length(gaps) > 1) 3 else 1)) {
-    x <- do.call(
-      cbind,
-      c(list(matrix(0, nrow(table), 0)), inputs[names(inputs) != name])
-    )
+    x <- inputs[names(inputs) != name]
     seen <- observed[[name]]
     seen <- seen[sample.int(length(seen), min(length(seen), 5000))]
     drawn <- draw_conditional(
       take_rows(table[name], seen)[[1]],
-      x[seen, , drop = FALSE],
-      x[gaps[[name]], , drop = FALSE],
+      lapply(x, `[`, seen),
+      lapply(x, `[`, gaps[[name]]),
+      length(inputs[[name]][gaps[[name]]]),
       rep(1, length(seen)),
       run
     )
     table[[name]] <- replace_cells(table[[name]], gaps[[name]], drawn)
-    inputs[[name]] <- as_inputs(table[[name]])
+    inputs[[name]] <- as_input(table[[name]])
   }
   table[names(gaps)] <- Map(
     without_repeats,

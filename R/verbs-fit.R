@@ -23,7 +23,16 @@ fit_boosted <- function(training, rules, chosen, num_trees, validation, run) {
   if (chosen$na == "unknown") {
     rules <- Filter(function(rule) !isTRUE(rule$is_gap), rules)
   }
-  saying_each_once(without_harmful_rules(rules, fit_with))
+  model <- saying_each_once(without_harmful_rules(rules, fit_with))
+  if (!is.null(training$target) && !isTRUE(chosen$focus == 0)) {
+    # A response is learnt from the rows that have it, and not from their fills.
+    shown <- model$shown
+    gaps <- which_na(training$table[[training$target]])
+    shown$weights[gaps] <- 0
+    model$response <- fit_response(model, shown, run)
+  }
+  model$shown <- model$validation$trial <- NULL
+  model
 }
 
 # Fits with all the rules. If found ones are to blame for a fault, it fits again
@@ -109,6 +118,7 @@ fit_with_rules <- function(training, rules, run, fit) {
   } else {
     shown_table(model, training, computed)
   }
+  model$shown <- training
   model$faults <- faults_of_fit(model, training, run)
   model
 }

@@ -176,5 +176,8 @@ open_model <- function(
   }
   model <- migrated(fit)
   model$temperature <- temperature
+  if (!is.null(num_trees)) {
+    model["response"] <- list(NULL)
+  }
   with_first_trees(model, num_trees %||% length(model$trees))
 }

@@ -88,7 +88,7 @@ nrgboost <- function(
   validation = NULL,
   weights = NULL,
   weight_type = NULL,
-  focus = 0,
+  focus = NULL,
   rules = NULL,
   min_count = 1,
   na = "state",
@@ -101,7 +101,7 @@ nrgboost <- function(
   run <- new_run(num_threads, verbose)
   chosen <- read_settings(num_trees, max_leaves, shrinkage, focus, na, control)
   training <- read_training(formula, data, rlang::enquo(weights), weight_type)
-  if (focus > 0 && is.null(training$target)) {
+  if (isTRUE(focus > 0) && is.null(training$target)) {
     fail_argument("`focus` needs a formula with a response, such as `y ~ .`.")
   }
   training <- protect_categories(training, min_count)

@@ -172,17 +172,24 @@ answer_for_target <- function(
     mention_telling_gaps(model, run, table, column)
   }
   with_na <- na == "state" && type %in% c("prob", "distribution")
+  asked <- switch(type, class = "response", type)
+  if (type %in% c("class", "prob") && column$kind == "number") {
+    asked <- "distribution"
+  }
   answer <- predict_rows(
     model,
     run,
     table,
     column,
-    type,
+    asked,
     at,
     na,
     with_na,
     arg = "newdata"
   )
+  if (asked != type) {
+    return(as_classes(answer, column, type))
+  }
   if (type == "prob" && any(answer[, column$used] == 0, na.rm = TRUE)) {
     mention_found_zeros(
       constraints_on(model, column),
@@ -190,4 +197,18 @@ answer_for_target <- function(
     )
   }
   answer
+}
+
+# The chances of a 0/1 column, or any column's likeliest class as a factor.
+as_classes <- function(answer, column, type) {
+  if (column$kind == "category") {
+    labels <- if (is.factor(answer)) answer else category_cells(answer)
+    return(if (is.factor(labels)) labels else factor(labels, column$labels))
+  }
+  names <- list(NULL, c("0", "1", "NA")[seq_len(ncol(answer))])
+  chances <- matrix(answer, nrow(answer), ncol(answer), dimnames = names)
+  if (type == "class") {
+    return(factor(1 * (chances[, 2] > chances[, 1]), 0:1))
+  }
+  `attr<-`(chances, "mc_se", attr(answer, "mc_se"))
 }

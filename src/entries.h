@@ -9,6 +9,8 @@ SEXP ffi_grow_sharp(SEXP args);
 SEXP ffi_fit_pair(SEXP args);
 SEXP ffi_grid_tree(SEXP args);
 SEXP ffi_boost(SEXP args);
+SEXP ffi_descend(SEXP args);
+SEXP ffi_add_scores(SEXP args);
 SEXP ffi_density_tree(SEXP args);
 
 // infer.c

@@ -2,6 +2,7 @@
 #include "entries.h"
 
 #include "core/boosting/boost.h"
+#include "core/boosting/descend.h"
 #include "core/forest/density_tree.h"
 #include "core/start/grid_tree.h"
 #include "core/start/pair_fit.h"
@@ -44,10 +45,9 @@ static nrg_boost_settings read_boost_settings(SEXP args,
       .num_trees =
           nrg_read_int(args, "num_trees",
                        model->num_trees - nrg_first_boosted(model), MAX_TREES),
-      .target_weight = nrg_read_number(args, "target_weight", 0, 1),
+      .is_conditional = nrg_read_int(args, "is_conditional", 0, 1),
       .shrinkage = nrg_read_number(list, "shrinkage", 0, 1),
-      .focus = nrg_read_number(list, "focus", 0, 1),
-      .target = nrg_read_int(args, "target", 0, model->grid.num_variables - 1),
+
       .growth = read_growth(list, NRG_NEWTON),
       .pool = read_pool(list),
       .key = nrg_read_key(args),
@@ -71,14 +71,6 @@ static SEXP boost(nrg_context *context, SEXP args) {
       (size_t)nrg_read_int(args, "num_starts", 0, MAX_POOL_BLOCKS * NRG_LANES);
   nrg_expect_sound(context, data.rows.count > 0);
 
-  if (!Rf_isNull(nrg_find_field(args, "offsets"))) {
-    SEXP offsets = nrg_field(args, "offsets", REALSXP);
-    nrg_expect((size_t)XLENGTH(offsets) ==
-                   data.rows.count *
-                       (size_t)model.grid.num_bins[settings.target],
-               "offsets");
-    settings.offsets = REAL(offsets);
-  }
   const char *names[] = {"trees", "gains", "scores", "starts", "in_range", ""};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
   const size_t length = (size_t)settings.num_trees + 1;
@@ -97,6 +89,70 @@ static SEXP boost(nrg_context *context, SEXP args) {
                                  model.num_trees - nrg_first_boosted(&model)));
   SET_VECTOR_ELT(result, 3, nrg_write_starts(record.starts));
   SET_VECTOR_ELT(result, 4, Rf_ScalarLogical(in_range));
+  UNPROTECT(1);
+  return result;
+}
+
+// A copy of `count` doubles in args$name.
+static double *read_doubles(nrg_context *context, SEXP args, const char *name,
+                            size_t count) {
+  SEXP values = nrg_field(args, name, REALSXP);
+  nrg_expect((size_t)XLENGTH(values) == count, name);
+  return nrg_copy(context, REAL(values), count, sizeof(double));
+}
+
+static nrg_lesson read_lesson(nrg_context *context, const nrg_grid *grid,
+                              SEXP args) {
+  const nrg_sample data = nrg_read_sample(context, grid, args, "data");
+  const size_t count = data.rows.count;
+  const int32_t num_classes = nrg_read_int(args, "num_classes", 0, 1000);
+  const double *outcome = read_doubles(context, args, "outcome", count);
+  for (size_t row = 0; row < count && num_classes > 0; row++) {
+    nrg_expect(outcome[row] >= 0 && outcome[row] < num_classes, "outcome");
+  }
+  return (nrg_lesson){
+      .data = data,
+      .held = read_doubles(context, args, "held", count),
+      .outcome = outcome,
+      .num_classes = num_classes,
+      .scores = read_doubles(context, args, "scores",
+                             count * (size_t)nrg_num_scores(num_classes))};
+}
+
+static SEXP descend(nrg_context *context, SEXP args) {
+  const nrg_model model = nrg_read_model(context, args, 0);
+  const nrg_lesson lesson = read_lesson(context, &model.grid, args);
+  SEXP list = nrg_field(args, "settings", VECSXP);
+  nrg_descent descent = {
+      .growth = read_growth(list, NRG_NEWTON),
+      .max_rounds = nrg_read_int(list, "max_rounds", 0, MAX_TREES),
+      .patience = nrg_read_int(list, "patience", 1, MAX_TREES),
+      .shrinkage = nrg_read_number(list, "shrinkage", 0, 1),
+      .row_share = nrg_read_number(list, "row_share", 0, 1),
+      .key = nrg_read_key(args)};
+  descent.growth.max_ratio = 1e15;
+  descent.growth.leaf_prior = nrg_read_number(list, "leaf_prior", 1e-6, 1e15);
+  nrg_tree *trees = nrg_alloc(context,
+                              (size_t)descent.max_rounds *
+                                  (size_t)nrg_num_scores(lesson.num_classes),
+                              sizeof(nrg_tree));
+  double loss = 0;
+  const int32_t count =
+      nrg_descend(context, &model.grid, &lesson, &descent, trees, &loss);
+  const char *names[] = {"trees", "loss", ""};
+  SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
+  SET_VECTOR_ELT(result, 0, nrg_write_trees(trees, count));
+  SET_VECTOR_ELT(result, 1, Rf_ScalarReal(loss));
+  UNPROTECT(1);
+  return result;
+}
+
+static SEXP add_scores(nrg_context *context, SEXP args) {
+  const nrg_model model = nrg_read_model(context, args, 0);
+  const nrg_rows rows = nrg_read_rows(context, &model.grid, args, "rows");
+  const int32_t num_scores = nrg_read_int(args, "num_scores", 1, 1000);
+  SEXP result = PROTECT(nrg_new_doubles(rows.count * (size_t)num_scores));
+  nrg_add_scores(context, &model, rows, num_scores, REAL(result));
   UNPROTECT(1);
   return result;
 }
@@ -203,3 +259,5 @@ SEXP ffi_grow_sharp(SEXP args) { return nrg_enter(grow_sharp, args); }
 SEXP ffi_fit_pair(SEXP args) { return nrg_enter(fit_pair, args); }
 SEXP ffi_boost(SEXP args) { return nrg_enter(boost, args); }
 SEXP ffi_density_tree(SEXP args) { return nrg_enter(density_tree, args); }
+SEXP ffi_descend(SEXP args) { return nrg_enter(descend, args); }
+SEXP ffi_add_scores(SEXP args) { return nrg_enter(add_scores, args); }

@@ -202,7 +202,8 @@ static SEXP pseudo_likelihood(nrg_context *context, SEXP args) {
   const nrg_sample sample =
       nrg_read_sample(context, &engine->model->grid, args, "data");
   SEXP result = PROTECT(nrg_new_doubles((size_t)sample.rows.num_variables));
-  nrg_pseudo_likelihood(engine, sample, REAL(result));
+  nrg_pseudo_likelihood(engine, sample, sample.rows.num_variables,
+                        REAL(result));
   UNPROTECT(1);
   return result;
 }

@@ -36,7 +36,7 @@ regression_suite <- function(parts) {
     50,
     byrow = TRUE
   ))
-  fitting <- timed(nrgboost(y ~ ., parts$train, focus = 0.5))
+  fitting <- timed(nrgboost(y ~ ., parts$train))
   quantiles <- predict(
     fitting$value,
     parts$test,

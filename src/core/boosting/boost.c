@@ -30,9 +30,7 @@ static int32_t num_boosted(const booster *b) {
   return b->model->num_trees - nrg_first_boosted(b->model);
 }
 
-static bool uses_pool(const booster *b) {
-  return b->settings->focus < 1 || b->record->starts.count > 0;
-}
+static bool uses_pool(const booster *b) { return !b->settings->is_conditional; }
 
 static uint64_t round_key(const booster *b, uint64_t purpose) {
   return nrg_key(nrg_key(b->settings->key, purpose), (uint64_t)num_boosted(b));
@@ -42,12 +40,11 @@ static uint64_t round_key(const booster *b, uint64_t purpose) {
 static bool add_tree(booster *b) {
   const nrg_boost_settings *settings = b->settings;
   const int32_t round = num_boosted(b);
-  const bool focused =
-      floor((round + 1) * settings->focus) > floor(round * settings->focus);
+  const bool focused = settings->is_conditional;
   const nrg_sample rival =
       focused ? nrg_focus_sample(&b->focus, round_key(b, FOCUS_KEY))
               : b->pool.sample;
-  b->grower->growth.root_variable = focused ? settings->target : -1;
+  b->grower->growth.root_variable = focused ? 0 : -1;
   const nrg_grown grown =
       nrg_grow(b->grower, b->data, rival, round_key(b, TREE_KEY));
   const double gain =
@@ -66,7 +63,7 @@ static bool add_tree(booster *b) {
 
 static void keep_model(booster *b) {
   b->best_num_trees = num_boosted(b);
-  if (b->record->starts.count > 0) {
+  if (uses_pool(b) && b->record->starts.count > 0) {
     nrg_draw_rows(b->engine->context, b->record->starts, b->pool.sample,
                   round_key(b, STARTS_KEY));
   }
@@ -76,17 +73,17 @@ static void keep_model(booster *b) {
 // must not stop the others, so most of the largest fall from a peak is
 // forgiven.
 static double validation_score(const booster *b) {
-  const int32_t count = b->model->grid.num_variables;
-  const double weight = b->settings->target_weight;
+  const int32_t count =
+      b->settings->is_conditional ? 1 : b->model->grid.num_variables;
   double fall = 0;
-  nrg_pseudo_likelihood(b->engine, b->validation, b->scores);
+  nrg_pseudo_likelihood(b->engine, b->validation, count, b->scores);
   for (int32_t variable = 0; variable < count; variable++) {
     b->peaks[variable] = fmax(b->peaks[variable], b->scores[variable]);
     fall = fmax(fall, b->peaks[variable] - b->scores[variable]);
   }
   const double sum =
       nrg_sum(b->scores, (size_t)count) + (count > 2 ? 0.9 * fall : 0);
-  return (1 - weight) * sum / count + weight * b->scores[b->settings->target];
+  return sum / count;
 }
 
 // False once the score has not improved for long enough. Checks grow sparser,
@@ -113,7 +110,7 @@ bool nrg_boost(nrg_context *context, nrg_model *model, nrg_rows starts,
   const bool validates = validation.rows.count > 0;
   const size_t num_variables = (size_t)model->grid.num_variables;
   const size_t focus_rows =
-      settings->focus > 0 ? data.rows.count * NRG_FOCUS_DRAWS : 0;
+      settings->is_conditional ? data.rows.count * NRG_FOCUS_DRAWS : 0;
   booster b = {
       .model = model,
       .settings = settings,
@@ -131,15 +128,8 @@ bool nrg_boost(nrg_context *context, nrg_model *model, nrg_rows starts,
   for (size_t variable = 0; variable < num_variables; variable++) {
     b.peaks[variable] = -INFINITY;
   }
-  if (settings->focus > 0) {
-    b.focus = nrg_focus_new(b.engine, data, settings->target);
-    const size_t num_offsets =
-        data.rows.count * (size_t)model->grid.num_bins[settings->target];
-    for (size_t i = 0; settings->offsets != NULL && i < num_offsets; i++) {
-      b.focus.profiles[i] =
-          (uint32_t)(int32_t)(fmax(fmin(settings->offsets[i], 100), -100) *
-                              NRG_UNITS_PER_NAT);
-    }
+  if (settings->is_conditional) {
+    b.focus = nrg_focus_new(b.engine, data, 0);
   }
   if (uses_pool(&b)) {
     b.pool = nrg_pool_new(b.engine, &settings->pool, data, starts,

@@ -9,10 +9,7 @@ typedef struct {
   int32_t
       num_trees; // boosted, in the end, or at most if there are validation rows
   double shrinkage;
-  double focus; // the share of trees that fit `target`'s conditional
-  int32_t target;
-  double target_weight;  // its share of the validation score, beside the mean
-  const double *offsets; // for each row and bin of `target`, in nats; or NULL
+  bool is_conditional; // fits only the first variable, given the others
   nrg_growth growth;
   nrg_pool_settings pool;
   uint64_t key;

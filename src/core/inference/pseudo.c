@@ -3,6 +3,7 @@
 typedef struct {
   const nrg_engine *engine;
   nrg_sample sample;
+  int32_t num_variables;
   size_t num_blocks;
   double *sums; // of each variable and block, added up in order afterwards
 } pseudo_job;
@@ -14,7 +15,7 @@ static void pseudo_task(void *data, size_t item, int32_t thread) {
   const nrg_rows rows =
       nrg_window(job->sample.rows, item * NRG_LANES, NRG_LANES);
   nrg_block_load(engine, block, rows, nrg_whole(engine));
-  for (int32_t variable = 0; variable < rows.num_variables; variable++) {
+  for (int32_t variable = 0; variable < job->num_variables; variable++) {
     nrg_block_profile(engine, block, variable, nrg_whole(engine));
     double sum = 0;
     for (size_t lane = 0; lane < rows.count; lane++) {
@@ -31,10 +32,10 @@ static void pseudo_task(void *data, size_t item, int32_t thread) {
 }
 
 void nrg_pseudo_likelihood(nrg_engine *engine, nrg_sample sample,
-                           double *scores) {
-  const int32_t num_variables = sample.rows.num_variables;
+                           int32_t num_variables, double *scores) {
   pseudo_job job = {.engine = engine,
                     .sample = sample,
+                    .num_variables = num_variables,
                     .num_blocks = nrg_ceil_div(sample.rows.count, NRG_LANES)};
   job.sums = nrg_alloc(engine->context, job.num_blocks,
                        (size_t)num_variables * sizeof(double));

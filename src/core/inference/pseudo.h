@@ -4,8 +4,9 @@
 
 #include "../kernel/engine.h"
 
-// For each variable, the weighted mean over rows of log q(its bin | the rest).
+// For each of the first variables, the weighted mean over rows of log q(its bin
+// | the rest).
 void nrg_pseudo_likelihood(nrg_engine *engine, nrg_sample sample,
-                           double *scores);
+                           int32_t num_variables, double *scores);
 
 #endif

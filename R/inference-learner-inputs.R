@@ -1,0 +1,121 @@
+# The inputs of a learner: bins for its trees, and a design matrix for its ridge
+# fit. Inputs come as a list of plain columns, in which a category is a factor.
+
+# A column of any type as a learner's input.
+as_input <- function(x) {
+  if (!is_category(x) || is.ordered(x)) {
+    return(as.double(category_cells(x)))
+  }
+  cells <- category_cells(x)
+  factor(cells, unique(cells[!is.na(cells)]))
+}
+
+# Rarer levels share a bin, and fewer still get a slope of their own.
+max_input_levels <- c(bins = 250, slopes = 30)
+
+# A ridge fit's time grows with the square of this.
+max_design_columns <- 200
+
+# A slope is not followed beyond this many interquartile ranges.
+design_reach <- 4
+
+learn_input <- function(x, num_bins) {
+  if (is.factor(x)) {
+    counts <- tabulate(x, nlevels(x))
+    kept <- min(sum(counts > 0), max_input_levels[["bins"]])
+    return(list(levels = levels(x)[order(-counts)[seq_len(kept)]]))
+  }
+  sorted <- sort(x[is.finite(x)], method = "quick")
+  if (length(sorted) == 0) {
+    sorted <- 0
+  }
+  values <- unique(sorted)
+  lasts <- if (length(values) <= num_bins) {
+    seq_along(values)
+  } else {
+    places <- ceiling(length(sorted) * seq_len(num_bins) / num_bins)
+    unique(match(sorted[c(1, places)], values))
+  }
+  lasts <- lasts[lasts < length(values)]
+  quartiles <- sorted[ceiling(length(sorted) * c(0.25, 0.75))]
+  reach <- design_reach * diff(quartiles)
+  list(
+    cuts = values[lasts] / 2 + values[lasts + 1] / 2,
+    ends = if (reach > 0) quartiles + c(-reach, reach) else range(values),
+    centre = mean(quartiles),
+    has_na = anyNA(x)
+  )
+}
+
+# Counted from 0, which is for NA. An unseen level has the bin after it.
+input_bins <- function(input, x) {
+  bins <- if (is.null(input$cuts)) {
+    match(levels(x), input$levels, nomatch = 0L)[x] + 1L
+  } else {
+    findInterval(x, input$cuts) + 1L
+  }
+  replace(bins, is.na(x), 0L)
+}
+
+input_design <- function(input, x, bins) {
+  if (is.null(input$cuts)) {
+    count <- min(length(input$levels), max_input_levels[["slopes"]])
+    return(1 * outer(bins, seq_len(count) + 1L, "=="))
+  }
+  values <- pmin.int(pmax.int(x, input$ends[1]), input$ends[2]) - input$centre
+  cbind(replace(values, is.na(x), 0), if (input$has_na) is.na(x))
+}
+
+# `inputs` are from learn_input(). A constant stands in if there are none.
+encode_inputs <- function(inputs, columns, num_rows) {
+  bins <- Map(input_bins, inputs, columns)
+  sizes <- vapply(inputs, function(x) length(c(x$cuts, x$levels)) + 2L, 1L)
+  if (length(inputs) == 0) {
+    sizes <- 2L
+  }
+  list(
+    rows = matrix(
+      c(unlist(bins, use.names = FALSE), integer(num_rows * !length(inputs))),
+      num_rows
+    ),
+    design = do.call(
+      cbind,
+      c(
+        list(rep(1, num_rows)),
+        unname(Map(input_design, inputs, columns, bins))
+      )
+    ),
+    grid = bare_grid(
+      unname(sizes),
+      c(
+        vapply(inputs, function(x) !is.null(x$cuts), NA, USE.NAMES = FALSE),
+        TRUE
+      )[seq_along(sizes)]
+    )
+  )
+}
+
+bare_grid <- function(num_bins, ordered) {
+  list(
+    num_bins = num_bins,
+    ordered = ordered,
+    walls = logical(sum(num_bins)),
+    base = integer(sum(num_bins))
+  )
+}
+
+input_rows <- function(encoded, rows) {
+  encoded$rows <- encoded$rows[rows, , drop = FALSE]
+  encoded$design <- encoded$design[rows, , drop = FALSE]
+  encoded
+}
+
+# With a number that has no NA as one more input, for the trees only.
+with_tree_input <- function(encoded, input, x) {
+  encoded$rows <- cbind(encoded$rows, input_bins(input, x))
+  encoded$grid <- bare_grid(
+    c(encoded$grid$num_bins, length(input$cuts) + 2L),
+    c(encoded$grid$ordered, TRUE)
+  )
+  encoded
+}

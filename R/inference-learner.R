@@ -1,0 +1,271 @@
+# The one learner of a column given others. It serves the response model, the
+# later rows of a unit, imputation and the discriminator.
+#
+# A row's value is one of the column's *atoms* (its classes, or the numbers that
+# stand out), or it is location + scale * residual. Each part has scores
+# (inference-learner-scores.R), and energy trees shape the residual.
+
+# How hard a learner tries. "best" is for a response, "quick" is for a learner
+# that is fitted many times, and "fair" lies between.
+learner_effort <- function(level, num_rows) {
+  is_long <- num_rows > 8000
+  sizes <- c(4, 12, 40, 120, 400)
+  sizes <- sizes[
+    sizes <= max(num_rows / 12, 4) & sizes >= min(num_rows / 400, 40)
+  ]
+  effort <- list(
+    # Each fold's fit is made only as far as time allows.
+    num_parts = if (is_long) 10 else 5,
+    num_folds = clamp(40000 %/% num_rows, 1, 5),
+    num_bins = round(clamp(4 * sqrt(num_rows), 16, 250)),
+    penalties = c(0.03, 3, 30, 300),
+    max_leaves = sizes,
+    shrinkage = if (is_long) 0.08 else 0.06,
+    max_rounds = 2000,
+    patience = 25,
+    row_share = 0.7,
+    column_share = 0.6,
+    leaf_prior = 2,
+    min_data_in_leaf = 1,
+    num_shape_trees = 60
+  )
+  lighter <- list(
+    num_folds = clamp(15000 %/% num_rows, 1, 3),
+    num_parts = if (is_long) 10 else 3 + (num_rows > 5000),
+    num_bins = round(clamp(2 * sqrt(num_rows), 16, 100)),
+    max_leaves = round(clamp(sqrt(num_rows) / 4, 4, 64)),
+    penalties = 0.3
+  )
+  utils::modifyList(
+    effort,
+    switch(
+      level,
+      best = list(),
+      fair = c(
+        lighter,
+        shrinkage = 0.15,
+        max_rounds = 300,
+        patience = 10,
+        num_shape_trees = 30
+      ),
+      quick = c(
+        lighter,
+        shrinkage = 0.3,
+        max_rounds = 40,
+        patience = 4,
+        num_shape_trees = 8
+      )
+    )
+  )
+}
+
+# Rows of a unit share a fold. The rows that are `first` make fold 1, and no
+# fold holds out every row.
+assign_folds <- function(units, effort, first = NULL) {
+  units <- match(units, unique(units))
+  others <- seq_len(effort$num_parts)
+  if (length(first) > 0) {
+    others <- others[-1]
+  }
+  fold <- rep_len(others, max(units))[sample.int(max(units))][units]
+  fold[first] <- 1
+  as.double(fold * (fold <= effort$num_folds))
+}
+
+# `y` has no NA, and is a factor, or numbers that are a multiple of `step` apart.
+fit_learner <- function(
+  y,
+  columns,
+  weights,
+  effort,
+  run,
+  step = 0,
+  fold = assign_folds(seq_along(y), effort)
+) {
+  inputs <- unname(lapply(columns, learn_input, effort$num_bins))
+  lesson <- list(
+    weights = weights / mean(weights),
+    fold = fold,
+    encoded = encode_inputs(inputs, columns, length(y))
+  )
+  atoms <- find_atoms(y, step)
+  y <- as.double(unclass(y))
+  kind <- match(y, atoms, nomatch = length(atoms) + 1)
+  rest <- which(kind > length(atoms))
+  learner <- list(inputs = inputs, atoms = atoms, step = step)
+  if (max(kind) > 1) {
+    lesson[c("outcome", "num_classes")] <- list(kind - 1, max(kind))
+    # Beside a number's other values, its atoms are a small part of the answer.
+    own <- if (length(rest) > 0) side_effort(effort) else effort
+    learner$kinds <- fit_scores(lesson_rows(lesson, seq_along(y)), own, run)
+  }
+  if (length(rest) > 0) {
+    lesson[c("outcome", "num_classes")] <- list(y, 0)
+    learner <- c(
+      learner,
+      fit_spread(lesson_rows(lesson, rest), step, effort, run)
+    )
+  }
+  learner
+}
+
+side_effort <- function(effort) {
+  effort$max_leaves <- effort$max_leaves[1]
+  effort$shrinkage <- max(effort$shrinkage, 0.15)
+  effort$patience <- min(effort$patience, 8)
+  effort$penalties <- max(utils::head(effort$penalties, 3))
+  effort
+}
+
+# Where too few rows are left for any to be held out, a fit has no trees.
+lesson_rows <- function(lesson, rows) {
+  fold <- lesson$fold[rows]
+  list(
+    outcome = lesson$outcome[rows],
+    num_classes = lesson$num_classes,
+    weights = lesson$weights[rows],
+    fold = if (length(unique(fold)) > 1) fold else 0 * fold,
+    encoded = input_rows(lesson$encoded, rows)
+  )
+}
+
+# Each atom costs a tree in every round.
+max_atoms <- 12
+
+# A factor's levels; all of a few values; or the values that are common, and far
+# commoner than their neighbours.
+find_atoms <- function(y, step) {
+  values <- sort(unique(as.double(unclass(y))))
+  span <- diff(range(values))
+  is_few <- length(values) <= 4 ||
+    length(values) <= max_atoms &&
+      length(y) >= 5 * length(values) &&
+      step * length(values) < span
+  if (is.factor(y) || is_few) {
+    return(values)
+  }
+  counts <- tabulate(match(y, values))
+  is_next <- diff(values) < 1.5 * step
+  around <- c(0, counts[-length(counts)] * is_next) + c(counts[-1] * is_next, 0)
+  standing <- which(
+    counts >= max(0.02 * length(y), 10) & counts > 2 * around + 5
+  )
+  sort(values[utils::head(standing[order(-counts[standing])], max_atoms)])
+}
+
+# The location, the scale and the shape of the values that are no atoms. Each
+# learns from what the one before it left in rows that it had not seen.
+fit_spread <- function(lesson, step, effort, run) {
+  y <- lesson$outcome
+  spread <- list(range = range(y), locations = fit_scores(lesson, effort, run))
+  seen <- if (any(lesson$fold > 0)) which(lesson$fold > 0) else seq_along(y)
+  lesson <- lesson_rows(lesson, seen)
+  location <- locate(spread, lesson$encoded, run, lesson$fold)
+  spread$location_input <- learn_input(location, effort$num_bins)
+  lesson$encoded <- with_tree_input(
+    lesson$encoded,
+    spread$location_input,
+    location
+  )
+  residuals <- y[seen] - location + step * (stats::runif(length(seen)) - 0.5)
+  if (all(lesson$fold == lesson$fold[1])) {
+    lesson$fold <- as.double(seq_along(seen) %% 4 == 0)
+  }
+  # The shift keeps the log of a near miss from ruling the fit.
+  sizes <- abs(residuals)
+  lesson$outcome <- log(
+    sizes + 0.3 * stats::median(sizes) + 1e-9 * diff(spread$range) + 1e-300
+  )
+  scaling <- side_effort(effort)
+  scaling$penalties <- c(30, 1e9)
+  spread$scales <- fit_scores(lesson, scaling, run)
+  lesson$outcome <- residuals /
+    exp(c(predict_scores(spread$scales, lesson$encoded, run, lesson$fold)))
+  c(spread, fit_shape(lesson, effort, run))
+}
+
+locate <- function(learner, encoded, run, fold) {
+  location <- predict_scores(learner$locations, encoded, run, fold)
+  pmin.int(pmax.int(location, learner$range[1]), learner$range[2])
+}
+
+# Under this, held-out rows cannot tell a shape from noise.
+min_shape_rows <- 400
+
+# The `edges` of the residual's bins, which are finer in the tails, and the
+# energy of those bins given the inputs.
+fit_shape <- function(lesson, effort, run) {
+  residuals <- lesson$outcome
+  size <- length(residuals)
+  count <- round(clamp(sqrt(size), 4, 40))
+  even <- seq(-1, 1, length.out = count + 1)
+  # Halfway between even steps in the rank and in the normal score.
+  probs <- stats::pnorm(
+    stats::qnorm(0.5 / (size + 1), lower.tail = FALSE) * (even + even^3) / 2
+  )
+  edges <- unique(stats::quantile(
+    residuals,
+    c(0, probs[2:count], 1),
+    names = FALSE
+  ))
+  # One more row could lie beyond the others.
+  edges <- c(
+    edges[1] - 0.3,
+    edges[-c(1, length(edges))],
+    edges[length(edges)] + 0.3
+  )
+  bins <- findInterval(residuals, edges, all.inside = TRUE)
+  masses <- sum_by(lesson$weights, bins, length(edges) - 1) + 0.1
+  shape <- list(edges = edges, masses = masses / sum(masses))
+  if (size >= min_shape_rows && length(masses) > 1) {
+    shape$shape_trees <- boost_shape(shape, bins, lesson, effort, run)
+  }
+  shape
+}
+
+# The residual's bin is the first variable of a grid of the inputs.
+shape_model <- function(learner, encoded) {
+  grid <- bare_grid(
+    c(length(learner$masses), encoded$grid$num_bins),
+    c(TRUE, encoded$grid$ordered)
+  )
+  grid$base[seq_along(learner$masses)] <- as.integer(
+    log(learner$masses) * units_per_nat
+  )
+  list(grid = grid, trees = learner$shape_trees %||% list(), seed = 0)
+}
+
+boost_shape <- function(shape, bins, lesson, effort, run) {
+  rows <- cbind(bins - 1L, lesson$encoded$rows)
+  is_held <- seq_along(bins) %% 4 == 0
+  sample_of <- function(is_in) {
+    list(rows = rows[is_in, , drop = FALSE], weights = lesson$weights[is_in])
+  }
+  call_core(
+    "boost",
+    shape_model(shape, lesson$encoded),
+    run,
+    data = sample_of(!is_held),
+    validation = sample_of(is_held),
+    settings = list(
+      max_leaves = round(clamp(sqrt(length(bins)) / 2, 8, 128)),
+      shrinkage = 0.3,
+      leaf_prior = 20,
+      max_ratio_in_leaf = 4,
+      blind_gain = 0,
+      column_share = 1,
+      min_data_in_leaf = 0,
+      num_model_samples = 1,
+      by_rejection = FALSE,
+      p_refresh = 0,
+      num_chains = 1,
+      burn_in = 0
+    ),
+    num_trees = effort$num_shape_trees,
+    seed = draw_seed(),
+    is_conditional = TRUE,
+    starts = raw(),
+    num_starts = 0,
+    report = function(done) NULL
+  )$trees
+}
