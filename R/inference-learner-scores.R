@@ -11,29 +11,32 @@ fit_scores <- function(lesson, effort, run) {
   grow <- function(k, settings) {
     boost_scores(lesson, starts[[k]], lesson$fold == folds[k], settings, run)
   }
-  effort$max_leaves <- choose_tree_size(grow, length(folds), effort)
+  effort <- choose_tree_size(grow, length(folds), effort)
   lapply(seq_along(folds), function(k) {
     c(grow(k, effort), list(fold = folds[k]))
   })
 }
 
-# Larger trees are tried, with long steps, for as long as they do better.
+# Larger trees are tried, with long steps, for as long as they do better. Where
+# even those take many rounds, the steps stay long.
 choose_tree_size <- function(grow, num_folds, effort) {
-  sizes <- effort$max_leaves
-  effort$shrinkage <- 3 * effort$shrinkage
-  effort$patience <- ceiling(effort$patience / 3)
-  best <- Inf
-  for (i in seq_along(sizes)[length(sizes) > 1]) {
-    effort$max_leaves <- sizes[i]
-    losses <- lapply(seq_len(min(num_folds, 2)), function(k) {
-      grow(k, effort)$loss
-    })
-    if (sum(unlist(losses)) >= best) {
-      return(sizes[i - 1])
-    }
-    best <- sum(unlist(losses))
+  trial <- effort
+  trial$shrinkage <- 3 * effort$shrinkage
+  trial$patience <- ceiling(effort$patience / 3)
+  trial$max_rounds <- effort$max_rounds %/% 3
+  best <- list(loss = Inf)
+  for (size in effort$max_leaves[length(effort$max_leaves) > 1]) {
+    trial$max_leaves <- size
+    fits <- lapply(seq_len(min(num_folds, 2)), grow, trial)
+    loss <- sum(vapply(fits, `[[`, 1, "loss"))
+    if (loss >= best$loss) break
+    rounds <- length(fits[[1]]$trees) / ncol(fits[[1]]$coefficients)
+    best <- list(loss = loss, size = size, rounds = rounds)
   }
-  max(sizes)
+  effort$max_leaves <- best$size %||% effort$max_leaves[1]
+  effort$shrinkage <- effort$shrinkage *
+    clamp(2 * (best$rounds %||% 0) / trial$max_rounds, 1, 2)
+  effort
 }
 
 boost_scores <- function(lesson, coefficients, is_held, settings, run) {

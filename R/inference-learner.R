@@ -8,20 +8,20 @@
 # How hard a learner tries. "best" is for a response, "quick" is for a learner
 # that is fitted many times, and "fair" lies between.
 learner_effort <- function(level, num_rows) {
-  is_long <- num_rows > 8000
+  is_long <- num_rows > 10000
   sizes <- c(4, 12, 40, 120, 400)
   sizes <- sizes[
     sizes <= max(num_rows / 12, 4) & sizes >= min(num_rows / 400, 40)
   ]
   effort <- list(
     # Each fold's fit is made only as far as time allows.
-    num_parts = if (is_long) 10 else 5,
-    num_folds = clamp(40000 %/% num_rows, 1, 5),
-    num_bins = round(clamp(4 * sqrt(num_rows), 16, 250)),
+    num_parts = if (num_rows > 5000) 10 else 5,
+    num_folds = clamp(20000 %/% num_rows, 1, 5),
+    num_bins = round(clamp(2 * sqrt(num_rows), 16, 250)),
     penalties = c(0.03, 3, 30, 300),
     max_leaves = sizes,
-    shrinkage = if (is_long) 0.08 else 0.06,
-    max_rounds = 2000,
+    shrinkage = 0.07,
+    max_rounds = if (is_long) 900 else 450,
     patience = 25,
     row_share = 0.7,
     column_share = 0.6,
@@ -113,6 +113,7 @@ side_effort <- function(effort) {
   effort$max_leaves <- effort$max_leaves[1]
   effort$shrinkage <- max(effort$shrinkage, 0.15)
   effort$patience <- min(effort$patience, 8)
+ effort$max_rounds <- min(effort$max_rounds, 150)
   effort$penalties <- max(utils::head(effort$penalties, 3))
   effort
 }
