@@ -58,7 +58,7 @@ fault_advice <- paste(
   "declare it with `nrg_rules()`."
 )
 
-warn_of_faults <- function(faults) {
+warn_of_faults <- function(faults, advice = fault_advice) {
   large <- if (!is.null(faults)) faults[faults$is_large, ]
   if (NROW(large) > 0) {
     caution(
@@ -66,7 +66,7 @@ warn_of_faults <- function(faults) {
       ticked(faulty_columns(large)),
       ".\n",
       paste(describe_faults(large), collapse = "\n"),
-      hint = paste(fault_advice, "`nrg_check()` lists every fault."),
+      hint = paste(advice, "`nrg_check()` lists every fault."),
       class = "nrgboost_warning_fault"
     )
   }
@@ -100,4 +100,18 @@ faults_against <- function(model, run, data) {
     new_training(table[intersect(names(table_columns(model)), names(table))]),
     run
   )
+}
+
+# The fit's own comparison, for any generator's rows. `tables` are the same from
+# comparable_tables(), whose columns agree in type but have lost their classes.
+faults_of_tables <- function(real, tables, weights = rep(1, nrow(real))) {
+  for (name in names(Filter(
+    function(x) inherits(x, c("Date", "POSIXct")),
+    real
+  ))) {
+    for (side in c("real", "synthetic")) {
+      attributes(tables[[side]][[name]]) <- attributes_of_kind(real[[name]])
+    }
+  }
+  find_faults(tables$real, tables$synthetic, weights)
 }

@@ -12,15 +12,13 @@ comparison_flags <- function(report) {
 
 # The gravest fault comes first, and the lesser ones mostly follow from it.
 fidelity_flag <- function(report) {
-  if (isTRUE(report$auc > auc_limit(min(report$num_rows[1:2])))) {
-    return("Synthetic rows are easy to tell from real ones.")
+  faults <- auc_flag(report) %||%
+    c(distance_fault(report), correlation_fault(report), group_fault(report))
+  if (length(faults) > 0) {
+    paste(faults, collapse = " ")
+  } else {
+    faults_flag(report$faults)
   }
-  faults <- c(
-    distance_fault(report),
-    correlation_fault(report),
-    group_fault(report)
-  )
-  if (length(faults) > 0) paste(faults, collapse = " ")
 }
 
 # On a small table the discriminator has too few rows to learn from.
@@ -105,4 +103,28 @@ copying_flag <- function(report) {
   ) {
     "Synthetic rows copy real ones, or lie too close to them."
   }
+}
+
+auc_flag <- function(report) {
+  if (isTRUE(report$auc > auc_limit(min(report$num_rows[1:2])))) {
+    "Synthetic rows are easy to tell from real ones."
+  }
+}
+
+faults_flag <- function(faults) {
+  if (any(faults$is_large)) {
+    paste(describe_faults(faults[faults$is_large, ]), collapse = " ")
+  }
+}
+
+# From a vector of flags for each copy. One that not all share names its copy.
+flags_of_copies <- function(flags) {
+  all <- c(character(), unlist(unname(flags)))
+  copy <- rep(rlang::names2(flags), lengths(flags))
+  copy[copy == ""] <- paste("Copy", rep(seq_along(flags), lengths(flags)))[
+    copy == ""
+  ]
+  is_shared <- tabulate(match(all, all))[match(all, all)] == length(flags)
+  all[!is_shared] <- paste0(copy, ": ", all)[!is_shared]
+  all[!duplicated(all)]
 }

@@ -33,3 +33,9 @@ means_of_others <- function(x, unit) {
     sums / (counts + (1 - share) / share)
   })
 }
+
+# Shares that sum to one over a unit's rows with the same value.
+counts_in_units <- function(x, unit) {
+  cell <- number_patterns(list(unit, match(unclass(x), unclass(x))))
+  1 / tabulate(cell)[cell] + 1e-12
+}

@@ -68,10 +68,35 @@ segments_as_forecast <- function(segments) {
 
 # A point from each row's segments. A factor's is the number of its level.
 draw_from_segments <- function(segments) {
-  rows <- seq_len(nrow(segments$weight))
-  at <- cbind(rows, draw_from_rows(segments$weight, rows))
-  segments$low[at] +
-    stats::runif(length(rows)) * (segments$high[at] - segments$low[at])
+  segment_quantiles(segments, stats::runif(nrow(segments$weight)))
+}
+
+# Each row's own quantile, where its segments are in order.
+segment_quantiles <- function(segments, probs) {
+  totals <- row_cumsums(segments$weight)
+  at <- cbind(seq_along(probs), pick_columns(segments$weight, probs, totals))
+  beyond <- pmin.int(
+    pmax.int((totals[at] - probs) / (segments$weight[at] + 1e-300), 0),
+    1
+  )
+  segments$high[at] - beyond * (segments$high[at] - segments$low[at])
+}
+
+segment_cdf <- function(segments, points) {
+  along <- (points - segments$low) / (segments$high - segments$low + 1e-300)
+  rowSums(segments$weight * pmin(pmax(along, 0), 1))
+}
+
+row_cumsums <- function(x) {
+  for (j in seq_len(ncol(x))[-1]) {
+    x[, j] <- x[, j - 1] + x[, j]
+  }
+  x
+}
+
+# The column in which each row's running total reaches its share in `probs`.
+pick_columns <- function(chances, probs, totals = row_cumsums(chances)) {
+  rowSums(totals < probs * totals[, ncol(totals)]) + 1
 }
 
 # So that a batch's segments fit in memory.

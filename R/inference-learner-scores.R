@@ -29,7 +29,9 @@ choose_tree_size <- function(grow, num_folds, effort) {
     trial$max_leaves <- size
     fits <- lapply(seq_len(min(num_folds, 2)), grow, trial)
     loss <- sum(vapply(fits, `[[`, 1, "loss"))
-    if (loss >= best$loss) break
+    if (loss >= best$loss) {
+      break
+    }
     rounds <- length(fits[[1]]$trees) / ncol(fits[[1]]$coefficients)
     best <- list(loss = loss, size = size, rounds = rounds)
   }

@@ -16,7 +16,7 @@ learner_effort <- function(level, num_rows) {
   effort <- list(
     # Each fold's fit is made only as far as time allows.
     num_parts = if (num_rows > 5000) 10 else 5,
-    num_folds = clamp(20000 %/% num_rows, 1, 5),
+    num_folds = clamp(80000 %/% num_rows, 1, 5),
     num_bins = round(clamp(2 * sqrt(num_rows), 16, 250)),
     penalties = c(0.03, 3, 30, 300),
     max_leaves = sizes,
@@ -31,7 +31,7 @@ learner_effort <- function(level, num_rows) {
   )
   lighter <- list(
     num_folds = clamp(15000 %/% num_rows, 1, 3),
-    num_parts = if (is_long) 10 else 3 + (num_rows > 5000),
+    num_parts = if (num_rows > 5000) 5 else 3,
     num_bins = round(clamp(2 * sqrt(num_rows), 16, 100)),
     max_leaves = round(clamp(sqrt(num_rows) / 4, 4, 64)),
     penalties = 0.3
@@ -113,7 +113,7 @@ side_effort <- function(effort) {
   effort$max_leaves <- effort$max_leaves[1]
   effort$shrinkage <- max(effort$shrinkage, 0.15)
   effort$patience <- min(effort$patience, 8)
- effort$max_rounds <- min(effort$max_rounds, 150)
+  effort$max_rounds <- min(effort$max_rounds, 150)
   effort$penalties <- max(utils::head(effort$penalties, 3))
   effort
 }

@@ -91,3 +91,25 @@ run_ranges <- function(positions, totals, least, on_lattice) {
   }
   list(low = (low - pad)[own], high = (high + pad)[own])
 }
+
+# As top_code(), where a unit counts once however many rows it has.
+top_coded_in_units <- function(x, unit, least) {
+  rows <- if (least > 1) sorted_rows(x)
+  for (along in list(rows, rev(rows))[length(rows) > 0]) {
+    last <- match(
+      least,
+      cumsum(!duplicated(unit[along])),
+      nomatch = length(along)
+    )
+    x <- replace_cells(x, along[seq_len(last)], unclass(x)[along[last]])
+  }
+  x
+}
+
+protected_in_units <- function(x, unit, least) {
+  if (least == 1) {
+    return(x)
+  }
+  x <- top_coded_in_units(x, unit, least)
+  blur_rare_values(x, counts_in_units(x, unit), least)
+}

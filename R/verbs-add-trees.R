@@ -69,7 +69,7 @@ nrg_add_trees <- function(
 #' @importFrom stats formula
 #' @export
 formula.nrgboost <- function(x, ...) {
-  check_model(x)
+  open_model(x)
   inputs <- lapply(setdiff(names(table_columns(x)), x$target), as.symbol)
   sum <- Reduce(function(left, right) call("+", left, right), inputs) %||% 1
   rlang::new_formula(

@@ -40,8 +40,12 @@ nrg_check <- function(
   num_threads = getOption("nrgboost.num_threads", 2)
 ) {
   check_no_dots(...)
-  fit <- open_model(fit)
   run <- new_run(num_threads)
+  if (inherits(fit, "nrg_linked")) {
+    check_linked(fit)
+    return(with_seed(seed, check_parts(fit, run)))
+  }
+  fit <- open_model(fit)
   with_seed(seed, {
     memory <- chain_memory(fit, run)
     faults <- fit$faults %||% if (!is.null(data)) faults_against(fit, run, data)

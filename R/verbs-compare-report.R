@@ -7,6 +7,7 @@ print.nrg_compare <- function(x, ...) {
     `Column distance:` = describe_distances(x$columns, x$columns$column),
     `Pair distance:` = describe_distances(x$pairs, pair_labels(x$pairs)),
     `Correlations:` = describe_correlations(x$correlations),
+    if (!is.null(x$units)) describe_units(x),
     `Rules:` = describe_breaches(x$rules),
     `Discriminator AUC:` = paste(decimals(x$auc, 3), "(0.5 is perfect)"),
     `Exact copies:` = beside_holdout(c(x$copies, x$holdout_copies)),
@@ -27,11 +28,12 @@ print.nrg_compare <- function(x, ...) {
       )
     }
   )
+  noun <- if (is.null(x$units)) "row" else "unit"
   writeLines(c(
     paste(
-      counted(x$num_rows[["synthetic"]], "synthetic row"),
+      counted(x$num_rows[["synthetic"]], paste("synthetic", noun)),
       "against",
-      counted(x$num_rows[["real"]], "real row")
+      counted(x$num_rows[["real"]], paste("real", noun))
     ),
     paste(" ", format(names(lines)), lines),
     if (length(x$flags) > 0) {
@@ -116,6 +118,15 @@ plot.nrg_compare <- function(x, ...) {
     labels <- pair_labels(lapply(x$pairs[c("first", "second")], shortened, 12))
     panels$Pairs <- cbind(x$pairs, label = labels)
   }
+  units <- x$units[x$units$column != "", ]
+  if (NROW(units) > 0) {
+    panels$Units <- stats::na.omit(data.frame(
+      distance = abs(units$real - units$synthetic),
+      noise = sqrt(sum(1 / x$num_rows[1:2])),
+      label = paste0(shortened(units$column, 12), ", ", units$measure)
+    ))
+  }
+  panels <- Filter(nrow, panels)
   local_par(
     mfrow = c(1, length(panels)),
     mar = c(4, 1, 2.5, 1),

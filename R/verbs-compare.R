@@ -86,6 +86,10 @@ nrg_compare <- function(
   synthetic,
   holdout = NULL,
   ...,
+  id = NULL,
+  time = NULL,
+  links = NULL,
+  public = NULL,
   rules = NULL,
   keys = NULL,
   seed = NULL,
@@ -93,32 +97,48 @@ nrg_compare <- function(
 ) {
   check_no_dots(...)
   run <- new_run(num_threads)
-  if (inherits(synthetic, "synds")) {
-    synthetic <- if (synthetic$m == 1) synthetic$syn else synthetic$syn[[1]]
+  structure <- list(id = id, time = time, links = links, public = public)
+  compare <- function(synthetic) {
+    if (is_structured(structure, real)) {
+      given <- list(real = real, synthetic = synthetic)
+      given$holdout <- holdout
+      report <- compare_databases(given, structure, rules, keys, run)
+      return(c(report, list(flags = linked_flags(report))))
+    }
+    report <- compare_tables(real, synthetic, holdout, rules, keys, run)
+    c(report, list(flags = comparison_flags(report)))
   }
+  copies <- if (inherits(synthetic, "synds")) {
+    copies_of(synthetic)
+  } else {
+    list(synthetic)
+  }
+  reports <- with_seed(seed, lapply(copies, compare))
+  flags <- lapply(reports, `[[`, "flags")
+  report <- reports[[which.max(lengths(flags))]]
+  `class<-`(`[[<-`(report, "flags", flags_of_copies(flags)), "nrg_compare")
+}
+
+copies_of <- function(release) {
+  if (release$m == 1) list(release$syn) else release$syn
+}
+
+compare_tables <- function(real, synthetic, holdout, rules, keys, run) {
   tables <- comparable_tables(real, synthetic, holdout)
   check_column_names(keys, tables$real)
-  report <- with_seed(
-    seed,
-    c(
-      fidelity_report(tables, run),
-      list(
-        rules = compare_rules(
-          as_table(real, "real"),
-          as_table(synthetic, "synthetic"),
-          rules
-        ),
-        copies = share_copied(tables$synthetic, tables$real),
-        real_duplicates = share_repeated(tables$real),
-        holdout_copies = share_copied(tables$holdout, tables$real),
-        copying_index = copying_index(tables, run),
-        membership_auc = membership_auc(tables, run)
-      ),
-      compare_disclosure(tables, keys)
-    )
-  )
-  structure(
-    c(report, list(flags = comparison_flags(report))),
-    class = "nrg_compare"
+  real <- as_table(real, "real")
+  synthetic <- as_table(synthetic, "synthetic")
+  c(
+    fidelity_report(tables, run),
+    list(
+      faults = faults_of_tables(real, tables),
+      rules = compare_rules(real, synthetic, rules),
+      copies = share_copied(tables$synthetic, tables$real),
+      real_duplicates = share_repeated(tables$real),
+      holdout_copies = share_copied(tables$holdout, tables$real),
+      copying_index = copying_index(tables, run),
+      membership_auc = membership_auc(tables, run)
+    ),
+    compare_disclosure(tables, keys)
   )
 }

@@ -20,6 +20,7 @@ fit_boosted <- function(training, rules, chosen, num_trees, validation, run) {
     }
   }
   rules <- protect_rules(rules_of(training, rules), training)
+  mention_groups(rules, training)
   if (chosen$na == "unknown") {
     rules <- Filter(function(rule) !isTRUE(rule$is_gap), rules)
   }

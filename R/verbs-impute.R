@@ -42,9 +42,12 @@ nrg_impute <- function(
   future = FALSE
 ) {
   check_no_dots(...)
-  fit <- open_model(fit)
   check_count(m, 1, 1e6, null_ok = TRUE)
   run <- new_run(num_threads, future = future, effort = effort)
+  if (inherits(fit, "nrg_linked")) {
+    return(impute_units(fit, newdata, m, seed, run))
+  }
+  fit <- open_model(fit)
   table <- read_newdata(fit, newdata)
   check_size(
     nrow(table) * (m %||% 1),

@@ -57,7 +57,9 @@ is_intact <- function(model) {
   if (identical(model[["format"]], 1L)) {
     return(is_intact_format_1(model))
   }
-  fields <- if (identical(model[["format"]], 2L)) {
+  fields <- if (inherits(model, "nrg_linked")) {
+    linked_fields
+  } else if (identical(model[["format"]], 2L)) {
     format_2_fields
   } else {
     model_fields
@@ -163,6 +165,14 @@ open_model <- function(
   arg = rlang::caller_arg(fit)
 ) {
   check_model(fit, arg)
+  if (inherits(fit, "nrg_linked")) {
+    fail_argument(
+      "This needs a model of independent rows, and `",
+      arg,
+      "` is of units or linked tables.",
+      hint = "`?nrgboost-linked` lists what applies. Other questions can be asked of `simulate()`'s draws."
+    )
+  }
   backend <- backend_of(fit)
   check_count(
     num_trees,

@@ -82,6 +82,10 @@ nrgboost <- function(
   formula = NULL,
   data = NULL,
   ...,
+  id = NULL,
+  time = NULL,
+  links = NULL,
+  public = NULL,
   num_trees = NULL,
   max_leaves = NULL,
   shrinkage = NULL,
@@ -100,18 +104,26 @@ nrgboost <- function(
   check_count(min_count, 1, limits$rows)
   run <- new_run(num_threads, verbose)
   chosen <- read_settings(num_trees, max_leaves, shrinkage, focus, na, control)
+  call <- named_call(match.call(), "nrgboost", formula)
+  structure <- list(id = id, time = time, links = links, public = public)
+  if (is_structured(structure, formula, data)) {
+    read <- read_linked_call(
+      formula,
+      data,
+      rlang::enquo(weights),
+      rules,
+      na,
+      structure
+    )
+    plan <- list(min_count = min_count, weight_type = weight_type)
+    return(fit_linked(read, chosen, num_trees, validation, plan, run, call))
+  }
   training <- read_training(formula, data, rlang::enquo(weights), weight_type)
   if (isTRUE(focus > 0) && is.null(training$target)) {
     fail_argument("`focus` needs a formula with a response, such as `y ~ .`.")
   }
   training <- protect_categories(training, min_count)
   model <- fit_boosted(training, rules, chosen, num_trees, validation, run)
-  if (length(model$changes) > 0) {
-    mention(paste(
-      c(paste0("For `min_count = ", min_count, "`:"), model$changes),
-      collapse = "\n"
-    ))
-  }
-  call <- named_call(match.call(), "nrgboost", formula)
+  mention_changes(model$changes, min_count)
   finish_model(model, training, run, "nrgboost", call)
 }

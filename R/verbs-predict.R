@@ -172,10 +172,7 @@ answer_for_target <- function(
     mention_telling_gaps(model, run, table, column)
   }
   with_na <- na == "state" && type %in% c("prob", "distribution")
-  asked <- switch(type, class = "response", type)
-  if (type %in% c("class", "prob") && column$kind == "number") {
-    asked <- "distribution"
-  }
+  asked <- type_to_ask(type, column)
   answer <- predict_rows(
     model,
     run,
@@ -211,4 +208,11 @@ as_classes <- function(answer, column, type) {
     return(factor(1 * (chances[, 2] > chances[, 1]), 0:1))
   }
   `attr<-`(chances, "mc_se", attr(answer, "mc_se"))
+}
+
+type_to_ask <- function(type, column) {
+  if (type %in% c("class", "prob") && column$kind == "number") {
+    return("distribution")
+  }
+  if (type == "class") "response" else type
 }

@@ -44,29 +44,70 @@ release_table <- function(table, weights, num_rows, plan) {
   gathered <- function(name) {
     unlist(lapply(parts, `[[`, name), use.names = FALSE)
   }
+  modelled <- setdiff(names(table), gathered("passed"))
+  # Kept rows are the sample's, whatever their weights.
+  like <- if (keeps_all) 0 * weights + 1 else weights
+  list(
+    copies = copies,
+    checks = c(
+      list(
+        copying = stats::weighted.mean(gathered("copying"), lengths(rows)),
+        changes = unique(gathered("changes")),
+        grouped = gathered("grouped")
+      ),
+      check_copies(table[modelled], copies, like, release_run(plan))
+    )
+  )
+}
+
+release_run <- function(plan) {
+  new_run(plan$settings$num_threads %||% getOption("nrgboost.num_threads", 2))
+}
+
+# Checks each copy, and several copies pooled, which shows smaller faults.
+check_copies <- function(table, copies, weights, run) {
   # A weighted release is not meant to look like its sample.
-  like_release <- if (stats::var(c(weights, weights[1])) > 0) {
+  like <- if (any(weights != weights[1])) {
     take_rows(table, sample.int(nrow(table), prob = weights, replace = TRUE))
   } else {
     table
   }
-  run <- new_run(
-    plan$settings$num_threads %||% getOption("nrgboost.num_threads", 2)
-  )
-  modelled <- setdiff(names(table), gathered("passed"))
-  report <- fidelity_report(
-    comparable_tables(like_release[modelled], copies[[1]], NULL),
-    run
-  )
-  list(
-    copies = copies,
-    checks = list(
-      copying = stats::weighted.mean(gathered("copying"), lengths(rows)),
-      changes = unique(gathered("changes")),
+  tried <- copies
+  if (length(copies) > 1) {
+    tried$Pooled <- new_table(
+      stack_tables(lapply(copies, comparable_labels)),
+      length(copies) * nrow(copies[[1]])
+    )
+  }
+  reports <- lapply(tried, function(copy) {
+    report <- fidelity_report(comparable_tables(like, copy, NULL), run)
+    tables <- comparable_tables(table, copy, NULL)
+    report$faults <- faults_of_tables(
+      table,
+      tables,
+      as_row_counts(weights, "sampling")
+    )
+    list(
       auc = report$auc,
-      flags = c(character(), fidelity = fidelity_flag(report))
+      flags = c(fidelity = fidelity_flag(report)),
+      tables = tables
+    )
+  })
+  singles <- reports[seq_along(copies)]
+  list(
+    auc = mean(vapply(singles, `[[`, 1, "auc")),
+    flags = flags_of_copies(lapply(reports, `[[`, "flags")),
+    risk = rows_at_risk(
+      singles[[1]]$tables$real,
+      lapply(singles, function(x) x$tables$synthetic),
+      run
     )
   )
+}
+
+# Copies may have pooled different levels.
+comparable_labels <- function(table) {
+  lapply(table, function(x) if (is.factor(x)) as.character(x) else x)
 }
 
 rows_of_strata <- function(table, strata) {
@@ -152,13 +193,15 @@ release_stratum <- function(table, weights, size, plan) {
     }
     list(
       rows = draw_copy(model, take_rows(table[fixed], rows))[names(table)],
-      changes = model$changes
+      changes = model$changes,
+      grouped = likely_units(model$rules, training)
     )
   })
   list(
     copies = lapply(fits, `[[`, "rows"),
     changes = fits[[1]]$changes,
     copying = choice$copying,
+    grouped = fits[[1]]$grouped,
     passed = passed
   )
 }

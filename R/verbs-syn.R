@@ -64,20 +64,15 @@ nrg_syn <- function(
   max_copying = 0.1,
   seed = NULL,
   ...,
-  weights = NULL
+  weights = NULL,
+  id = NULL,
+  time = NULL,
+  links = NULL,
+  public = NULL
 ) {
-  table <- as_table(data, "data")
-  check_training_table(table)
-  check_unique_names(names(table), names(table), "data")
   check_count(m, 1, 1000)
-  check_count(k, 1, limits$rows)
   check_count(min_count, 1, limits$rows)
   check_number(max_copying, 0, 1)
-  check_column_names(keep, table)
-  check_column_names(strata, table)
-  if (all(names(table) %in% c(keep, strata))) {
-    fail_argument("`keep` and `strata` leave no column to synthesise.")
-  }
   plan <- list(
     m = m,
     keep = keep,
@@ -87,17 +82,65 @@ nrg_syn <- function(
     max_copying = max_copying,
     settings = release_settings(...)
   )
-  weights <- read_weights(rlang::quo(weights), table, look_in_table = FALSE)
+  structure <- list(id = id, time = time, links = links, public = public)
   seed <- seed %||% draw_seed()
   release <- with_seed(
     seed,
-    saying_each_once(release_table(table, weights, k, plan))
+    saying_each_once(
+      if (is_structured(structure, data)) {
+        count <- if (!missing(k)) k
+        check_count(count, 1, limits$rows, null_ok = TRUE, arg = "k")
+        read <- read_linked_call(
+          NULL,
+          data,
+          rlang::new_quosure(weights),
+          rules,
+          plan$settings$na %||% "state",
+          structure
+        )
+        release_database(read, count, plan)
+      } else {
+        release_rows(as_table(data, "data"), weights, k, plan)
+      }
+    )
   )
-  as_synds(release, table, plan, seed, without_data(match.call()))
+  if (release$checks$copying > max_copying) {
+    release$checks$flags <- c(
+      release$checks$flags,
+      copying = paste0(
+        "The copying index is over its limit of ",
+        max_copying,
+        ", even with no trees."
+      )
+    )
+  }
+  as_synds(release, plan, seed, without_data(match.call()))
 }
 
-as_synds <- function(release, table, plan, seed, call) {
-  names <- names(table)
+release_rows <- function(table, weights, k, plan) {
+  check_training_table(table)
+  check_unique_names(names(table), names(table), "data")
+  check_count(k, 1, limits$rows)
+  check_column_names(plan$keep, table, "keep")
+  check_column_names(plan$strata, table, "strata")
+  if (all(names(table) %in% c(plan$keep, plan$strata))) {
+    fail_argument("`keep` and `strata` leave no column to synthesise.")
+  }
+  weights <- read_weights(rlang::quo(weights), table, look_in_table = FALSE)
+  is_counted <- mention_release_weights(table, weights, k, plan)
+  table[] <- lapply(table, without_private_levels)
+  release <- release_table(table, weights, k, plan)
+  c(
+    release,
+    list(
+      sizes = c(if (is_counted) sum(weights) else nrow(table), k),
+      codes = lapply(table, negative_codes)
+    )
+  )
+}
+
+as_synds <- function(release, plan, seed, call) {
+  names <- names(release$copies[[1]])
   by_column <- function(values) stats::setNames(values, names)
   is_drawn <- !names %in% plan$keep
   structure(
@@ -114,61 +157,18 @@ as_synds <- function(release, table, plan, seed, call) {
       ),
       smoothing = by_column(character(length(names))),
       proper = FALSE,
-      n = nrow(table),
-      k = nrow(release$copies[[1]]),
-      cont.na = by_column(rep(list(NA), length(names))),
+      n = release$sizes[1],
+      k = release$sizes[2],
+      cont.na = release$codes %||% by_column(rep(list(NA), length(names))),
       drop.not.used = FALSE,
       drop.pred.only = FALSE,
       seed = seed,
       obs.vars = names,
-      checks = c(release$checks, plan[c("min_count", "max_copying", "keep")])
+      checks = c(
+        release$checks,
+        plan[c("min_count", "max_copying", "keep", "strata")]
+      )
     ),
     class = c("nrg_syn", "synds")
   )
-}
-
-#' @rdname nrg_syn
-#' @export
-print.nrg_syn <- function(x, ...) {
-  checks <- x$checks
-  lines <- c(
-    paste0(
-      "Copying index ",
-      decimals(checks$copying, 2),
-      ", with a limit of ",
-      checks$max_copying,
-      ". Discriminator AUC ",
-      decimals(checks$auc, 2),
-      ", where 0.5 is perfect."
-    ),
-    if (checks$min_count > 1) {
-      paste0(
-        "No level, repeated value or bound rests on under ",
-        checks$min_count,
-        " rows."
-      )
-    },
-    checks$changes,
-    if (length(checks$keep) > 0) {
-      paste0("Real values are released in ", ticked(checks$keep, 20), ".")
-    },
-    if (length(checks$flags) > 0) {
-      paste("Problem:", checks$flags)
-    } else {
-      "The first copy shows no fault of fidelity."
-    },
-    "There is no formal privacy guarantee."
-  )
-  writeLines(c(
-    paste0(
-      "Synthetic release: ",
-      counted(x$m, "copy", "copies"),
-      " of ",
-      counted(x$k, "row"),
-      ", from ",
-      counted(x$n, "real row")
-    ),
-    strwrap(lines, indent = 2, exdent = 4)
-  ))
-  invisible(x)
 }

@@ -1,0 +1,132 @@
+# nrg_syn() for units and linked tables.
+
+release_database <- function(read, count, plan) {
+  if (length(c(plan$keep, plan$strata)) > 0) {
+    fail_argument(
+      "`keep` and `strata` are for a table with one row for each unit.",
+      hint = "Use `public` for a table that may be released as it is."
+    )
+  }
+  database <- read$database
+  size <- nrow(database$tables[[top_table(database)]])
+  if (size < min_stratum_size) {
+    fail_argument(
+      "`data` has ",
+      counted(size, "unit"),
+      ", and a release needs ",
+      min_stratum_size,
+      "."
+    )
+  }
+  run <- release_run(plan)
+  settings <- plan$settings
+  # With no word on weights, a unit is one unit.
+  fit <- function(database, weights, ...) {
+    arguments <- utils::modifyList(settings, list(..., weight_type = NULL))
+    fit_database(
+      database,
+      list(
+        rules = read$rules,
+        weights = weights,
+        weight_type = settings$weight_type %||% "sampling",
+        min_count = plan$min_count,
+        na = settings$na %||% "state",
+        fit_root = function(training, rules) {
+          do.call(
+            fit_for_release,
+            c(list(training, rules), arguments),
+            quote = TRUE
+          )
+        }
+      ),
+      run
+    )
+  }
+  choice <- choose_linked_size(
+    database,
+    read$weights,
+    fit,
+    plan$max_copying,
+    run
+  )
+  models <- lapply(seq_len(plan$m), function(i) {
+    fit(database, read$weights, num_trees = choice$num_trees)
+  })
+  copies <- lapply(models, draw_database, count %||% size, run)
+  database$fresh <- models[[1]]$schema$fresh
+  like <- if (length(unique(read$weights)) > 1) NULL else database
+  list(
+    copies = lapply(copies, as_given),
+    sizes = c(size, count %||% size),
+    checks = c(
+      list(
+        copying = choice$copying,
+        changes = models[[1]]$changes,
+        counts = "unit"
+      ),
+      check_linked_copies(database, copies, read$weights, !is.null(like), run)
+    )
+  )
+}
+
+# As choose_size(), with whole units held out. Only the top table's trees are
+# cut: a child's learners already stop on held-out units.
+choose_linked_size <- function(database, weights, fit, max_copying, run) {
+  top <- top_table(database)
+  size <- nrow(database$tables[[top]])
+  held <- sort(sample.int(size, min(size / 5, 5000)))
+  seen <- seq_len(size)[-held]
+  model <- silently(fit(database_rows(database, seen), weights[seen]))
+  database$fresh <- model$schema$fresh
+  count <- ceiling(clamp(1e5 * size / sum(model$schema$sizes), 100, 1500))
+  copying_at <- function(num_trees) {
+    drawn <- silently(draw_database(model, count, run, num_trees = num_trees))
+    copying_index(
+      unit_tables(list(
+        real = database_rows(database, seen),
+        synthetic = drawn,
+        holdout = database_rows(database, held)
+      )),
+      run
+    )
+  }
+  most_trees_within(
+    copying_at,
+    length(model$parts[[top]]$root$trees),
+    max_copying,
+    1 / sqrt(length(held))
+  )
+}
+
+# A weighted release is not meant to look like its sample, so only the faults,
+# which take weights, are sought in it.
+check_linked_copies <- function(database, copies, weights, is_unweighted, run) {
+  reports <- lapply(copies, function(copy) {
+    report <- linked_report(list(real = database, synthetic = copy), run)
+    report$faults <- linked_faults(database, copy, weights)
+    report$flags <- c(
+      fidelity = faults_flag(report$faults),
+      if (is_unweighted) {
+        c(fidelity = auc_flag(report), fidelity = units_flag(report))
+      },
+      copying = copying_flag(report)
+    )
+    report
+  })
+  tables <- lapply(copies, function(copy) {
+    unit_tables(list(real = database, synthetic = copy))
+  })
+  list(
+    auc = if (is_unweighted) {
+      mean(vapply(reports, `[[`, 1, "auc"))
+    } else {
+      NA_real_
+    },
+    flags = flags_of_copies(lapply(reports, `[[`, "flags")),
+    risk = rows_at_risk(
+      tables[[1]]$real,
+      lapply(tables, `[[`, "synthetic"),
+      run
+    )
+  )
+}
