@@ -13,7 +13,7 @@ discriminator_auc <- function(real, synthetic, run) {
   is_test <- rep(seq_len(size) <= 0.3 * size, 2)
   effort <- learner_effort("fair", sum(!is_test))
   effort$max_leaves <- clamp(size %/% 20, 8, 64)
-  effort$patience <- 20
+  effort[c("patience", "max_inputs")] <- list(20, Inf)
   learner <- fit_learner(
     factor(is_real[!is_test]),
     lapply(columns, `[`, !is_test),

@@ -15,7 +15,11 @@ counted_table <- function(database, name) {
 }
 
 # With its parents' columns, so that relations across links are within rows.
-joined_table <- function(database, name, links = links_from(database$links, name)) {
+joined_table <- function(
+  database,
+  name,
+  links = links_from(database$links, name)
+) {
   table <- counted_table(database, name)
   cells <- unclass(table)
   for (link in links) {

@@ -3,21 +3,21 @@
 # The real table's rules, and how many rows of each table break them.
 compare_rules <- function(real, synthetic, rules) {
   found <- listed_rules(silently(rules_of(new_training(real), rules)))
-  breaches <- vapply(
-    table$rule,
-    function(rule) max(breaches[code == rule]),
-    1L,
-    USE.NAMES = FALSE
-  )
-  code <- vapply(found, function(rule) as_code(rule$shown), "")
   table <- rule_table(found)
+  code <- vapply(found, function(rule) as_code(rule$shown), "")
+  breaches <- vapply(
+    found,
+    function(rule) sum(breaks_rule(rule, synthetic)),
+    1L
+  )
   data.frame(
     table[c("rule", "origin")],
     real = table$exceptions,
     synthetic = vapply(
-      found,
-      function(rule) sum(breaks_rule(rule, synthetic)),
-      1L
+      table$rule,
+      function(rule) max(breaches[code == rule]),
+      1L,
+      USE.NAMES = FALSE
     )
   )
 }

@@ -70,10 +70,10 @@ choose_formulas <- function(proposals, views, table, rules, target) {
   found
 }
 
-# A response model does better than any residual's bins.
+# A column that leaves the grid is lost to the trees that predict a response, so
+# then a formula must be exact. A response model follows a close one anyway.
 suits_response <- function(branch, target) {
-  !isTRUE(target %in% c(branch$dependent, branch$sources)) ||
-    branch$exact_share >= 0.5
+  is.null(target) || branch$exact_share >= 0.5
 }
 
 # The proposal as a branch, with its `evidence` and the rows where it `holds`,

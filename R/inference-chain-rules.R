@@ -200,3 +200,35 @@ within_ranges <- function(chain, points, with_time = FALSE) {
   }
   points
 }
+
+# Each key of a lookup is seen this often, on average.
+least_lookup_rows <- 5
+
+# Where an earlier column fixes column j, as a date does a holiday: that `key`
+# column, its `keys` and their `values`. Or else NULL.
+find_lookup <- function(points, j, top, min_count) {
+  y <- points[, j]
+  if (anyNA(y) || all(y == y[1])) {
+    return(NULL)
+  }
+  for (key in seq_len(j - 1)) {
+    x <- points[, key]
+    first <- match(x, x)
+    if (anyNA(x) || any(y != y[first])) {
+      next
+    }
+    units <- tabulate(first[!duplicated(first + length(x) * top)], length(x))
+    rows <- which(units >= min_count)
+    rows <- rows[order(x[rows])]
+    is_common <- mean(first %in% rows) > nearly_all
+    if (is_common && length(rows) * least_lookup_rows <= length(x)) {
+      return(list(key = key, keys = x[rows], values = y[rows]))
+    }
+  }
+}
+
+# A key that training never had takes the nearest one's value.
+looked_up <- function(lookup, points) {
+  middles <- lookup$keys[-1] / 2 + lookup$keys[-length(lookup$keys)] / 2
+  lookup$values[findInterval(points[, lookup$key], middles) + 1]
+}

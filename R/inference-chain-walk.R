@@ -76,32 +76,44 @@ next_setting <- function(chain, setting, points) {
   )
 }
 
-# For each row, the first of its attempts that breaks least.
+# For each row, the first of its attempts that breaks least. One that still
+# repeats a key tries every level of its last column, and takes a free one by its
+# chance.
 draw_valid_rows <- function(chain, setting, run, is_repeat) {
   size <- length(setting$position)
+  width <- length(chain$columns)
   best <- list(
-    points = matrix(NA_real_, size, length(chain$columns)),
+    points = matrix(NA_real_, size, width),
     penalties = rep(Inf, size)
   )
+  attempt <- function(open, count, given = NULL) {
+    rows <- rep(open, each = count)
+    tried <- setting_rows(setting, rows)
+    filled <- fill_chain_rows(chain, tried, run, given)
+    inside <- within_ranges(chain, filled$points)
+    penalties <- chain_breaches(chain, tried, inside) +
+      rowSums(filled$points != inside, na.rm = TRUE) +
+      hard_penalty * is_repeat(inside, rows)
+    luck <- log(stats::rexp(length(rows))) - filled$log_weights
+    picks <- order(rows, penalties, luck)[!duplicated(rows)]
+    picks <- picks[penalties[picks] < best$penalties[open]]
+    best$points[rows[picks], ] <<- inside[picks, ]
+    best$penalties[rows[picks]] <<- penalties[picks]
+  }
   for (count in chain_attempts) {
     open <- which(best$penalties > 0)
     if (length(open) == 0) {
       break
     }
-    rows <- rep(
-      open,
-      each = min(count, ceiling(2 * learner_batch_rows / length(open)))
-    )
-    tried <- setting_rows(setting, rows)
-    points <- fill_chain_rows(chain, tried, run)$points
-    inside <- within_ranges(chain, points)
-    penalties <- chain_breaches(chain, tried, inside) +
-      rowSums(points != inside, na.rm = TRUE) +
-      hard_penalty * is_repeat(inside, rows)
-    picks <- order(rows, penalties)[!duplicated(rows)]
-    picks <- picks[penalties[picks] < best$penalties[open]]
-    best$points[rows[picks], ] <- inside[picks, ]
-    best$penalties[rows[picks]] <- penalties[picks]
+    attempt(open, min(count, ceiling(2 * learner_batch_rows / length(open))))
+  }
+  j <- max(match(chain$unique, names(chain$columns)), 0)
+  open <- which(best$penalties >= hard_penalty)
+  if (j > 0 && length(open) > 0 && chain$columns[[j]]$kind == "category") {
+    count <- min(chain$columns[[j]]$num_values, 250)
+    given <- matrix(NA_real_, length(open) * count, width)
+    given[, j] <- sample.int(chain$columns[[j]]$num_values, count)
+    attempt(open, count, given)
   }
   best
 }

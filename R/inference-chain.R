@@ -340,7 +340,8 @@ fit_recipes <- function(chain, setting, points, rows, settings, run) {
       rows$last <- setting$history$last[, j]
       rows$bases <- chain_bases(chain, j, setting, points, is_later)
       settings$is_time <- identical(column$name, chain$time)
-      recipes[[j]] <- fit_chain_column(points[, j], column, rows, settings, run)
+      recipes[[j]] <- find_lookup(points, j, rows$top, settings$min_count) %||%
+        fit_chain_column(points[, j], column, rows, settings, run)
     }
     rows$inputs <- c(
       rows$inputs,
@@ -381,8 +382,12 @@ fill_chain_rows <- function(
     column <- chain$columns[[j]]
     rows$last <- setting$history$last[, j]
     recipe <- chain$recipes[[1 + is_later]][[j]]
-    if (is.null(recipe)) {
-      computed <- chain_formula(chain, column, setting$context, points)
+    if (is.null(recipe$kinds)) {
+      computed <- if (is.null(recipe)) {
+        chain_formula(chain, column, setting$context, points)
+      } else {
+        looked_up(recipe, points)
+      }
       points[, j] <- ifelse(is_given[, j], points[, j], computed)
     } else {
       rows$bases <- chain_bases(chain, j, setting, points, is_later)

@@ -4,7 +4,7 @@
 # each atom and each bin of the residual. A row's `fold` is as in
 # predict_scores().
 learner_segments <- function(learner, columns, num_rows, run, fold = NULL) {
-  encoded <- encode_inputs(learner$inputs, columns, num_rows)
+  encoded <- encode_inputs(learner$inputs, columns[learner$used], num_rows)
   kinds <- if (is.null(learner$kinds)) {
     matrix(1, num_rows, 1)
   } else {

@@ -13,8 +13,6 @@ as_input <- function(x) {
 # Rarer levels share a bin, and fewer still get a slope of their own.
 max_input_levels <- c(bins = 250, slopes = 30)
 
-# A ridge fit's time grows with the square of this.
-max_design_columns <- 200
 
 # A slope is not followed beyond this many interquartile ranges.
 design_reach <- 4
@@ -118,4 +116,26 @@ with_tree_input <- function(encoded, input, x) {
     c(encoded$grid$ordered, TRUE)
   )
   encoded
+}
+
+# The places of the `most` columns whose bins explain most of `y`, beyond what
+# chance would. A quick learner's time goes with its inputs.
+telling_inputs <- function(y, columns, most) {
+  if (length(columns) <= most) {
+    return(seq_along(columns))
+  }
+  rows <- rows_by_weight(rep(1, length(y)), 2500)
+  targets <- scale(do.call(cbind, as_summands(y[rows], 8)))
+  targets[!is.finite(targets)] <- 0
+  strengths <- vapply(
+    columns,
+    function(x) {
+      bins <- input_bins(learn_input(x[rows], 24), x[rows])
+      sums <- rowsum(cbind(1, targets), bins, reorder = FALSE)
+      (sum(sums[, -1]^2 / sums[, 1]) / ncol(targets) - nrow(sums) + 1) /
+        nrow(sums)^0.25
+    },
+    1
+  )
+  sort(order(-strengths)[seq_len(most)])
 }

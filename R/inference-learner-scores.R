@@ -7,7 +7,7 @@
 
 fit_scores <- function(lesson, effort, run) {
   folds <- sort(setdiff(lesson$fold, 0))
-  starts <- fit_ridges(lesson, folds, effort$penalties)
+  starts <- fit_ridges(lesson, folds, effort)
   grow <- function(k, settings) {
     boost_scores(lesson, starts[[k]], lesson$fold == folds[k], settings, run)
   }
@@ -124,13 +124,14 @@ softmax <- function(logits) {
 max_ridge_rows <- 10000
 
 # Each fold's coefficients, at the penalty that held-out rows choose.
-fit_ridges <- function(lesson, folds, penalties) {
+fit_ridges <- function(lesson, folds, effort) {
   rows <- rows_by_weight(rep(1, length(lesson$outcome)), max_ridge_rows)
   weights <- lesson$weights[rows]
   targets <- ridge_targets(lesson$outcome[rows], lesson$num_classes)
   scaled <- standard_design(
     lesson$encoded$design[rows, , drop = FALSE],
-    targets
+    targets,
+    effort$max_slopes
   )
   x <- scaled$x
   whole <- crossprod(x * sqrt(weights))
@@ -138,7 +139,7 @@ fit_ridges <- function(lesson, folds, penalties) {
     held <- which(lesson$fold[rows] == fold)
     x_held <- x[held, , drop = FALSE]
     squares <- whole - crossprod(x_held * sqrt(weights[held]))
-    lapply(penalties, function(penalty) {
+    lapply(effort$penalties, function(penalty) {
       slopes <- fit_ridge(
         x,
         targets,
@@ -177,14 +178,14 @@ row_losses <- function(scores, outcome, num_classes) {
 
 # The intercept and the columns that say most, centred and scaled as `x`.
 # `to_design` turns their slopes into those of the design.
-standard_design <- function(design, targets) {
+standard_design <- function(design, targets, max_slopes) {
   centres <- colMeans(design)
   x <- design - rep(centres, each = nrow(design))
   spreads <- sqrt(colMeans(x^2))
   is_flag <- colSums(design != 0 & design != 1) == 0
   strengths <- rowSums(crossprod(x, targets)^2) / spreads^2
   usable <- which(spreads > 1e-12 * abs(centres) & is.finite(spreads))
-  kept <- utils::head(usable[order(-strengths[usable])], max_design_columns)
+  kept <- utils::head(usable[order(-strengths[usable])], max_slopes)
   # Scaling up a rare level's flag would free it from the penalty.
   spreads <- replace(spreads, is_flag, 0.5)[kept]
   to_design <- matrix(0, ncol(design), length(kept) + 1)

@@ -27,14 +27,18 @@ learner_effort <- function(level, num_rows) {
     column_share = 0.6,
     leaf_prior = 2,
     min_data_in_leaf = 1,
-    num_shape_trees = 60
+    num_shape_trees = 60,
+    max_inputs = Inf,
+    max_slopes = 200
   )
   lighter <- list(
     num_folds = clamp(15000 %/% num_rows, 1, 3),
     num_parts = if (num_rows > 5000) 5 else 3,
     num_bins = round(clamp(2 * sqrt(num_rows), 16, 100)),
     max_leaves = round(clamp(sqrt(num_rows) / 4, 4, 64)),
-    penalties = 0.3
+    penalties = 0.3,
+    max_inputs = 24,
+    max_slopes = 50
   )
   utils::modifyList(
     effort,
@@ -82,6 +86,8 @@ fit_learner <- function(
   step = 0,
   fold = assign_folds(seq_along(y), effort)
 ) {
+  used <- telling_inputs(y, columns, effort$max_inputs)
+  columns <- columns[used]
   inputs <- unname(lapply(columns, learn_input, effort$num_bins))
   lesson <- list(
     weights = weights / mean(weights),
@@ -92,7 +98,7 @@ fit_learner <- function(
   y <- as.double(unclass(y))
   kind <- match(y, atoms, nomatch = length(atoms) + 1)
   rest <- which(kind > length(atoms))
-  learner <- list(inputs = inputs, atoms = atoms, step = step)
+  learner <- list(used = used, inputs = inputs, atoms = atoms, step = step)
   if (max(kind) > 1) {
     lesson[c("outcome", "num_classes")] <- list(kind - 1, max(kind))
     # Beside a number's other values, its atoms are a small part of the answer.

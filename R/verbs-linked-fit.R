@@ -412,7 +412,7 @@ finish_linked <- function(model, database, weights, run, call) {
   wanted <- clamp(
     count * max_compared_rows / max(model$schema$sizes),
     1,
-    max(2 * count, 1000)
+    max(count, 500)
   )
   drawn <- silently(draw_database(model, ceiling(wanted), run))
   model$faults <- linked_faults(database, drawn, weights)

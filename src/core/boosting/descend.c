@@ -239,7 +239,7 @@ int32_t nrg_descend(nrg_context *context, const nrg_grid *grid,
     }
     // A gain too small to matter does not keep the descent going.
     const double now = held_out_loss(&l);
-    if (now < *loss * (1 - 1e-4) - 1e-9) {
+    if (now < *loss * (1 - 1e-4) - 2e-5) {
       *loss = now;
       best = round;
     }
