@@ -34,7 +34,7 @@ membership_noise <- function(num_rows) {
 }
 
 # Shares of the real rows, and of the held-out ones, that `keys` expose.
-compare_disclosure <- function(tables, keys) {
+compare_disclosure <- function(tables, keys, tolerance = 0) {
   if (is.null(keys)) {
     return(NULL)
   }
@@ -64,6 +64,17 @@ compare_disclosure <- function(tables, keys) {
   attributes <- vapply(
     others,
     function(name) {
+      if (!is.factor(tables$real[[name]]) && tolerance > 0) {
+        return(shares(function(of) {
+          is_within(
+            tables$synthetic[[name]],
+            key$synthetic,
+            tables[[of]][[name]],
+            key[[of]],
+            tolerance
+          )
+        }))
+      }
       both <- identities(c(keys, name))
       shares(function(of) {
         count_in(key, of) > 0 & count_in(both, of) == count_in(key, of)
@@ -91,4 +102,14 @@ disclosure_flag <- function(report) {
   if (any(shares[, 1] - shares[, 2] > 0.02 + 3.5 * noise, na.rm = TRUE)) {
     "The `keys` expose more of the real rows than of held-out ones."
   }
+}
+
+# For each of `x`, whether there are drawn values with its key, and all lie within
+# this share of it.
+is_within <- function(drawn, drawn_keys, x, keys, tolerance) {
+  gap_to <- function(sorted) {
+    abs(drawn[sorted][match(keys, drawn_keys[sorted])] - x)
+  }
+  gaps <- pmax(gap_to(order(drawn, na.last = FALSE)), gap_to(order(-drawn)))
+  (gaps <= tolerance * abs(x)) %in% TRUE
 }

@@ -54,9 +54,7 @@ linked_faults <- function(real, drawn, weights = NULL) {
     tops <- lapply(list(real, drawn), function(database) {
       rev(lineage(database, name))[[1]]
     })
-    rows <- lapply(tops, function(top) {
-      sample.int(length(top), min(length(top), 2 * length(unique(top))))
-    })
+    rows <- lapply(tops, one_row_of_each)
     is_under_top <- top_table(real) %in% names(lineage(real, name, integer()))
     own <- if (is_under_top && !is.null(weights)) {
       weights[tops[[1]][rows[[1]]]]
@@ -248,10 +246,7 @@ linked_report <- function(databases, run) {
 
 # On one row of each unit, as a unit's own columns would give its others away.
 apart_auc <- function(tables, tops, run) {
-  rows <- lapply(tops, function(top) {
-    shuffled <- sample.int(length(top))
-    shuffled[!duplicated(top[shuffled], incomparables = NA)]
-  })
+  rows <- lapply(tops, one_row_of_each)
   discriminator_auc(
     take_rows(tables$real, rows[[1]]),
     take_rows(tables$synthetic, rows[[2]]),

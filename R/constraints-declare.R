@@ -10,13 +10,17 @@ as_rules <- function(rules, env = globalenv()) {
     exprs <- rules$exprs(
       vectorize = FALSE,
       replace_in = FALSE,
+      expand_assignments = TRUE,
       lin_eq_eps = 0,
       lin_ineq_eps = 0
     )
     # Draws have their columns' types in any case.
     checks_type <- vapply(exprs, rlang::is_call, NA, type_checks)
     written <- lapply(unname(exprs[!checks_type]), function(expr) {
-      list(expr = `attr<-`(expr, "reference", NULL), env = env)
+      list(
+        expr = as_validate_means(`attr<-`(expr, "reference", NULL)),
+        env = env
+      )
     })
     return(list(rules = written, detect = TRUE))
   }
@@ -238,4 +242,20 @@ with_exceptions <- function(rule, table) {
     )
   }
   c(rule, exceptions = length(rows), share = 1 - length(rows) / nrow(table))
+}
+
+# In a validator, `%in%` is NA where its left side is. A check of a type within a
+# rule always holds in a draw.
+as_validate_means <- function(expr) {
+  if (!is.call(expr)) {
+    return(expr)
+  }
+  if (rlang::is_call(expr, type_checks)) {
+    return(bquote((is.na(.(expr[[2]])) | TRUE)))
+  }
+  expr <- as.call(lapply(expr, as_validate_means))
+  if (rlang::is_call(expr, c("%in%", "%vin%"))) {
+    expr <- bquote((.(expr[[2]]) %in% .(expr[[3]]) | is.na(.(expr[[2]])) & NA))
+  }
+  expr
 }

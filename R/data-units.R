@@ -39,3 +39,8 @@ counts_in_units <- function(x, unit) {
   cell <- number_patterns(list(unit, match(unclass(x), unclass(x))))
   1 / tabulate(cell)[cell] + 1e-12
 }
+
+one_row_of_each <- function(unit) {
+  shuffled <- sample.int(length(unit))
+  shuffled[!duplicated(unit[shuffled], incomparables = NA)]
+}

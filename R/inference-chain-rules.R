@@ -172,7 +172,9 @@ chain_breaches <- function(chain, setting, points) {
   penalties <- numeric(nrow(points))
   for (rule in chain$conditions) {
     is_hard <- rule$origin == "declared" ||
-      rule$type == "bound" && rule$exceptions == 0
+      rule$type == "bound" &&
+        rule$exceptions == 0 &&
+        !"+" %in% all.names(rule$expr)
     penalties <- penalties +
       breaks_rule(rule, cells) * if (is_hard) hard_penalty else 1
   }

@@ -37,7 +37,7 @@ learner_effort <- function(level, num_rows) {
     num_bins = round(clamp(2 * sqrt(num_rows), 16, 100)),
     max_leaves = round(clamp(sqrt(num_rows) / 4, 4, 64)),
     penalties = 0.3,
-    max_inputs = 24,
+    max_inputs = 32,
     max_slopes = 50
   )
   utils::modifyList(

@@ -23,6 +23,12 @@ fit_response <- function(model, training, run) {
     c(training, list(rules = model$rules)),
     run
   )
+  weights <- training$weights
+  # Folds must share a count out, as they would its rows.
+  if (shares_out_counts(training) && any(weights > 1)) {
+    rows <- rows[rows_by_weight(weights[rows], max(length(rows), max_chain_rows))]
+    weights <- 1 * (weights > 0)
+  }
   names <- setdiff(names(table), name)
   inputs <- lapply(response_inputs(model, table, names), `[`, rows)
   effort <- learner_effort("best", length(rows))
@@ -31,7 +37,7 @@ fit_response <- function(model, training, run) {
   learner <- fit_learner(
     y[rows],
     inputs,
-    training$weights[rows],
+    weights[rows],
     effort,
     run,
     2 * half_step(column),

@@ -48,7 +48,12 @@ with_changed_columns <- function(training, change, label) {
     x <- training$table[[name]]
     changed <- change(x, counts_of(training), training$min_count)
     if (!is.null(label) && !identical(changed, x)) {
-      training$changes[[label]] <- union(training$changes[[label]], name)
+      done <- if (any(is_known(changed))) {
+        label
+      } else {
+        "Blanked the few values of "
+      }
+      training$changes[[done]] <- union(training$changes[[done]], name)
     }
     training$table[[name]] <- changed
   }

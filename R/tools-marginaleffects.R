@@ -21,14 +21,28 @@ get_predict.nrgboost <- function(
   table <- as_table(newdata, "newdata")
   columns <- table_columns(open_model(model))
   target <- columns[[target_column(model, target)]]
+  type <- type %||% "response"
+  check_choice(type, c("response", "prob", "quantile", "cdf"))
+  if (type == "response" && target$kind == "category") {
+    type <- "prob"
+  }
+  passed <- list(...)
+  passed <- passed[
+    rlang::names2(passed) %in%
+      c("probs", "at", "num_trees", "na", "effort", "num_threads")
+  ]
   answer <- function(rows) {
-    kind <- if (target$kind == "number") "response" else "prob"
-    as.matrix(unclass(suppressMessages(predict(
+    answers <- suppressMessages(rlang::exec(
+      predict,
       model,
       rows,
       target$name,
-      kind
-    ))))
+      type,
+      !!!passed
+    ))
+    as.matrix(
+      if (is.data.frame(answers)) data.matrix(answers) else unclass(answers)
+    )
   }
   values <- answer(table)
   is_slope <- grepl("[de]Y/[de]X", table[["contrast"]] %||% "")
@@ -44,7 +58,7 @@ get_predict.nrgboost <- function(
     rowid = rep(table[["rowid"]] %||% seq_len(nrow(table)), ncol(values)),
     estimate = c(values)
   )
-  if (target$kind == "category") {
+  if (ncol(values) > 1) {
     result$group <- factor(
       rep(colnames(values), each = nrow(values)),
       colnames(values)

@@ -6,10 +6,14 @@
 #' own.
 #'
 #' Each time mice visits a column, its conditional distribution is fitted on a
-#' fresh Bayesian bootstrap of the rows where it is observed. A log-linear model
-#' takes the slopes, and the strongest inputs' interactions and effects on the
-#' spread. Boosted trees take the rest. So the imputations are proper: they
-#' reflect the model's own uncertainty, as [nrg_impute()]'s do not.
+#' fresh Bayesian bootstrap of the rows where it is observed. A ridge fit takes
+#' the slopes, and boosted trees take the rest. So the imputations are proper:
+#' they reflect the model's own uncertainty, as [nrg_impute()]'s do not.
+#'
+#' A column with the code -2 in the predictor matrix says which cluster a row is
+#' in. A row is then imputed from its cluster's other rows too, and a column that
+#' is constant within clusters stays so. `mice::futuremice()` needs
+#' `packages = "nrgboost"`.
 #'
 #' @param y Vector, the column to impute.
 #' @param ry Logical vector, `TRUE` in the rows to learn from.

@@ -15,6 +15,8 @@
 #' @param x A data frame of inputs.
 #' @param y A numeric vector or a factor, the outcome.
 #' @param weights Numeric vector with an element for each row, or `NULL`.
+#' @param weight_type String, or `NULL` to take integers as counts and doubles as
+#'   importance, which is how parsnip passes its two kinds of case weight.
 #' @param tree_depth Whole number from 1 to 16, or `NULL`. A tree has up to
 #'   `2^tree_depth` leaves, at any depth.
 #' @param min_n Number, or `NULL`. The fewest training rows in a leaf.
@@ -35,7 +37,7 @@ nrg_train <- function(
   ...,
   max_leaves = NULL,
   focus = NULL,
-  weight_type = "sampling",
+  weight_type = NULL,
   control = nrg_control(),
   verbose = FALSE
 ) {
@@ -51,7 +53,7 @@ nrg_train <- function(
     ...,
     max_leaves = max_leaves %||% if (!is.null(tree_depth)) 2^tree_depth,
     weights = !!weights,
-    weight_type = if (!is.null(weights)) weight_type,
+    weight_type = weight_type %||% if (is.double(weights)) "sampling",
     focus = focus,
     control = control,
     verbose = verbose

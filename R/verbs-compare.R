@@ -12,6 +12,13 @@
 #'   For each level of at least 10 rows and under a tenth of them, its share,
 #'   and each number's mean rank within it, in standard deviations. `noise` is
 #'   the standard error of a difference.
+#' * **Faults.** The comparison that a fit makes of itself: the shares of common
+#'   values and of pairs of them, how often one column equals or exceeds another,
+#'   times of day, and rank correlations, each against its standard error.
+#' * **Units.** With `id` or `links`: unit sizes, the share of variance between
+#'   units, the correlations at lag 1 and from first to last, and how often a
+#'   level changes. The discriminator and the measures of copying then go by whole
+#'   units.
 #' * **Rules.** Those found in `real`, as by [nrg_rules()], and those declared,
 #'   each with the rows that break it.
 #' * **Discriminator.** Boosted trees learn to tell real rows from synthetic
@@ -50,17 +57,21 @@
 #' not give it one. These checks find copying. They do not bound what can be
 #' learnt about any one person.
 #'
+#' @inheritParams nrgboost
 #' @inheritParams nrg_impute
 #' @param real A data frame or matrix: the rows that the generator was fitted
 #'   to.
 #' @param synthetic A data frame or matrix with the columns of `real`, or a
-#'   result of [nrg_syn()], whose first copy is used.
+#'   result of [nrg_syn()]. Each of its copies is checked, and the one with most
+#'   flags is reported.
 #' @param holdout A data frame or matrix of real rows that the generator never
 #'   saw, or `NULL`. The copying index needs it.
 #' @param rules An object from [nrg_rules()] or `validate::validator()`, or
 #'   `NULL`.
 #' @param keys Character vector of the columns that an intruder may know, or
 #'   `NULL`.
+#' @param tolerance Number from 0 to 1. A number counts as disclosed if it is
+#'   guessed to within this share of itself.
 #' @param x An object from `nrg_compare()`.
 #' @returns A list of class `"nrg_compare"`, with:
 #'   * the data frames `columns`, `rules`, and for the first 50 columns,
@@ -68,6 +79,8 @@
 #'   * the numbers `auc`, `copies`, `holdout_copies`, `real_duplicates` (the
 #'     share of real rows that equal another), `copying_index` and
 #'     `membership_auc`, which are `NA` where they cannot be measured;
+#'   * the data frame `faults`, and with `id` or `links`, `units`, `links` and
+#'     `tables`;
 #'   * with `keys`, `replicated_uniques` and the data frame `attributes`;
 #'   * `flags`, a character vector of the problems found, named `fidelity`,
 #'     `rules`, `copying` or `disclosure`.
@@ -92,11 +105,13 @@ nrg_compare <- function(
   public = NULL,
   rules = NULL,
   keys = NULL,
+  tolerance = 0,
   seed = NULL,
   num_threads = getOption("nrgboost.num_threads", 2)
 ) {
   check_no_dots(...)
-  run <- new_run(num_threads)
+  check_number(tolerance, 0, 1)
+  run <- c(new_run(num_threads), tolerance = tolerance)
   structure <- list(id = id, time = time, links = links, public = public)
   compare <- function(synthetic) {
     if (is_structured(structure, real)) {
@@ -139,6 +154,6 @@ compare_tables <- function(real, synthetic, holdout, rules, keys, run) {
       copying_index = copying_index(tables, run),
       membership_auc = membership_auc(tables, run)
     ),
-    compare_disclosure(tables, keys)
+    compare_disclosure(tables, keys, run$tolerance)
   )
 }

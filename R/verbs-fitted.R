@@ -18,8 +18,8 @@ fitted.nrgboost <- function(object, data = NULL, target = NULL, ...) {
   predict(
     object,
     read_newdata(open_model(object), data, "data"),
-    target,
-    "response",
+    target = target,
+    type = "response",
     ...
   )
 }
@@ -27,6 +27,11 @@ fitted.nrgboost <- function(object, data = NULL, target = NULL, ...) {
 #' @rdname fitted.nrgboost
 #' @export
 residuals.nrgboost <- function(object, data = NULL, target = NULL, ...) {
+  if ("type" %in% ...names()) {
+    fail_argument(
+      "`residuals()` takes no `type`: a residual is the value less its mean."
+    )
+  }
   model <- open_model(object)
   table <- read_newdata(model, data, "data")
   column <- column_to_predict(model, target, "response")

@@ -14,10 +14,17 @@
 #' most to try. With neither, up to a fifth of the rows are held out to choose
 #' it, and a table of up to 5,000 rows is then refitted on all its rows. The
 #' choice goes by pseudo-likelihood: how well each held-out cell is predicted
-#' from the rest of its row. If that peaks early and `max_leaves` was left out,
-#' smaller trees are tried too. If the likelihood of whole rows has clearly
-#' fallen from its own peak, the fit goes back to that. A tiny table gets more
-#' trees than its few held-out rows ask for.
+#' from the rest of its row.
+#'
+#' The fit then compares its own draws with the data, and warns of any large
+#' difference, by column. [nrg_check()] lists the smaller ones.
+#'
+#' With a response, a *response model* is fitted too: a ridge fit and boosted
+#' trees for its mean or its classes, and energy trees for its spread and shape.
+#' Held-out rows choose how far to trust it against the joint model. Predictions,
+#' draws, likelihoods and imputations all use it. The joint model answers alone
+#' where two or more inputs are unknown, where `where` restricts the response or
+#' a verb is given `num_trees`, and for a factor of over 30 levels.
 #'
 #' The fit takes its seed from R's generator, so [set.seed()] reproduces it, on
 #' any number of threads. That holds for one build of R and of the package on
@@ -27,10 +34,19 @@
 #' [nrgboost-data] describes the column types, missing values and limits.
 #'
 #' @param formula A formula that chooses columns, or the table itself.
-#'   `~ a + b` and `~ . - id` model some columns. `y ~ .` fits the same joint
+#'   `~ a + b` and `~ . - id` model some columns. `y ~ .` adds a response
 #'   model, and makes `y` the default target of `predict()`. Terms are plain
 #'   column names.
-#' @param data A data frame, tibble, data.table or matrix.
+#' @param data A data frame, tibble, data.table or matrix; a named list of those
+#'   with `links`; or a dm.
+#' @param id String, the column that says which unit a row belongs to, such as a
+#'   household or a patient; or `NULL`. See [nrgboost-linked].
+#' @param time String, the column that orders a unit's rows, or `NULL` to keep
+#'   their order. For linked tables, a vector such as `c(orders = "placed")`.
+#' @param links A list of formulas such as `orders$customer ~ customers$id`, or
+#'   `NULL`. They are read, and never evaluated. `+` joins a compound key.
+#' @param public Character vector of the tables that are used and returned as
+#'   they are, or `NULL`.
 #' @param ... Must be empty, so that every setting is named in full.
 #' @param num_trees Whole number up to 100,000, or `NULL` to choose it.
 #' @param max_leaves Whole number from 2 to 65,536, or `NULL` to choose it. The
@@ -41,18 +57,18 @@
 #'   the share of `data` to hold out for that, with 0 for none; or `NULL`.
 #' @param weights Numeric vector with an element for each row, or `NULL`. With a
 #'   formula it is looked up in `data` first, and `.` then leaves that column
-#'   out.
+#'   out. With `id`, a unit's rows share one weight. For linked tables, there is
+#'   one for each row of the first link's parent.
 #' @param weight_type String, or `NULL` for `"frequency"` if all weights are
 #'   whole and `"sampling"` if not. A frequency weight of 2 means the row twice.
 #'   Sampling weights, such as a survey's, say how much of the population a row
 #'   stands for. Their scale does not matter, and the evidence goes by their
 #'   effective number of rows.
-#' @param focus Number from 0 to 1. The share of trees that are fitted to the
-#'   conditional likelihood of the formula's response. 0.5 helps most
-#'   on wide tables, and little or not at all on narrow ones. The result is
-#'   still one joint model. 0 is the paper's method.
+#' @param focus `0` for the joint model alone, as in the paper. `NULL`, or a
+#'   number up to 1, adds the response model if the formula has a response.
 #' @param rules An object from [nrg_rules()] or `validate::validator()`, or
-#'   `NULL` to use only the rules that are found in the data.
+#'   `NULL` to use only the rules that are found in the data. For linked tables,
+#'   a list of those by table.
 #' @param min_count Whole number. No level, repeated value, bound, bin, rule or
 #'   linked combination rests on fewer rows. Rare levels are pooled, extremes
 #'   are top-coded, rare values are blurred among their neighbours, and a

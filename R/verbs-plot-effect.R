@@ -14,7 +14,7 @@ effect_points <- function(column) {
 # the table that are given that value, or with no table, given that value alone.
 effect_table <- function(model, run, table, column, target) {
   points <- effect_points(column)
-  rows <- data_rows(table, setdiff(names(table), target$name), 100) %||%
+  rows <- data_rows(table, setdiff(names(table), target$name), 40) %||%
     new_table(list(), 1)
   # A column that is computed from this one would contradict its new value.
   rows <- rows[setdiff(names(rows), tied_to(model, column$name))]
@@ -105,70 +105,85 @@ tied_to <- function(model, name) {
   )
 }
 
+# The effect of the first column, at each of a few values of the second.
+effect_tables <- function(model, run, table, columns, target) {
+  columns <- table_columns(model)[columns]
+  if (length(columns) == 1) {
+    return(effect_table(model, run, table, columns[[1]], target))
+  }
+  points <- effect_points(columns[[2]])
+  at <- if (columns[[2]]$kind == "number") {
+    c(0.1, 0.5, 0.9)
+  } else {
+    1:5 / length(points)
+  }
+  at <- unique(pmin(ceiling(at * length(points) - 1e-9), length(points)))
+  table <- table %||% new_table(list(), 1)
+  do.call(
+    rbind,
+    lapply(at, function(i) {
+      rows <- unclass(without_column(table, tied_to(model, columns[[2]]$name)))
+      rows[[columns[[2]]$name]] <- take_rows(
+        list(points),
+        rep(i, nrow(table))
+      )[[1]]
+      effects <- effect_table(
+        model,
+        run,
+        new_table(rows, nrow(table)),
+        columns[[1]],
+        target
+      )
+      cbind(
+        effects,
+        by = paste(columns[[2]]$name, "=", format(points[i], digits = 3))
+      )
+    })
+  )
+}
+
 level_colours <- c("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00")
 
-plot_effect <- function(effects, column, target, has_data) {
+# The axis fits the curves. `look` has the user's limits and labels.
+plot_effect <- function(effects, column, target, has_data, look) {
   axis <- column_axis(column)
+  labels <- trimws(paste(effects$level %||% "", effects$by %||% ""))
   curves <- split(
     effects,
-    factor(effects$level %||% "", unique(effects$level %||% ""))
+    factor(rep_len(labels, nrow(effects)), unique(labels))
   )
+  colours <- rep_len(level_colours, length(curves))
+  is_number <- target$kind == "number"
   local_par(mar = c(3.5 + label_lines(axis), 4.5, 2.5, 1))
   plot(
-    range(axis$place(effects$value)) + c(-1, 1) * axis$gap / 2,
-    range(effects[c("estimate", "low", "high")]),
+    look$xlim %||% (range(axis$place(effects$value)) + c(-1, 1) * axis$gap / 2),
+    look$ylim %||% grDevices::extendrange(effects$estimate, f = 0.15),
     type = "n",
     xaxt = "n",
-    yaxt = if (target$kind == "number") "n" else "s",
+    yaxt = if (is_number) "n" else "s",
     xlab = "",
-    ylab = shortened(
-      if (target$kind == "number") {
-        target$name
-      } else {
-        paste("Probability of", target$name)
-      },
-      40
-    )
+    ylab = look$ylab %||%
+      shortened(paste0(if (!is_number) "Probability of ", target$name), 40)
   )
-  Map(
-    draw_band,
-    curves,
-    level_colours[seq_along(curves)],
-    list(axis),
-    column$kind == "number"
-  )
+  Map(draw_curve, curves, colours, list(axis), column$kind == "number")
   axis$draw(1)
-  if (target$kind == "number") {
+  if (is_number) {
     column_axis(target)$draw(2)
   }
   graphics::title(
-    xlab = shortened(column$name, 60),
+    xlab = look$xlab %||% shortened(column$name, 60),
     line = 2.2 + label_lines(axis)
   )
-  band <- if (target$kind == "number") {
-    "Mean and 90% of values"
-  } else if (has_data) {
-    "Mean and 90% of rows"
-  } else {
-    "Probability"
-  }
   graphics::mtext(
-    paste0(
-      band,
-      if (has_data) {
-        ", with other columns as in the data"
-      } else {
-        ", with other columns unknown"
-      }
-    ),
+    paste("With other columns", if (has_data) "as in the data" else "unknown"),
     line = 0.3,
     cex = 0.75
   )
-  if (!is.null(effects$level)) {
+  if (any(nzchar(labels))) {
     graphics::legend(
       "topleft",
-      shortened(names(curves)),
-      col = level_colours,
+      shortened(names(curves), 40),
+      col = colours,
       lwd = 2,
       bty = "n",
       cex = 0.8
@@ -176,28 +191,9 @@ plot_effect <- function(effects, column, target, has_data) {
   }
 }
 
-draw_band <- function(curve, colour, axis, is_joined) {
-  x <- axis$place(curve$value)
-  shade <- grDevices::adjustcolor(colour, 0.2)
-  if (is_joined) {
-    graphics::polygon(
-      c(x, rev(x)),
-      c(curve$low, rev(curve$high)),
-      col = shade,
-      border = NA
-    )
-  } else {
-    graphics::rect(
-      x - 0.3,
-      curve$low,
-      x + 0.3,
-      curve$high,
-      col = shade,
-      border = NA
-    )
-  }
+draw_curve <- function(curve, colour, axis, is_joined) {
   graphics::lines(
-    x,
+    axis$place(curve$value),
     curve$estimate,
     type = if (is_joined) "l" else "p",
     pch = 16,

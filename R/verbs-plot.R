@@ -16,20 +16,24 @@
 #'     `data`.
 #'   * `"dependence"`: how much worse each column is predicted when each other
 #'     column is shuffled.
-#'   * `"effect"`: the target against one column, with a band. With `data`, the
-#'     other columns are as in up to 100 of its rows; without, they are unknown.
+#'   * `"effect"`: the target's mean or chance against one column, and at a few
+#'     values of a second if there is one. With `data`, the other columns are as
+#'     in up to 40 of its rows; without, they are unknown. The numbers also have
+#'     the `low` and `high` ends of 90% of the values, or of the rows' chances.
 #'   * `"importance"`: the result of [nrg_importance()] on `data`.
 #' @param data A data frame or matrix to compare with, or `NULL`.
 #' @param columns Character vector of the columns to show, or `NULL` for the
 #'   first few: 12 marginals, 5 for pairs, 2 for a density, 25 for dependence,
 #'   and the default target for a conditional. The response is always among the
-#'   first few. An effect needs one.
+#'   first few. An effect needs one or two.
 #' @param ... Must be empty.
 #' @param target String, the column whose effect or importance is shown, or
 #'   `NULL` for the response.
 #' @param draw `FALSE` to return the numbers of `"dependence"`, `"effect"` or
 #'   `"importance"` in place of drawing them, or `TRUE`.
 #' @param main String, a title for the whole figure, or `NULL`.
+#' @param xlim,ylim Two numbers each, the limits of an effect plot, or `NULL`.
+#' @param xlab,ylab Strings, its axis labels, or `NULL`.
 #' @inheritParams predict.nrgboost
 #' @returns `x`, invisibly; or with `draw = FALSE`, a matrix or a data frame.
 #'   R's random state is left as it was.
@@ -54,6 +58,10 @@ plot.nrgboost <- function(
   target = NULL,
   draw = TRUE,
   main = NULL,
+  xlim = NULL,
+  ylim = NULL,
+  xlab = NULL,
+  ylab = NULL,
   num_trees = NULL,
   num_threads = getOption("nrgboost.num_threads", 2)
 ) {
@@ -61,6 +69,10 @@ plot.nrgboost <- function(
   model <- open_model(x, num_trees)
   check_choice(type, c("learning", names(most_columns), "importance"))
   check_flag(draw)
+  look <- read_look(
+    type,
+    list(xlim = xlim, ylim = ylim, xlab = xlab, ylab = ylab)
+  )
   run <- new_run(num_threads)
   table <- if (!is.null(data) || type %in% c("conditional", "importance")) {
     read_newdata(model, data, "data")
@@ -103,9 +115,10 @@ plot.nrgboost <- function(
       dependence = plot_dependence(numbers),
       effect = plot_effect(
         numbers,
-        table_columns(model)[[columns]],
+        table_columns(model)[[columns[1]]],
         target,
-        !is.null(table)
+        !is.null(table),
+        look
       ),
       importance = plot_importance(numbers, target)
     )
@@ -115,19 +128,13 @@ plot.nrgboost <- function(
 }
 
 numbers_to_plot <- function(model, run, type, table, columns, target) {
-  if (type == "effect" && columns == target$name) {
+  if (type == "effect" && target$name %in% columns) {
     fail_argument("`columns` must name a column other than the target.")
   }
   switch(
     type,
     dependence = dependence_matrix(model, run, columns),
-    effect = effect_table(
-      model,
-      run,
-      table,
-      table_columns(model)[[columns]],
-      target
-    ),
+    effect = effect_tables(model, run, table, columns, target),
     importance = importances(model, run, table, target$name)
   )
 }
@@ -164,7 +171,7 @@ columns_to_plot <- function(model, type, columns) {
   most <- switch(
     type,
     conditional = 1,
-    effect = 1,
+    effect = 2,
     density = 2,
     pairs = 10,
     marginals = 36,
@@ -182,4 +189,17 @@ columns_to_plot <- function(model, type, columns) {
     )
   }
   columns
+}
+
+read_look <- function(type, look) {
+  look <- Filter(length, look)
+  if (length(look) > 0 && type != "effect") {
+    fail_argument(ticked(names(look)), " is for `type = \"effect\"`.")
+  }
+  for (name in intersect(names(look), c("xlim", "ylim"))) {
+    if (length(look[[name]]) != 2 || !all(is.finite(look[[name]]))) {
+      fail_argument("`", name, "` must be two numbers.")
+    }
+  }
+  look
 }

@@ -25,7 +25,8 @@
 #' @param type String:
 #'   * `"response"`: the conditional mean of a number or date, or the most
 #'     probable level of a factor.
-#'   * `"prob"`: the probability of each level.
+#'   * `"class"`: the likeliest level, as a factor. A 0/1 column has two.
+#'   * `"prob"`: the probability of each level, or of 0 and of 1.
 #'   * `"quantile"`: quantiles of a number, a date or an ordered factor.
 #'   * `"cdf"`: the probability of a value no greater than each of `at`.
 #'   * `"distribution"`: the probability of each of the target's bins.

@@ -22,35 +22,40 @@
 #'
 #' # Rules that are found
 #'
-#' * Sums, differences, products and ratios of numbers or dates, with constants
-#'   and small powers, up to rounding. Up to 2% of rows may be exceptions.
-#' * A grouping or a part of a number or a date, such as an age band or a year.
-#' * A value that is constant within a level, in spite of gaps.
-#' * An order between two columns, and a tight difference between them. The
-#'   steps of a chain, such as running totals, are modelled as differences.
-#' * Skip rules, with `NA`, zero or a negative code, gated by levels, a
-#'   threshold or two columns.
-#' * Pairs of levels that never occur where 20 or more rows were expected.
-#' * Calendars: days of the week or of the month, and local clock times.
+#' A found *formula* changes how a column is written down, and loses nothing. In
+#' each row, the column either has a value of its own, such as a cap or -999, or
+#' is the formula plus a residual. The model learns which, so "staff pay half" is
+#' kept. Formulas are sums, products, ratios, other columns, groupings, and parts
+#' of dates. One is kept only if held-out rows are the likelier for it.
 #'
-#' All but the first must have no exception. A found rule is about the rows
-#' seen, so it may forbid what is merely rare. Formulas are sought among the
-#' first 300 columns of numbers, and pairs of levels among the first 60 of
-#' categories. Orders and tight pairs are sought among the first 100.
+#' A found *constraint* says what never occurs:
+#'
+#' * an order between two columns, or a bound on a sum;
+#' * a skip, with `NA`, zero or a negative code, gated by levels, a threshold or
+#'   two columns;
+#' * pairs of levels, where 20 or more rows were expected;
+#' * days of the week or of the month, and local clock times.
+#'
+#' Constraints hold in every verb: a predicted distribution is cut to what they
+#' allow. They are about the rows seen, so one may forbid what is merely rare, and
+#' a chance of 0 that rests on one gets a message. A declared rule outranks a
+#' found one. If a found rule makes the draws differ from the data, the model is
+#' fitted again without it.
+#'
+#' Formulas are sought among the first 300 columns of numbers, pairs of levels
+#' among the first 60 of categories, and orders among the first 100.
 #'
 #' # Computed columns
 #'
-#' A computed column is not modelled, unless it is the response, or has gaps or
-#' many exceptions. So the density of a row is that of its other columns, times
-#' 1e-9 if it breaks the formula. Of a tight pair, the first column and the
-#' difference are modelled. A formula that holds only up to its inputs' rounding
-#' is listed, and may be declared, as `abs(total - (a + b)) <= 1.6`.
+#' A column that a formula gives exactly is not modelled. So the density of a row
+#' is that of its other columns, times 1e-9 if it breaks the formula. A formula
+#' that holds only up to its inputs' rounding is listed, and may be declared, as
+#' `abs(total - (a + b)) <= 1.6`.
 #'
 #' The column still serves as a target, as an input, and in `given` and `where`.
 #' Where that leaves the formula's inputs uncertain,
 #' [predict()][predict.nrgboost] answers from draws, which takes about a
-#' hundredth of a second a row. Other rules bind draws and imputations;
-#' predictions follow them as far as the model learnt them.
+#' hundredth of a second a row.
 #'
 #' @param ... Conditions on one row, unquoted, or objects from
 #'   `validate::validator()`.

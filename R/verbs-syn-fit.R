@@ -257,7 +257,7 @@ choose_size <- function(training, fit, max_copying) {
   choice <- most_trees_within(
     copying_at,
     length(model$trees),
-    max_copying,
+    copying_margin * max_copying,
     1 / sqrt(length(held))
   )
   c(
@@ -294,3 +294,7 @@ most_trees_within <- function(copying_at, most, limit, noise) {
     )
   )
 }
+
+# The final fit has more rows than the trial, and its index is noisy, so the
+# trial aims under the limit.
+copying_margin <- 0.7

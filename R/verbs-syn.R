@@ -7,7 +7,7 @@
 #' @details
 #' A fifth of the rows, up to 5,000, are first held out. They choose the number
 #' of trees, which is then lowered until the copying index of [nrg_compare()] is
-#' at most `max_copying`. If that halves it, smaller trees are used, which copy
+#' safely under `max_copying`. If that halves it, smaller trees are used, which copy
 #' less for their fidelity. Each copy is drawn from a fit of its own to all the
 #' rows, so that the errors of fitting average out. The copies are what synthpop
 #' calls simple (`proper = FALSE`), and its combining rules apply as they are.
@@ -26,9 +26,9 @@
 #'
 #' @inheritParams nrgboost
 #' @inheritParams nrg_impute
-#' @param data A data frame or matrix.
 #' @param m Whole number of copies.
-#' @param k Whole number of rows in each copy.
+#' @param k Whole number of rows in each copy. With `id` or `links`, it counts
+#'   units, as do `min_count` and `max_copying`.
 #' @param keep Character vector of columns that are released as they are, `NA`
 #'   included, or `NULL`. The others are drawn given them. If `k` is not the
 #'   number of rows, their rows are sampled. A column that is computed from a
@@ -42,12 +42,14 @@
 #' @param weights Numeric vector with an element for each row, or `NULL`. If
 #'   they look like sampling weights, `min_count` counts rows, even when they
 #'   are whole.
-#' @param x An object from `nrg_syn()`.
+#' @param x,object An object from `nrg_syn()`.
 #' @returns A list of class `c("nrg_syn", "synds")`. `syn` is a data frame, or a
 #'   list of `m` of them. `checks` has the `copying` index, the `changes` that
-#'   `min_count` made, and the discriminator's `auc` and the `flags` for the
-#'   first copy. The other fields are synthpop's. It holds no model. `print()`
-#'   returns it invisibly.
+#'   `min_count` made, the discriminator's mean `auc`, the `flags` of all copies,
+#'   singly and pooled, and `risk`. That is a data frame of up to ten real rows or
+#'   units, among up to 5,000, that have a drawn one nearer than any real one.
+#'   Keep it private. The other fields are synthpop's. It holds no model.
+#'   `summary()` gives a page for a disclosure board.
 #' @examples
 #' release <- nrg_syn(iris, seed = 1, num_trees = 20)
 #' release

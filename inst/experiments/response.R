@@ -46,30 +46,66 @@ by_nrgboost <- function(focus) {
 }
 
 by_ranger <- function(train, test) {
-  fit <- ranger::ranger(y ~ ., train, probability = is.factor(train$y), num.threads = threads)
+  fit <- ranger::ranger(
+    y ~ .,
+    train,
+    probability = is.factor(train$y),
+    num.threads = threads
+  )
   predict(fit, test)$predictions
 }
 
 # Five folds choose the number of rounds, and all rows are then fitted.
 by_xgboost <- function(train, test) {
-  params <- list(eta = 0.05, subsample = 0.8, colsample_bytree = 0.8, nthread = threads)
+  params <- list(
+    eta = 0.05,
+    subsample = 0.8,
+    colsample_bytree = 0.8,
+    nthread = threads
+  )
   if (is.factor(train$y)) {
-    params <- c(params, objective = "multi:softprob", num_class = nlevels(train$y), eval_metric = "mlogloss")
+    params <- c(
+      params,
+      objective = "multi:softprob",
+      num_class = nlevels(train$y),
+      eval_metric = "mlogloss"
+    )
   }
   inputs <- function(table) data.matrix(table[names(table) != "y"]) + 0
-  rows <- xgboost::xgb.DMatrix(inputs(train), label = as.numeric(train$y) - is.factor(train$y))
-  tried <- xgboost::xgb.cv(params, rows, 2000, nfold = 5, early_stopping_rounds = 30, verbose = FALSE)
-  predict(xgboost::xgb.train(params, rows, tried$early_stop$best_iteration), inputs(test))
+  rows <- xgboost::xgb.DMatrix(
+    inputs(train),
+    label = as.numeric(train$y) - is.factor(train$y)
+  )
+  tried <- xgboost::xgb.cv(
+    params,
+    rows,
+    2000,
+    nfold = 5,
+    early_stopping_rounds = 30,
+    verbose = FALSE
+  )
+  predict(
+    xgboost::xgb.train(params, rows, tried$early_stop$best_iteration),
+    inputs(test)
+  )
 }
 
-methods <- list(nrgboost = by_nrgboost(NULL), joint = by_nrgboost(0), ranger = by_ranger, xgboost = by_xgboost)
+methods <- list(
+  nrgboost = by_nrgboost(NULL),
+  joint = by_nrgboost(0),
+  ranger = by_ranger,
+  xgboost = by_xgboost
+)
 
 cross_validate <- function(table, method) {
   set.seed(1)
   part <- rep_len(1:3, nrow(table))[order(order(table$y, runif(nrow(table))))]
   timing <- timed(unlist(lapply(1:3, function(k) {
     test <- table[part == k, ]
-    predicted <- suppressWarnings(suppressMessages(method(table[part != k, ], test)))
+    predicted <- suppressWarnings(suppressMessages(method(
+      table[part != k, ],
+      test
+    )))
     if (is.factor(test$y)) {
       -log(pmax(predicted[cbind(seq_along(test$y), test$y)], 1e-4))
     } else {
@@ -82,6 +118,12 @@ cross_validate <- function(table, method) {
 
 for (name in argument(2, names(tables))) {
   for (method in argument(1, names(methods))) {
-    record("response", method, name, 1, cross_validate(load_table(tables[[name]]), methods[[method]]))
+    record(
+      "response",
+      method,
+      name,
+      1,
+      cross_validate(load_table(tables[[name]]), methods[[method]])
+    )
   }
 }

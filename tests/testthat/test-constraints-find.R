@@ -192,7 +192,7 @@ test_that("local clock times survive summer time", {
   )
 })
 
-test_that("a value constant within a person is imputed, with a warning", {
+test_that("a value constant within a person is imputed, with a word on units", {
   withr::local_seed(1)
   born <- rep(sample(1930:2000, 50), each = 5)
   table <- data.frame(
@@ -200,13 +200,7 @@ test_that("a value constant within a person is imputed, with a warning", {
     born = replace(born, 1:25 * 10, NA),
     pulse = rnorm(250)
   )
-  expect_message(
-    expect_warning(
-      fit <- quick_fit(table, num_trees = 2),
-      "copy those real values"
-    ),
-    "rows look grouped"
-  )
+  expect_message(fit <- quick_fit(table, num_trees = 2), "rows look grouped")
   expect_equal(nrg_impute(fit, table)$born, born)
 })
 

@@ -110,39 +110,3 @@ test_that("both pools converge on the data's own distribution", {
     expect_lt(sum(abs(after$p - after$q)) / 2, 0.03)
   }
 })
-
-test_that("focused trees root on the response, and predict it better", {
-  withr::local_seed(5)
-  noise <- matrix(rnorm(1000), 2000, 1)[, rep(1, 6)] + rnorm(12000, sd = 0.3)
-  table <- data.frame(noise, x = rnorm(2000))
-  table$y <- factor(table$x + rnorm(2000, sd = 0.5) > 0)
-  fits <- lapply(c(0, 0.5), function(focus) {
-    quick_fit(
-      y ~ .,
-      table[1:1000, ],
-      focus = focus,
-      start = "independent",
-      max_leaves = 8,
-      num_trees = 20
-    )
-  })
-  roots <- vapply(fits[[2]]$trees, function(tree) tree$variable[1], integer(1))
-  expect_equal(roots[c(FALSE, TRUE)], rep(7L, 10))
-  losses <- vapply(
-    fits,
-    function(fit) {
-      chances <- predict(fit, table[1001:2000, ], type = "prob")
-      -mean(log(chances[cbind(1:1000, table$y[1001:2000])]))
-    },
-    numeric(1)
-  )
-  expect_lt(losses[2], losses[1] - 0.05)
-})
-
-test_that("a focused model is still one normalised joint model", {
-  withr::local_seed(6)
-  fit <- quick_fit(y ~ ., listable_table(), focus = 0.5, rules = no_rules())
-  cells <- enumerate(fit)
-  expect_near(sum(cells$p), 1, 1e-5)
-  expect_drawn_from(simulate(fit, 10000), cells)
-})

@@ -27,7 +27,7 @@ test_that("a rare class keeps its mean, and a near-identifier hides nothing", {
   )
   table$lived <- runif(1500) < 0.2 + 0.6 * table$sex
   drawn <- draw_like(table, 20000, num_trees = 3, pool = 8192)
-  expect_near(mean(drawn$x[drawn$rare]), mean(table$x[rare]), 1)
+  expect_near(mean(drawn$x[drawn$rare]), mean(table$x[rare]), 0.8)
   expect_near(
     tapply(drawn$lived, drawn$sex, mean),
     tapply(table$lived, table$sex, mean),

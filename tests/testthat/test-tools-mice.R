@@ -97,3 +97,32 @@ test_that("a whole table may still be given directly", {
       c("a", "b")
   )
 })
+
+test_that("a cluster code keeps clusters apart, and their own columns whole", {
+  withr::local_seed(1)
+  school <- rep(1:100, each = 10)
+  y <- rnorm(100)[school] + rnorm(1000)
+  seen <- runif(1000) < 0.6 & school > 3
+  x <- cbind(school, rnorm(1000))
+  impute <- function(y) {
+    replace(y, !seen, mice.impute.nrgboost(y, seen, x, type = c(-2, 1)))
+  }
+  expect_near(
+    variance_between(impute(y), school),
+    variance_between(y, school),
+    0.1
+  )
+  expect_equal(nrow(unique(cbind(school, impute(rnorm(100)[school])))), 100)
+})
+
+test_that("rows that are neither learnt nor imputed change nothing", {
+  withr::local_seed(1)
+  x <- cbind(rnorm(300))
+  y <- sin(2 * x[, 1]) + rnorm(300, sd = 0.2)
+  impute <- function(x) {
+    withr::with_seed(1, mice.impute.nrgboost(y, 1:300 <= 150, x, 1:300 > 150))[
+      1:50
+    ]
+  }
+  expect_equal(impute(x), impute(x + 4 * (1:300 > 200)))
+})

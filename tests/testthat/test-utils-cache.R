@@ -14,7 +14,7 @@ test_that("a kept compiled model answers as a fresh one does", {
     rm(copy)
     gc()
     expect_identical(answer(fits[[i]], num_threads = i), fresh[[i]])
-    expect_false(identical(answer(fits[[i]], num_trees = 2), fresh[[i]]))
+    expect_false(identical(answer(fits[[i]], num_trees = 0), fresh[[i]]))
   }
 })
 

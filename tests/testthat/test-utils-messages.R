@@ -118,7 +118,7 @@ test_that("a damaged or newer model is refused", {
   edited$trees[[1]]$variable[1] <- 99L
   untyped <- replace(fit, "trees", list(list(1)))
   expect_snapshot(error = TRUE, {
-    predict(replace(fit, "format", 3L), iris)
+    predict(replace(fit, "format", 4L), iris)
     predict(edited, iris)
     predict(reseal(edited), iris)
     predict(reseal(untyped), iris)

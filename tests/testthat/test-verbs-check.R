@@ -11,7 +11,7 @@ test_that("a good model passes", {
   withr::local_seed(1)
   fit <- nrgboost(smooth_table(1000))
   report <- nrg_check(fit, smooth_table(1000))
-  expect_equal(report$findings$ok, rep(TRUE, 5))
+  expect_equal(report$findings$ok, rep(TRUE, 6))
   expect_true(verdict(nrg_check(fit), "Size"))
   expect_output(expect_invisible(print(report)), "Mixing: ok")
   expect_true(verdict(nrg_check(density_forest(cars)), "Mixing"))

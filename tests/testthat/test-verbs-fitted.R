@@ -6,3 +6,7 @@ test_that("fitted values and residuals need data, and add up to it", {
   expect_error(residuals(fit, rows, "a"), "holds categories")
   expect_equal(fitted(fit, rows) + residuals(fit, rows), rows$y)
 })
+
+test_that("residuals name the argument that they do not take", {
+  expect_error(residuals(iris_fit(), iris, type = "pearson"), "no `type`")
+})

@@ -47,6 +47,17 @@ test_that("models saved in every format predict as they did", {
         expect_true(all(gaps <= 6 * errors + 1e-5, na.rm = TRUE))
       }
     }
+    for (case in saved$linked) {
+      drawn <- simulate(case$model, 5)
+      expect_identical(rapply(drawn, class, how = "list"), case$classes)
+      if (!is.null(case$rows)) {
+        expect_equal(
+          predict(case$model, case$rows),
+          case$answer,
+          tolerance = 1e-6
+        )
+      }
+    }
     for (model in saved$models) {
       expect_identical(
         lapply(simulate(model, 5), class),

@@ -82,7 +82,8 @@ test_that("a row's answer depends on neither other rows nor R's random state", {
 })
 
 test_that("a distribution has edges, and agrees with mean and quantiles", {
-  fit <- iris_fit()
+  # An order between the columns would cut each row's range.
+  fit <- withr::with_seed(1, quick_fit(iris, rules = no_rules()))
   chances <- predict(fit, iris, "Petal.Length", type = "distribution")
   edges <- attr(chances, "edges")
   expect_length(edges, ncol(chances) + 1)

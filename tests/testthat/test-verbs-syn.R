@@ -40,7 +40,7 @@ test_that("strata keep their sizes and their own relations", {
   table$y <- side * table$x + rnorm(400, sd = 0.3)
   drawn <- small_release(table, strata = "side", k = 800)$syn
   expect_equal(c(table(drawn$side)), c(`-1` = 200, `1` = 600))
-  expect_gt(cor(drawn$side * drawn$x, drawn$y), 0.85)
+  expect_gt(cor(drawn$side * drawn$x, drawn$y), 0.9)
   expect_identical(levels(drawn$f), c("b", "a"))
   expect_error(
     small_release(table, strata = "f"),

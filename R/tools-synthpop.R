@@ -1,0 +1,51 @@
+# synthpop's comparisons need both tables to have the same levels. These methods
+# pool the real data's rare levels as the release did, and pass it on.
+
+pooled_like <- function(data, release) {
+  copy <- copies_of(release)[[1]]
+  for (name in intersect(names(Filter(is_text, copy)), names(data))) {
+    drawn <- copy[[name]]
+    levels <- levels(drawn) %||%
+      unique(unlist(lapply(copies_of(release), `[[`, name)))
+    labels <- as.character(data[[name]])
+    is_pooled <- !is.na(labels) & !labels %in% levels
+    if (is.factor(drawn) || any(is_pooled)) {
+      labels[is_pooled] <- c(
+        intersect("Other", levels),
+        names(which.max(table(drawn)))
+      )[1]
+      data[[name]] <- if (is.factor(drawn)) {
+        factor(labels, levels, ordered = is.ordered(drawn))
+      } else {
+        labels
+      }
+    }
+  }
+  data
+}
+
+as_plain_synds <- function(release) `class<-`(release, "synds")
+
+#' @exportS3Method synthpop::compare
+compare.nrg_syn <- function(object, data, ...) {
+  synthpop::compare(as_plain_synds(object), pooled_like(data, object), ...)
+}
+
+#' @exportS3Method synthpop::utility.tables
+utility.tables.nrg_syn <- function(object, data, ...) {
+  synthpop::utility.tables(
+    as_plain_synds(object),
+    pooled_like(data, object),
+    ...
+  )
+}
+
+#' @exportS3Method synthpop::utility.tab
+utility.tab.nrg_syn <- function(object, data, ...) {
+  synthpop::utility.tab(as_plain_synds(object), pooled_like(data, object), ...)
+}
+
+#' @exportS3Method synthpop::utility.gen
+utility.gen.nrg_syn <- function(object, data, ...) {
+  synthpop::utility.gen(as_plain_synds(object), pooled_like(data, object), ...)
+}

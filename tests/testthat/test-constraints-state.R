@@ -1,0 +1,98 @@
+test_that("a code and a cap survive beside a near-copy", {
+  withr::local_seed(1)
+  table <- data.frame(first = round(rnorm(1500, 170, 12), 1))
+  table$again <- pmin(round(table$first + rnorm(1500, sd = 0.3), 1), 185)
+  table$again[1:120] <- -99
+  drawn <- draw_like(table, 4000)
+  expect_near(mean(drawn$again == -99), 0.08, 0.025)
+  expect_equal(max(drawn$again), 185)
+  expect_lt(mad((drawn$again - drawn$first)[drawn$again > 0]), 0.6)
+})
+
+test_that("a tie holds in the rows that it held in, and predict() agrees", {
+  withr::local_seed(1)
+  table <- data.frame(due = round(rlnorm(1200, 6), 2), late = runif(1200) < 0.4)
+  table$paid <- ifelse(
+    table$late,
+    round(table$due * runif(1200, 0, 0.9), 2),
+    table$due
+  )
+  fit <- quick_fit(table, num_trees = 25)
+  drawn <- simulate(fit, 3000)
+  expect_near(tapply(drawn$paid == drawn$due, drawn$late, mean), 1:0, 0.03)
+  row <- data.frame(due = 500, late = TRUE)
+  expect_near(
+    predict(fit, row, "paid"),
+    mean(simulate(fit, 3000, given = row)$paid),
+    20
+  )
+})
+
+test_that("a prediction is cut to a declared order", {
+  withr::local_seed(1)
+  table <- data.frame(low = runif(400, 0, 50))
+  table$high <- table$low + rexp(400, 1 / 20)
+  fit <- quick_fit(table, rules = nrg_rules(high >= low))
+  expect_lt(
+    predict(fit, data.frame(low = 30), "high", "cdf", at = 29.999),
+    1e-3
+  )
+})
+
+test_that("a table of counts has the rules of its rows", {
+  counts <- as.data.frame(Titanic)
+  rules <- function(...) summary(quick_fit(..., num_trees = 0))$rules$rule
+  expect_length(rules(~., counts, weights = Freq), 1)
+  expect_equal(
+    rules(~., counts, weights = Freq),
+    rules(counts[rep(1:32, counts$Freq), 1:4])
+  )
+})
+
+test_that("a column that is constant within a subject keeps its relations", {
+  withr::local_seed(1)
+  table <- data.frame(
+    who = rep(1:120, each = 4),
+    base = rep(round(rnorm(120, 40, 8)), each = 4)
+  )
+  table$y <- round(table$base + rnorm(480, sd = 6))
+  drawn <- suppressMessages(draw_like(table))
+  expect_near(cor(drawn$base, drawn$y), cor(table$base, table$y), 0.08)
+})
+
+test_that("a chance of 0 from a found rule says so", {
+  withr::local_seed(1)
+  table <- data.frame(
+    a = sample(letters[1:3], 900, TRUE),
+    b = sample(c("x", "y", "z"), 900, TRUE)
+  )
+  table$b[table$a == "a" & table$b == "x"] <- "y"
+  expect_message(
+    predict(quick_fit(table), data.frame(a = "a"), "b", "prob"),
+    "found in the data"
+  )
+})
+
+test_that("a validator means what confront() takes it to mean", {
+  skip_if_not_installed("validate")
+  withr::local_seed(1)
+  table <- data.frame(
+    g = sample(c("m", "f", NA), 600, TRUE),
+    a = runif(600),
+    b = runif(600)
+  )
+  rules <- validate::validator(
+    g %in% c("m", "f"),
+    s := a + b,
+    s <= 2,
+    is.numeric(a) & a >= 0,
+    both := var_group(a, b),
+    both <= 1
+  )
+  drawn <- draw_like(table, rules = rules)
+  expect_near(mean(is.na(drawn$g)), 1 / 3, 0.07)
+  expect_equal(
+    sum(validate::summary(validate::confront(drawn, rules))$fails),
+    0
+  )
+})
