@@ -115,14 +115,9 @@ score_proposal <- function(proposal, view, table, open = TRUE) {
       abs(view$values[rows] - unclass(value)[rows])[holds] >
         1e-9 * abs(view$values[rows][holds])
     )
-  # Rounding makes any close fit hit a coarse column, and floor() any half of it.
   is_exact <- exact_share >= nearly_all
-  is_loose <- is_rounded &&
-    diff(range(view$values, na.rm = TRUE)) <= 30 * view$step &&
-    !isTRUE(proposal$is_step) ||
-    rlang::is_call(proposal$formula, c("floor", "ceiling")) && !is_exact
   if (
-    is_loose ||
+    hits_by_chance(proposal, view, residuals[rows], band, is_rounded) ||
       evidence < min_evidence + proposal$cost ||
       evidence < least_row_gain * sum(holds) && !is_exact
   ) {
@@ -143,6 +138,21 @@ score_proposal <- function(proposal, view, table, open = TRUE) {
       tried = rows
     )
   )
+}
+
+# Rounding makes any close fit hit a coarse column, floor() any half of it, and
+# a close fit's residual 0 as often as the values beside it.
+hits_by_chance <- function(proposal, view, residuals, band, is_rounded) {
+  hits <- sum(residuals == 0)
+  is_partial <- hits < nearly_all * length(residuals)
+  is_coarse <- is_rounded &&
+    diff(range(view$values, na.rm = TRUE)) <= 30 * view$step
+  is_blunt <- view$is_number &&
+    all(band == 0) &&
+    sum(abs(residuals) < 1.5 * view$step) > 2 * hits
+  !isTRUE(proposal$is_step) &&
+    (is_coarse || is_blunt) ||
+    is_partial && rlang::is_call(proposal$formula, c("floor", "ceiling"))
 }
 
 fewest_telling_rows <- 10

@@ -158,9 +158,9 @@ join_link <- function(link, tables, allows_orphans) {
       "The key ",
       labels[[2]],
       if (anyNA(there)) {
-        c(" is NA in row ", which.max(is.na(there)))
+        paste0(" is NA in row ", which.max(is.na(there)))
       } else {
-        c(" repeats ", quoted(there[anyDuplicated(there)]))
+        paste0(" repeats ", quoted(there[anyDuplicated(there)]))
       },
       "."
     )

@@ -192,15 +192,23 @@ new_history <- function(chain, size) {
     last = blank,
     was_na = is.na(blank),
     highest = blank,
+    run = matrix(0, size, 1),
     sums = zeros,
     counts = zeros
   )
 }
 
-# `last` is the latest value that was known.
+# `last` is the latest value that was known, and `run` counts the rows that have
+# had the latest time.
 advance <- function(chain, history, points) {
   summands <- chain_summands(chain$columns, points)
+  time <- match(chain$time, names(chain$columns))
+  is_same_time <- rowSums(
+    points[, time, drop = FALSE] == history$last[, time, drop = FALSE],
+    na.rm = TRUE
+  )
   list(
+    run = history$run * is_same_time + 1,
     last = ifelse(is.na(points), history$last, points),
     was_na = is.na(points),
     highest = pmax(history$highest, points, na.rm = TRUE),
@@ -278,7 +286,13 @@ setting_inputs <- function(chain, setting, is_later) {
     columns_of(history$was_na[, has_na, drop = FALSE]),
     columns_of(means),
     columns_of((means * trust)[, is_number, drop = FALSE]),
-    time_left(chain, setting)
+    time_left(chain, setting),
+    if (!is.null(chain$time)) {
+      list(
+        log1p(history$run[, 1]),
+        log1p(setting$to_come) - log1p(history$run[, 1])
+      )
+    }
   )
 }
 

@@ -55,8 +55,8 @@ learner_effort <- function(level, num_rows) {
       quick = c(
         lighter,
         shrinkage = 0.3,
-        max_rounds = 40,
-        patience = 4,
+        max_rounds = 60,
+        patience = 8,
         num_shape_trees = 8
       )
     )

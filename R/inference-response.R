@@ -26,7 +26,10 @@ fit_response <- function(model, training, run) {
   weights <- training$weights
   # Folds must share a count out, as they would its rows.
   if (shares_out_counts(training) && any(weights > 1)) {
-    rows <- rows[rows_by_weight(weights[rows], max(length(rows), max_chain_rows))]
+    rows <- rows[rows_by_weight(
+      weights[rows],
+      max(length(rows), max_chain_rows)
+    )]
     weights <- 1 * (weights > 0)
   }
   names <- setdiff(names(table), name)

@@ -36,7 +36,7 @@ point_out_unlikely <- function(model, run, table, query, arg, say) {
       triples = NULL
     )
     rows <- which(pairs[, 1] >= 0)
-    if (is_more_than_chance(length(rows), nrow(table), model)) {
+    if (is_more_than_chance(length(rows), nrow(pairs), model)) {
       leaders <- vapply(
         model$variables[pairs[rows[1], 2:1] + 1],
         function(v) v$columns[1],

@@ -191,7 +191,8 @@ check_parts <- function(model, run) {
     function(root, name) {
       root <- open_model(root)
       found <- judge_mixing(chain_memory(root, run), backend_of(root))
-      `[[<-`(found, "check", paste0(found$check, " of `", name, "`"))
+      found$check <- paste0(found$check, " of `", name, "`")
+      found
     },
     roots,
     names(roots)

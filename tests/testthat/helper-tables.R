@@ -37,7 +37,14 @@ listable_table <- function(n = 1500) {
 }
 
 listable_fit <- once(function() {
-  quick_fit(y ~ ., listable_table(), num_trees = 30, rules = no_rules())
+  # Its energy alone is then the whole model.
+  quick_fit(
+    y ~ .,
+    listable_table(),
+    num_trees = 30,
+    focus = 0,
+    rules = no_rules()
+  )
 })
 
 iris_fit <- once(function() quick_fit(Species ~ ., iris, num_trees = 60))

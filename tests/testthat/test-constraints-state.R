@@ -1,6 +1,6 @@
 test_that("a code and a cap survive beside a near-copy", {
   withr::local_seed(1)
-  table <- data.frame(first = round(rnorm(1500, 170, 12), 1))
+  table <- data.frame(first = round(rnorm(1500, 150, 25), 1))
   table$again <- pmin(round(table$first + rnorm(1500, sd = 0.3), 1), 185)
   table$again[1:120] <- -99
   drawn <- draw_like(table, 4000)

@@ -69,7 +69,7 @@ test_that("boosted logits find classes that no line parts", {
   truth <- 1 + (x[[1]] > 0.5) + (abs(x[[2]] - 0.5) > 0.25)
   y <- factor(ifelse(runif(1500) < 0.3, sample(3, 1500, TRUE), truth))
   run <- new_run(2)
-  learner <- fit_learner(y, x, rep(1, 1500), learner_effort("fair", 1500), run)
+  learner <- fit_learner(y, x, rep(1, 1500), learner_effort("best", 1500), run)
   chances <- learner_segments(learner, x, 1500, run)$weight
   expect_near(mean(chances[cbind(1:1500, truth)]), 0.8, 0.06)
 })

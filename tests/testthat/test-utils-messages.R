@@ -63,7 +63,7 @@ test_that("bad requests for predictions are explained", {
   expect_snapshot(error = TRUE, {
     predict(fit)
     predict(fit, iris, tpye = "prob")
-    predict(fit, iris, type = "class")
+    predict(fit, iris, type = "link")
     predict(fit, iris, "species")
     predict(fit, iris, "Species", type = "energy")
     predict(fit, iris, "Petal.Width", type = "prob")
