@@ -3,18 +3,20 @@ template:
 
 reference:
   - title: Fit
-    contents: [nrgboost, nrg_control, density_forest, nrg_add_trees, nrgboost-data]
-  - title: Ask
-    contents: [predict.nrgboost, simulate.nrgboost, logLik.nrgboost, nrg_impute]
+    contents: [nrgboost, nrgboost-linked, nrgboost-data, nrg_rules, nrg_control, nrg_add_trees, density_forest]
+  - title: Synthesise
+    contents: [nrg_syn, simulate.nrgboost, nrg_compare]
+  - title: Impute and predict
+    contents: [nrg_impute, predict.nrgboost, fitted.nrgboost, nrg_expect, nrg_importance, logLik.nrgboost]
   - title: Check
-    contents: [summary.nrgboost, plot.nrgboost, nrg_check, nrg_compare]
+    contents: [summary.nrgboost, plot.nrgboost, nrg_check]
   - title: Other packages
     contents: [mice.impute.nrgboost, tidy.nrgboost]
 
 articles:
   - title: Manual
     navbar: ~
-    contents: [nrgboost, synthetic-and-missing, how-it-works]
+    contents: [nrgboost, release, linked, missing-values, how-it-works]
   - title: Measurements
     navbar: Measurements
-    contents: [density-modelling, sample-quality, speed]
+    contents: [density-modelling, sample-quality, benchmarks, speed]

@@ -104,8 +104,8 @@ disclosure_flag <- function(report) {
   }
 }
 
-# For each of `x`, whether there are drawn values with its key, and all lie within
-# this share of it.
+# For each of `x`, whether there are drawn values with its key, and all lie
+# within this share of it.
 is_within <- function(drawn, drawn_keys, x, keys, tolerance) {
   gap_to <- function(sorted) {
     abs(drawn[sorted][match(keys, drawn_keys[sorted])] - x)

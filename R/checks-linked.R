@@ -1,5 +1,5 @@
-# Comparing two databases of one schema: each table, each link's counts, and what
-# happens under a parent.
+# Comparing two databases of one schema: each table, each link's counts, and
+# what happens under a parent.
 
 # A table's own columns, and its number of rows under each link to it.
 counted_table <- function(database, name) {

@@ -79,7 +79,10 @@ mention_groups <- function(rules, training) {
       "The rows look grouped by ",
       ticked(keys[1]),
       ", but are modelled, and counted, as if each were a different unit.",
-      hint = "If a person or a household has several rows, name the column that says whose they are as `id`."
+      hint = paste0(
+        "If a person or a household has several rows, name the column that ",
+        "says whose they are as `id`."
+      )
     )
   }
   invisible(keys)

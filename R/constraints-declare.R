@@ -244,8 +244,8 @@ with_exceptions <- function(rule, table) {
   c(rule, exceptions = length(rows), share = 1 - length(rows) / nrow(table))
 }
 
-# In a validator, `%in%` is NA where its left side is. A check of a type within a
-# rule always holds in a draw.
+# In a validator, `%in%` is NA where its left side is. A check of a type within
+# a rule always holds in a draw.
 as_validate_means <- function(expr) {
   if (!is.call(expr)) {
     return(expr)

@@ -91,9 +91,9 @@ new_skip <- function(expr, follower, gates) {
 
 # Columns can be missing together because one question was missed, or because
 # people drop out. Such a rule is marked `is_gap`, and does not stop imputation.
-# A gate's NA is instead a value, as no year of death is for the living, if it is
-# skipped itself, or if it goes both ways, is no step of a dropout, and is common
-# or follows from another column.
+# A gate's NA is instead a value, as no year of death is for the living, if it
+# is skipped itself, or if it goes both ways, is no step of a dropout, and is
+# common or follows from another column.
 mark_shared_gaps <- function(skips, views) {
   is_value <- function(gate, rule) {
     absent <- is.na(gate$values)
@@ -153,15 +153,15 @@ gate_codes <- function(views) {
     view$levels <- view$levels %||%
       c(sort(unique(view$values)), if (view$num_known < length(view$values)) NA)
     view$code <- view$code %||% match(view$values, view$levels)
-    view$tips <- tips_of(view)
+    view$extremes <- extremes_of(view)
     view
   })
 }
 
-tip_size <- 15
+extreme_size <- 15
 
 # A few rows, in a column, from each set that could start a region.
-tips_of <- function(gate) {
+extremes_of <- function(gate) {
   sets <- if (gate$has_levels) {
     Filter(
       function(rows) length(rows) >= 4,
@@ -171,7 +171,12 @@ tips_of <- function(gate) {
     sorted <- order(gate$values, na.last = NA)
     list(sorted, rev(sorted), which(is.na(gate$values)))
   }
-  vapply(Filter(length, unname(sets)), rep_len, integer(tip_size), tip_size)
+  vapply(
+    Filter(length, unname(sets)),
+    rep_len,
+    integer(extreme_size),
+    extreme_size
+  )
 }
 
 blanks_of <- function(view) {
@@ -291,15 +296,16 @@ best_region <- function(gates, rows, is_marked) {
   # This search is narrow, unless there are a hundred gates.
   needed <- min_evidence - 7 + 1.5 * log(length(gates) + 1)
   if (length(rows) == length(is_marked)) {
-    tips <- lapply(gates, `[[`, "tips")
+    extremes <- lapply(gates, `[[`, "extremes")
     is_pure <- colSums(matrix(
-      is_marked[unlist(tips, use.names = FALSE)],
-      tip_size
+      is_marked[unlist(extremes, use.names = FALSE)],
+      extreme_size
     )) ==
-      tip_size
-    gates <- gates[unique(rep(seq_along(gates), lengths(tips) / tip_size)[
-      is_pure
-    ])]
+      extreme_size
+    gates <- gates[unique(rep(
+      seq_along(gates),
+      lengths(extremes) / extreme_size
+    )[is_pure])]
   }
   if (length(rows) > 2000) {
     marked <- rows[is_marked[rows]]
@@ -408,7 +414,7 @@ pure_end <- function(gate, marked, others, needed) {
     inside <- min(count, 100)
     evidence <- lchoose(inside + sum((marked + others)[near]), inside) -
       lchoose(inside + sum(marked[near]), inside)
-    if (count >= tip_size && evidence >= needed) {
+    if (count >= extreme_size && evidence >= needed) {
       return(threshold_region(
         gate,
         sort(gate$levels[along[edge - 1:0]]),

@@ -210,7 +210,8 @@ next_relation <- function(x) {
   }
 }
 
-# A residual of a tenth of a column's spread. The gate passes none that is wider.
+# A residual of a tenth of a column's spread. The gate passes none that is
+# wider.
 least_tightness <- 100
 
 # Formulas for each of the relation's few most detailed columns.

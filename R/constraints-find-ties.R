@@ -112,7 +112,8 @@ propose_triples <- function(views) {
 }
 
 # Mending a long chain of orders, such as running totals, would push it one way.
-# So each link of one is modelled by its step, if that is the simpler of the two.
+# So each link of one is modelled by its step, if that is the simpler of the
+# two.
 propose_steps <- function(views, orders) {
   ends <- lapply(orders, `[[`, "columns")
   is_step <- function(pair) {

@@ -111,8 +111,8 @@ is_outranked <- function(rule, declared, table) {
   any(vapply(declared, outranks, NA))
 }
 
-# Such as `if (!detected) value < limit`, which could be broken only in rows that
-# never have a value.
+# Such as `if (!detected) value < limit`, which could be broken only in rows
+# that never have a value.
 speaks_of_skipped <- function(declared, skip, table) {
   if (
     !rlang::is_call(declared$shown, "if") ||

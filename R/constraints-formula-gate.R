@@ -298,7 +298,8 @@ multiple_of <- function(branch, view, table, open) {
   }
 }
 
-# `cost` is the log of the number of proposals like it that could have been made.
+# `cost` is the log of the number of proposals like it that could have been
+# made.
 new_proposal <- function(dependent, formula, sources, cost = 5) {
   list(dependent = dependent, formula = formula, sources = sources, cost = cost)
 }

@@ -265,7 +265,10 @@ describe_faults <- function(faults, most = 3) {
   ifelse(
     faults$kind == "correlation",
     sprintf(
-      "%s have a rank correlation of %.2f in drawn rows, and %.2f in real ones.",
+      paste0(
+        "%s have a rank correlation of %.2f in drawn rows, and %.2f in real ",
+        "ones."
+      ),
       faults$label,
       faults$drawn,
       faults$real

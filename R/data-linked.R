@@ -116,7 +116,10 @@ read_links <- function(links) {
 fail_link <- function(...) {
   fail_argument(
     ...,
-    hint = "Write a link as `orders$customer ~ customers$id`, and join the columns of a compound key with `+`."
+    hint = paste0(
+      "Write a link as `orders$customer ~ customers$id`, and join the ",
+      "columns of a compound key with `+`."
+    )
   )
 }
 
@@ -244,7 +247,10 @@ parents_first <- function(names, links) {
         "`links` go in a cycle, or from a table to itself, among ",
         ticked(names),
         ".",
-        hint = "A parent is drawn before its children. Drop one link of the cycle, and its column."
+        hint = paste0(
+          "A parent is drawn before its children. Drop one link of the ",
+          "cycle, and its column."
+        )
       )
     }
     done <- c(done, names[is_ready])

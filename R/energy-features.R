@@ -11,7 +11,7 @@ count_features <- function(num_rows, num_variables) {
 }
 
 # Returns, as the core takes them, the `features`, their number in each
-# variable, and which only bend a relation.
+# variable, and which are spline terms.
 learn_features <- function(model, sample) {
   num_rows <- sum(sample$weights)
   counts <- lapply(seq_along(model$variables), function(j) {
@@ -35,7 +35,7 @@ learn_features <- function(model, sample) {
       base,
       least = 0
     )$values
-    is_bend <- offers[[j]]$is_bend[is_kept[owner == j]][in_data$kept]
+    is_spline <- offers[[j]]$is_spline[is_kept[owner == j]][in_data$kept]
     moved <- if (model$grid$ordered[j]) {
       by_quantile(features, base, counts[[j]] / num_rows)
     } else {
@@ -45,15 +45,15 @@ learn_features <- function(model, sample) {
     list(
       features = features,
       in_data = kept * in_data$values + (1 - kept) * moved,
-      is_bend = is_bend
+      is_spline = is_spline
     )
   })
   gathered <- function(name) unlist(lapply(white, `[[`, name))
   list(
     features = as.double(gathered("features")),
     in_data = as.double(gathered("in_data")),
-    num_features = lengths(lapply(white, `[[`, "is_bend")),
-    is_bend = as.logical(gathered("is_bend"))
+    num_features = lengths(lapply(white, `[[`, "is_spline")),
+    is_spline = as.logical(gathered("is_spline"))
   )
 }
 
@@ -66,7 +66,7 @@ offer_levels <- function(counts) {
   levels <- utils::head(levels[is_common], clamp(8000 / length(counts), 4, 40))
   list(
     values = outer(seq_along(counts), levels, "=="),
-    is_bend = logical(length(levels)),
+    is_spline = logical(length(levels)),
     rank = (seq_along(levels) > 1) * (0.5 - log10(counts[levels] / sum(counts)))
   )
 }
@@ -163,10 +163,10 @@ offer_features <- function(variable, counts, columns) {
       columns
     )
     offer$values <- cbind(more$values[bins, , drop = FALSE], offer$values)
-    offer[c("is_bend", "rank")] <- Map(
+    offer[c("is_spline", "rank")] <- Map(
       c,
-      more[c("is_bend", "rank")],
-      offer[c("is_bend", "rank")]
+      more[c("is_spline", "rank")],
+      offer[c("is_spline", "rank")]
     )
   }
   offer
@@ -190,16 +190,16 @@ offer_of_leader <- function(variable, counts, columns) {
     if (column$kind == "number") c(bin_means(column), 0)[bins],
     counts * !seq_along(bins) %in% flagged
   )
-  bends <- lapply(c(0, 1, -1), function(knot) {
+  splines <- lapply(c(0, 1, -1), function(knot) {
     sqrt(0.25 + (score$normal - knot)^2)
   })
   list(
     values = cbind(
       outer(seq_along(bins), flagged, "=="),
       score$main,
-      do.call(cbind, bends)
+      do.call(cbind, splines)
     ),
-    is_bend = rep(c(FALSE, TRUE), c(length(flagged) + 1, 3)),
+    is_spline = rep(c(FALSE, TRUE), c(length(flagged) + 1, 3)),
     rank = c(1 - shares[flagged], 0, 1:3 + 0.9),
     normality = score$normality
   )

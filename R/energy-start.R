@@ -61,7 +61,7 @@ with_pair_term <- function(model, sample, run) {
       num_features = features$num_features
     ),
     num_features = features$num_features,
-    is_bend = features$is_bend,
+    is_spline = features$is_spline,
     pool_size = pair_pool_size(model$settings$num_model_samples),
     max_rounds = max_pair_rounds,
     seed = draw_seed()

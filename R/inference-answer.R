@@ -2,7 +2,8 @@
 #   implied   its target follows from its other cells
 #   drawn     from draws, which obey every rule, where a known cell ties unknown
 #             ones by a formula or a declared bound
-#   forecast  from the chances of the grid, shifted by a formula, joined with the
+#   forecast  from the chances of the grid, shifted by a formula, joined with
+#   the
 #             response model, or cut to what the constraints allow
 #   listed    from the chances of the grid alone
 
@@ -322,7 +323,10 @@ mention_found_zeros <- function(rules, columns) {
       "A chance of 0 may rest on a rule that was found in the data: ",
       ticked(cli::ansi_strtrim(as_code(found[[1]]$shown), 120)),
       ".",
-      hint = "What it forbids may be merely rare. `nrg_rules(detect = FALSE)` finds no rules."
+      hint = paste0(
+        "What it forbids may be merely rare. `nrg_rules(detect = FALSE)` ",
+        "finds no rules."
+      )
     )
   }
 }

@@ -177,8 +177,8 @@ ordered_levels <- function(x, inputs) {
 }
 
 # The `points` of a column in some rows, and the log of the chance of each that
-# `is_given`. uniform() makes a random number for each row. Unless `may_be_na`, a
-# drawn cell has a value.
+# `is_given`. uniform() makes a random number for each row. Unless `may_be_na`,
+# a drawn cell has a value.
 fill_chain_column <- function(
   recipe,
   column,

@@ -77,8 +77,8 @@ next_setting <- function(chain, setting, points) {
 }
 
 # For each row, the first of its attempts that breaks least. One that still
-# repeats a key tries every level of its last column, and takes a free one by its
-# chance.
+# repeats a key tries every level of its last column, and takes a free one by
+# its chance.
 draw_valid_rows <- function(chain, setting, run, is_repeat) {
   size <- length(setting$position)
   width <- length(chain$columns)

@@ -82,7 +82,8 @@ draw_rows <- function(
   on_failure = fail_too_rare
 ) {
   is_weighted <- needs_weights(model, query)[rows]
-  # A user may well ask for something rare, but a rule that fails often is wrong.
+  # A user may well ask for something rare, but a rule that fails often is
+  # wrong.
   patience <- if (length(of_kind(query$rules, "where")) > 0) 2000 else 100
   groups <- unname(split(seq_along(rows), !is_weighted))
   draw <- function(rows, count) {

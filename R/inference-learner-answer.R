@@ -121,8 +121,8 @@ draw_from_learner <- function(learner, columns, num_rows, run) {
 # A factor with more levels has a score for the commonest only.
 max_classes <- 30
 
-# For each row of `new_columns`, one of the values in `y`, which has no NA. It is
-# the nearest to a draw from a quick learner of `y` given `columns`.
+# For each row of `new_columns`, one of the values in `y`, which has no NA. It
+# is the nearest to a draw from a quick learner of `y` given `columns`.
 draw_conditional <- function(
   y,
   columns,

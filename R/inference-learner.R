@@ -76,7 +76,8 @@ assign_folds <- function(units, effort, first = NULL) {
   as.double(fold * (fold <= effort$num_folds))
 }
 
-# `y` has no NA, and is a factor, or numbers that are a multiple of `step` apart.
+# `y` has no NA, and is a factor, or numbers that are a multiple of `step`
+# apart.
 fit_learner <- function(
   y,
   columns,

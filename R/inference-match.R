@@ -42,8 +42,8 @@ match_parents <- function(rows, parents) {
   at
 }
 
-# A parent for each place, sorted by group. A group's places are scaled up to its
-# rows.
+# A parent for each place, sorted by group. A group's places are scaled up to
+# its rows.
 places_of <- function(rows, parents) {
   num_groups <- max(rows$group, parents$group, 1, na.rm = TRUE)
   capacity <- parents$capacity + 1e-6

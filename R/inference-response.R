@@ -260,8 +260,8 @@ input_quantiles <- function(model, run, bins, column) {
   }
 }
 
-# The learner's share of the draws take their response from it. Where it is given
-# or restricted, the joint model answers alone.
+# The learner's share of the draws take their response from it. Where it is
+# given or restricted, the joint model answers alone.
 redraw_response <- function(model, run, draws) {
   name <- model$target
   asked <- unlist(lapply(of_kind(draws$query$rules, "where"), `[[`, "columns"))

@@ -121,7 +121,10 @@ mention_telling_gaps <- function(model, run, table, column) {
       ", though in training such a gap said something of ",
       ticked(column$name),
       ".",
-      hint = "If gaps here arise as they did there, use `na = \"state\"`. If not, give `na = \"unknown\"`."
+      hint = paste0(
+        "If gaps here arise as they did there, use `na = \"state\"`. If not,",
+        " give `na = \"unknown\"`."
+      )
     )
   }
 }

@@ -2,7 +2,7 @@
 
 # The distinct positions, each with its tallies and the interval that it stands
 # for, which is as wide as the column's resolution.
-find_spots <- function(values, tallies, lattice) {
+find_support <- function(values, tallies, lattice) {
   positions <- to_position(lattice, values)
   if (lattice$step > 0) {
     positions <- round(positions)
@@ -29,9 +29,10 @@ find_spots <- function(values, tallies, lattice) {
   )
 }
 
-# The bin of each spot. A frequent value has a bin to itself, and the others
-# share bins of about equal weight, but for the tails. A bin ends at each spot
-# of `gaps`, which lists the widest first, as far as there are bins to spare.
+# The bin of each distinct value. A frequent value has a bin to itself, and the
+# others share bins of about equal weight, but for the tails. A bin ends at each
+# distinct value of `gaps`, which lists the widest first, as far as there are
+# bins to spare.
 assign_bins <- function(weights, num_bins, gaps) {
   if (length(weights) <= num_bins) {
     return(seq_along(weights))
@@ -56,7 +57,7 @@ with_heavier_tails <- function(weights) {
   weights * pmax(place * (1 - place), 2 / length(weights), 0.001)^-0.4
 }
 
-# Which spots start a bin.
+# Which distinct values start a bin.
 quantile_starts <- function(weights, budget) {
   heavy <- logical(length(weights))
   repeat {
@@ -72,14 +73,14 @@ quantile_starts <- function(weights, budget) {
   c(TRUE, diff(slot) != 0 | heavy[-1] | heavy[-length(heavy)])
 }
 
-# Bins meet halfway between their spots.
-bin_edges <- function(spots, bins, on_lattice) {
-  middles <- halfway_after(spots, which(diff(bins) != 0), on_lattice)
-  c(spots$left[1], middles, spots$right[length(bins)])
+# Bins meet halfway between their distinct values.
+bin_edges <- function(support, bins, on_lattice) {
+  middles <- halfway_after(support, which(diff(bins) != 0), on_lattice)
+  c(support$left[1], middles, support$right[length(bins)])
 }
 
-halfway_after <- function(spots, at, on_lattice) {
-  middles <- spots$right[at] / 2 + spots$left[at + 1] / 2
+halfway_after <- function(support, at, on_lattice) {
+  middles <- support$right[at] / 2 + support$left[at + 1] / 2
   if (on_lattice) floor(middles) + 0.5 else middles
 }
 

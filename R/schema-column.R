@@ -1,6 +1,6 @@
 # The one place that turns a column into bins and back.
 #
-# A column is a "number" (column-number.R) or a "category" (column-category.R).
+# A column is a "number" (schema-number.R) or a "category" (schema-category.R).
 # Either has `num_values` bins for its values and, if it had NA in training, one
 # more for NA. Its `prototype` restores its type.
 

@@ -12,8 +12,8 @@
 # keeps densities finite, and is never drawn from.
 thin_share <- 1e-6
 
-# `rows` is from weigh_rows(). `barred` has ranges that must not be drawn, and no
-# bin or island crosses any of `splits`.
+# `rows` is from weigh_rows(). `barred` has ranges that must not be drawn, and
+# no bin or island crosses any of `splits`.
 learn_number <- function(
   numbers,
   rows,
@@ -27,34 +27,34 @@ learn_number <- function(
   is_discrete <- length(values) <= 256 && stats::median(tallies$count) >= 3
   # A few repeated values, such as 4, 6 and 8, are no evidence of a step.
   lattice <- find_lattice(values, length(values) >= if (is_discrete) 6 else 3)
-  spots <- find_spots(values, tallies, lattice)
-  spots$stretch <- findInterval(spots$value, splits)
-  spots <- mark_islands(spots, lattice)
-  gaps <- union(which(diff(spots$stretch) > 0), gaps_between_islands(spots))
-  bins <- assign_bins(spots$weight, num_bins, gaps)
+  support <- find_support(values, tallies, lattice)
+  support$stretch <- findInterval(support$value, splits)
+  support <- mark_islands(support, lattice)
+  gaps <- union(which(diff(support$stretch) > 0), gaps_between_islands(support))
+  bins <- assign_bins(support$weight, num_bins, gaps)
   if (min_count > 1) {
     bins <- cut_into_runs(
-      sum_by(spots$count, bins, max(bins)),
+      sum_by(support$count, bins, max(bins)),
       integer(max(bins)),
       min_count - 1e-6
     )[bins]
   }
-  edges <- bin_edges(spots, bins, lattice$step > 0)
+  edges <- bin_edges(support, bins, lattice$step > 0)
   cut <- cut_into_pieces(
-    spots,
+    support,
     edges,
     barred_positions(barred, lattice),
     lattice
   )
   masses <- sum_by(cut$pieces$share, cut$pieces$bin, max(bins))
   cut$pieces$share <- cut$pieces$share / masses[cut$pieces$bin]
-  tails <- describe_tails(spots, bins, edges)
+  tails <- describe_tails(support, bins, edges)
   masses <- masses + sum_by(tails$weight * tails$in_bin, tails$bin, max(bins))
   tails$share <- tails$weight / masses[tails$bin]
   tails$weight <- NULL
   is_lone_mass <- tabulate(bins) == 1 &
     masses > 0.04 * sum(masses) &
-    tabulate(bins[spots$island == 0], max(bins))
+    tabulate(bins[support$island == 0], max(bins))
   list(
     kind = "number",
     lattice = lattice,
@@ -62,7 +62,7 @@ learn_number <- function(
     breaks = cut$breaks,
     pieces = cut$pieces,
     tails = tails,
-    fences = describe_fences(spots),
+    fences = describe_fences(support),
     masses = masses / sum(masses),
     walls = seq_along(masses) %in%
       bins[gaps] |

@@ -5,9 +5,9 @@
 # the pieces of an island follow its smoothed density.
 
 # Returns the `breaks`, and the `pieces` with their weights as `share`.
-cut_into_pieces <- function(spots, edges, barred, lattice) {
-  masses <- lapply(spots, `[`, spots$island == 0)
-  cells <- island_cells(spots, 2 * length(edges), lattice$step > 0)
+cut_into_pieces <- function(support, edges, barred, lattice) {
+  masses <- lapply(support, `[`, support$island == 0)
+  cells <- island_cells(support, 2 * length(edges), lattice$step > 0)
   cuts <- unlist(
     c(
       masses[c("left", "right")],
@@ -67,20 +67,20 @@ piece_bounds <- function(from, to, exact, lattice) {
   list(low = within_data(from), high = within_data(to), exact = exact)
 }
 
-# Runs of about `num_cells` spots of equal weight, and finer ones in the tails.
-# An island of one spot keeps its `value`.
-island_cells <- function(spots, num_cells, on_lattice) {
-  spots <- lapply(spots, `[`, spots$island > 0)
-  size <- length(spots$island)
+# Runs of about `num_cells` distinct values of equal weight, and finer ones in
+# the tails. An island of one distinct value keeps its `value`.
+island_cells <- function(support, num_cells, on_lattice) {
+  support <- lapply(support, `[`, support$island > 0)
+  size <- length(support$island)
   if (size == 0) {
-    return(spots)
+    return(support)
   }
-  starts_island <- c(TRUE, diff(spots$island) > 0)
-  rank <- sequence(tabulate(spots$island))
-  from_end <- tabulate(spots$island)[spots$island] - rank + 1
+  starts_island <- c(TRUE, diff(support$island) > 0)
+  rank <- sequence(tabulate(support$island))
+  from_end <- tabulate(support$island)[support$island] - rank + 1
   steps <- unique(round(1.5^(2:40)))
   is_fine <- pmin(rank - 1, from_end) %in% steps[steps < size / num_cells * 2]
-  starts <- quantile_starts(spots$weight, min(num_cells, size)) | is_fine
+  starts <- quantile_starts(support$weight, min(num_cells, size)) | is_fine
   # Where weights dwindle, one cell would spread a little of them far too wide.
   starts <- starts |
     (seq_len(size) - cummax(seq_len(size) * starts)) %%
@@ -88,13 +88,13 @@ island_cells <- function(spots, num_cells, on_lattice) {
       0
   # A cell of one value at an island's end would be only half as wide as it is
   # likely, unless the values crowd their lattice.
-  touches <- c(FALSE, spots$left[-1] <= spots$right[-size])
+  touches <- c(FALSE, support$left[-1] <= support$right[-size])
   starts <- starts_island | starts & (rank > 2 & from_end > 1 | touches)
   first <- which(starts)
   last <- c(first[-1] - 1, size)
-  cut <- halfway_after(spots, last, on_lattice)
+  cut <- halfway_after(support, last, on_lattice)
   cells <- lapply(
-    spots[c("weight", "square")],
+    support[c("weight", "square")],
     sum_by,
     cumsum(starts),
     length(first)
@@ -102,18 +102,18 @@ island_cells <- function(spots, num_cells, on_lattice) {
   c(
     cells,
     list(
-      island = spots$island[first],
+      island = support$island[first],
       value = ifelse(
         rank[first] == 1 & from_end[first] == 1,
-        spots$value[first],
+        support$value[first],
         NA_real_
       ),
       left = ifelse(
         starts_island[first],
-        spots$left[first],
+        support$left[first],
         c(NA, cut[-length(cut)])
       ),
-      right = ifelse(from_end[last] == 1, spots$right[last], cut)
+      right = ifelse(from_end[last] == 1, support$right[last], cut)
     )
   )
 }

@@ -1,4 +1,4 @@
-# `min_count` for a column of numbers (see fit-protect.R).
+# `min_count` for a column of numbers (see schema-protect.R).
 
 # The known rows of a column of numbers in order of value, or none for a
 # category.
@@ -38,9 +38,9 @@ blur_rare_values <- function(x, counts, least) {
   numbers <- as_number(column, x)[rows]
   values <- unique(numbers)
   lattice <- find_lattice(values, length(values) >= 6)
-  spot <- match(numbers, values)
-  totals <- sum_by(counts[rows], spot, length(values))
-  is_rare <- totals[spot] < least
+  place <- match(numbers, values)
+  totals <- sum_by(counts[rows], place, length(values))
+  is_rare <- totals[place] < least
   if (!any(is_rare)) {
     return(x)
   }
@@ -48,8 +48,8 @@ blur_rare_values <- function(x, counts, least) {
   ranges <- run_ranges(positions, totals, least, lattice$step > 0)
   drawn <- stats::runif(
     sum(is_rare),
-    ranges$low[spot[is_rare]],
-    ranges$high[spot[is_rare]]
+    ranges$low[place[is_rare]],
+    ranges$high[place[is_rare]]
   )
   drawn <- piece_values(lattice, round_if(drawn, lattice$step > 0), NA)
   replace_cells(x, rows[is_rare], from_number(column, drawn))

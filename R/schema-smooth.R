@@ -81,8 +81,11 @@ tail_shape <- 4
 # scale of its outermost values, unless the values crowd right up to that end.
 # Each tail has its `bin`, its `weight`, the part of that which is `in_bin`, and
 # the `side` that it falls to.
-describe_tails <- function(spots, bins, edges) {
-  islands <- split(which(spots$island > 0), spots$island[spots$island > 0])
+describe_tails <- function(support, bins, edges) {
+  islands <- split(
+    which(support$island > 0),
+    support$island[support$island > 0]
+  )
   islands <- unname(islands[lengths(islands) > 1])
   outermost <- c(
     lapply(islands, utils::head, 7),
@@ -93,18 +96,18 @@ describe_tails <- function(spots, bins, edges) {
   scale <- vapply(
     outermost,
     function(at) {
-      depths <- abs(spots$left[at] - spots$left[at[length(at)]])
-      sum(depths * spots$count[at]) / sum(spots$count[at])
+      depths <- abs(support$left[at] - support$left[at[length(at)]])
+      sum(depths * support$count[at]) / sum(support$count[at])
     },
     1
   )
-  one_row <- spots$weight[end] / spots$count[end]
+  one_row <- support$weight[end] / support$count[end]
   tails <- list(
-    at = ifelse(side < 0, spots$left[end], spots$right[end]),
+    at = ifelse(side < 0, support$left[end], support$right[end]),
     side = side,
     scale = scale,
     bin = bins[end],
-    weight = 0.7 * one_row * exp(1 - pmax(spots$count[end], 1))
+    weight = 0.7 * one_row * exp(1 - pmax(support$count[end], 1))
   )
   room <- abs(
     c(-Inf, edges[-c(1, length(edges))], Inf)[tails$bin + (side > 0)] - tails$at
@@ -159,15 +162,15 @@ fence_share <- 0.01
 # For each end of the column: where its fence stands, the `share` of rows beyond
 # it, and the `scale` on which rows thin out before it. No few wild values can
 # move it. `common` positions are repeated too often to be wild.
-describe_fences <- function(spots) {
-  total <- sum(spots$count)
+describe_fences <- function(support) {
+  total <- sum(support$count)
   share <- max(fence_rows / total, fence_share)
   place_of <- function(shares) {
-    spots$left[findInterval(shares * total, cumsum(spots$count)) + 1]
+    support$left[findInterval(shares * total, cumsum(support$count)) + 1]
   }
   if (share <= 0.1) {
     at <- place_of(c(share, 1 - share))
-    step <- min(spots$right - spots$left)
+    step <- min(support$right - support$left)
     list(
       at = at + c(0, step),
       share = share,
@@ -176,8 +179,9 @@ describe_fences <- function(spots) {
         diff(at) / 20,
         step
       ),
-      common = ((spots$left + spots$right) / 2)[
-        spots$count >= fence_rows & (spots$left < at[1] | spots$left > at[2])
+      common = ((support$left + support$right) / 2)[
+        support$count >= fence_rows &
+          (support$left < at[1] | support$left > at[2])
       ]
     )
   }

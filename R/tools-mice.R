@@ -11,8 +11,8 @@
 #' they reflect the model's own uncertainty, as [nrg_impute()]'s do not.
 #'
 #' A column with the code -2 in the predictor matrix says which cluster a row is
-#' in. A row is then imputed from its cluster's other rows too, and a column that
-#' is constant within clusters stays so. `mice::futuremice()` needs
+#' in. A row is then imputed from its cluster's other rows too, and a column
+#' that is constant within clusters stays so. `mice::futuremice()` needs
 #' `packages = "nrgboost"`.
 #'
 #' @param y Vector, the column to impute.

@@ -15,8 +15,8 @@
 #' @param x A data frame of inputs.
 #' @param y A numeric vector or a factor, the outcome.
 #' @param weights Numeric vector with an element for each row, or `NULL`.
-#' @param weight_type String, or `NULL` to take integers as counts and doubles as
-#'   importance, which is how parsnip passes its two kinds of case weight.
+#' @param weight_type String, or `NULL` to take integers as counts and doubles
+#'   as importance, which is how parsnip passes its two kinds of case weight.
 #' @param tree_depth Whole number from 1 to 16, or `NULL`. A tree has up to
 #'   `2^tree_depth` leaves, at any depth.
 #' @param min_n Number, or `NULL`. The fewest training rows in a leaf.

@@ -25,7 +25,8 @@
 #' @returns A list of class `"nrg_check"`. `findings` is a data frame with the
 #'   `check`, whether it is `ok` (`NA` if that cannot be told), the `finding`
 #'   and the `advice`. `memory` is a data frame with each column's memory.
-#'   `faults` is a data frame, as for [nrg_compare()]. `print()` returns it invisibly.
+#'   `faults` is a data frame, as for [nrg_compare()]. `print()` returns it
+#'   invisibly.
 #' @examples
 #' set.seed(1)
 #' train <- sample(nrow(quakes), 800)

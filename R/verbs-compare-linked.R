@@ -85,7 +85,8 @@ compare_databases <- function(given, structure, rules, keys, run) {
   report
 }
 
-# Distances between rows take them as independent, so units go by other measures.
+# Distances between rows take them as independent, so units go by other
+# measures.
 linked_flags <- function(report) {
   c(
     character(),

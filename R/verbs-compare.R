@@ -13,12 +13,13 @@
 #'   and each number's mean rank within it, in standard deviations. `noise` is
 #'   the standard error of a difference.
 #' * **Faults.** The comparison that a fit makes of itself: the shares of common
-#'   values and of pairs of them, how often one column equals or exceeds another,
-#'   times of day, and rank correlations, each against its standard error.
+#'   values and of pairs of them, how often one column equals or exceeds
+#'   another, times of day, and rank correlations, each against its standard
+#'   error.
 #' * **Units.** With `id` or `links`: unit sizes, the share of variance between
 #'   units, the correlations at lag 1 and from first to last, and how often a
-#'   level changes. The discriminator and the measures of copying then go by whole
-#'   units.
+#'   level changes. The discriminator and the measures of copying then go by
+#'   whole units.
 #' * **Rules.** Those found in `real`, as by [nrg_rules()], and those declared,
 #'   each with the rows that break it.
 #' * **Discriminator.** Boosted trees learn to tell real rows from synthetic

@@ -12,8 +12,8 @@
 #'   this many draws.
 #' @returns A data frame with a row for each row of `given`, or one row: the
 #'   `estimate`, and its Monte Carlo standard error `se`. That error leaves out
-#'   the model's own, which comes from its training rows, so it is no basis for a
-#'   confidence interval. For an effect's sampling error, refit on bootstrap
+#'   the model's own, which comes from its training rows, so it is no basis for
+#'   a confidence interval. For an effect's sampling error, refit on bootstrap
 #'   samples, as `marginaleffects::inferences(method = "boot")` does.
 #' @examples
 #' set.seed(1)

@@ -1,7 +1,7 @@
 # Drawing a database, parents before children.
 
-# `count` rows of the top table, for each row of `given` if there is one, and the
-# other roots in proportion. `num_trees` cuts the top table's model.
+# `count` rows of the top table, for each row of `given` if there is one, and
+# the other roots in proportion. `num_trees` cuts the top table's model.
 draw_database <- function(
   model,
   count,
@@ -156,7 +156,8 @@ match_link <- function(match, drawn, parents, values) {
       offered = coordinates$offered,
       group = replace(groups, is.na(groups), max(groups, 0, na.rm = TRUE) + 1),
       capacity = offered[[ncol(offered)]],
-      # A public table's counts are those of the real rows, however many are drawn.
+      # A public table's counts are those of the real rows, however many are
+      # drawn.
       least_scale = 1 * !link$parent %in% drawn$public
     )
   )

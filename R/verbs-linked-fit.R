@@ -1,5 +1,5 @@
-# Fitting a database. A table with no private parent is a *root*, and has a joint
-# model. Every other has a chain (inference-chain.R) under its owner.
+# Fitting a database. A table with no private parent is a *root*, and has a
+# joint model. Every other has a chain (inference-chain.R) under its owner.
 #
 # A table is modelled with hidden columns: for each link to it, the number of
 # rows that it has there; and for each of its links but the owner, the columns
@@ -178,7 +178,8 @@ fit_table <- function(state, name, database, plan, run) {
   state
 }
 
-# The root's row for each of a table's. A row with no owner is a unit of its own.
+# The root's row for each of a table's. A row with no owner is a unit of its
+# own.
 top_rows <- function(database, name) {
   top <- rev(lineage(database, name))[[1]]
   replace(

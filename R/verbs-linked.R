@@ -12,22 +12,22 @@
 #'
 #' A table with no private parent has an ordinary model, which also draws how
 #' many children each row has. A child's rows are drawn in turn. Each column is
-#' learnt from the ancestors' columns, the row's position, the row before it, the
-#' means of all the rows before it, and the columns drawn so far. A row with a
-#' second parent draws the columns that it wants there, and is matched to a near
-#' one that has room. `num_trees`, `max_leaves` and `control` apply to the
+#' learnt from the ancestors' columns, the row's position, the row before it,
+#' the means of all the rows before it, and the columns drawn so far. A row with
+#' a second parent draws the columns that it wants there, and is matched to a
+#' near one that has room. `num_trees`, `max_leaves` and `control` apply to the
 #' ordinary models only.
 #'
 #' # What draws keep
 #'
 #' * Keys are new, unique and of the same type. No row is an orphan.
 #' * Times are in order, and what never repeats under a parent does not.
-#' * A column that counts a parent's rows, or totals one of their columns, agrees
-#'   with them.
+#' * A column that counts a parent's rows, or totals one of their columns,
+#'   agrees with them.
 #' * Declared rules hold, as do orders between a row and its ancestors. A rule
-#'   names an ancestor's column as it is, with `.1` after it if the table has one
-#'   of that name too. Where no further row can meet the rules, a parent's rows
-#'   end early, with a warning if a twentieth are lost.
+#'   names an ancestor's column as it is, with `.1` after it if the table has
+#'   one of that name too. Where no further row can meet the rules, a parent's
+#'   rows end early, with a warning if a twentieth are lost.
 #'
 #' A link from a table to itself, or a cycle of links, is refused. The fit keeps
 #' how often each row of a `public` table is linked to, and draws follow that.
@@ -45,8 +45,8 @@
 #' @param type String. For `predict()`: `"response"`, `"class"`, `"prob"`,
 #'   `"quantile"`, `"cdf"` or `"distribution"`. For `plot()`: `"trajectories"`,
 #'   which draws real units beside drawn ones.
-#' @param effort Number from 1. Answers rest on 200 weighted draws times this, so
-#'   a mean is off by about a fourteenth of the row's spread.
+#' @param effort Number from 1. Answers rest on 200 weighted draws times this,
+#'   so a mean is off by about a fourteenth of the row's spread.
 #' @param data A data frame of real units, or `NULL` to plot only drawn ones.
 #' @param columns Character vector of up to four numeric columns, or `NULL`.
 #' @param ... Must be empty.
@@ -55,8 +55,8 @@
 #' @returns `simulate()` returns a table, a list of tables or a dm, as the model
 #'   was given. `summary()` returns data frames of the `tables`, `links` and
 #'   `rules`. `nobs()` counts units. The others are as for one table, and need a
-#'   model with `id`: `logLik()` sums over units, and [nrg_impute()] uses all of a
-#'   unit's rows.
+#'   model with `id`: `logLik()` sums over units, and [nrg_impute()] uses all of
+#'   a unit's rows.
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(as.data.frame(ChickWeight), id = "Chick", time = "Time")

@@ -170,7 +170,10 @@ open_model <- function(
       "This needs a model of independent rows, and `",
       arg,
       "` is of units or linked tables.",
-      hint = "`?nrgboost-linked` lists what applies. Other questions can be asked of `simulate()`'s draws."
+      hint = paste0(
+        "`?nrgboost-linked` lists what applies. Other questions can be asked",
+        " of `simulate()`'s draws."
+      )
     )
   }
   backend <- backend_of(fit)

@@ -9,8 +9,8 @@
 #'
 #' In `where`, conditions on single columns joined by `&` restrict the chains,
 #' so a rare one costs no more than a common one. Any other condition is met by
-#' drawing more rows and rejecting some, which gives up after about 2,000 times as
-#' many as were asked for (at least 20,000). You get every row or an error.
+#' drawing more rows and rejecting some, which gives up after about 2,000 times
+#' as many as were asked for (at least 20,000). You get every row or an error.
 #'
 #' Synthetic rows carry no formal privacy guarantee. See [nrg_compare()].
 #'

@@ -30,13 +30,15 @@ mention_release_weights <- function(table, weights, k, plan) {
     mention(
       "The weights are also the column ",
       ticked(twins),
-      ". The release stands for the population already, so weighting it by that column would apply them twice.",
+      ". The release stands for the population already, so weighting it by",
+      " that column would apply them twice.",
       hint = "Drop the column from `data`."
     )
   }
   if (length(plan$keep) > 0 && k == nrow(table) && any(weights != weights[1])) {
     mention(
-      "With `k` the number of rows, `keep` releases each real row once, so the kept columns follow the sample, and not the weights.",
+      "With `k` the number of rows, `keep` releases each real row once, so",
+      " the kept columns follow the sample, and not the weights.",
       hint = "Any other `k` samples them by their weights."
     )
   }

@@ -88,7 +88,10 @@ release_statements <- function(release) {
     ),
     utility = c(
       auc,
-      "Shares, ties, orders and rank correlations were compared with the data's."
+      paste0(
+        "Shares, ties, orders and rank correlations were compared with the ",
+        "data's."
+      )
     ),
     problems = if (length(checks$flags) > 0) {
       paste("Problem:", checks$flags)
@@ -123,7 +126,8 @@ describe_risk <- function(risk, noun) {
       noun,
       " most at risk has a drawn one at ",
       decimals(risk$ratio[1], 2),
-      " of the distance to its nearest real neighbour. `$checks$risk` lists it and the next."
+      " of the distance to its nearest real neighbour. `$checks$risk` ",
+      "lists it and the next."
     )
   }
 }

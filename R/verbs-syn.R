@@ -7,10 +7,11 @@
 #' @details
 #' A fifth of the rows, up to 5,000, are first held out. They choose the number
 #' of trees, which is then lowered until the copying index of [nrg_compare()] is
-#' safely under `max_copying`. If that halves it, smaller trees are used, which copy
-#' less for their fidelity. Each copy is drawn from a fit of its own to all the
-#' rows, so that the errors of fitting average out. The copies are what synthpop
-#' calls simple (`proper = FALSE`), and its combining rules apply as they are.
+#' safely under `max_copying`. If that halves it, smaller trees are used, which
+#' copy less for their fidelity. Each copy is drawn from a fit of its own to all
+#' the rows, so that the errors of fitting average out. The copies are what
+#' synthpop calls simple (`proper = FALSE`), and its combining rules apply as
+#' they are.
 #'
 #' # What the controls do not do
 #'
@@ -45,11 +46,11 @@
 #' @param x,object An object from `nrg_syn()`.
 #' @returns A list of class `c("nrg_syn", "synds")`. `syn` is a data frame, or a
 #'   list of `m` of them. `checks` has the `copying` index, the `changes` that
-#'   `min_count` made, the discriminator's mean `auc`, the `flags` of all copies,
-#'   singly and pooled, and `risk`. That is a data frame of up to ten real rows or
-#'   units, among up to 5,000, that have a drawn one nearer than any real one.
-#'   Keep it private. The other fields are synthpop's. It holds no model.
-#'   `summary()` gives a page for a disclosure board.
+#'   `min_count` made, the discriminator's mean `auc`, the `flags` of all
+#'   copies, singly and pooled, and `risk`. That is a data frame of up to ten
+#'   real rows or units, among up to 5,000, that have a drawn one nearer than
+#'   any real one. Keep it private. The other fields are synthpop's. It holds no
+#'   model. `summary()` gives a page for a disclosure board.
 #' @examples
 #' release <- nrg_syn(iris, seed = 1, num_trees = 20)
 #' release

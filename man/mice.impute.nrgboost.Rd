@@ -48,8 +48,8 @@ the slopes, and boosted trees take the rest. So the imputations are proper:
 they reflect the model's own uncertainty, as \code{\link[=nrg_impute]{nrg_impute()}}'s do not.
 
 A column with the code -2 in the predictor matrix says which cluster a row is
-in. A row is then imputed from its cluster's other rows too, and a column that
-is constant within clusters stays so. \code{mice::futuremice()} needs
+in. A row is then imputed from its cluster's other rows too, and a column
+that is constant within clusters stays so. \code{mice::futuremice()} needs
 \code{packages = "nrgboost"}.
 }
 \examples{

@@ -35,7 +35,8 @@ it was.}
 A list of class \code{"nrg_check"}. \code{findings} is a data frame with the
 \code{check}, whether it is \code{ok} (\code{NA} if that cannot be told), the \code{finding}
 and the \code{advice}. \code{memory} is a data frame with each column's memory.
-\code{faults} is a data frame, as for \code{\link[=nrg_compare]{nrg_compare()}}. \code{print()} returns it invisibly.
+\code{faults} is a data frame, as for \code{\link[=nrg_compare]{nrg_compare()}}. \code{print()} returns it
+invisibly.
 }
 \description{
 Answers five questions in plain words, and says what to change.

@@ -99,12 +99,13 @@ For each level of at least 10 rows and under a tenth of them, its share,
 and each number's mean rank within it, in standard deviations. \code{noise} is
 the standard error of a difference.
 \item \strong{Faults.} The comparison that a fit makes of itself: the shares of common
-values and of pairs of them, how often one column equals or exceeds another,
-times of day, and rank correlations, each against its standard error.
+values and of pairs of them, how often one column equals or exceeds
+another, times of day, and rank correlations, each against its standard
+error.
 \item \strong{Units.} With \code{id} or \code{links}: unit sizes, the share of variance between
 units, the correlations at lag 1 and from first to last, and how often a
-level changes. The discriminator and the measures of copying then go by whole
-units.
+level changes. The discriminator and the measures of copying then go by
+whole units.
 \item \strong{Rules.} Those found in \code{real}, as by \code{\link[=nrg_rules]{nrg_rules()}}, and those declared,
 each with the rows that break it.
 \item \strong{Discriminator.} Boosted trees learn to tell real rows from synthetic

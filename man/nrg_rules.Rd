@@ -47,9 +47,9 @@ training rows break gets a warning, and holds in the draws all the same.
 \section{Rules that are found}{
 A found \emph{formula} changes how a column is written down, and loses nothing. In
 each row, the column either has a value of its own, such as a cap or -999, or
-is the formula plus a residual. The model learns which, so "staff pay half" is
-kept. Formulas are sums, products, ratios, other columns, groupings, and parts
-of dates. One is kept only if held-out rows are the likelier for it.
+is the formula plus a residual. The model learns which, so "staff pay half"
+is kept. Formulas are sums, products, ratios, other columns, groupings, and
+parts of dates. One is kept only if held-out rows are the likelier for it.
 
 A found \emph{constraint} says what never occurs:
 \itemize{
@@ -61,20 +61,20 @@ two columns;
 }
 
 Constraints hold in every verb: a predicted distribution is cut to what they
-allow. They are about the rows seen, so one may forbid what is merely rare, and
-a chance of 0 that rests on one gets a message. A declared rule outranks a
-found one. If a found rule makes the draws differ from the data, the model is
-fitted again without it.
+allow. They are about the rows seen, so one may forbid what is merely rare,
+and a chance of 0 that rests on one gets a message. A declared rule outranks
+a found one. If a found rule makes the draws differ from the data, the model
+is fitted again without it.
 
 Formulas are sought among the first 300 columns of numbers, pairs of levels
 among the first 60 of categories, and orders among the first 100.
 }
 
 \section{Computed columns}{
-A column that a formula gives exactly is not modelled. So the density of a row
-is that of its other columns, times 1e-9 if it breaks the formula. A formula
-that holds only up to its inputs' rounding is listed, and may be declared, as
-\code{abs(total - (a + b)) <= 1.6}.
+A column that a formula gives exactly is not modelled. So the density of a
+row is that of its other columns, times 1e-9 if it breaks the formula. A
+formula that holds only up to its inputs' rounding is listed, and may be
+declared, as \code{abs(total - (a + b)) <= 1.6}.
 
 The column still serves as a target, as an input, and in \code{given} and \code{where}.
 Where that leaves the formula's inputs uncertain,

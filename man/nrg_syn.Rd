@@ -84,11 +84,11 @@ they are, or \code{NULL}.}
 \value{
 A list of class \code{c("nrg_syn", "synds")}. \code{syn} is a data frame, or a
 list of \code{m} of them. \code{checks} has the \code{copying} index, the \code{changes} that
-\code{min_count} made, the discriminator's mean \code{auc}, the \code{flags} of all copies,
-singly and pooled, and \code{risk}. That is a data frame of up to ten real rows or
-units, among up to 5,000, that have a drawn one nearer than any real one.
-Keep it private. The other fields are synthpop's. It holds no model.
-\code{summary()} gives a page for a disclosure board.
+\code{min_count} made, the discriminator's mean \code{auc}, the \code{flags} of all
+copies, singly and pooled, and \code{risk}. That is a data frame of up to ten
+real rows or units, among up to 5,000, that have a drawn one nearer than
+any real one. Keep it private. The other fields are synthpop's. It holds no
+model. \code{summary()} gives a page for a disclosure board.
 }
 \description{
 Fits, checks and draws in one call, with controls on what the release
@@ -98,10 +98,11 @@ discloses. The result also works in the synthpop package.
 \details{
 A fifth of the rows, up to 5,000, are first held out. They choose the number
 of trees, which is then lowered until the copying index of \code{\link[=nrg_compare]{nrg_compare()}} is
-safely under \code{max_copying}. If that halves it, smaller trees are used, which copy
-less for their fidelity. Each copy is drawn from a fit of its own to all the
-rows, so that the errors of fitting average out. The copies are what synthpop
-calls simple (\code{proper = FALSE}), and its combining rules apply as they are.
+safely under \code{max_copying}. If that halves it, smaller trees are used, which
+copy less for their fidelity. Each copy is drawn from a fit of its own to all
+the rows, so that the errors of fitting average out. The copies are what
+synthpop calls simple (\code{proper = FALSE}), and its combining rules apply as
+they are.
 }
 \section{What the controls do not do}{
 There is no formal privacy guarantee, such as differential privacy.

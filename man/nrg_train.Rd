@@ -38,8 +38,8 @@ size of each tree.}
 \item{focus}{\code{0} for the joint model alone, as in the paper. \code{NULL}, or a
 number up to 1, adds the response model if the formula has a response.}
 
-\item{weight_type}{String, or \code{NULL} to take integers as counts and doubles as
-importance, which is how parsnip passes its two kinds of case weight.}
+\item{weight_type}{String, or \code{NULL} to take integers as counts and doubles
+as importance, which is how parsnip passes its two kinds of case weight.}
 
 \item{control}{A list from \code{\link[=nrg_control]{nrg_control()}}.}
 

@@ -86,8 +86,8 @@ which draws real units beside drawn ones.}
 \item{na}{String. \code{"unknown"} sums an \code{NA} out. \code{"state"} takes it as
 observed to be missing, in the columns that had \code{NA} in training.}
 
-\item{effort}{Number from 1. Answers rest on 200 weighted draws times this, so
-a mean is off by about a fourteenth of the row's spread.}
+\item{effort}{Number from 1. Answers rest on 200 weighted draws times this,
+so a mean is off by about a fourteenth of the row's spread.}
 
 \item{data}{A data frame of real units, or \code{NULL} to plot only drawn ones.}
 
@@ -97,8 +97,8 @@ a mean is off by about a fourteenth of the row's spread.}
 \code{simulate()} returns a table, a list of tables or a dm, as the model
 was given. \code{summary()} returns data frames of the \code{tables}, \code{links} and
 \code{rules}. \code{nobs()} counts units. The others are as for one table, and need a
-model with \code{id}: \code{logLik()} sums over units, and \code{\link[=nrg_impute]{nrg_impute()}} uses all of a
-unit's rows.
+model with \code{id}: \code{logLik()} sums over units, and \code{\link[=nrg_impute]{nrg_impute()}} uses all of
+a unit's rows.
 }
 \description{
 With \code{id}, the rows of a table come in units, such as households or patients.
@@ -112,10 +112,10 @@ that never differ within a unit, and the other columns' rows.
 
 A table with no private parent has an ordinary model, which also draws how
 many children each row has. A child's rows are drawn in turn. Each column is
-learnt from the ancestors' columns, the row's position, the row before it, the
-means of all the rows before it, and the columns drawn so far. A row with a
-second parent draws the columns that it wants there, and is matched to a near
-one that has room. \code{num_trees}, \code{max_leaves} and \code{control} apply to the
+learnt from the ancestors' columns, the row's position, the row before it,
+the means of all the rows before it, and the columns drawn so far. A row with
+a second parent draws the columns that it wants there, and is matched to a
+near one that has room. \code{num_trees}, \code{max_leaves} and \code{control} apply to the
 ordinary models only.
 }
 
@@ -123,12 +123,12 @@ ordinary models only.
 \itemize{
 \item Keys are new, unique and of the same type. No row is an orphan.
 \item Times are in order, and what never repeats under a parent does not.
-\item A column that counts a parent's rows, or totals one of their columns, agrees
-with them.
+\item A column that counts a parent's rows, or totals one of their columns,
+agrees with them.
 \item Declared rules hold, as do orders between a row and its ancestors. A rule
-names an ancestor's column as it is, with \code{.1} after it if the table has one
-of that name too. Where no further row can meet the rules, a parent's rows
-end early, with a warning if a twentieth are lost.
+names an ancestor's column as it is, with \code{.1} after it if the table has
+one of that name too. Where no further row can meet the rules, a parent's
+rows end early, with a warning if a twentieth are lost.
 }
 
 A link from a table to itself, or a cycle of links, is refused. The fit keeps

@@ -5,7 +5,7 @@
 \alias{nrgboost-package}
 \title{nrgboost: Energy-Based Generative Boosted Trees}
 \description{
-Fits one model to a whole table by energy-based boosting, as in Bravo (2025) \doi{10.48550/arXiv.2410.03535}. The model predicts any column from any others, sums out missing inputs, gives whole conditional distributions, scores rows by density, imputes missing values and draws synthetic data. Its Gibbs sampler is written in C and runs hundreds of chains at once.
+Fits one model to a whole table by energy-based boosting, as in Bravo (2025) \doi{10.48550/arXiv.2410.03535}. The model predicts any column from any others, sums out missing inputs, gives whole conditional distributions, scores rows by density, imputes missing values and draws synthetic data, also for households, panels and linked tables. Its Gibbs sampler is written in C and runs hundreds of chains at once.
 }
 \section{Options}{
 

@@ -194,7 +194,7 @@ static SEXP fit_pair(nrg_context *context, SEXP args) {
   nrg_model model = nrg_read_model(context, args, 0);
   const nrg_grid *grid = &model.grid;
   const nrg_sample data = nrg_read_sample(context, grid, args, "data");
-  SEXP is_bend = nrg_field(args, "is_bend", LGLSXP);
+  SEXP is_spline = nrg_field(args, "is_spline", LGLSXP);
   model.features = nrg_read_features(context, grid, args);
   const size_t size = (size_t)model.features.count;
   const size_t num_bins = (size_t)grid->first_bin[grid->num_variables];
@@ -202,13 +202,13 @@ static SEXP fit_pair(nrg_context *context, SEXP args) {
       nrg_rows_new(context, (size_t)nrg_read_int(args, "pool_size", 1, 1 << 20),
                    grid->num_variables);
   nrg_expect_sound(context, data.rows.count > 0 && size > 0 &&
-                                (size_t)XLENGTH(is_bend) == size &&
+                                (size_t)XLENGTH(is_spline) == size &&
                                 model.num_trees == model.num_sharp &&
                                 model.pair.own == NULL);
   const nrg_pair_data measured = {
       data,
       nrg_read_features(context, grid, nrg_field(args, "in_data", VECSXP)),
-      LOGICAL(is_bend)};
+      LOGICAL(is_spline)};
   nrg_expect(memcmp(measured.features.first, model.features.first,
                     ((size_t)grid->num_variables + 1) * sizeof(int32_t)) == 0,
              "in_data");

@@ -36,7 +36,6 @@ models <- list(
     Species ~ .,
     rows,
     num_trees = 2,
-    focus = 0.5,
     validation = 0.2,
     control = small()
   ),

@@ -94,9 +94,9 @@ methods <- list(
     ))
     c(evaluate(fitting, parts, name), evaluate_samples(fitting$value, parts))
   },
-  focus = function(parts, name) {
+  response = function(parts, name) {
     evaluate(
-      timed(fit_to(parts, validation = parts$validation, focus = 0.5)),
+      timed(fit_to(parts, validation = parts$validation, focus = NULL)),
       parts,
       name
     )

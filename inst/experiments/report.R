@@ -28,7 +28,7 @@ fixed <- function(x, digits = 3) {
 method_names <- c(
   default = "nrgboost, defaults",
   independent = "nrgboost, the paper's start",
-  focus = "nrgboost, `focus = 0.5`, fold 1",
+  response = "nrgboost, response model, fold 1",
   kl = "Density forest, `\"kl\"`",
   ise = "Density forest, `\"ise\"`",
   random = "Density forest, `\"random\"`",

@@ -40,7 +40,10 @@ argument <- function(i, default) {
   if (is.na(given)) default else strsplit(given, ",", fixed = TRUE)[[1]]
 }
 
-fit_to <- function(parts, ..., fitter = nrgboost) {
+# The paper's model has no response model.
+fit_joint <- function(..., focus = 0) nrgboost(..., focus = focus)
+
+fit_to <- function(parts, ..., fitter = fit_joint) {
   fitter(reformulate(".", target_of(parts$train)), parts$train, ...)
 }
 

@@ -1,5 +1,8 @@
 # The defaults on small real tables, and the same with one mechanism turned off.
 #
+# The results also have the variants that removed a mechanism for good: smaller
+# trees, and the ramps of `column_share`, `p_refresh` and the most trees.
+#
 #   Rscript sweep.R [variants] [tables from each package]
 
 source("setup.R")
@@ -17,18 +20,14 @@ variants <- list(
   no_sharp_trees = list(start_terms = c("pair", "triples")),
   no_pair_term = list(start_terms = c("sharp", "triples")),
   no_interaction_trees = list(start_terms = c("sharp", "pair")),
-  no_smaller_trees = list(wants_smaller_trees = function(...) FALSE),
   no_drift_check = list(trees_before_drift = function(model, ...) {
     length(model$trees)
   }),
   no_floor_on_trees = list(refit_num_trees = function(model, ...) {
     length(model$trees)
   }),
-  flat_column_share = with_setting(column_share = 1),
-  flat_p_refresh = with_setting(p_refresh = 0.02),
   flat_leaf_prior = with_setting(leaf_prior = 10),
-  flat_shrinkage = with_setting(shrinkage = 0.25),
-  flat_max_trees = list(default_max_trees = function(...) 260)
+  flat_shrinkage = with_setting(shrinkage = 0.25)
 )
 
 with_variant <- function(definitions, code) {

@@ -86,7 +86,7 @@ test_that("a fit that reaches the limit of its energies says so", {
   expect_length(grown$trees, 1)
 })
 
-test_that("flags that determine one another do not make the pair term diverge", {
+test_that("flags that fix one another do not make the pair term diverge", {
   for (seed in c(1, 4)) {
     table <- withr::with_seed(seed, skipped_together(600))
     fit <- withr::with_seed(seed, nrgboost(table, num_trees = 10))

@@ -37,7 +37,7 @@ test_that("the likelihood sums over units, and sees a shuffle across them", {
   expect_gt(total(new), total(transform(new, score = rev(score))) + 20)
 })
 
-test_that("imputing uses all of a unit's rows, and gives its column one value", {
+test_that("imputing uses all a unit's rows, and gives its column one value", {
   new <- withr::with_seed(2, clinic(80))
   firsts <- which(!duplicated(new$patient))
   holed <- transform(

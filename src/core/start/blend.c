@@ -89,8 +89,9 @@ static double highest_energy(double *const *energies, size_t count,
 }
 
 // The pool cannot see how fast the energy rises where it has no rows. So no
-// direction is taken much further than its own Newton's step, and no sentry may
-// gain much more than the pool's best row, unless the data as a whole does.
+// direction is taken much further than its own Newton's step, and no extreme
+// row may gain much more than the pool's best row, unless the data as a whole
+// does.
 static bool is_moderate(const nrg_blender *b, const double *blend) {
   double lead = 0;
   for (size_t d = 0; d < SIZE; d++) {
@@ -99,8 +100,8 @@ static bool is_moderate(const nrg_blender *b, const double *blend) {
     }
     lead += blend[d] * (b->slopes[d] - b->pool_means[d]);
   }
-  return b->num_sentries == 0 ||
-         highest_energy(b->sentries, b->num_sentries, blend) <=
+  return b->num_extremes == 0 ||
+         highest_energy(b->extremes, b->num_extremes, blend) <=
              highest_energy(b->energies, b->count, blend) + 3 +
                  4 * fmax(lead, 0);
 }

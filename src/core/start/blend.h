@@ -12,8 +12,8 @@ enum { NRG_NUM_DIRECTIONS = 5 };
 typedef struct {
   size_t count;                         // of the pool's rows, weighted equally
   double *energies[NRG_NUM_DIRECTIONS]; // of each row
-  size_t num_sentries;                  // training rows that the pool may lack
-  double *sentries[NRG_NUM_DIRECTIONS]; // their energies
+  size_t num_extremes;                  // training rows that the pool may lack
+  double *extremes[NRG_NUM_DIRECTIONS]; // their energies
   double slopes[NRG_NUM_DIRECTIONS];
   double pool_means[NRG_NUM_DIRECTIONS]; // of the energies
   double penalty[NRG_NUM_DIRECTIONS][NRG_NUM_DIRECTIONS];

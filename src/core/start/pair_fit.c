@@ -22,7 +22,7 @@ enum { MAX_IDLE = 6 };
 // way.
 enum { FIRST_ROUNDS = 12 };
 
-enum { NUM_SENTRIES = 2048 };
+enum { NUM_EXTREMES = 2048 };
 
 typedef struct {
   nrg_model *model;
@@ -33,7 +33,7 @@ typedef struct {
   nrg_blender blender;
   nrg_pair directions[NRG_NUM_DIRECTIONS];
   nrg_sample pool;
-  nrg_rows sentries; // training rows with an extreme feature
+  nrg_rows extremes; // training rows with an extreme feature
   float *ridges;     // of each feature
   float *fourth;     // the data's mean products of squares
   float *aims;
@@ -110,10 +110,10 @@ static void find_directions(fitter *f) {
   nrg_aim_at_means(&f->compass, &f->directions[MEANS]);
   nrg_pool_energies(&f->compass, &f->directions[MEANS], energies[MEANS]);
   find_slopes(f);
-  nrg_compass on_sentries = f->compass;
-  on_sentries.pool = f->sentries;
+  nrg_compass on_extremes = f->compass;
+  on_extremes.pool = f->extremes;
   for (size_t d = 0; d < NRG_NUM_DIRECTIONS; d++) {
-    nrg_pool_energies(&on_sentries, &f->directions[d], f->blender.sentries[d]);
+    nrg_pool_energies(&on_extremes, &f->directions[d], f->blender.extremes[d]);
   }
 }
 
@@ -217,10 +217,10 @@ static void find_extremes(fitter *f, nrg_sample data) {
     }
   }
   const bool has_extremes = nrg_sum(by_leverage.weights, data.rows.count) > 0;
-  f->sentries = nrg_rows_new(context, has_extremes ? NUM_SENTRIES : 0,
+  f->extremes = nrg_rows_new(context, has_extremes ? NUM_EXTREMES : 0,
                              data.rows.num_variables);
   if (has_extremes) {
-    nrg_draw_rows(context, f->sentries,
+    nrg_draw_rows(context, f->extremes,
                   (nrg_sample){data.rows, by_leverage.weights}, 0);
   }
 }
@@ -238,15 +238,15 @@ static void set_up(fitter *f, const nrg_pair_data *data) {
   const double num_rows =
       1 / (1 / nrg_sum(data->sample.weights, data->sample.rows.count) +
            0.25 / (double)count);
-  f->prior = nrg_prior_new(&f->squares, data->is_bend, f->compass.data.products,
-                           num_rows);
+  f->prior = nrg_prior_new(&f->squares, data->is_spline,
+                           f->compass.data.products, num_rows);
   f->blender = (nrg_blender){.count = count,
-                             .num_sentries = f->sentries.count,
+                             .num_extremes = f->extremes.count,
                              .weights = f->pool.weights};
   for (size_t d = 0; d < NRG_NUM_DIRECTIONS; d++) {
     f->directions[d] = nrg_pair_new(&f->squares, d <= LAST_STEP);
     f->blender.energies[d] = nrg_alloc(context, count, sizeof(double));
-    f->blender.sentries[d] = nrg_alloc(context, NUM_SENTRIES, sizeof(double));
+    f->blender.extremes[d] = nrg_alloc(context, NUM_EXTREMES, sizeof(double));
   }
   f->picks = nrg_alloc(context, count, sizeof(uint32_t));
   f->spare = nrg_alloc(context, count, sizeof(uint16_t));

@@ -8,8 +8,8 @@
 
 typedef struct {
   nrg_sample sample;
-  nrg_features features;  // the model's, but moved onto the base's marginals
-  const int32_t *is_bend; // of each: whether it only bends a relation
+  nrg_features features;    // the model's, but moved onto the base's marginals
+  const int32_t *is_spline; // of each: whether it is a spline term
 } nrg_pair_data;
 
 // The model has features, which are white under its base, and no pair term or

@@ -8,13 +8,13 @@
 // shrinks a correlation of 0.99 by under 0.0001.
 static const double least_stiffness = 1e-6;
 
-nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_bend,
+nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_spline,
                         const float *covariance, double num_rows) {
   nrg_context *context = squares->engine->context;
   const nrg_model *model = squares->engine->model;
   nrg_prior prior = {
       .squares = squares,
-      .is_bend = is_bend,
+      .is_spline = is_spline,
       .variables = nrg_alloc(context, squares->size, sizeof(int32_t)),
       .num_rows = num_rows,
       // The more features for each row, the more large weights arise by chance.
@@ -75,7 +75,7 @@ static void update_floors(nrg_prior *prior, const float *precision) {
   for (size_t a = 0; a < s->size; a++) {
     for (size_t b = 0; b < a && prior->variables[b] < prior->variables[a];
          b++) {
-      const int32_t class = prior->is_bend[a] + prior->is_bend[b];
+      const int32_t class = prior->is_spline[a] + prior->is_spline[b];
       const double square = pow(prior->pull[a * s->stride + b], 2);
       const double floor = prior->floors[class];
       const double bound = floor / (floor + prior->own_share * square);
@@ -105,7 +105,7 @@ void nrg_prior_update(nrg_prior *prior, const float *aims, const float *weights,
   for (size_t a = 0; a < s->size; a++) {
     for (size_t b = 0; b < s->size; b++) {
       const double aim = prior->pull[a * s->stride + b];
-      const int32_t class = prior->is_bend[a] + prior->is_bend[b];
+      const int32_t class = prior->is_spline[a] + prior->is_spline[b];
       const double own = prior->own_share * aim * aim;
       // Users read straight relations as slopes, so a clear one is spared
       // further.

@@ -13,8 +13,8 @@ enum { NRG_NUM_CLASSES = 3, NRG_MAX_FACTORS = 8 };
 
 typedef struct {
   const nrg_squares *squares;
-  const int32_t *is_bend; // of each feature; a class is how many of two are
-  int32_t *variables;     // of each feature
+  const int32_t *is_spline; // of each feature; a class is how many of two are
+  int32_t *variables;       // of each feature
   double num_rows;
   double own_share;
   double floors[NRG_NUM_CLASSES];
@@ -26,7 +26,7 @@ typedef struct {
 } nrg_prior;
 
 // `covariance` is the data's.
-nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_bend,
+nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_spline,
                         const float *covariance, double num_rows);
 
 // Adapts to the weights that the fit `aims` at, and finds the pull on the

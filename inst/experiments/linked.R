@@ -1,0 +1,113 @@
+# Panels and databases, with default settings. A fifth of the units are held out
+# for the copying index.
+#
+#   Rscript linked.R [data]
+#
+# The databases are folders under `linked` in NRGBOOST_DATA, each with a file
+# for each table, and a `links.csv` of child, column, parent, key and time.
+
+source("setup.R")
+internal <- asNamespace("nrgboost")
+
+households <- function() {
+  found <- new.env()
+  data("eusilc", package = "laeken", envir = found)
+  found$eusilc[names(found$eusilc) != "rb030"]
+}
+
+read_folder <- function(name) {
+  folder <- file.path(Sys.getenv("NRGBOOST_DATA"), "linked", name)
+  links <- read.csv(file.path(folder, "links.csv"), colClasses = "character")
+  read <- function(table) {
+    table <- read.csv(
+      file.path(folder, paste0(table, ".csv.xz")),
+      stringsAsFactors = TRUE
+    )
+    table[names(table) == "Date"] <- lapply(
+      table[names(table) == "Date"],
+      as.Date
+    )
+    table
+  }
+  timed <- links[links$time != "", ]
+  list(
+    data = lapply(setNames(nm = union(links$parent, links$child)), read),
+    links = lapply(
+      with(links, paste0(child, "$", column, "~", parent, "$", key)),
+      as.formula
+    ),
+    time = if (nrow(timed) > 0) setNames(timed$time, timed$child)
+  )
+}
+
+load_case <- function(name) {
+  switch(
+    name,
+    wagepan = list(data = wooldridge::wagepan, id = "nr", time = "year"),
+    pbcseq = list(data = survival::pbcseq, id = "id", time = "day"),
+    eusilc = list(data = households(), id = "db030"),
+    read_folder(name)
+  )
+}
+
+split_units <- function(case) {
+  if (!is.null(case$id)) {
+    ids <- case$data[[case$id]]
+    return(split(
+      case$data,
+      ids %in% sample(unique(ids), length(unique(ids)) / 5)
+    ))
+  }
+  database <- internal$read_database(case$data, case$links, case$time, NULL)
+  units <- seq_len(nrow(case$data[[1]]))
+  lapply(split(units, sample(units) <= length(units) / 5), function(rows) {
+    internal$database_rows(database, rows)$tables
+  })
+}
+
+measure <- function(case) {
+  set.seed(1)
+  parts <- split_units(case)
+  structure <- case[names(case) != "data"]
+  drawing <- timed({
+    fit <- do.call(nrgboost, c(list(parts[[1]]), structure))
+    simulate(fit, nobs(fit))
+  })
+  report <- do.call(
+    nrg_compare,
+    c(list(parts[[1]], drawing$value, parts[[2]]), structure)
+  )
+  gaps <- with(
+    report$units,
+    tapply(abs(real - synthetic), measure, median, na.rm = TRUE)
+  )
+  c(
+    units = nobs(fit),
+    auc = report$auc,
+    copying = report$copying_index,
+    cardinality = mean(report$links$cardinality),
+    orphans = sum(report$links$orphans),
+    between = unname(gaps["share between"]),
+    lag = unname(gaps["lag 1"]),
+    cpu = drawing$cpu
+  )
+}
+
+cases <- c(
+  "pbcseq",
+  "wagepan",
+  "eusilc",
+  "rossmann",
+  "biodegradability",
+  "baseball",
+  "walmart"
+)
+for (name in argument(1, cases)) {
+  record(
+    "linked",
+    "nrgboost",
+    name,
+    1,
+    suppressWarnings(measure(load_case(name)))
+  )
+}
