@@ -250,8 +250,12 @@ with_further_branches <- function(first, proposals, view, table) {
   )
   proposals <- c(proposals, multiple_of(first, view, table, open))
   while (length(branches) < max_branches && sum(open) >= fewest_telling_rows) {
+    # Beside a formula that never fails, a partial one only stands in for a gap.
+    is_whole <- length(first$holds) == length(first$tried)
     scored <- Filter(
-      length,
+      function(x) {
+        !is.null(x) && (!is_whole || length(x$holds) > 0.9 * length(x$tried))
+      },
       lapply(proposals, score_proposal, view, table, open)
     )
     if (length(scored) == 0) {

@@ -140,8 +140,8 @@ plan_answers <- function(model, ask) {
     is_drawn <- is_drawn |
       !is_settled & rule$origin == "declared" & rule$type == "bound"
   }
-  ways[is_shaped] <- "forecast"
-  ways[is_drawn] <- "drawn"
+  ways[rep_len(is_shaped, length(ways))] <- "forecast"
+  ways[rep_len(is_drawn, length(ways))] <- "drawn"
   replace(ways, !is.na(ask$cells[[name]]), "implied")
 }
 

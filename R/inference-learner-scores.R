@@ -23,7 +23,7 @@ choose_tree_size <- function(grow, num_folds, effort) {
   trial <- effort
   trial$shrinkage <- 3 * effort$shrinkage
   trial$patience <- ceiling(effort$patience / 3)
-  trial$max_rounds <- effort$max_rounds %/% 3
+  trial$max_rounds <- ceiling(effort$max_rounds / 3)
   best <- list(loss = Inf)
   for (size in effort$max_leaves[length(effort$max_leaves) > 1]) {
     trial$max_leaves <- size

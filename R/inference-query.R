@@ -132,7 +132,7 @@ drawing_query <- function(
   query <- new_query(
     model,
     bins,
-    c(drawing_rules(model), conditions),
+    c(rules_in_reach(drawing_rules(model), model, cells), conditions),
     valued,
     cells = cells
   )
@@ -184,4 +184,24 @@ conditioned_query <- function(model, run, given, conditions, na) {
   }
   point_out_unlikely(model, run, query$cells, query, "given", caution)
   query
+}
+
+# The data say nothing of a given number beyond their range, so a draw need not
+# meet a condition that was found about it.
+rules_in_reach <- function(rules, model, cells) {
+  is_beyond <- function(name) {
+    column <- model$columns[[name]]
+    identical(column$kind, "number") &&
+      {
+        x <- as_number(column, cells[[name]])
+        any(x < column$lattice$min | x > column$lattice$max, na.rm = TRUE)
+      }
+  }
+  Filter(
+    function(rule) {
+      !identical(c(rule$origin, rule$type), c("found", "bound")) ||
+        !any(vapply(rule$columns, is_beyond, NA))
+    },
+    rules
+  )
 }

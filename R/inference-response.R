@@ -36,7 +36,7 @@ fit_response <- function(model, training, run) {
   inputs <- lapply(response_inputs(model, table, names), `[`, rows)
   effort <- learner_effort("best", length(rows))
   held <- which(rows %in% trial$rows)
-  fold <- assign_folds((training$unit %||% seq_along(y))[rows], effort, held)
+  fold <- assign_folds(training$unit[rows] %||% seq_along(rows), effort, held)
   learner <- fit_learner(
     y[rows],
     inputs,
@@ -62,7 +62,11 @@ fit_response <- function(model, training, run) {
       table[[name]][rows[held]]
     )
   }
-  list(inputs = names, learner = learner, share = share %||% max_response_share)
+  list(
+    inputs = names,
+    learner = learner,
+    share = share %||% (max_response_share * share_of_levels(learner, inputs))
+  )
 }
 
 # Five folds of fewer rows learn nothing.
@@ -355,4 +359,16 @@ segment_densities <- function(segments, column, x) {
   }
   spread <- rowSums(segments$weight * covered / (widths + (widths == 0)))
   ifelse(on_point > 1e-9, on_point * exp(log_within(column, x)), spread)
+}
+
+# The joint model knows every level of an input, and the learner the commonest.
+share_of_levels <- function(learner, inputs) {
+  shares <- Map(
+    function(input, x) {
+      if (is.factor(x)) mean(x %in% c(input$levels, NA))
+    },
+    learner$inputs,
+    inputs[learner$used]
+  )
+  min(unlist(shares), 1)
 }

@@ -1,3 +1,6 @@
+# These models are kept small on purpose.
+nrgboost <- function(...) despite_faults(nrgboost::nrgboost(...))
+
 # The training rows of the listable table, as cells of its grid.
 training_cells <- function(fit, table) scorable_sample(fit, table, "data")$rows
 

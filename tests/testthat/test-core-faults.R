@@ -72,8 +72,7 @@ test_that("a jump out of the core leaves it usable", {
       validation = sample,
       settings = fit$settings,
       num_trees = 100,
-      target = 0,
-      target_weight = 0,
+      is_conditional = FALSE,
       starts = raw(),
       num_starts = 0,
       report = function(done) stop("jumped")

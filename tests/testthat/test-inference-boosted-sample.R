@@ -75,7 +75,14 @@ test_that("a cluster keeps its share given only noise, and with fewer trees", {
 test_that("exact values lie within two stated errors about 95 times in 100", {
   within <- unlist(lapply(1:8, function(seed) {
     withr::local_seed(seed)
-    fit <- quick_fit(y ~ ., listable_table(), num_trees = 10, pool = 8192)
+    fit <- quick_fit(
+      y ~ .,
+      listable_table(),
+      num_trees = 10,
+      pool = 8192,
+      focus = 0,
+      rules = no_rules()
+    )
     rows <- listable_table(200)[1:3]
     rows[cbind(1:200, sample(3, 200, TRUE))] <- NA
     rows <- head(unique(rows), 25)

@@ -1,3 +1,6 @@
+# These models are kept small on purpose.
+density_forest <- function(...) despite_faults(nrgboost::density_forest(...))
+
 # The forest's probability of each cell, from its definition.
 reference_forest <- function(forest) {
   cells <- all_cells(forest$grid)

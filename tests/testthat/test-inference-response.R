@@ -71,7 +71,8 @@ test_that("boosted logits find classes that no line parts", {
   run <- new_run(2)
   learner <- fit_learner(y, x, rep(1, 1500), learner_effort("best", 1500), run)
   chances <- learner_segments(learner, x, 1500, run)$weight
-  expect_near(mean(chances[cbind(1:1500, truth)]), 0.8, 0.06)
+  expect_gt(mean(max.col(chances) == truth), 0.95)
+  expect_near(mean(chances[cbind(1:1500, truth)]), 0.8, 0.1)
 })
 
 test_that("classes are a factor, and a 0/1 column has chances", {

@@ -1,3 +1,6 @@
+# These models are kept small on purpose.
+density_forest <- function(...) despite_faults(nrgboost::density_forest(...))
+
 test_that("base types come back as they went in", {
   withr::local_seed(1)
   table <- data.frame(

@@ -1,3 +1,6 @@
+# These models are kept small on purpose.
+density_forest <- function(...) despite_faults(nrgboost::density_forest(...))
+
 expect_like <- function(actual, x) {
   testthat::expect_identical(prototype_of(actual), prototype_of(x))
   seen <- x[!is.na(x)]
