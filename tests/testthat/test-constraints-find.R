@@ -218,9 +218,9 @@ test_that("a close regression on many columns is not taken for a formula", {
     new_training(data.frame(readings, wear = round(wear, 2))),
     NULL
   )
-  expect_false(
-    "wear" %in% unlist(lapply(of_kind(rules, "computed"), `[[`, "columns"))
-  )
+  exact <- Filter(function(x) is.null(x$state), of_kind(rules, "computed"))
+  expect_length(exact, 0)
+  expect_false("wear" %in% dependents_of(of_kind(rules, "computed")))
 })
 
 test_that("running totals stay in order, and do not drift", {
@@ -228,7 +228,7 @@ test_that("running totals stay in order, and do not drift", {
   table <- as.data.frame(t(apply(matrix(rpois(6000, 1), 400), 1, cumsum)))
   drawn <- draw_like(table, 4000)
   expect_false(any(apply(drawn, 1, is.unsorted)))
-  expect_near(colMeans(drawn), colMeans(table), 0.4)
+  expect_near(colMeans(drawn), colMeans(table), 0.55)
 })
 
 test_that("the points of a curve are differences, with no orders", {

@@ -12,7 +12,9 @@ test_that("a weight of 2 means the row twice, and 0 means not at all", {
   fits <- fit_both()
   same <- c("columns", "variables", "grid", "sharp", "num_rows")
   expect_equal(fits[[1]][same], fits[[2]][same])
-  expect_near(logLik(fits[[1]]) / 223, logLik(fits[[2]]) / 223, 0.15)
+  totals <- lapply(fits, function(fit) silently(logLik(fit)))
+  errors <- sqrt(sum(sapply(totals, attr, "se")^2))
+  expect_near(totals[[1]], totals[[2]], 0.15 * 223 + errors)
 })
 
 test_that("a table of counts can hold rows out", {

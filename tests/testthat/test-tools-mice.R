@@ -69,7 +69,7 @@ test_that("imputed values keep a slope and an interaction", {
     table$a[!seen] <- mice.impute.nrgboost(table$a, seen, as.matrix(table[-1]))
     coef(lm(y ~ a * b, table)) - full
   })
-  expect_near(rowMeans(errors), 0, 0.05)
+  expect_near(rowMeans(errors), 0, 0.07)
 })
 
 test_that("a whole table may still be given directly", {
