@@ -55,21 +55,7 @@ completed <- function(model, cells, final = NULL) {
         )
       }
     }
-    for (input in Filter(
-      function(input) anyNA(cells[[input]]),
-      setdiff(rule$sources, if (!is.null(rule$state)) final)
-    )) {
-      rows <- which(
-        is.na(cells[[input]]) &
-          !is.na(cells[[name]]) &
-          count_unknown(rule, cells) == 1 &
-          needs_source(rule, cells, input)
-      )
-      if (length(rows) > 0 && is_solvable(rule, model, input)) {
-        only <- only_solution(rule, model, take_rows(cells, rows), input)
-        cells[[input]] <- replace_cells(cells[[input]], rows, only)
-      }
-    }
+    cells <- with_solved_sources(rule, model, cells, final)
   }
   cells
 }
@@ -239,4 +225,24 @@ range_conditions <- function(computed) {
     )
     inner_condition(expr, column$name, column$name, "range")
   })
+}
+
+with_solved_sources <- function(rule, model, cells, final) {
+  name <- rule$dependent
+  for (input in Filter(
+    function(input) anyNA(cells[[input]]),
+    setdiff(rule$sources, if (!is.null(rule$state)) final)
+  )) {
+    rows <- which(
+      is.na(cells[[input]]) &
+        !is.na(cells[[name]]) &
+        count_unknown(rule, cells) == 1 &
+        needs_source(rule, cells, input)
+    )
+    if (length(rows) > 0 && is_solvable(rule, model, input)) {
+      only <- only_solution(rule, model, take_rows(cells, rows), input)
+      cells[[input]] <- replace_cells(cells[[input]], rows, only)
+    }
+  }
+  cells
 }

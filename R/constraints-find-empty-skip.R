@@ -95,23 +95,6 @@ new_skip <- function(expr, follower, gates) {
 # is skipped itself, or if it goes both ways, is no step of a dropout, and is
 # common or follows from another column.
 mark_shared_gaps <- function(skips, views) {
-  is_value <- function(gate, rule) {
-    absent <- is.na(gate$values)
-    is_step <- function(view) {
-      counts <- range(sum(absent), sum(is.na(view$values)))
-      counts[1] < counts[2] &&
-        2 * counts[1] > counts[2] &&
-        sum(absent & is.na(view$values)) == counts[1]
-    }
-    tells <- function(view) {
-      view$is_number &&
-        !anyNA(view$values) &&
-        abs(stats::cor(rank(view$values), absent)) >= 0.5
-    }
-    length(rule$expr) == 4 &&
-      !any(vapply(views, is_step, NA)) &&
-      (mean(absent) >= 0.4 || any(vapply(views, tells, NA)))
-  }
   skipped <- character()
   for (i in seq_along(skips)) {
     rule <- skips[[i]]
@@ -119,7 +102,7 @@ mark_shared_gaps <- function(skips, views) {
     on_gaps <- length(rule$skips) > 0 &&
       all(vapply(gates, is_only_tested_for_na, NA, rule$expr)) &&
       !any(gates %in% skipped)
-    if (on_gaps && is_value(views[[gates[1]]], rule)) {
+    if (on_gaps && is_telling_na(views[[gates[1]]], rule, views)) {
       skips[[i]]$skips <- rule$columns
     } else if (on_gaps) {
       skips[[i]]$is_gap <- TRUE
@@ -451,4 +434,23 @@ is_of_groups <- function(view, gate) {
     view$num_distinct > 2 &&
     view$num_distinct <= gate$num_distinct &&
     is_constant_within(view, gate)
+}
+
+# Whether a gate's NA is a state of the row, and no mere gap.
+is_telling_na <- function(gate, rule, views) {
+  absent <- is.na(gate$values)
+  is_step <- function(view) {
+    counts <- range(sum(absent), sum(is.na(view$values)))
+    counts[1] < counts[2] &&
+      2 * counts[1] > counts[2] &&
+      sum(absent & is.na(view$values)) == counts[1]
+  }
+  tells <- function(view) {
+    view$is_number &&
+      !anyNA(view$values) &&
+      abs(stats::cor(rank(view$values), absent)) >= 0.5
+  }
+  length(rule$expr) == 4 &&
+    !any(vapply(views, is_step, NA)) &&
+    (mean(absent) >= 0.4 || any(vapply(views, tells, NA)))
 }

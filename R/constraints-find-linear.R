@@ -281,10 +281,15 @@ fit_formulas <- function(y, x, views, in_logs) {
   ) {
     return(NULL)
   }
+  write_formulas(y, rest, slopes, views, in_logs)
+}
+
+# With each plain constant that suits what the slopes leave of `y`.
+write_formulas <- function(y, rest, slopes, views, in_logs) {
   terms <- lapply(views, function(view) {
     view$term %||% numeric_term(view$name, view$cells)
   })
-  reach <- 4 * stats::sd(rest) / sqrt(nrow(x)) + 1e-12 * max(abs(y))
+  reach <- 4 * stats::sd(rest) / sqrt(length(y)) + 1e-12 * max(abs(y))
   if (in_logs) {
     lapply(
       product_constants(rest, exp(y), reach),

@@ -115,17 +115,17 @@ score_proposal <- function(proposal, view, table, open = TRUE) {
       abs(view$values[rows] - unclass(value)[rows])[holds] >
         1e-9 * abs(view$values[rows][holds])
     )
-  is_exact <- exact_share >= nearly_all
+  least <- max(
+    min_evidence + proposal$cost,
+    least_row_gain * sum(holds) * (exact_share < nearly_all)
+  )
   if (
     hits_by_chance(proposal, view, residuals[rows], band, is_rounded) ||
-      evidence < min_evidence + proposal$cost ||
-      evidence < least_row_gain * sum(holds) && !is_exact
+      evidence < least
   ) {
     return(NULL)
   }
-  if (is_rounded && all(band == 0) && !is.null(view$digits)) {
-    proposal$formula <- call("round", proposal$formula, view$digits)
-  }
+  proposal$formula <- as_rounded(proposal$formula, view, is_rounded & band == 0)
   c(
     proposal,
     list(
@@ -326,4 +326,11 @@ codes_of <- function(view, branches) {
 
 is_one_column <- function(formula) {
   length(setdiff(all.names(formula), "as.numeric")) == 1
+}
+
+as_rounded <- function(formula, view, needs_rounding) {
+  if (all(needs_rounding) && !is.null(view$digits)) {
+    return(call("round", formula, view$digits))
+  }
+  formula
 }

@@ -169,6 +169,19 @@ solve_equation <- function(sides, table, taken) {
       ))
     }
   }
+  solve_linear(sides, table, taken)
+}
+
+# A difference of times chooses its own units, which need not be the column's.
+in_units_code <- function(formula, x) {
+  if (!inherits(x, "difftime")) {
+    return(formula)
+  }
+  call("as.numeric", formula, units = units(x))
+}
+
+# For the most detailed column in which the equation is linear.
+solve_linear <- function(sides, table, taken) {
   gap <- call("-", sides[[1]], call("(", sides[[2]]))
   rule <- new_condition(gap, all.vars(gap), all.vars(gap)[1])
   plain <- Filter(
@@ -198,12 +211,4 @@ solve_equation <- function(sides, table, taken) {
     }
   }
   NULL
-}
-
-# A difference of times chooses its own units, which need not be the column's.
-in_units_code <- function(formula, x) {
-  if (!inherits(x, "difftime")) {
-    return(formula)
-  }
-  call("as.numeric", formula, units = units(x))
 }

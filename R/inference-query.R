@@ -191,11 +191,8 @@ conditioned_query <- function(model, run, given, conditions, na) {
 rules_in_reach <- function(rules, model, cells) {
   is_beyond <- function(name) {
     column <- model$columns[[name]]
-    identical(column$kind, "number") &&
-      {
-        x <- as_number(column, cells[[name]])
-        any(x < column$lattice$min | x > column$lattice$max, na.rm = TRUE)
-      }
+    x <- if (identical(column$kind, "number")) as_number(column, cells[[name]])
+    any(x < column$lattice$min | x > column$lattice$max, na.rm = TRUE)
   }
   Filter(
     function(rule) {

@@ -61,12 +61,7 @@ mice.impute.nrgboost <- function(
   }
   wy <- wy %||% !ry
   x <- as.matrix(x)
-  if (!any(ry) || nrow(x) != length(y) || !all(is.finite(x[ry | wy, ]))) {
-    fail_argument(
-      "`x` must be finite and have a row for each of `y`, ",
-      "and `ry` must mark some."
-    )
-  }
+  check_mice_inputs(y, ry, x, wy)
   if (!any(wy)) {
     return(y[wy])
   }
@@ -184,4 +179,13 @@ as_matrix_input <- function(x) {
   x <- as_input(x)
   input <- learn_input(x, 2)
   input_design(input, x, input_bins(input, x))
+}
+
+check_mice_inputs <- function(y, ry, x, wy) {
+  if (!any(ry) || nrow(x) != length(y) || !all(is.finite(x[ry | wy, ]))) {
+    fail_argument(
+      "`x` must be finite and have a row for each of `y`, ",
+      "and `ry` must mark some."
+    )
+  }
 }

@@ -19,22 +19,7 @@ mention_release_weights <- function(table, weights, k, plan) {
       hint = "If each row is one person, give `weight_type = \"sampling\"`."
     )
   }
-  twins <- names(Filter(
-    function(x) {
-      is.numeric(x) &&
-        isTRUE(all.equal(as.double(x) / mean(x), weights / mean(weights)))
-    },
-    table
-  ))
-  if (length(twins) > 0) {
-    mention(
-      "The weights are also the column ",
-      ticked(twins),
-      ". The release stands for the population already, so weighting it by",
-      " that column would apply them twice.",
-      hint = "Drop the column from `data`."
-    )
-  }
+  mention_weight_column(table, weights)
   if (length(plan$keep) > 0 && k == nrow(table) && any(weights != weights[1])) {
     mention(
       "With `k` the number of rows, `keep` releases each real row once, so",
@@ -74,4 +59,23 @@ negative_codes <- function(x) {
     length(unique(x)) > 20 &&
     all(tabulate(match(x, codes), length(codes)) >= 5)
   c(NA, if (is_coded) sort(codes))
+}
+
+mention_weight_column <- function(table, weights) {
+  twins <- names(Filter(
+    function(x) {
+      is.numeric(x) &&
+        isTRUE(all.equal(as.double(x) / mean(x), weights / mean(weights)))
+    },
+    table
+  ))
+  if (length(twins) > 0) {
+    mention(
+      "The weights are also the column ",
+      ticked(twins),
+      ". The release stands for the population already, so weighting it by",
+      " that column would apply them twice.",
+      hint = "Drop the column from `data`."
+    )
+  }
 }

@@ -33,7 +33,7 @@ read_folder <- function(name) {
   list(
     data = lapply(setNames(nm = union(links$parent, links$child)), read),
     links = lapply(
-      with(links, paste0(child, "$", column, "~", parent, "$", key)),
+      do.call(sprintf, c("%s$%s ~ %s$%s", unname(links[1:4]))),
       as.formula
     ),
     time = if (nrow(timed) > 0) setNames(timed$time, timed$child)
@@ -77,9 +77,11 @@ measure <- function(case) {
     nrg_compare,
     c(list(parts[[1]], drawing$value, parts[[2]]), structure)
   )
-  gaps <- with(
-    report$units,
-    tapply(abs(real - synthetic), measure, median, na.rm = TRUE)
+  gaps <- tapply(
+    abs(report$units$real - report$units$synthetic),
+    report$units$measure,
+    median,
+    na.rm = TRUE
   )
   c(
     units = nobs(fit),
