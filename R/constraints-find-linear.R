@@ -276,7 +276,7 @@ fit_formulas <- function(y, x, views, in_logs) {
   if (
     any(slopes == 0) ||
       length(slopes) > most_terms ||
-      in_logs && any(abs(slopes) > 3) ||
+      any(abs(slopes) > 3 & in_logs) ||
       stats::sd(rest) > 2 * spread + 1e-9 * stats::sd(y)
   ) {
     return(NULL)
