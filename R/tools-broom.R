@@ -24,12 +24,14 @@
 #' generics::augment(fit, head(iris))
 #' @exportS3Method generics::tidy
 tidy.nrgboost <- function(x, ...) {
+  open_model(x)
   in_container(column_table(open_model(x)), "tbl_df")
 }
 
 #' @rdname tidy.nrgboost
 #' @exportS3Method generics::glance
 glance.nrgboost <- function(x, ...) {
+  open_model(x)
   log_lik <- logLik(x)
   row <- data.frame(
     num_trees = length(x$trees),

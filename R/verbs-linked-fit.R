@@ -5,7 +5,15 @@
 # rows that it has there; and for each of its links but the owner, the columns
 # that it wants of that parent (inference-match.R).
 
-linked_fields <- c("format", "schema", "parts", "seed", "changes", "faults")
+linked_fields <- c(
+  "format",
+  "schema",
+  "parts",
+  "seed",
+  "changes",
+  "faults",
+  "log_lik"
+)
 
 # `plan` has the `rules` by table, `min_count`, `weights` of the top table,
 # `weight_type`, `na`, and fit_root(training, rules).
@@ -407,7 +415,7 @@ totals_of <- function(child, source, at, size) {
 }
 
 # Compares the model's draws with its data, and seals it.
-finish_linked <- function(model, database, weights, run, call) {
+finish_linked <- function(model, database, plan, run, call) {
   database$fresh <- model$schema$fresh
   count <- nrow(database$tables[[top_table(database)]])
   wanted <- clamp(
@@ -416,11 +424,21 @@ finish_linked <- function(model, database, weights, run, call) {
     max(count, 500)
   )
   drawn <- silently(draw_database(model, ceiling(wanted), run))
-  model$faults <- linked_faults(database, drawn, weights)
+  model$faults <- linked_faults(database, drawn, plan$weights)
   warn_of_faults(
     model$faults,
     "Declare any rule that ties these columns with `nrg_rules()`."
   )
+  # Gaps would take a particle filter, which is too slow to run unasked.
+  table <- if (!is.null(database$flat)) flattened(database)
+  if (!is.null(table) && (plan$na == "state" || !anyNA(table))) {
+    model$log_lik <- silently(units_log_lik(
+      model,
+      read_units(model, table, "state"),
+      "state",
+      run
+    ))
+  }
   sealed_linked(model, call)
 }
 
@@ -530,7 +548,7 @@ fit_linked <- function(read, chosen, num_trees, validation, plan, run, call) {
   )
   model <- fit_database(read$database, plan, run)
   mention_changes(model$changes, plan$min_count)
-  finish_linked(model, read$database, read$weights, run, call)
+  finish_linked(model, read$database, plan, run, call)
 }
 
 mention_changes <- function(changes, min_count) {

@@ -38,7 +38,8 @@
 #' @param given A data frame of the units' own columns, or `NULL`. Each row gets
 #'   `nsim` units.
 #' @param where A one-sided formula about the units' own columns, or `NULL`.
-#' @param newdata A data frame with the `id` and `time` columns.
+#' @param newdata A data frame with the `id` and `time` columns. For `logLik()`,
+#'   `NULL` means the training rows, unweighted, unless they had unknown cells.
 #' @param target String, the column to predict, or `NULL` for the response. A
 #'   row's column is predicted from the unit's earlier rows and the rest of its
 #'   own. A unit's column is predicted from all its rows.
@@ -161,6 +162,9 @@ logLik.nrg_linked <- function(
   check_no_dots(...)
   check_linked(object, "logLik()")
   check_choice(na, c("state", "unknown"))
+  if (is.null(newdata) && !is.null(object$log_lik)) {
+    return(object$log_lik)
+  }
   units_log_lik(
     object,
     read_units(object, newdata, na),

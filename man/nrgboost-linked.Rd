@@ -69,7 +69,8 @@ R's random state is left as it was.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
 
-\item{newdata}{A data frame with the \code{id} and \code{time} columns.}
+\item{newdata}{A data frame with the \code{id} and \code{time} columns. For \code{logLik()},
+\code{NULL} means the training rows, unweighted, unless they had unknown cells.}
 
 \item{target}{String, the column to predict, or \code{NULL} for the response. A
 row's column is predicted from the unit's earlier rows and the rest of its

@@ -34,6 +34,7 @@ test_that("the likelihood sums over units, and sees a shuffle across them", {
   new <- withr::with_seed(2, clinic(40))
   total <- function(rows) c(logLik(clinic_fit()$fit, rows))
   expect_equal(total(new), sum(sapply(split(new, new$patient > "p020"), total)))
+  expect_equal(total(NULL), total(clinic_fit()$table))
   expect_gt(total(new), total(transform(new, score = rev(score))) + 20)
 })
 
