@@ -24,7 +24,6 @@
 #' generics::augment(fit, head(iris))
 #' @exportS3Method generics::tidy
 tidy.nrgboost <- function(x, ...) {
-  open_model(x)
   in_container(column_table(open_model(x)), "tbl_df")
 }
 
