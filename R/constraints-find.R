@@ -50,7 +50,12 @@ find_rules <- function(training, declared, banned) {
     propose_functions(views, constants),
     propose_linear(views, orders)
   )
-  proposals <- Filter(function(x) !x$dependent %in% banned, proposals)
+  # Classes that a few rows part cleanly must still get chances, and not 0 or 1.
+  classes <- Filter(function(name) is_category(table[[name]]), training$target)
+  proposals <- Filter(
+    function(x) !x$dependent %in% c(banned, classes),
+    proposals
+  )
   computed <- lapply(
     choose_formulas(proposals, views, table, declared, training$target),
     function(chosen) {

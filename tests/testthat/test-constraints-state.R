@@ -96,3 +96,9 @@ test_that("a validator means what confront() takes it to mean", {
     0
   )
 })
+
+test_that("classes that one column parts cleanly still get chances", {
+  rows <- iris[seq(1, 150, by = 5), ]
+  fit <- withr::with_seed(1, quick_fit(Species ~ ., rows, num_trees = 2))
+  expect_false(any(startsWith(summary(fit)$rules$rule, "Species ==")))
+})
