@@ -1,3 +1,6 @@
+# Slow, so it is left to the full run of the tests.
+skip_on_cran()
+
 # Each makes two or three columns, and says which rows of them are possible.
 planted_rules <- list(
   product = function(n) {

@@ -1,3 +1,6 @@
+# Slow, so it is left to the full run of the tests.
+skip_on_cran()
+
 test_that("a skip rule holds under conditions too", {
   withr::local_seed(1)
   table <- data.frame(

@@ -41,6 +41,7 @@ test_that("no default jumps as a table grows", {
 })
 
 test_that("a wide table gets fewer bins, unless the user chooses them", {
+  skip_on_cran()
   withr::local_seed(3)
   wide <- as.data.frame(matrix(runif(400 * 420), 400))
   most_bins <- function(table, ...) {

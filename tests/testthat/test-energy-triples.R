@@ -1,3 +1,6 @@
+# Slow, so it is left to the full run of the tests.
+skip_on_cran()
+
 interaction_kept <- function(table, formula) {
   slope <- function(rows) utils::tail(coef(lm(formula, rows)), 1)
   slope(simulate(nrgboost(table, num_trees = 0), 8000)) / slope(table)

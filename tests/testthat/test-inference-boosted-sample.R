@@ -1,3 +1,6 @@
+# Slow, so it is left to the full run of the tests.
+skip_on_cran()
+
 hard_tables <- list(
   clustered = function(n) {
     cluster <- sample(3, n, TRUE, c(0.6, 0.3, 0.1))

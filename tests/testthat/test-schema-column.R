@@ -85,6 +85,7 @@ test_that("the container comes back", {
 })
 
 test_that("a column may have thousands of bins or levels", {
+  skip_on_cran()
   withr::local_seed(1)
   table <- data.frame(level = factor(rep(1:4096, 3)), x = rnorm(12288))
   table$side <- xor(as.integer(table$level) %% 2 == 0, runif(12288) < 0.05)

@@ -14,6 +14,7 @@ expect_like <- function(actual, x) {
 }
 
 test_that("every verb keeps a random table's types and ranges", {
+  skip_on_cran()
   skip_if_not_installed("bit64")
   skip_if_not_installed("haven")
   for (seed in seq_len(as.integer(Sys.getenv("NRGBOOST_TRIALS", "25")))) {

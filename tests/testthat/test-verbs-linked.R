@@ -172,6 +172,7 @@ test_that("a second parent is matched, with no pair twice and orders kept", {
 })
 
 test_that("random schemas keep their keys, counts and classes", {
+  skip_on_cran()
   for (seed in 1:4) {
     withr::local_seed(seed)
     casts <- list(identity, as.double, function(x) paste0("k", x), factor)
