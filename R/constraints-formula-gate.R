@@ -231,6 +231,9 @@ band_of <- function(residuals, gains, view) {
   ))
   reach <- bulk + c(-1, 1) * (diff(bulk) + view$step) * 1.5
   ends <- range(residuals[residuals >= reach[1] & residuals <= reach[2]])
+  if (all(ends == 0)) {
+    return(ends)
+  }
   # Round ends are no one row's.
   room <- 0.09 * max(abs(ends))
   c(

@@ -102,3 +102,15 @@ test_that("classes that one column parts cleanly still get chances", {
   fit <- withr::with_seed(1, quick_fit(Species ~ ., rows, num_trees = 2))
   expect_false(any(startsWith(summary(fit)$rules$rule, "Species ==")))
 })
+
+test_that("a sum that one row misses narrowly is still found", {
+  withr::local_seed(1)
+  table <- data.frame(school = sample(8:18, 400, TRUE))
+  table$work <- sample(0:45, 400, TRUE)
+  table$age <- table$school + table$work + 6L
+  view <- with_blur(view_columns(table)$age)
+  expect_equal(band_of(c(4, numeric(399)), rep(2, 400), view), c(0, 0))
+  table$age[1] <- table$age[1] - 4L
+  drawn <- draw_like(table)
+  expect_gt(mean(drawn$age == drawn$school + drawn$work + 6), 0.95)
+})
