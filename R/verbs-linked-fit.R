@@ -98,14 +98,6 @@ schema_of <- function(database) {
   schema
 }
 
-hidden_name <- function(link, what) {
-  sprintf(
-    "%s (%s)",
-    in_table(link$child, paste(link$columns, collapse = "+")),
-    what
-  )
-}
-
 links_to <- function(database, name) {
   Filter(
     function(link) link$parent == name && !link$child %in% database$public,
@@ -214,65 +206,6 @@ protect_levels_in_units <- function(table, top, min_count) {
   )
 }
 
-# More would blur the match on each.
-max_wanted_columns <- 6
-
-offered_columns <- function(link, values) {
-  parent <- values[[link$parent]]
-  own <- names(parent)[!grepl("^.*[$].* [(].*[)]$", names(parent))]
-  parent[c(utils::head(own, max_wanted_columns), hidden_name(link, "count"))]
-}
-
-# The parent's count comes last, and is NA where the link is.
-wanted_columns <- function(link, values) {
-  wanted <- take_rows(offered_columns(link, values), link$at)
-  stats::setNames(
-    unclass(wanted),
-    hidden_name(link, paste("wants", seq_along(wanted)))
-  )
-}
-
-# What a table's rows know of their owner: its columns, its own context, and
-# summaries of its rows in the tables that were drawn before.
-context_of_rows <- function(state, database, name, at) {
-  link <- database$links[[owner_link(database, name)]]
-  parent <- state$values[[link$parent]]
-  context <- c(
-    parent[names(parent) != hidden_name(link, "count")],
-    state$contexts[[link$parent]]
-  )
-  for (sibling in setdiff(names(state$contexts), name)) {
-    other <- database$links[[owner_link(database, sibling)]]
-    if (other$parent == link$parent) {
-      means <- means_by_parent(
-        state$values[[sibling]][value_columns(database, sibling)],
-        other$at,
-        nrow(parent)
-      )
-      context <- c(
-        context,
-        stats::setNames(means, in_table(sibling, names(means)))
-      )
-    }
-  }
-  own <- names(database$tables[[name]])
-  names(context) <- make.unique(c(own, names(context)))[-seq_along(own)]
-  take_rows(new_table(context, nrow(parent)), at)
-}
-
-means_by_parent <- function(table, at, size) {
-  numbers <- Filter(
-    function(x) !is_category(x) || is.logical(x),
-    unclass(table)
-  )
-  lapply(numbers, function(x) {
-    x <- as.double(unclass(x))
-    known <- which(!is.na(x + at))
-    signif(sum_by(x[known], at[known], size) / tabulate(at[known], size), 6) +
-      ifelse(tabulate(at[known], size) > 0, 0, NA)
-  })
-}
-
 fit_root_part <- function(values, weights, name, plan, run) {
   if (ncol(values) == 0) {
     return(list())
@@ -342,78 +275,6 @@ fit_child_part <- function(rows, database, name, plan, run) {
   )
 }
 
-# What the data show of link i: a table in which both its ends always have the
-# same ancestor; an earlier link whose parent it never repeats; and whether a
-# pair of parents never repeats.
-learn_match <- function(i, database) {
-  link <- database$links[[i]]
-  own <- lineage(database, link$child)[-1]
-  theirs <- lineage(database, link$parent, link$at)
-  shares <- function(name) all(own[[name]] == theirs[[name]], na.rm = TRUE)
-  first <- Position(function(other) other$child == link$child, database$links)
-  partner <- setdiff(c(owner_link(database, link$child), first), i)[1]
-  partner <- if (!is.na(partner)) partner
-  other <- if (!is.null(partner)) database$links[[partner]]
-  pairs <- other$at * (max(link$at, 0, na.rm = TRUE) + 1) + link$at
-  list(
-    link = i,
-    within = Find(shares, intersect(names(own), names(theirs))),
-    partner = partner,
-    is_distinct = identical(other$parent, link$parent) &&
-      !any(other$at == link$at, na.rm = TRUE),
-    is_unique = length(pairs) > 0 && !anyDuplicated(pairs, incomparables = NA),
-    is_single = !anyDuplicated(link$at, incomparables = NA)
-  )
-}
-
-# Each of this table's columns that counts its rows under a `link`, or totals
-# their `source` column.
-find_totals <- function(database, name) {
-  table <- database$tables[[name]]
-  numbers <- function(name) {
-    Filter(
-      function(x) is.numeric(x) && !is_category(x),
-      database$tables[[name]][value_columns(database, name)]
-    )
-  }
-  totals <- list()
-  for (i in which(vapply(
-    database$links,
-    function(link) link$parent == name,
-    NA
-  ))) {
-    link <- database$links[[i]]
-    for (source in c(list(NULL), names(numbers(link$child)))) {
-      sums <- totals_of(
-        database$tables[[link$child]],
-        source,
-        link$at,
-        nrow(table)
-      )
-      agrees <- function(x) {
-        known <- !is.na(x)
-        length(unique(x[known])) > 1 &&
-          mean((abs(x - sums) <=
-            1e-9 * abs(sums) + 0.011 * any(sums %% 1 != 0))[known]) >=
-            nearly_all
-      }
-      for (column in setdiff(
-        names(Filter(agrees, numbers(name))),
-        names(totals)
-      )) {
-        totals[[column]] <- list(link = i, source = source)
-      }
-    }
-  }
-  totals
-}
-
-totals_of <- function(child, source, at, size) {
-  x <- if (is.null(source)) 0 * at + 1 else as.double(child[[source]])
-  known <- which(!is.na(x + at))
-  round(sum_by(x[known], at[known], size), 8)
-}
-
 # Compares the model's draws with its data, and seals it.
 finish_linked <- function(model, database, plan, run, call) {
   database$fresh <- model$schema$fresh
@@ -454,83 +315,6 @@ sealed_linked <- function(model, call) {
     ),
     class = c("nrg_linked", "nrgboost")
   )
-}
-
-# The database that a fitting function's arguments describe, with the `weights`
-# of its top table and the `rules` of each table.
-read_linked_call <- function(formula, data, weights, rules, na, structure) {
-  if (!rlang::is_formula(formula) && !is.null(formula)) {
-    return(read_linked_call(data, formula, weights, rules, na, structure))
-  }
-  if (!is_linked_data(data) && is.null(structure$links %||% structure$public)) {
-    return(read_units_call(formula, data, weights, rules, na, structure))
-  }
-  if (!is.null(formula) || !is.null(structure$id)) {
-    fail_argument("Linked tables take `links`, and no formula or `id`.")
-  }
-  database <- read_database(
-    data,
-    structure$links,
-    structure$time,
-    structure$public
-  )
-  top <- database$tables[[top_table(database)]]
-  list(
-    database = database,
-    rules = rules,
-    weights = if (!is.null(rlang::quo_get_expr(weights))) {
-      read_weights(weights, top, FALSE)
-    }
-  )
-}
-
-read_units_call <- function(formula, data, weights, rules, na, structure) {
-  table <- as_table(data, "data")
-  check_training_table(table)
-  check_unit_columns(table, structure$id, structure$time)
-  chosen <- choose_columns(formula, names(table), weights)
-  weights <- read_weights(weights, table, look_in_table = !is.null(formula))
-  names <- c(chosen$columns, structure$id, structure$time)
-  check_unique_names(names(table), names, "data")
-  table <- take_rows(
-    unclass(table)[names(table) %in% names],
-    which(weights > 0)
-  )
-  Map(check_plain_column, table, names(table))
-  check_not_misread(without_column(table, structure$id))
-  flat <- learn_flat(
-    table,
-    structure$id,
-    structure$time,
-    na,
-    container_of(data)
-  )
-  flat$target <- chosen$target
-  database <- as_database(table, flat)
-  mention_repeated_times(database)
-  list(
-    database = database,
-    rules = rules_by_level(rules, flat),
-    weights = unit_weights(weights[weights > 0], database$links[[1]]$at)
-  )
-}
-
-# A rule of constant columns alone is the units'.
-rules_by_level <- function(rules, flat) {
-  rules <- as_rules(rules)
-  is_constant <- vapply(
-    rules$rules,
-    function(rule) {
-      all(intersect(all.vars(rule$expr), flat$names) %in% flat$constant)
-    },
-    NA
-  )
-  lapply(list(units = is_constant, rows = !is_constant), function(is_own) {
-    structure(
-      list(rules = rules$rules[is_own], detect = rules$detect),
-      class = "nrg_rules"
-    )
-  })
 }
 
 fit_linked <- function(read, chosen, num_trees, validation, plan, run, call) {

@@ -15,7 +15,7 @@
 #   seed       from which sampled answers take their random numbers
 #   log_lik    of the training rows, with log Z yet to be taken off
 #   faults     where its draws differ from its data (data-faults.R)
-#   response   the response model, or NULL (energy-response.R)
+#   response   the response model, or NULL (inference-response.R)
 #   target, container, settings, num_rows, history, validation
 # A change to their meaning needs a new format, a step in verbs-model-migrate.R,
 # and a saved model in tests/testthat/fixtures.
