@@ -1,4 +1,5 @@
-# The last step of a fit: giving each level, NA and point mass its share.
+# Giving each level, NA and point mass its share, after the pair term and after
+# the trees.
 #
 # A step that fits noise adds mass on average, since exp() is convex. So mass
 # creeps towards the rows that have the most detail to fit, and too slowly for

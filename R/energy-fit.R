@@ -73,7 +73,8 @@ refit <- function(trial, training, count, run) {
     encoded$sample,
     NULL,
     terms_of(trial),
-    run
+    run,
+    trial$pair$ridge %||% 0
   )
   if (!is.null(trial$pair) && is.null(model$pair)) {
     return(trial)

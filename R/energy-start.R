@@ -12,28 +12,42 @@ without_start <- function(encoded, settings) {
   model
 }
 
-# Adds each of `terms` that passes the gate. A refit has no `validation` rows.
-with_start <- function(model, sample, validation, terms, run) {
+# Adds each of `terms` that passes the gate. A refit has no `validation` rows,
+# and tries no ridge under the `least_ridge` that its trial needed.
+with_start <- function(model, sample, validation, terms, run, least_ridge = 0) {
   if (model$settings$start == "independent" || length(model$variables) == 1) {
     return(model)
   }
   for (term in terms) {
-    add <- switch(
-      term,
-      sharp = with_sharp_trees,
-      pair = with_pair_term,
-      triples = with_triples
-    )
-    richer <- add(model, sample, run)
-    if (
-      !is.null(richer[[term]]) &&
-        passes_gate(richer, model, sample, validation, run)
-    ) {
-      model <- richer
+    for (ridge in if (term == "pair") {
+      unique(pmax(pair_ridges, least_ridge))
+    } else {
+      0
+    }) {
+      richer <- switch(
+        term,
+        sharp = with_sharp_trees(model, sample, run),
+        pair = with_pair_term(model, sample, ridge, run),
+        triples = with_triples(model, sample, run)
+      )
+      if (
+        !is.null(richer[[term]]) &&
+          passes_gate(richer, model, sample, validation, run)
+      ) {
+        model <- richer
+        break
+      }
     }
   }
   model
 }
+
+# Where features determine one another, as two columns' NA flags may, the
+# likelihood rises for ever with their weight. The first ridge keeps weights to
+# the hundreds, and shrinks a correlation of 0.99 by under 0.0001. If the gate
+# refuses that fit, the second leaves the tightest relations to the trees, and
+# still takes all the others.
+pair_ridges <- c(1e-6, 0.01)
 
 terms_of <- function(model) {
   Filter(function(term) !is.null(model[[term]]), start_terms)
@@ -45,7 +59,7 @@ with_sharp_trees <- function(model, sample, run) {
   model
 }
 
-with_pair_term <- function(model, sample, run) {
+with_pair_term <- function(model, sample, ridge, run) {
   features <- learn_features(model, sample)
   if (sum(features$num_features > 0) < 2) {
     return(model)
@@ -63,6 +77,7 @@ with_pair_term <- function(model, sample, run) {
     num_features = features$num_features,
     is_spline = features$is_spline,
     pool_size = pair_pool_size(model$settings$num_model_samples),
+    ridge = ridge,
     max_rounds = max_pair_rounds,
     seed = draw_seed()
   )
@@ -71,10 +86,11 @@ with_pair_term <- function(model, sample, run) {
   }
   model$pair <- c(
     features[c("features", "num_features")],
-    fitted[c("own", "weights")]
+    fitted[c("own", "weights")],
+    ridge = ridge
   )
   model$starts <- fitted$starts
-  model
+  calibrated(model, sample, run)
 }
 
 # Only relations tighter than a bin, which never settle, use them all.

@@ -131,6 +131,7 @@ static SEXP descend(nrg_context *context, SEXP args) {
       .row_share = nrg_read_number(list, "row_share", 0, 1),
       .key = nrg_read_key(args)};
   descent.growth.max_ratio = 1e15;
+  descent.growth.idle_share = nrg_read_number(list, "idle_share", 0, 1);
   descent.growth.leaf_prior = nrg_read_number(list, "leaf_prior", 1e-6, 1e15);
   nrg_tree *trees = nrg_alloc(context,
                               (size_t)descent.max_rounds *
@@ -208,7 +209,7 @@ static SEXP fit_pair(nrg_context *context, SEXP args) {
   const nrg_pair_data measured = {
       data,
       nrg_read_features(context, grid, nrg_field(args, "in_data", VECSXP)),
-      LOGICAL(is_spline)};
+      LOGICAL(is_spline), nrg_read_number(args, "ridge", 1e-9, 1)};
   nrg_expect(memcmp(measured.features.first, model.features.first,
                     ((size_t)grid->num_variables + 1) * sizeof(int32_t)) == 0,
              "in_data");

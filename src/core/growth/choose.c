@@ -77,6 +77,12 @@ static bool may_cut_blindly(const nrg_grower *grower, int32_t node) {
               blind_share * grower->partition.num_rows);
 }
 
+bool nrg_is_idle(const nrg_grower *grower, int32_t variable) {
+  return grower->growth.idle_share > 0 &&
+         nrg_uniform(nrg_key(grower->nodes[0].key, NRG_IDLE_KEY),
+                     (uint64_t)variable) < grower->growth.idle_share;
+}
+
 // The node's own random variable is always considered, so there is at least
 // one.
 static bool considers(const nrg_grower *grower, int32_t node,

@@ -13,8 +13,12 @@ enum {
   NRG_RIGHT_KEY,
   NRG_VARIABLE_KEY,
   NRG_SHARE_KEY,
-  NRG_SUBSET_KEY
+  NRG_SUBSET_KEY,
+  NRG_IDLE_KEY
 };
+
+// True if the tree being grown does without this variable.
+bool nrg_is_idle(const nrg_grower *grower, int32_t variable);
 
 // False if nrg_scan() will not read the node's tallies of this variable.
 bool nrg_needs_tallies(const nrg_grower *grower, int32_t node,

@@ -39,13 +39,14 @@ static void reset_task(void *data, size_t s, int32_t thread) {
       nrg_ceil_div(sample->rows.count, partition->num_shards / NRG_NUM_SIDES);
   const size_t first = s / NRG_NUM_SIDES * size;
   const size_t end = nrg_min_size(first + size, sample->rows.count);
+  const double *partners = partition->samples[NRG_MODEL].weights;
   nrg_entry *entries = partition->shards[s].entries;
   uint32_t count = 0;
   int64_t total = 0;
   for (size_t row = first; row < end; row++) {
     const uint32_t weight = (uint32_t)(int64_t)(sample->weights[row] * scale);
     entries[count] = (nrg_entry){(uint32_t)row, weight};
-    count += weight > 0;
+    count += partition->is_paired ? partners[row] > 0 : weight > 0;
     total += weight;
   }
   partition->shards[s].total = total;
@@ -56,6 +57,8 @@ void nrg_partition_reset(nrg_partition *partition, nrg_sample data,
                          nrg_sample model) {
   partition->samples[NRG_DATA] = data;
   partition->samples[NRG_MODEL] = model;
+  partition->is_paired = data.rows.cells == model.rows.cells &&
+                         data.rows.count == model.rows.count;
   partition->num_rows = nrg_sum(data.weights, data.rows.count);
   partition->scales[NRG_DATA] = integer_scale(partition->num_rows);
   partition->scales[NRG_MODEL] =
@@ -112,10 +115,32 @@ size_t nrg_partition_size(const nrg_partition *partition, int32_t node) {
   return size;
 }
 
+// Paired shards hold the same rows in the same order, so one pass serves both.
+static void tally_pairs(const nrg_partition *partition, int32_t node,
+                        int32_t variable, nrg_tally *tallies) {
+  const uint16_t *bins =
+      nrg_variable(partition->samples[NRG_DATA].rows, variable);
+  for (size_t s = 0; s < partition->num_shards; s += NRG_NUM_SIDES) {
+    const nrg_range range = *range_of(partition, node, s);
+    const nrg_entry *data = partition->shards[s + NRG_DATA].entries;
+    const nrg_entry *model = partition->shards[s + NRG_MODEL].entries;
+#pragma GCC unroll 4
+    for (size_t i = range.begin; i < range.end; i++) {
+      nrg_tally *tally = &tallies[bins[data[i].row]];
+      tally->side[NRG_DATA] += data[i].weight;
+      tally->side[NRG_MODEL] += model[i].weight;
+    }
+  }
+}
+
 void nrg_partition_tally(const nrg_partition *partition, int32_t node,
                          int32_t variable, int32_t num_bins,
                          nrg_tally *tallies) {
   memset(tallies, 0, (size_t)num_bins * sizeof(nrg_tally));
+  if (partition->is_paired) {
+    tally_pairs(partition, node, variable, tallies);
+    return;
+  }
   for (size_t s = 0; s < partition->num_shards; s++) {
     const size_t side = s % NRG_NUM_SIDES;
     const nrg_range range = *range_of(partition, node, s);

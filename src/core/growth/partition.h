@@ -38,6 +38,7 @@ typedef struct {
   double scales[NRG_NUM_SIDES];        // from a weight to an integer
   double rows_per_unit[NRG_NUM_SIDES]; // from an integer to rows of data
   double num_rows;                     // the data's total weight
+  bool is_paired;                      // the sides weigh the very same rows
   size_t num_shards;                   // even ones hold data
   nrg_shard *shards;
   nrg_range *ranges; // of each node in each shard

@@ -90,6 +90,11 @@ static void variable_task(void *data, size_t item, int32_t thread) {
   const nrg_search *search = grower->search;
   const size_t index = item % search->num_families;
   const size_t variable = item / search->num_families;
+  if (nrg_is_idle(grower, (int32_t)variable)) {
+    candidates_of(grower, index, 0)[variable * NRG_NUM_KINDS].gain = 0;
+    candidates_of(grower, index, 1)[variable * NRG_NUM_KINDS].gain = 0;
+    return;
+  }
   const family *f = &search->families[index];
   const int32_t num_bins = grower->grid->num_bins[variable];
   const int32_t first_bin = grower->grid->first_bin[variable];

@@ -21,6 +21,7 @@ typedef struct {
   double leaf_prior;
   double min_data_in_leaf;
   double column_share; // the chance that a node considers a variable
+  double idle_share;   // the chance that a whole tree does without one
   // A large node whose best gain is under this is cut near the median of a
   // random variable instead. Near the root P equals Q in every marginal, so the
   // best split there only chases noise.

@@ -2,14 +2,9 @@
 
 #include <math.h>
 
-// Where features determine one another, as two columns' NA flags may, the
-// likelihood rises for ever with their weight. This keeps weights to the
-// hundreds, where floats still resolve the energies of different modes, and
-// shrinks a correlation of 0.99 by under 0.0001.
-static const double least_stiffness = 1e-6;
-
 nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_spline,
-                        const float *covariance, double num_rows) {
+                        const float *covariance, double num_rows,
+                        double ridge) {
   nrg_context *context = squares->engine->context;
   const nrg_model *model = squares->engine->model;
   nrg_prior prior = {
@@ -17,6 +12,7 @@ nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_spline,
       .is_spline = is_spline,
       .variables = nrg_alloc(context, squares->size, sizeof(int32_t)),
       .num_rows = num_rows,
+      .ridge = ridge,
       // The more features for each row, the more large weights arise by chance.
       .own_share = 2 / (1 + 10 * (double)squares->size / num_rows),
       .floors = {1 / num_rows, 0.3 / num_rows, 0.3 / num_rows},
@@ -115,7 +111,7 @@ void nrg_prior_update(nrg_prior *prior, const float *aims, const float *weights,
       prior->stiffness[a * s->stride + b] =
           prior->variables[a] == prior->variables[b]
               ? 0
-              : (float)(1 / (prior->num_rows * variance) + least_stiffness);
+              : (float)(1 / (prior->num_rows * variance) + prior->ridge);
     }
   }
   remove_factors(prior, weights);

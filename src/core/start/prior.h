@@ -16,6 +16,7 @@ typedef struct {
   const int32_t *is_spline; // of each feature; a class is how many of two are
   int32_t *variables;       // of each feature
   double num_rows;
+  double ridge; // the least stiffness of any weight
   double own_share;
   double floors[NRG_NUM_CLASSES];
   double num_determined; // weights that the data, not the prior, decides
@@ -27,7 +28,7 @@ typedef struct {
 
 // `covariance` is the data's.
 nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_spline,
-                        const float *covariance, double num_rows);
+                        const float *covariance, double num_rows, double ridge);
 
 // Adapts to the weights that the fit `aims` at, and finds the pull on the
 // present `weights`. `precision` is the inverse of the features' covariance.
