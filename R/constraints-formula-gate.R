@@ -35,7 +35,8 @@ choose_formulas <- function(proposals, views, table, rules, target) {
   merit <- vapply(
     scored,
     function(x) {
-      log(x$evidence * length(x$holds)) +
+      log(x$evidence * length(x$holds)) -
+        tie_weight * stranded_tie(x, views) +
         0.3 * (x$exact_share >= nearly_all) +
         0.1 * is_one_column(x$formula)
     },
@@ -68,6 +69,31 @@ choose_formulas <- function(proposals, views, table, rules, target) {
     }
   }
   found
+}
+
+# A nat of such a tie counts for about as much as a row's gain, of which there
+# are up to six.
+tie_weight <- 0.2
+
+# The grid sees a computed column only through its sources. So if the column
+# follows another one more tightly than they do, that tie is blurred, and the
+# formula is better solved for one of them. Returns the tightest such tie's
+# excess, in nats a row.
+stranded_tie <- function(branch, views) {
+  numbers <- Filter(function(view) view$is_number, views)
+  own <- intersect(c(branch$dependent, branch$sources), names(numbers))
+  others <- setdiff(names(numbers), own)
+  if (length(own) < 3 || own[1] != branch$dependent || length(others) == 0) {
+    return(0)
+  }
+  ranks <- do.call(cbind, lapply(numbers, `[[`, "ranks"))
+  squares <- suppressWarnings(stats::cor(
+    ranks[, others, drop = FALSE],
+    ranks[, own]
+  ))^2
+  # A column in the very same order is computed from this one, or the reverse.
+  nats <- -log1p(-ifelse(squares > 0.9999 | is.na(squares), 0, squares)) / 2
+  max(nats[, 1] - apply(nats[, -1, drop = FALSE], 1, max), 0)
 }
 
 # A column that leaves the grid is lost to the trees that predict a response, so
@@ -186,6 +212,9 @@ row_gains <- function(residuals, view, rows) {
 with_blur <- function(view) {
   first <- match(view$values, view$values)
   view$shares <- (tabulate(first)[first] - 1) / view$num_known + 1e-300
+  if (view$is_number) {
+    view$ranks <- rank(utils::head(as.double(view$values), 500))
+  }
   if (view$is_number && view$num_known > 0) {
     sorted <- sort(as.double(view$values))
     view$digits <- digits_of(sorted)
