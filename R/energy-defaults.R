@@ -17,7 +17,7 @@ complete_settings <- function(chosen, num_rows, num_columns) {
     round(clamp(num_rows^0.75 / 5 * (1 + bulk), 8, 6000))
   defaults <- list(
     max_leaves = max_leaves,
-    shrinkage = default_shrinkage(num_rows, num_columns),
+    shrinkage = default_shrinkage(num_rows),
     num_model_samples = default_pool_size(num_rows, max_leaves),
     max_ratio_in_leaf = round(2 * 4^bulk, 1),
     p_refresh = if (by_rejection) 0.1 else 0.015,
@@ -31,11 +31,9 @@ complete_settings <- function(chosen, num_rows, num_columns) {
 }
 
 # A long table runs out of trees before it is overfitted, so its steps are
-# longer. So are a wide one's, if its trees are small and touch few columns.
-default_shrinkage <- function(num_rows, num_columns) {
-  for_length <- 0.22 + 0.08 * ramp(num_rows, 6e4, 2e5)
-  for_width <- min(0.015 * num_columns, 15 / sqrt(num_rows), 0.5)
-  round(max(for_length, for_width), 2)
+# longer.
+default_shrinkage <- function(num_rows) {
+  round(0.22 + 0.08 * ramp(num_rows, 6e4, 2e5), 2)
 }
 
 # The pool's noise should be well under the data's, as far as time allows, and

@@ -7,7 +7,7 @@
 
 # The cost of a fit grows with the square of the features, and its noise too.
 count_features <- function(num_rows, num_variables) {
-  round(min(max(4 * sqrt(num_rows), 1.5 * num_variables), 600))
+  round(min(max(4 * sqrt(num_rows), 3 * num_variables), 600))
 }
 
 # Returns, as the core takes them, the `features`, their number in each

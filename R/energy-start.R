@@ -76,7 +76,10 @@ with_pair_term <- function(model, sample, ridge, run) {
     ),
     num_features = features$num_features,
     is_spline = features$is_spline,
-    pool_size = pair_pool_size(model$settings$num_model_samples),
+    pool_size = pair_pool_size(
+      model$settings$num_model_samples,
+      sum(features$num_features)
+    ),
     ridge = ridge,
     max_rounds = max_pair_rounds,
     seed = draw_seed()
@@ -96,7 +99,8 @@ with_pair_term <- function(model, sample, ridge, run) {
 # Only relations tighter than a bin, which never settle, use them all.
 max_pair_rounds <- 40
 
-# A smaller pool cannot measure the products of some hundred features.
-pair_pool_size <- function(num_model_samples) {
-  round(clamp(num_model_samples, 4096, max_starts))
+# The pool must measure the product of each pair of features, so it grows with
+# their square.
+pair_pool_size <- function(num_model_samples, num_features) {
+  round(clamp(max(num_model_samples, 0.6 * num_features^2), 4096, max_starts))
 }
