@@ -51,6 +51,9 @@ boost_scores <- function(lesson, coefficients, is_held, settings, run) {
     outcome <- (outcome - start) / scale
     start <- 0 * start
   }
+  # Of many inputs, each tree sees only some, which is as good and far quicker.
+  settings$idle_share <- 1 -
+    min(sqrt(few_inputs / ncol(lesson$encoded$rows)), 1)
   grown <- call_core(
     "descend",
     list(grid = lesson$encoded$grid, trees = list(), seed = draw_seed()),
@@ -72,6 +75,8 @@ boost_scores <- function(lesson, coefficients, is_held, settings, run) {
     loss = grown$loss * scale^2
   )
 }
+
+few_inputs <- 25
 
 # A BLAS might round a row differently beside other rows.
 linear_scores <- function(design, coefficients) {

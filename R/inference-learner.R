@@ -25,7 +25,6 @@ learner_effort <- function(level, num_rows) {
     patience = 25,
     row_share = 0.7,
     column_share = 0.6,
-    idle_share = 0,
     leaf_prior = 2,
     min_data_in_leaf = 1,
     num_shape_trees = 60,

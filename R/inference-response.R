@@ -6,7 +6,7 @@
 # say.
 
 # NULL where rules or links already tie the response to other columns.
-fit_response <- function(model, training, run) {
+fit_response <- function(model, training, validation, run) {
   name <- model$target
   column <- model$columns[[name]]
   if (!may_have_response(model, column)) {
@@ -18,11 +18,7 @@ fit_response <- function(model, training, run) {
   if (length(rows) < min_response_rows) {
     return(NULL)
   }
-  trial <- trial_of_response(
-    model$validation$trial,
-    c(training, list(rules = model$rules)),
-    run
-  )
+  trial <- model$validation$trial
   weights <- training$weights
   # Folds must share a count out, as they would its rows.
   if (shares_out_counts(training) && any(weights > 1)) {
@@ -46,25 +42,21 @@ fit_response <- function(model, training, run) {
     2 * half_step(column),
     fold
   )
-  share <- if (length(held) > 0) {
-    segments <- learner_segments(
-      learner,
-      lapply(inputs, `[`, held),
-      length(held),
-      run,
-      1
-    )
-    choose_share(
-      segments,
-      trial,
-      match(rows[held], trial$rows),
-      column,
-      table[[name]][rows[held]]
+  response <- list(inputs = names, learner = learner)
+  share <- if (is.data.frame(validation)) {
+    held_out_share(response, model, model, validation, NULL, run)
+  } else if (length(held) > 0) {
+    held_out_share(
+      response,
+      model,
+      trial$model,
+      take_rows(table, rows[held]),
+      1,
+      run
     )
   }
-  list(
-    inputs = names,
-    learner = learner,
+  c(
+    response,
     share = share %||% (max_response_share * share_of_levels(learner, inputs))
   )
 }
@@ -112,44 +104,62 @@ response_inputs <- function(model, cells, names = model$response$inputs) {
   Map(column_input, table_columns(model)[names], unclass(cells)[names])
 }
 
-# What a trial fit says of the response in the rows that it was not shown.
-trial_of_response <- function(trial, training, run) {
-  column <- trial$model$columns[[training$target]]
-  rows <- trial$rows[is_known(training$table[[training$target]])[trial$rows]]
-  if (is.null(column) || column$num_values < 2 || length(rows) == 0) {
+# The learner's share, from a `table` of rows that neither the `joint` model nor
+# the learner's fit of this `fold` has seen. NULL if they cannot tell.
+held_out_share <- function(response, model, joint, table, fold, run) {
+  column <- joint$columns[[model$target]]
+  if (is.null(column) || column$num_values < 2) {
     return(NULL)
   }
-  model <- c(trial$model, list(seed = 1))
-  table <- take_rows(training$table, rows)
+  known <- which(!is.na(encode_column(column, table[[column$name]], "unknown")))
+  if (length(known) == 0) {
+    return(NULL)
+  }
+  table <- take_rows(
+    table,
+    known[rows_by_weight(rep(1, length(known)), max_compared_rows)]
+  )
+  joint$seed <- 1
   bins <- encode_table(
-    model,
-    without_computed(table, training$rules),
+    joint,
+    without_computed(table, model$rules),
     "state",
     skip = column$name,
     on_unseen = identity
   )
   run <- new_run(run$num_threads)
-  chances <- silently(predict_column(model, run, bins, column, "bins"))
-  list(rows = rows, column = column, chances = chances)
+  choose_share(
+    learner_segments(
+      response$learner,
+      response_inputs(model, table, response$inputs),
+      nrow(table),
+      run,
+      fold
+    ),
+    silently(predict_column(joint, run, bins, column, "bins")),
+    column,
+    model$columns[[model$target]],
+    table[[column$name]]
+  )
 }
 
 # The posterior mean of the learner's share. Classes are judged by their log
 # loss, and numbers by the ranked probability score, as the bins' sharpness is
 # no concern of a prediction.
-choose_share <- function(segments, trial, at, column, y) {
-  joint <- trial$chances[at, seq_len(trial$column$num_values), drop = FALSE]
-  if (column$kind == "category" && !identical(column$used, trial$column$used)) {
+choose_share <- function(segments, joint, column, final_column, y) {
+  joint <- joint[, seq_len(column$num_values), drop = FALSE]
+  if (column$kind == "category" && !identical(column$used, final_column$used)) {
     return(NULL)
   }
   own <- summarise_forecast(
     segments_as_forecast(segments),
-    length(at),
-    trial$column,
+    length(y),
+    column,
     "bins",
     NULL,
     FALSE
   )[, seq_len(ncol(joint)), drop = FALSE]
-  is_true <- col(joint) == encode_column(trial$column, y, "unknown")
+  is_true <- col(joint) == encode_column(column, y, "unknown")
   shares <- seq(0.01, max_response_share, 0.02)
   logs <- if (column$kind == "category") {
     vapply(
@@ -160,11 +170,11 @@ choose_share <- function(segments, trial, at, column, y) {
       1
     )
   } else {
-    widths <- diff(trial$column$edges)
+    widths <- diff(column$edges)
     errors <- lapply(list(own, joint), function(chances) {
       running_sums(t(chances - is_true)) * sqrt(widths)
     })
-    -length(at) *
+    -length(y) *
       log(
         vapply(
           shares,

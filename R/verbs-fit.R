@@ -2,8 +2,13 @@
 
 fit_boosted <- function(training, rules, chosen, num_trees, validation, run) {
   chosen$min_count <- training$min_count
+  validation <- read_validation(validation, training)
   fit_with <- function(rules) {
-    held <- read_validation(validation, training, rules)
+    held <- if (is.data.frame(validation)) {
+      without_computed(validation, rules)
+    } else {
+      validation
+    }
     fit <- function(training, like = NULL) {
       fit_with_rules(training, rules, run, function(training) {
         if (is.null(like)) {
@@ -30,7 +35,7 @@ fit_boosted <- function(training, rules, chosen, num_trees, validation, run) {
     shown <- model$shown
     gaps <- which_na(training$table[[training$target]])
     shown$weights[gaps] <- 0
-    model$response <- fit_response(model, shown, run)
+    model$response <- fit_response(model, shown, validation, run)
   }
   model$shown <- model$validation$trial <- NULL
   model
@@ -74,15 +79,15 @@ weight_of_faults <- function(faults) {
   sum(pmin(worst$errors, 1e3)^2)
 }
 
-# A table of validation rows gets the grid's columns.
-read_validation <- function(validation, training, rules) {
+# A table of validation rows gets the training rows' columns.
+read_validation <- function(validation, training) {
   if (!is.data.frame(validation) && !is.matrix(validation)) {
     return(validation)
   }
   table <- as_table(validation, "validation")
   names(table) <- spelt_as(names(table), names(training$table))
   check_has_columns(table, names(training$table), "validation")
-  without_computed(table[names(training$table)], rules)
+  table[names(training$table)]
 }
 
 # Calls fit(training) on the columns that the rules do not compute, and adds the
