@@ -29,13 +29,7 @@ copying_index <- function(tables, run, num_probes = max_probes) {
   chosen <- sample.int(num_synthetic, min(num_synthetic, num_probes))
   probes <- as_points(take_rows(tables$synthetic, chosen), tables$real)
   distance_to <- function(table) {
-    call_core(
-      "nearest",
-      NULL,
-      run,
-      probes = probes,
-      targets = as_points(table, tables$real)
-    )
+    nearest_distances(as_points(table, tables$real), probes, run)
   }
   lead <- distance_to(tables$holdout) - distance_to(tables$real)
   real_share <- nrow(tables$real) / (nrow(tables$real) + nrow(tables$holdout))
@@ -60,6 +54,11 @@ as_points <- function(table, real) {
       real
     ))
   )
+}
+
+# From each of the `probes` to the nearest of the `targets`.
+nearest_distances <- function(targets, probes, run) {
+  call_core("nearest", NULL, run, probes = probes, targets = targets)
 }
 
 # Roughly the standard error: from the draws, and from where the holdout's rows

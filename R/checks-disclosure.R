@@ -15,13 +15,7 @@ membership_auc <- function(tables, run) {
       table,
       sample.int(nrow(table), min(nrow(table), max_members))
     )
-    call_core(
-      "nearest",
-      NULL,
-      run,
-      probes = as_points(rows, tables$real),
-      targets = targets
-    )
+    nearest_distances(targets, as_points(rows, tables$real), run)
   })
   area_under_curve(
     -round(unlist(distances), 10),

@@ -92,7 +92,8 @@ copying_flag <- function(report) {
   } else {
     report$holdout_copies
   }
-  few <- 0.02 + 5 / min(report$num_rows, na.rm = TRUE)
+  # Five rows, and one in 200, may be copied by chance.
+  few <- 0.005 + 5 / min(report$num_rows, na.rm = TRUE)
   index_limit <- min(0.4 + 2 * copying_noise(report$num_rows), 0.9)
   if (
     isTRUE(report$copying_index > index_limit) ||
@@ -112,8 +113,10 @@ auc_flag <- function(report) {
 }
 
 faults_flag <- function(faults) {
-  if (any(faults$is_large)) {
-    paste(describe_faults(faults[faults$is_large, ]), collapse = " ")
+  is_clear <- faults$is_large &
+    abs(faults$real - faults$drawn) > fault_errors * faults$sample_error
+  if (any(is_clear)) {
+    paste(describe_faults(faults[is_clear, ]), collapse = " ")
   }
 }
 

@@ -11,46 +11,67 @@ max_risk_rows <- 5000
 # distances, so 0 is an exact copy of a unique row.
 rows_at_risk <- function(real, copies, run) {
   points <- as_points(real, real)
-  nearest <- function(probes, targets) {
-    call_core("nearest", NULL, run, probes = probes, targets = targets)
-  }
-  rows <- rows_by_weight(rep(1, nrow(real)), max_risk_rows)
-  # Any other row differs from this one in some bit of its number.
-  others <- rep(Inf, length(rows))
-  for (bit in seq_len(ceiling(log2(nrow(real))))) {
-    side <- (seq_len(nrow(real)) - 1) %/% 2^(bit - 1) %% 2
-    for (own in 0:1) {
-      at <- which(side[rows] == own)
-      others[at] <- pmin(
-        others[at],
-        nearest(
-          points[, rows[at], drop = FALSE],
-          points[, side != own, drop = FALSE]
-        )
-      )
-    }
-  }
-  drawn <- vapply(
-    copies,
-    function(copy) nearest(points[, rows, drop = FALSE], as_points(copy, real)),
-    others
+  risk <- distance_ratios(points, lapply(copies, as_points, real), run)
+  # Held-out rows are a release that copies nothing. The more rows are released,
+  # the more of them come near by chance.
+  is_held <- seq_len(nrow(real)) %% 2 == 0
+  fresh <- distance_ratios(
+    points[, !is_held, drop = FALSE],
+    list(points[, is_held, drop = FALSE]),
+    run
   )
-  drawn <- matrix(drawn, length(rows))
-  risk <- data.frame(
-    row = rows,
-    copy = max.col(-drawn, "first"),
-    drawn_distance = apply(drawn, 1, min),
-    real_distance = others
-  )[others > 0, ]
-  risk$ratio <- risk$drawn_distance / risk$real_distance
-  risk <- utils::head(
-    risk[order(risk$ratio, -risk$real_distance), ],
-    max_risky_rows
-  )
+  released <- sum(vapply(copies, nrow, 1L)) / nrow(real)
+  places <- ceiling(seq_len(nrow(risk)) * nrow(fresh) / (nrow(risk) * released))
+  risk$baseline <- fresh$ratio[pmin(places, max(nrow(fresh), 1))]
   risk$why <- ifelse(
     risk$ratio == 0,
     "A drawn row equals it, and no real row does.",
     "A drawn row is nearer to it than any real row is."
   )
-  `row.names<-`(risk[risk$ratio < 1, ], NULL)
+  `row.names<-`(utils::head(risk[risk$ratio < 1, ], max_risky_rows), NULL)
+}
+
+# For each unique real row, the nearest of the `copies`, the two distances and
+# their ratio, the lowest first.
+distance_ratios <- function(points, copies, run) {
+  rows <- rows_by_weight(rep(1, ncol(points)), max_risk_rows)
+  others <- distances_to_others(points, rows, run)
+  drawn <- matrix(
+    vapply(
+      copies,
+      nearest_distances,
+      others,
+      points[, rows, drop = FALSE],
+      run
+    ),
+    length(rows)
+  )
+  ratios <- data.frame(
+    row = rows,
+    copy = max.col(-drawn, "first"),
+    drawn_distance = apply(drawn, 1, min),
+    real_distance = others
+  )[others > 0, ]
+  ratios$ratio <- ratios$drawn_distance / ratios$real_distance
+  ratios[order(ratios$ratio, -ratios$real_distance), ]
+}
+
+distances_to_others <- function(points, rows, run) {
+  others <- rep(Inf, length(rows))
+  # Any other row differs from this one in some bit of its number.
+  for (bit in seq_len(ceiling(log2(ncol(points))))) {
+    side <- (seq_len(ncol(points)) - 1) %/% 2^(bit - 1) %% 2
+    for (own in 0:1) {
+      at <- which(side[rows] == own)
+      others[at] <- pmin(
+        others[at],
+        nearest_distances(
+          points[, side != own, drop = FALSE],
+          points[, rows[at], drop = FALSE],
+          run
+        )
+      )
+    }
+  }
+  others
 }

@@ -206,7 +206,17 @@ share_statistics <- function(kind, first, second, label, shares, sizes) {
   new_statistics(kind, first, second, label, shares, sqrt(variance))
 }
 
-new_statistics <- function(kind, first, second, label, values, error) {
+# `error` takes the real rows as the truth. Where they are a sample too, a few
+# rows can sway some statistics further, and `sample_error` allows for that.
+new_statistics <- function(
+  kind,
+  first,
+  second,
+  label,
+  values,
+  error,
+  sample_error = error
+) {
   columns <- list(
     kind = rep(kind, length(first)),
     first = first,
@@ -214,7 +224,8 @@ new_statistics <- function(kind, first, second, label, values, error) {
     label = label,
     real = values[[1]],
     drawn = values[[2]],
-    error = error
+    error = error,
+    sample_error = sample_error
   )
   new_table(lapply(columns, as.vector), length(first))
 }
@@ -222,29 +233,39 @@ new_statistics <- function(kind, first, second, label, values, error) {
 compare_ranks <- function(numbers, sizes) {
   names <- colnames(numbers[[1]])
   at <- which(upper.tri(diag(length(names))), arr.ind = TRUE)
-  correlations <- lapply(numbers, function(x) {
-    ranks <- apply(x, 2, rank, na.last = "keep")
-    # A constant column has none, and its values are compared.
-    suppressWarnings(stats::cor(
-      matrix(ranks, nrow(x)),
-      use = "pairwise.complete.obs"
-    ))[at]
-  })
-  counts <- Map(
-    function(x, size) crossprod(!is.na(x))[at] / nrow(x) * size,
-    numbers,
-    sizes
-  )
-  # The error of a correlation of 0, less a little, as most are not 0.
-  error <- 0.85 * sqrt(1 / counts[[1]] + 1 / counts[[2]])
-  labels <- sprintf("`%s` and `%s`", names[at[, 1]], names[at[, 2]])
+  sides <- Map(rank_correlations, numbers, sizes, list(at))
+  variance <- sides[[1]]$variance + sides[[2]]$variance
   new_statistics(
     "correlation",
     names[at[, 1]],
     names[at[, 2]],
-    labels,
-    correlations,
-    error
+    sprintf("`%s` and `%s`", names[at[, 1]], names[at[, 2]]),
+    lapply(sides, `[[`, "value"),
+    # The error of a correlation of 0, less a little, as most are not 0.
+    0.85 * sqrt(variance),
+    sqrt(
+      variance * pmax(sides[[1]]$kurtosis, sides[[2]]$kurtosis, 1, na.rm = TRUE)
+    )
+  )
+}
+
+# For the pairs of columns `at`: the `value`, its `variance` if it were 0, and
+# the products' `kurtosis`, which is 1 for normal columns and high for rare
+# flags.
+rank_correlations <- function(x, size, at) {
+  ranks <- matrix(apply(x, 2, rank, na.last = "keep"), nrow(x))
+  # A constant column has none, and its values are compared.
+  value <- suppressWarnings(stats::cor(ranks, use = "pairwise.complete.obs"))[
+    at
+  ]
+  counts <- crossprod(!is.na(x))[at]
+  squares <- scale(ranks)^2
+  list(
+    value = value,
+    variance = nrow(x) / (counts * size),
+    kurtosis = crossprod(replace(squares, is.na(squares), 0))[at] /
+      counts /
+      (1 + 2 * value^2)
   )
 }
 

@@ -9,8 +9,8 @@
 # A factor with more levels is put in an order, and drawn as a number is.
 max_chain_classes <- 16
 
-# `rows` has the `inputs`, `weights`, `fold` and `top` unit of each, its `last`
-# value of the column, and the `bases` that it could follow.
+# `rows` has the `private` and shared `inputs`, `weights` and `top` unit of each,
+# its `last` value of the column, and the `bases` that it could follow.
 fit_chain_column <- function(y, column, rows, settings, run) {
   base <- choose_base(y, rows$bases, settings$is_time)
   gaps <- less_base(y, base_values(base, rows$bases))
@@ -32,10 +32,13 @@ fit_chain_column <- function(y, column, rows, settings, run) {
     other <- integer()
   }
   learn <- function(y, at) {
-    effort <- learner_effort("fair", length(at))
+    effort <- c(
+      learner_effort("fair", length(at)),
+      num_sure = length(rows$private)
+    )
     fit_learner(
       y,
-      lapply(rows$inputs, `[`, at),
+      lapply(c(rows$private, rows$inputs), `[`, at),
       rows$weights[at],
       effort,
       run,
@@ -190,11 +193,12 @@ fill_chain_column <- function(
   run
 ) {
   size <- length(given)
+  inputs <- c(rows$private, rows$inputs)
   chances <- matrix(0, size, other_kind(recipe))
   chances[, recipe$kinds] <- if (is.null(recipe$kind_learner)) {
     1
   } else {
-    learner_segments(recipe$kind_learner, rows$inputs, size, run)$weight
+    learner_segments(recipe$kind_learner, inputs, size, run)$weight
   }
   last <- rep_len(rows$last, size)
   chances[is.na(last), 2] <- 0
@@ -218,7 +222,7 @@ fill_chain_column <- function(
   if (!is.null(recipe$scale) && length(other) > 0) {
     segments <- learner_segments(
       recipe$score_learner,
-      lapply(rows$inputs, `[`, other),
+      lapply(inputs, `[`, other),
       length(other),
       run
     )

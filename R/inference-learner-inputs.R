@@ -118,24 +118,40 @@ with_tree_input <- function(encoded, input, x) {
   encoded
 }
 
-# The places of the `most` columns whose bins explain most of `y`, beyond what
-# chance would. A quick learner's time goes with its inputs.
-telling_inputs <- function(y, columns, most) {
+# The places of the `most` columns that a learner is to use, as its time goes
+# with their number. The first `num_sure` are among them. Half the others are
+# those whose bins explain most of `y`, and the rest explain most of what those
+# leave, which finds an input that tells only beside another.
+telling_inputs <- function(y, columns, most, num_sure = 0) {
   if (length(columns) <= most) {
     return(seq_along(columns))
   }
   rows <- rows_by_weight(rep(1, length(y)), 2500)
   targets <- scale(do.call(cbind, as_summands(y[rows], 8)))
   targets[!is.finite(targets)] <- 0
-  strengths <- vapply(
-    columns,
-    function(x) {
-      bins <- input_bins(learn_input(x[rows], 24), x[rows])
-      sums <- rowsum(cbind(1, targets), bins, reorder = FALSE)
-      (sum(sums[, -1]^2 / sums[, 1]) / ncol(targets) - nrow(sums) + 1) /
-        nrow(sums)^0.25
-    },
-    1
-  )
-  sort(order(-strengths)[seq_len(most)])
+  bins <- lapply(columns, function(x) {
+    input_bins(learn_input(x[rows], 24), x[rows])
+  })
+  with_strongest <- function(chosen, targets, count) {
+    strengths <- vapply(bins, strength_of_bins, 1, targets)
+    utils::head(union(chosen, order(-strengths)), count)
+  }
+  chosen <- with_strongest(seq_len(num_sure), targets, (most + num_sure) %/% 2)
+  left <- apply(targets, 2, function(target) {
+    means <- vapply(bins[chosen], bin_means_of, target, target)
+    stats::.lm.fit(cbind(1, means), target)$residuals
+  })
+  sort(with_strongest(chosen, left / sqrt(mean(left^2) + 1e-300), most))
+}
+
+# How much of some standardised `targets` the bins explain, beyond what chance
+# would.
+strength_of_bins <- function(bins, targets) {
+  sums <- rowsum(cbind(1, targets), bins, reorder = FALSE)
+  (sum(sums[, -1]^2 / sums[, 1]) / ncol(targets) - nrow(sums) + 1) /
+    nrow(sums)^0.25
+}
+
+bin_means_of <- function(bins, x) {
+  (sum_by(x, bins + 1L, max(bins) + 1L) / (tabulate(bins + 1L) + 1))[bins + 1L]
 }

@@ -87,7 +87,7 @@ fit_learner <- function(
   step = 0,
   fold = assign_folds(seq_along(y), effort)
 ) {
-  used <- telling_inputs(y, columns, effort$max_inputs)
+  used <- telling_inputs(y, columns, effort$max_inputs, effort$num_sure %||% 0)
   columns <- columns[used]
   inputs <- unname(lapply(columns, learn_input, effort$num_bins))
   lesson <- list(

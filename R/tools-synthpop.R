@@ -49,3 +49,14 @@ utility.tab.nrg_syn <- function(object, data, ...) {
 utility.gen.nrg_syn <- function(object, data, ...) {
   synthpop::utility.gen(as_plain_synds(object), pooled_like(data, object), ...)
 }
+
+#' @rdname nrg_syn
+#' @param formula An object from `nrg_syn()`. `model.frame()` returns `data` with
+#'   its rare levels pooled as the release's were, for synthpop's `compare()` of
+#'   a fitted model.
+#' @importFrom stats model.frame
+#' @export
+model.frame.nrg_syn <- function(formula, data, ...) {
+  check_no_dots(...)
+  pooled_like(as_table(data, "data"), formula)
+}

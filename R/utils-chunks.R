@@ -55,3 +55,20 @@ map_on_workers <- function(model, run, chunks, work, ...) {
   })
   do.call(c, lapply(futures, future::value))
 }
+
+# Calls work(task, run) for each task. Each has a seed of its own, so the result
+# is the same on any workers.
+map_seeded <- function(run, tasks, work) {
+  chunks <- lapply(tasks, function(task) list(task = task, seed = draw_seed()))
+  results <- if (run$future && length(tasks) > 1) {
+    map_chunks(work, run, chunks, work_with_seed)
+  } else {
+    work_through(chunks, work_with_seed, work, run)
+  }
+  stats::setNames(results, names(tasks))
+}
+
+work_with_seed <- function(work, run, chunk) {
+  run$future <- FALSE
+  with_seed(chunk$seed, work(chunk$task, run))
+}

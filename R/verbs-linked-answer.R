@@ -22,10 +22,10 @@ read_units <- function(model, newdata, na) {
   database <- as_database(table, flat, "newdata")
   rows <- database$tables$rows
   unit <- database$links[[1]]$at
-  if (!is.null(part$time_levels)) {
+  if (!is.null(part$steps)) {
     rows[[flat$time]] <- match(
       as.character(rows[[flat$time]]),
-      levels(part$time_levels)
+      levels(part$steps)
     )
   }
   sorted <- if (is.null(flat$time)) {

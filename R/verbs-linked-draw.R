@@ -108,8 +108,10 @@ draw_child <- function(part, state, drawn, name, run) {
       ", as the others could not meet its rules."
     )
   }
+  values <- new_table(child_cells(part, rows$points), length(rows$parent))
+  times <- unname(lapply(values[drawn$time[[name]]], xtfrm))
   list(
-    values = new_table(child_cells(part, rows$points), length(rows$parent)),
+    values = take_rows(values, do.call(order, c(list(rows$parent), times))),
     at = parents[rows$parent],
     context = take_rows(context, rows$parent)
   )
@@ -120,11 +122,11 @@ max_lost_rows <- 0.05
 
 child_cells <- function(part, points) {
   cells <- as_chain_cells(part$chain$columns, points)
-  if (!is.null(part$time_levels)) {
-    codes <- pmin(cells[[part$chain$time]], nlevels(part$time_levels))
-    cells[[part$chain$time]] <- `attributes<-`(
-      codes,
-      attributes(part$time_levels)
+  if (!is.null(part$steps)) {
+    lead <- part$chain$time
+    cells[lead] <- take_rows(
+      list(part$steps),
+      pmin(cells[[lead]], length(part$steps))
     )
   }
   cells

@@ -29,21 +29,35 @@ fit_database <- function(database, plan, run) {
     database$fresh <- list(units = database$flat$id, rows = character())
   }
   schema <- schema_of(database)
-  state <- list(
-    values = list(),
-    contexts = list(),
-    parts = list(),
-    changes = NULL
-  )
+  state <- list(values = list(), contexts = list(), tasks = list())
   for (name in names(database$tables)) {
-    state <- fit_table(state, name, database, plan, run)
+    state <- with_table(state, name, database, plan)
   }
+  # A table learns from its parents' real rows, so no fit waits for another.
+  fitted <- map_seeded(run, state$tasks, function(task, run) {
+    fit <- if (is.null(task$at)) fit_root_part else fit_child_part
+    fit(task, plan$rules[[task$name]], plan, run)
+  })
+  parts <- lapply(state$values[database$public], function(x) list(values = x))
+  for (name in private) {
+    parts[[name]] <- c(
+      fitted[[name]],
+      list(
+        matches = lapply(other_links(database, name), learn_match, database),
+        totals = find_totals(database, name)
+      )
+    )
+  }
+  changes <- lapply(private, function(name) {
+    changes <- c(state$tasks[[name]]$changes, parts[[name]]$changes)
+    sprintf("In `%s`: %s", rep(name, length(changes)), changes)
+  })
   list(
     format = model_format,
     schema = schema,
-    parts = state$parts,
+    parts = parts[names(database$tables)],
     seed = draw_seed(),
-    changes = state$changes,
+    changes = unlist(changes),
     faults = NULL
   )
 }
@@ -110,7 +124,9 @@ other_links <- function(database, name) {
   setdiff(which(is_from), owner_link(database, name))
 }
 
-fit_table <- function(state, name, database, plan, run) {
+# Adds a table's modelled `values`, and if it is private, the `task` of fitting
+# them.
+with_table <- function(state, name, database, plan) {
   table <- database$tables[[name]]
   counts <- lapply(links_to(database, name), function(link) {
     tabulate(link$at, nrow(table))
@@ -120,15 +136,10 @@ fit_table <- function(state, name, database, plan, run) {
   if (name %in% database$public) {
     own <- Filter(function(x) !is_category(x) || length(unique(x)) <= 200, own)
     state$values[[name]] <- new_table(c(counts, own), nrow(table))
-    state$parts[[name]] <- list(values = state$values[[name]])
     return(state)
   }
   top <- top_rows(database, name)
   changed <- protect_levels_in_units(own, top, plan$min_count)
-  state$changes <- c(
-    state$changes,
-    sprintf("In `%s`: %s", rep(name, length(changed$changes)), changed$changes)
-  )
   wants <- do.call(
     c,
     lapply(
@@ -137,45 +148,48 @@ fit_table <- function(state, name, database, plan, run) {
       state$values
     )
   )
-  values <- new_table(c(changed$table, counts, wants), nrow(table))
-  owner <- owner_link(database, name)
   weights <- if (
     top_table(database) %in% names(lineage(database, name, integer()))
   ) {
     plan$weights[top]
   }
-  weights <- replace(
-    weights %||% (0 * top + 1),
-    is.na(weights),
-    mean(plan$weights %||% 1)
+  task <- list(
+    name = name,
+    table = new_table(c(changed$table, counts, wants), nrow(table)),
+    weights = replace(
+      weights %||% (0 * top + 1),
+      is.na(weights),
+      mean(plan$weights %||% 1)
+    ),
+    top = top,
+    leading = names(wants),
+    changes = changed$changes
   )
-  part <- if (is.null(owner)) {
-    fit_root_part(values, weights, name, plan, run)
-  } else {
-    state$contexts[[name]] <- context_of_rows(
-      state,
-      database,
-      name,
-      database$links[[owner]]$at
-    )
-    rows <- list(
-      table = values,
-      context = state$contexts[[name]],
-      weights = weights,
-      top = top,
-      leading = names(wants)
-    )
-    fit_child_part(rows, database, name, plan, run)
+  if (!is.null(owner_link(database, name))) {
+    task <- c(task, under_owner(state, database, name))
+    state$contexts[[name]] <- task$context
   }
-  part$matches <- lapply(other_links(database, name), learn_match, database)
-  part$totals <- find_totals(database, name)
-  state$changes <- c(
-    state$changes,
-    sprintf("In `%s`: %s", rep(name, length(part$changes)), part$changes)
-  )
-  state$values[[name]] <- values
-  state$parts[[name]] <- part
+  state$values[[name]] <- task$table
+  state$tasks[[name]] <- task
   state
+}
+
+under_owner <- function(state, database, name) {
+  link <- database$links[[owner_link(database, name)]]
+  keys <- Find(
+    function(key) any(key %in% linking_columns(database, name)),
+    keys_of_table(database, name)
+  )
+  unique <- intersect(keys, value_columns(database, name))
+  list(
+    at = link$at,
+    context = context_of_rows(state, database, name, link$at),
+    num_parents = nrow(database$tables[[link$parent]]),
+    time = database$time[[name]],
+    unique = if (length(unique) > 0) unique,
+    # A unit's rows are predicted in the order of time.
+    may_have_series = is.null(database$flat)
+  )
 }
 
 # The root's row for each of a table's. A row with no owner is a unit of its
@@ -206,72 +220,22 @@ protect_levels_in_units <- function(table, top, min_count) {
   )
 }
 
-fit_root_part <- function(values, weights, name, plan, run) {
-  if (ncol(values) == 0) {
+fit_root_part <- function(rows, rules, plan, run) {
+  if (ncol(rows$table) == 0) {
     return(list())
   }
-  training <- read_training(NULL, values, rlang::quo(weights), plan$weight_type)
+  weights <- rows$weights
+  training <- read_training(
+    NULL,
+    rows$table,
+    rlang::quo(weights),
+    plan$weight_type
+  )
   training <- protect_categories(c(training, is_unit = TRUE), plan$min_count)
-  model <- plan$fit_root(training, plan$rules[[name]])
+  model <- plan$fit_root(training, rules)
   list(
     root = finish_model(model, training, run, "nrgboost", quote(nrgboost())),
     changes = model$changes
-  )
-}
-
-fit_child_part <- function(rows, database, name, plan, run) {
-  at <- database$links[[owner_link(database, name)]]$at
-  is_loose <- is.na(at)
-  parent <- replace(
-    at,
-    is_loose,
-    max(at, 0, na.rm = TRUE) + seq_len(sum(is_loose))
-  )
-  time <- database$time[[name]]
-  sorted <- if (is.null(time)) {
-    order(parent)
-  } else {
-    order(parent, xtfrm(rows$table[[time]]))
-  }
-  sorted <- sorted[rows$weights[sorted] > 0]
-  keys <- Find(
-    function(key) any(key %in% linking_columns(database, name)),
-    keys_of_table(database, name)
-  )
-  child <- list(
-    table = take_rows(rows$table, sorted),
-    context = take_rows(rows$context, sorted),
-    parent = parent[sorted],
-    weights = rows$weights[sorted],
-    top = rows$top[sorted],
-    leading = rows$leading,
-    time = time,
-    unique = if (any(keys %in% names(rows$table))) {
-      intersect(keys, names(rows$table))
-    }
-  )
-  # A factor's levels are in the order of time.
-  if (is.factor(child$table[[time %||% ""]])) {
-    levels <- take_rows(child$table[time], integer())[[1]]
-    child$table[[time]] <- as.integer(child$table[[time]])
-  }
-  progress <- progress_reporter("Learning rows", run$verbose)
-  done <- 0
-  report <- function() {
-    progress(min((done <<- done + 1) / (2 * ncol(child$table)), 1))
-  }
-  list(
-    chain = fit_chain(
-      child,
-      plan$rules[[name]],
-      list(na = plan$na, min_count = plan$min_count, report = report),
-      run
-    ),
-    loose_share = sum(is_loose) /
-      nrow(database$tables[[
-        database$links[[owner_link(database, name)]]$parent
-      ]]),
-    time_levels = if (is.factor(rows$table[[time %||% ""]])) levels
   )
 }
 
@@ -327,6 +291,7 @@ fit_linked <- function(read, chosen, num_trees, validation, plan, run, call) {
     plan,
     read[c("rules", "weights")],
     list(na = chosen$na, fit_root = function(training, rules) {
+      run$future <- FALSE
       fit_boosted(training, rules, chosen, num_trees, validation, run)
     })
   )

@@ -82,6 +82,8 @@
 #' @param num_threads Whole number. The result does not depend on it.
 #' @param verbose `TRUE` to show a progress bar on long fits, `FALSE` not to,
 #'   or `NULL` to show one in interactive use only.
+#' @param future `TRUE` to fit linked tables side by side on the current
+#'   [future::plan()], with the same result, or `FALSE`.
 #' @returns A list of class `"nrgboost"`, which [saveRDS()] keeps whole. It
 #'   is as confidential as the data: see [nrgboost-data]. Its fields are
 #'   internal: use [summary()][summary.nrgboost] to look inside.
@@ -115,7 +117,8 @@ nrgboost <- function(
   na = "state",
   control = nrg_control(),
   num_threads = getOption("nrgboost.num_threads", 2),
-  verbose = NULL
+  verbose = NULL,
+  future = FALSE
 ) {
   check_no_dots(...)
   check_count(min_count, 1, limits$rows)
@@ -133,6 +136,7 @@ nrgboost <- function(
       structure
     )
     plan <- list(min_count = min_count, weight_type = weight_type)
+    run <- new_run(num_threads, verbose, future)
     return(fit_linked(read, chosen, num_trees, validation, plan, run, call))
   }
   training <- read_training(formula, data, rlang::enquo(weights), weight_type)

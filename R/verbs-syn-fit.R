@@ -11,7 +11,8 @@ release_settings <- function(...) {
     "na",
     "control",
     "num_threads",
-    "verbose"
+    "verbose",
+    "future"
   )
   settings <- list(...)
   if (!all(rlang::names2(settings) %in% allowed)) {
@@ -60,8 +61,11 @@ release_table <- function(table, weights, num_rows, plan) {
   )
 }
 
-release_run <- function(plan) {
-  new_run(plan$settings$num_threads %||% getOption("nrgboost.num_threads", 2))
+release_run <- function(plan, future = FALSE) {
+  new_run(
+    plan$settings$num_threads %||% getOption("nrgboost.num_threads", 2),
+    future = future && plan$settings$future %||% FALSE
+  )
 }
 
 # Checks each copy, and several copies pooled, which shows smaller faults.
@@ -161,7 +165,10 @@ release_stratum <- function(table, weights, size, plan) {
     plan$min_count
   )
   fit <- function(training, ...) {
-    arguments <- utils::modifyList(plan$settings, list(..., weight_type = NULL))
+    arguments <- utils::modifyList(
+      plan$settings,
+      list(..., weight_type = NULL, future = NULL)
+    )
     do.call(
       fit_for_release,
       c(list(training, plan$rules), arguments),
@@ -179,24 +186,28 @@ release_stratum <- function(table, weights, size, plan) {
     smaller <- function(...) fit(..., max_leaves = round(choice$max_leaves / 4))
     choice <- choose_size(training, smaller, plan$max_copying)
   }
-  fits <- lapply(seq_len(plan$m), function(i) {
-    model <- fit(
-      training,
-      num_trees = choice$num_trees,
-      max_leaves = choice$max_leaves
-    )
-    rows <- if (size == nrow(table)) {
-      seq_len(size)
-    } else {
-      is_even <- all(weights == weights[1])
-      sample.int(nrow(table), size, size > nrow(table) || !is_even, weights)
+  fits <- map_seeded(
+    release_run(plan, TRUE),
+    seq_len(plan$m),
+    function(i, run) {
+      model <- fit(
+        training,
+        num_trees = choice$num_trees,
+        max_leaves = choice$max_leaves
+      )
+      rows <- if (size == nrow(table)) {
+        seq_len(size)
+      } else {
+        is_even <- all(weights == weights[1])
+        sample.int(nrow(table), size, size > nrow(table) || !is_even, weights)
+      }
+      list(
+        rows = draw_copy(model, take_rows(table[fixed], rows))[names(table)],
+        changes = model$changes,
+        grouped = likely_units(model$rules, training)
+      )
     }
-    list(
-      rows = draw_copy(model, take_rows(table[fixed], rows))[names(table)],
-      changes = model$changes,
-      grouped = likely_units(model$rules, training)
-    )
-  })
+  )
   list(
     copies = lapply(fits, `[[`, "rows"),
     changes = fits[[1]]$changes,

@@ -22,7 +22,10 @@ release_database <- function(read, count, plan) {
   settings <- plan$settings
   # With no word on weights, a unit is one unit.
   fit <- function(database, weights, ...) {
-    arguments <- utils::modifyList(settings, list(..., weight_type = NULL))
+    arguments <- utils::modifyList(
+      settings,
+      list(..., weight_type = NULL, future = NULL)
+    )
     fit_database(
       database,
       list(
@@ -49,9 +52,13 @@ release_database <- function(read, count, plan) {
     plan$max_copying,
     run
   )
-  models <- lapply(seq_len(plan$m), function(i) {
-    fit(database, read$weights, num_trees = choice$num_trees)
-  })
+  models <- map_seeded(
+    release_run(plan, TRUE),
+    seq_len(plan$m),
+    function(i, run) {
+      fit(database, read$weights, num_trees = choice$num_trees)
+    }
+  )
   copies <- lapply(models, draw_database, count %||% size, run)
   database$fresh <- models[[1]]$schema$fresh
   like <- if (length(unique(read$weights)) > 1) NULL else database

@@ -126,8 +126,10 @@ describe_risk <- function(risk, noun) {
       noun,
       " most at risk has a drawn one at ",
       decimals(risk$ratio[1], 2),
-      " of the distance to its nearest real neighbour. `$checks$risk` ",
-      "lists it and the next."
+      " of the distance to its nearest real neighbour. Held-out real rows ",
+      "come as near as ",
+      decimals(risk$baseline[1], 2),
+      ". `$checks$risk` lists it and the next."
     )
   }
 }

@@ -39,7 +39,8 @@
 #'   of them.
 #' @param max_copying Number from 0 to 1. The highest copying index to allow.
 #' @param ... Settings for [nrgboost()], such as `max_leaves` or `control`.
-#'   `num_trees` is the most to use.
+#'   `num_trees` is the most to use. `future = TRUE` fits the copies on the
+#'   current [future::plan()], with the same result.
 #' @param weights Numeric vector with an element for each row, or `NULL`. If
 #'   they look like sampling weights, `min_count` counts rows, even when they
 #'   are whole.
@@ -49,8 +50,10 @@
 #'   `min_count` made, the discriminator's mean `auc`, the `flags` of all
 #'   copies, singly and pooled, and `risk`. That is a data frame of up to ten
 #'   real rows or units, among up to 5,000, that have a drawn one nearer than
-#'   any real one. Keep it private. The other fields are synthpop's. It holds no
-#'   model. `summary()` gives a page for a disclosure board.
+#'   any real one. Its `ratio` is of those two distances, and its `baseline` is
+#'   the ratio that held-out real rows reach as often. Keep it private. The
+#'   other fields are synthpop's. It holds no model. `summary()` gives a page
+#'   for a disclosure board.
 #' @examples
 #' release <- nrg_syn(iris, seed = 1, num_trees = 20)
 #' release

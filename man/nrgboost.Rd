@@ -24,7 +24,8 @@ nrgboost(
   na = "state",
   control = nrg_control(),
   num_threads = getOption("nrgboost.num_threads", 2),
-  verbose = NULL
+  verbose = NULL,
+  future = FALSE
 )
 }
 \arguments{
@@ -95,6 +96,9 @@ refitted, two to five times. Cells that a rule skips stay \code{NA}.}
 
 \item{verbose}{\code{TRUE} to show a progress bar on long fits, \code{FALSE} not to,
 or \code{NULL} to show one in interactive use only.}
+
+\item{future}{\code{TRUE} to fit linked tables side by side on the current
+\code{\link[future:plan]{future::plan()}}, with the same result, or \code{FALSE}.}
 }
 \value{
 A list of class \code{"nrgboost"}, which \code{\link[=saveRDS]{saveRDS()}} keeps whole. It

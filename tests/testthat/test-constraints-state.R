@@ -114,3 +114,62 @@ test_that("a sum that one row misses narrowly is still found", {
   drawn <- draw_like(table)
   expect_gt(mean(drawn$age == drawn$school + drawn$work + 6), 0.95)
 })
+
+# `c` follows a random formula of `a` and `b`. In some rows it is capped, has a
+# code, equals `a`, or is unrelated.
+table_with_formula <- function(size = 800) {
+  formula <- sample(list(quote(a + b), quote(a * b), quote(a - b)), 1)[[1]]
+  table <- data.frame(
+    a = round(runif(size, 10, 90), 2),
+    b = rpois(size, 4) + 1,
+    g = sample(c("x", "y"), size, TRUE)
+  )
+  value <- round(eval(formula, table), 2)
+  is_odd <- runif(size) < ifelse(table$g == "x", 0.3, 0.05)
+  cap <- round(stats::quantile(value, 0.8, names = FALSE))
+  table$c <- switch(
+    sample(4, 1),
+    pmin(value, cap),
+    replace(value, is_odd, -999),
+    ifelse(is_odd, table$a, value),
+    ifelse(is_odd, sample(value), value)
+  )
+  shares <- function(rows) {
+    c(
+      formula = mean(abs(rows$c - eval(formula, rows)) < 0.006),
+      cap = mean(rows$c == cap),
+      code = mean(rows$c == -999),
+      tie = mean(rows$c == rows$a)
+    )
+  }
+  list(table = table, shares = shares)
+}
+
+test_that("random formulas keep their ties, codes and exceptions", {
+  for (seed in 1:8) {
+    withr::local_seed(seed)
+    made <- table_with_formula()
+    fit <- quick_fit(made$table, num_trees = 20, pool = 4096)
+    expect_near(made$shares(simulate(fit, 4000)), made$shares(made$table), 0.05)
+    given <- made$table[1:2, c("a", "b", "g")]
+    drawn <- matrix(simulate(fit, 1500, given = given)$c, 1500)
+    at <- c(outer(c(-0.02, 0.02), apply(drawn, 2, stats::median), "+"))
+    expect_near(
+      unname(predict(fit, given, "c", type = "cdf", at = sort(at))),
+      sapply(sort(at), function(value) colMeans(drawn <= value)),
+      0.05
+    )
+  }
+})
+
+test_that("a formula is not solved for a column that another follows tightly", {
+  withr::local_seed(1)
+  table <- data.frame(area = round(rlnorm(600, 9, 0.4), 2))
+  table$part <- round(table$area * runif(600, 0.2, 0.4), 2)
+  table$share <- floor(table$part / table$area * 1e5) / 1e5
+  table$mass <- round(140 * table$area * rlnorm(600, 0, 0.02))
+  fit <- quick_fit(table, num_trees = 0)
+  computed <- dependents_of(of_kind(fit$rules, "computed"))
+  expect_length(intersect(computed, c("part", "share")), 1)
+  expect_false("area" %in% computed)
+})

@@ -95,3 +95,39 @@ test_that("flags that fix one another do not make the pair term diverge", {
     expect_near(mean(drawn$sex == "m"), mean(table$sex == "m"), 0.06)
   }
 })
+
+test_that("a pair term that the gate refuses is fitted again, more warily", {
+  skip_if_not_installed("survival")
+  # A block of columns is missing together, and the first fit collapses.
+  for (seed in 1:2) {
+    withr::local_seed(seed)
+    table <- survival::pbc[sample(418, 313), ]
+    fit <- silently(nrgboost(table, num_trees = 0, validation = 0.2))
+    drawn <- simulate(fit, 3000)
+    expect_gt(cor(drawn$bili, drawn$copper, "complete.obs", "spearman"), 0.45)
+    expect_near(mean(is.na(drawn$trt)), mean(is.na(table$trt)), 0.05)
+  }
+})
+
+test_that("log Z's error covers the truth where flags all but fix each other", {
+  for (seed in 1:3) {
+    withr::local_seed(seed)
+    causes <- matrix(runif(3000) < 0.3, 1000)
+    table <- as.data.frame(causes[, rep(1:3, 5)] != (runif(15000) < 0.01))
+    fit <- quick_fit(
+      table,
+      num_trees = 10,
+      pool = 4096,
+      rules = nrg_rules(detect = FALSE)
+    )
+    grid <- expand.grid(lapply(table, unique))
+    energies <- predict(fit, grid, type = "energy")
+    exact <- sum(predict(fit, table, type = "energy") - log(sum(exp(energies))))
+    sampled <- withr::with_options(
+      list(nrgboost.max_lanes = 0),
+      logLik(fit, table)
+    )
+    expect_gt(attr(sampled, "se"), 0)
+    expect_lt(abs(sampled - exact), 3.5 * attr(sampled, "se"))
+  }
+})

@@ -25,3 +25,31 @@ test_that("marginaleffects finds predictions, contrasts and slopes", {
     1e-9
   )
 })
+
+test_that("marginaleffects passes `type` on, or it is refused", {
+  skip_if_not_installed("marginaleffects")
+  rows <- iris[c(1, 60), ]
+  ask <- function(...) {
+    marginaleffects::get_predict(iris_fit(), rows, target = "Sepal.Width", ...)
+  }
+  expect_equal(
+    ask(type = "quantile", probs = 0.9)$estimate,
+    c(predict(iris_fit(), rows, "Sepal.Width", "quantile", probs = 0.9))
+  )
+  expect_error(ask(type = "link"), "`type`")
+})
+
+test_that("a count has its slope through parsnip", {
+  skip_if_not_installed("marginaleffects")
+  skip_if_not_installed("parsnip")
+  withr::local_seed(1)
+  table <- data.frame(children = rpois(800, 2), x = rnorm(800))
+  table$y <- 2 * table$children + table$x + rnorm(800)
+  spec <- parsnip::boost_tree("regression", "nrgboost", trees = 5)
+  slopes <- marginaleffects::avg_slopes(
+    parsnip::fit(spec, y ~ ., table),
+    newdata = table,
+    variables = "children"
+  )
+  expect_near(slopes$estimate, 2, 0.4)
+})

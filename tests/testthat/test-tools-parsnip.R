@@ -67,3 +67,24 @@ test_that("parsnip's classification gives classes and probabilities", {
     paste0(".pred_", levels(iris$Species))
   )
 })
+
+test_that("importance weights are no counts, and `verbose` can be set", {
+  skip_if_not_installed("parsnip")
+  withr::local_seed(1)
+  table <- data.frame(x = rnorm(600))
+  table$y <- table$x + rnorm(600)
+  spec <- parsnip::set_engine(
+    parsnip::boost_tree("regression"),
+    "nrgboost",
+    verbose = FALSE
+  )
+  fit <- parsnip::fit(
+    spec,
+    y ~ x,
+    table[1:300, ],
+    case_weights = parsnip::importance_weights(sample(200:900, 300, TRUE))
+  )
+  ends <- predict(fit, table[-(1:300), ], type = "pred_int", level = 0.9)
+  y <- table$y[-(1:300)]
+  expect_near(mean(y > ends$.pred_lower & y < ends$.pred_upper), 0.9, 0.07)
+})

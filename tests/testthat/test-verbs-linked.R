@@ -255,3 +255,49 @@ test_that("a dm with a compound key comes back as a dm that keeps it", {
   expect_equal(nrow(dm::dm_get_all_fks(drawn)), 2)
   expect_true(all(dm::dm_examine_constraints(drawn)$is_key))
 })
+
+test_that("many series under one parent each keep their weeks and their level", {
+  withr::local_seed(1)
+  levels <- c(stats::setNames(3 * 1:12, letters[1:12]))
+  sales <- expand.grid(shop = 1:30, item = letters[1:12], week = 1:6)
+  own <- rnorm(360, 0, 3)
+  sales$sold <- round(levels[sales$item] + own + rnorm(2160, 0, 0.5), 1)
+  fit <- quick_fit(
+    list(shops = data.frame(id = 1:30), sales = sales),
+    links = sales$shop ~ shops$id,
+    time = c(sales = "week")
+  )
+  drawn <- simulate(fit, 30)$sales
+  expect_equal(anyDuplicated(drawn[c("shop", "item", "week")]), 0)
+  expect_gt(nrow(drawn), 0.97 * 2160)
+  expect_false(is.unsorted(drawn$shop * 10 + drawn$week))
+  expect_near(
+    tapply(drawn$sold, drawn$item, mean),
+    tapply(sales$sold, sales$item, mean),
+    2.5
+  )
+  spreads <- tapply(drawn$sold, drawn[c("shop", "item")], sd)
+  expect_lt(median(spreads), 1)
+})
+
+test_that("tables and copies fitted on workers are those fitted here", {
+  skip_on_cran()
+  skip_if_not_installed("future")
+  withr::local_seed(1)
+  tables <- library_tables(60)
+  results <- function(future) {
+    withr::local_seed(2)
+    fit <- quick_fit(
+      tables,
+      links = library_links,
+      num_trees = 2,
+      future = future
+    )
+    release <- silently(nrg_syn(iris, m = 2, num_trees = 2, future = future))
+    list(simulate(fit, 20, seed = 1), release$syn)
+  }
+  here <- results(FALSE)
+  old <- future::plan(future::multisession, workers = 2)
+  withr::defer(future::plan(old))
+  expect_identical(results(TRUE), here)
+})

@@ -85,3 +85,40 @@ test_that("synthpop compares a release whose rare level was pooled", {
   expect_match(shown, "pMSE", all = FALSE)
   expect_false(any(grepl("secret", shown)))
 })
+
+test_that("synthpop compares a model's fits once the real levels are pooled", {
+  skip_if_not_installed("synthpop")
+  withr::local_seed(1)
+  table <- data.frame(
+    g = factor(c(rep(c("a", "b"), 150), rep(c("r", "s", "t"), 2)))
+  )
+  table$y <- rnorm(306) + (table$g == "a")
+  release <- quick_release(table)
+  # synthpop looks for `data` by its name, and only in the workspace.
+  compared <- do.call(
+    synthpop::compare,
+    list(synthpop::lm.synds(y ~ g, release), model.frame(release, table))
+  )
+  expect_equal(rownames(compared$ci.overlap), c("(Intercept)", "gb", "gOther"))
+  expect_gt(compared$mean.ci.overlap, 0.5)
+})
+
+test_that("nothing that a release says names a rare level", {
+  withr::local_seed(1)
+  table <- data.frame(job = c(rep("secret", 3), sample(c("a", "b"), 297, TRUE)))
+  table$pay <- ifelse(table$job == "a", round(rlnorm(300, 7)), NA)
+  table$town <- factor(replace(sample(c("x", "y"), 300, TRUE), 1:2, "secret"))
+  said <- evaluate_promise(print(summary(nrg_syn(table, num_trees = 5))))
+  expect_match(said$output, "`job`")
+  expect_false(any(grepl("secret", unlist(said))))
+})
+
+test_that("rows at risk are set against held-out ones", {
+  withr::local_seed(1)
+  draw <- function() as.data.frame(matrix(rnorm(8000), 2000))
+  real <- draw()
+  fresh <- rows_at_risk(real, list(draw()), new_run(1))
+  expect_near(fresh$ratio, fresh$baseline, 0.1)
+  leaky <- rows_at_risk(real, list(real + 0.001), new_run(1))
+  expect_lt(max(leaky$ratio), 0.2 * min(leaky$baseline))
+})
