@@ -5,9 +5,11 @@
 # base's smooth marginals, so it measures the data by features `in_data`, which
 # are moved onto those.
 
-# The cost of a fit grows with the square of the features, and its noise too.
+# The cost of a fit grows with the square of the features, and its noise too. A
+# wide table needs some for each variable, and three if it has the rows.
 count_features <- function(num_rows, num_variables) {
-  round(min(max(4 * sqrt(num_rows), 3 * num_variables), 600))
+  for_width <- clamp(num_rows / 8, 1.5 * num_variables, 3 * num_variables)
+  round(min(max(4 * sqrt(num_rows), for_width), 600))
 }
 
 # Returns, as the core takes them, the `features`, their number in each
