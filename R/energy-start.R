@@ -102,5 +102,5 @@ max_pair_rounds <- 40
 # The pool must measure the product of each pair of features, so it grows with
 # their square.
 pair_pool_size <- function(num_model_samples, num_features) {
-  round(clamp(max(num_model_samples, 0.6 * num_features^2), 4096, max_starts))
+  round(clamp(max(num_model_samples, 0.4 * num_features^2), 4096, max_starts))
 }

@@ -22,15 +22,6 @@ enum { MAX_IDLE = 6 };
 // way.
 enum { FIRST_ROUNDS = 12 };
 
-// Far from the answer, a rough direction is as good as a fine one. So a part of
-// the pool serves until steps turn idle, and all of it for some last rounds.
-enum {
-  ROUGH_PART = 4,
-  ROUGH_ROWS_PER_FEATURE = 24,
-  ROUGH_IDLE = 3,
-  FINE_ROUNDS = 6
-};
-
 enum { NUM_EXTREMES = 2048 };
 
 typedef struct {
@@ -261,21 +252,6 @@ static void set_up(fitter *f, const nrg_pair_data *data) {
   f->spare = nrg_alloc(context, count, sizeof(uint16_t));
 }
 
-static void use_rows(fitter *f, nrg_rows rows) {
-  f->pool.rows = f->compass.pool = rows;
-  f->blender.count = rows.count;
-}
-
-// Copies the rows in use over all of `pool`, and lets the copies part.
-static void fill_pool(fitter *f, nrg_rows pool, uint64_t key) {
-  const nrg_rows used = f->pool.rows;
-  for (size_t first = used.count; first < pool.count; first += used.count) {
-    nrg_copy_rows(nrg_window(pool, first, used.count), used);
-  }
-  use_rows(f, pool);
-  nrg_sweep_rows(f->squares.engine, pool, 2, key);
-}
-
 void nrg_fit_pair(nrg_context *context, nrg_model *model,
                   const nrg_pair_data *data, nrg_rows pool, int32_t max_rounds,
                   uint64_t key) {
@@ -291,17 +267,8 @@ void nrg_fit_pair(nrg_context *context, nrg_model *model,
   }
   set_up(&f, data);
   model->pair = nrg_pair_new(&f.squares, true);
-  const size_t rough = nrg_max_size(pool.count / ROUGH_PART,
-                                    ROUGH_ROWS_PER_FEATURE * f.squares.size);
-  use_rows(&f, nrg_window(pool, 0, rough));
-  int32_t round = 0;
-  for (; round < max_rounds - FINE_ROUNDS && f.num_idle < ROUGH_IDLE; round++) {
-    run_round(&f, round, nrg_key(~key, (uint64_t)round));
-  }
-  fill_pool(&f, pool, nrg_key(key, 1));
-  f.num_idle = 1;
-  for (const int32_t end = round + FINE_ROUNDS;
-       round < end && f.num_idle < MAX_IDLE; round++) {
+  for (int32_t round = 0; round < max_rounds && f.num_idle < MAX_IDLE;
+       round++) {
     run_round(&f, round, nrg_key(~key, (uint64_t)round));
   }
 }
