@@ -257,12 +257,14 @@ choose_size <- function(training, fit, max_copying) {
     training_rows(training, replace(training$weights, held, 0)),
     validation = take_rows(table, held)
   ))
+  # With more, the index's noise is that of the held-out rows.
+  count <- clamp(8 * length(held), 1500, 4000)
   copying_at <- function(num_trees) {
-    drawn <- model_rows(with_first_trees(model, num_trees), model$run, 4000)
+    drawn <- model_rows(with_first_trees(model, num_trees), model$run, count)
     copying_index(
       comparable_tables(take_rows(table, seen), drawn, take_rows(table, held)),
       model$run,
-      4000
+      count
     )
   }
   choice <- most_trees_within(
