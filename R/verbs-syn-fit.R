@@ -258,7 +258,7 @@ choose_size <- function(training, fit, max_copying) {
     validation = take_rows(table, held)
   ))
   # With more, the index's noise is that of the held-out rows.
-  count <- clamp(8 * length(held), 1500, 4000)
+  count <- clamp(5 * length(held), 1500, 12000)
   copying_at <- function(num_trees) {
     drawn <- model_rows(with_first_trees(model, num_trees), model$run, count)
     copying_index(
@@ -310,4 +310,4 @@ most_trees_within <- function(copying_at, most, limit, noise) {
 
 # The final fit has more rows than the trial, and its index is noisy, so the
 # trial aims under the limit.
-copying_margin <- 0.7
+copying_margin <- 0.8
