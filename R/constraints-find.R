@@ -9,8 +9,9 @@
 min_evidence <- 20
 
 # The evidence in seeing only `seen` of some `trials`, each with this `chance`.
+# Overwhelming evidence may come out as Inf, of which pbinom() warns.
 evidence_of_few <- function(seen, trials, chance) {
-  -stats::pbinom(seen, trials, chance, log.p = TRUE)
+  -suppressWarnings(stats::pbinom(seen, trials, chance, log.p = TRUE))
 }
 
 # `banned` has the columns that no found rule may compute or mend.

@@ -83,7 +83,9 @@ stranded_tie <- function(branch, views) {
   numbers <- Filter(function(view) view$is_number, views)
   own <- intersect(c(branch$dependent, branch$sources), names(numbers))
   others <- setdiff(names(numbers), own)
-  if (length(own) < 3 || own[1] != branch$dependent || length(others) == 0) {
+  # Solved for another column, an exact formula would be exact no more.
+  is_free <- length(own) >= 3 && branch$exact_share < nearly_all
+  if (!is_free || own[1] != branch$dependent || length(others) == 0) {
     return(0)
   }
   ranks <- do.call(cbind, lapply(numbers, `[[`, "ranks"))

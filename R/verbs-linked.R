@@ -18,6 +18,10 @@
 #' near one that has room. `num_trees`, `max_leaves` and `control` apply to the
 #' ordinary models only.
 #'
+#' In linked tables, a parent may have many series over the same times, as a
+#' shop has its departments' weekly sales. Those are found, and drawn one after
+#' another.
+#'
 #' # What draws keep
 #'
 #' * Keys are new, unique and of the same type. No row is an orphan.

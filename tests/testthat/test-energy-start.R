@@ -80,7 +80,7 @@ test_that("a fit that reaches the limit of its energies says so", {
     sets = raw()
   ))
   expect_warning(
-    grown <- nrg_add_trees(reseal(fit), cars, 5),
+    grown <- despite_faults(nrg_add_trees(reseal(fit), cars, 5)),
     "reached the limit"
   )
   expect_length(grown$trees, 1)

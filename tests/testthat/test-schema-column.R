@@ -167,7 +167,10 @@ test_that("degenerate tables work", {
     data.frame(x = c(0.1 + 0.2, 0.3, pi))
   )
   for (table in tables) {
-    fit <- nrgboost(table, control = nrg_control(num_model_samples = 1024))
+    fit <- despite_faults(nrgboost(
+      table,
+      control = nrg_control(num_model_samples = 1024)
+    ))
     drawn <- simulate(fit, 20)
     expect_same_types(drawn, table)
     expect_identical(sapply(drawn, anyNA), sapply(table, anyNA))

@@ -2,7 +2,7 @@ test_that("added trees follow the old ones, and improve the fit", {
   withr::local_seed(1)
   for (fit in list(
     quick_fit(Species ~ ., iris, num_trees = 5, focus = 0),
-    density_forest(iris, num_trees = 5)
+    despite_faults(density_forest(iris, num_trees = 5))
   )) {
     grown <- nrg_add_trees(fit, iris, 25)
     expect_length(grown$trees, 30)

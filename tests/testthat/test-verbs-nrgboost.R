@@ -26,7 +26,7 @@ test_that("the same seed gives identical results on one thread and on two", {
       simulate(fit, 600),
       suppressWarnings(logLik(fit, gappy)),
       simulate(fit, 300, where = ~ mag > 5),
-      density_forest(table, num_trees = 3)$trees
+      despite_faults(density_forest(table, num_trees = 3))$trees
     )
   })
   expect_identical(results[[1]], results[[2]])
