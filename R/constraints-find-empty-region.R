@@ -1,5 +1,5 @@
-# The regions of a gate that the search for skip rules tries: some of its levels,
-# or one end of its range, in which every row is marked.
+# The regions of a gate that the search for skip rules tries: some of its
+# levels, or one end of its range, in which every row is marked.
 
 # Each gate's rows as `code`s among its sorted `levels`, of which NA is the
 # last. Of very many gates, those with the fewest gaps serve.

@@ -9,8 +9,8 @@
 # A factor with more levels is put in an order, and drawn as a number is.
 max_chain_classes <- 16
 
-# `rows` has the `private` and shared `inputs`, `weights` and `top` unit of each,
-# its `last` value of the column, and the `bases` that it could follow.
+# `rows` has the `private` and shared `inputs`, `weights` and `top` unit of
+# each, its `last` value of the column, and the `bases` that it could follow.
 fit_chain_column <- function(y, column, rows, settings, run) {
   base <- choose_base(y, rows$bases, settings$is_time)
   gaps <- less_base(y, base_values(base, rows$bases))

@@ -10,8 +10,9 @@
 max_chain_rows <- 20000
 
 # `child` has the `table`, sorted by `parent` and then by time, each row's
-# `context`, `weights` and `top` unit, the name of the `time` that leads the walk,
-# and those of the columns that are `stepping`: drawn as a step from the last.
+# `context`, `weights` and `top` unit, the name of the `time` that leads the
+# walk, and those of the `stepping` columns, which are drawn as a step from the
+# last.
 fit_chain <- function(child, rules, settings, run) {
   rules <- chain_rules(child, rules, settings$min_count)
   names <- chain_order(child, rules$formulas)

@@ -51,9 +51,9 @@ utility.gen.nrg_syn <- function(object, data, ...) {
 }
 
 #' @rdname nrg_syn
-#' @param formula An object from `nrg_syn()`. `model.frame()` returns `data` with
-#'   its rare levels pooled as the release's were, for synthpop's `compare()` of
-#'   a fitted model.
+#' @param formula An object from `nrg_syn()`. `model.frame()` returns `data`
+#'   with its rare levels pooled as the release's were, for synthpop's
+#'   `compare()` of a fitted model.
 #' @importFrom stats model.frame
 #' @export
 model.frame.nrg_syn <- function(formula, data, ...) {

@@ -33,9 +33,9 @@ nrg_syn(
 )
 }
 \arguments{
-\item{formula}{An object from \code{nrg_syn()}. \code{model.frame()} returns \code{data} with
-its rare levels pooled as the release's were, for synthpop's \code{compare()} of
-a fitted model.}
+\item{formula}{An object from \code{nrg_syn()}. \code{model.frame()} returns \code{data}
+with its rare levels pooled as the release's were, for synthpop's
+\code{compare()} of a fitted model.}
 
 \item{data}{A data frame, tibble, data.table or matrix; a named list of those
 with \code{links}; or a dm.}

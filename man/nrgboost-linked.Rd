@@ -118,6 +118,10 @@ the means of all the rows before it, and the columns drawn so far. A row with
 a second parent draws the columns that it wants there, and is matched to a
 near one that has room. \code{num_trees}, \code{max_leaves} and \code{control} apply to the
 ordinary models only.
+
+In linked tables, a parent may have many series over the same times, as a
+shop has its departments' weekly sales. Those are found, and drawn one after
+another.
 }
 
 \section{What draws keep}{

@@ -22,11 +22,9 @@ draw_customers <- function(size) {
   )
 }
 
-withr::with_seed(1, {
-  real <- draw_customers(1500)
-  holdout <- draw_customers(1500)
-  sound <- draw_customers(1500)
-})
+real <- withr::with_seed(11, draw_customers(1500))
+holdout <- withr::with_seed(12, draw_customers(1500))
+sound <- withr::with_seed(13, draw_customers(1500))
 
 flags_of <- function(synthetic) {
   report <- nrg_compare(

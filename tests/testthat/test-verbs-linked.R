@@ -256,7 +256,7 @@ test_that("a dm with a compound key comes back as a dm that keeps it", {
   expect_true(all(dm::dm_examine_constraints(drawn)$is_key))
 })
 
-test_that("many series under one parent each keep their weeks and their level", {
+test_that("many series under one parent keep their weeks and their levels", {
   withr::local_seed(1)
   levels <- c(stats::setNames(3 * 1:12, letters[1:12]))
   sales <- expand.grid(shop = 1:30, item = letters[1:12], week = 1:6)
