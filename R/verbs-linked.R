@@ -84,7 +84,7 @@ simulate.nrg_linked <- function(
   check_count(nsim, 0, limits$rows)
   top <- top_table(object$schema)
   check_size(
-    nsim * sum(object$schema$sizes) / object$schema$sizes[[top]],
+    nsim / object$schema$sizes[[top]] * sum(object$schema$sizes),
     10,
     "`nsim`"
   )

@@ -301,3 +301,7 @@ test_that("tables and copies fitted on workers are those fitted here", {
   withr::defer(future::plan(old))
   expect_identical(results(TRUE), here)
 })
+
+test_that("a count of units whose rows overflow an integer is refused", {
+  expect_error(simulate(clinic_fit()$fit, 90000000L), "`nsim`")
+})
