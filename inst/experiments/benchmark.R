@@ -221,7 +221,7 @@ plans <- list(
   arf = list(data = small, runs = 1),
   synthpop = list(data = small, runs = 1),
   kernel = list(data = "california", runs = 1),
-  threads = list(data = "california", runs = 1),
+  threads = list(data = "california", runs = 1:5),
   scaling = list(data = "simulated", runs = c(10, 100))
 )
 

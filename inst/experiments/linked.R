@@ -1,7 +1,7 @@
 # Panels and databases, with default settings. A fifth of the units are held out
 # for the copying index.
 #
-#   Rscript linked.R [data]
+#   Rscript linked.R [generators] [data]
 #
 # The databases are folders under `linked` in NRGBOOST_DATA, each with a file
 # for each table, and a `links.csv` of child, column, parent, key and time.
@@ -10,9 +10,8 @@ source("setup.R")
 internal <- asNamespace("nrgboost")
 
 households <- function() {
-  found <- new.env()
-  data("eusilc", package = "laeken", envir = found)
-  found$eusilc[names(found$eusilc) != "rb030"]
+  table <- package_data("laeken", "eusilc")
+  table[names(table) != "rb030"]
 }
 
 read_folder <- function(name) {
@@ -65,14 +64,24 @@ split_units <- function(case) {
   })
 }
 
-measure <- function(case) {
-  set.seed(1)
+generators <- list(
+  nrgboost = function(data, structure) {
+    fit <- do.call(nrgboost, c(list(data), structure))
+    simulate(fit, nobs(fit))
+  },
+  flexsynth = function(data, structure) {
+    nesting <- reformulate(paste(
+      c(structure$id, structure$time),
+      collapse = "/"
+    ))
+    flexsynth::synth(data, nesting)$syn
+  }
+)
+
+measure <- function(case, generate) {
   parts <- split_units(case)
   structure <- case[names(case) != "data"]
-  drawing <- timed({
-    fit <- do.call(nrgboost, c(list(parts[[1]]), structure))
-    simulate(fit, nobs(fit))
-  })
+  drawing <- timed(generate(parts[[1]], structure))
   report <- do.call(
     nrg_compare,
     c(list(parts[[1]], drawing$value, parts[[2]]), structure)
@@ -84,7 +93,7 @@ measure <- function(case) {
     na.rm = TRUE
   )
   c(
-    units = nobs(fit),
+    units = report$num_rows[["real"]],
     auc = report$auc,
     copying = report$copying_index,
     cardinality = mean(report$links$cardinality),
@@ -95,21 +104,31 @@ measure <- function(case) {
   )
 }
 
-cases <- c(
-  "pbcseq",
-  "wagepan",
-  "eusilc",
-  "rossmann",
-  "biodegradability",
-  "baseball",
-  "walmart"
+# With a few hundred units, one split is a noisy guide to copying.
+num_splits <- c(
+  pbcseq = 5,
+  wagepan = 3,
+  eusilc = 1,
+  rossmann = 1,
+  biodegradability = 1,
+  baseball = 1,
+  walmart = 3
 )
-for (name in argument(1, cases)) {
-  record(
-    "linked",
-    "nrgboost",
-    name,
-    1,
-    suppressWarnings(measure(load_case(name)))
-  )
+for (name in argument(2, names(num_splits))) {
+  case <- load_case(name)
+  for (method in argument(1, names(generators))) {
+    # flexsynth is compared on the panels.
+    for (split in seq_len(
+      num_splits[[name]] * (method == "nrgboost" || !is.null(case$id))
+    )) {
+      set.seed(split)
+      try(record(
+        "linked",
+        method,
+        name,
+        split,
+        suppressWarnings(measure(case, generators[[method]]))
+      ))
+    }
+  }
 }

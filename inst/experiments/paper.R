@@ -18,13 +18,13 @@ score_without <- function(fit, test, name) {
 
 # The continuous ranked probability score, from 99 quantiles, and the share of
 # rows within the central 90%.
-interval_scores <- function(fit, test) {
+interval_scores <- function(test, quantiles_at) {
   truth <- test[[target_of(test)]]
   if (!is.numeric(truth)) {
     return(NULL)
   }
   probs <- 1:99 / 100
-  quantiles <- predict(fit, test, type = "quantile", probs = probs)
+  quantiles <- quantiles_at(probs)
   pinball <- (truth - quantiles) *
     (rep(probs, each = nrow(test)) - (truth < quantiles))
   c(
@@ -39,7 +39,9 @@ evaluate <- function(fitting, parts, name) {
   c(
     score = score_fit(fit, parts$test),
     score_without(fit, parts$test, name),
-    interval_scores(fit, parts$test),
+    interval_scores(parts$test, function(probs) {
+      predict(fit, parts$test, type = "quantile", probs = probs)
+    }),
     log_lik = c(log_lik) / nrow(parts$test),
     log_lik_se = attr(log_lik, "se") / nrow(parts$test),
     num_trees = summary(fit)$num_trees,
@@ -78,7 +80,43 @@ forest_method <- function(criterion) {
   }
 }
 
+# It runs where NRGBOOST_PYTHON names a Python that has it installed.
+by_ngboost <- function(parts, name) {
+  folder <- tempfile()
+  dir.create(folder)
+  for (part in names(parts)) {
+    write.csv(
+      model.matrix(~ . - 1, parts[[part]]),
+      file.path(folder, paste0(part, ".csv")),
+      row.names = FALSE
+    )
+  }
+  system2(Sys.getenv("NRGBOOST_PYTHON"), c("rival-ngboost.py", shQuote(folder)))
+  normals <- read.csv(file.path(folder, "normals.csv"), header = FALSE)
+  c(
+    score = score(normals[[1]], parts$test[[target_of(parts$test)]]),
+    interval_scores(parts$test, function(probs) {
+      normals[[1]] + outer(normals[[2]], qnorm(probs))
+    })
+  )
+}
+
+# Whether a method is run on a data set's fold.
+is_planned <- function(method, name, fold) {
+  is_large <- name %in% c("miniboone", "mnist", "covertype")
+  switch(
+    method,
+    ngboost = fold == 1 && name %in% c("abalone", "california", "protein"),
+    independent = !is_large,
+    default = ,
+    xgboost = ,
+    arf_samples = fold == 1 || !is_large,
+    fold == 1
+  )
+}
+
 methods <- list(
+  ngboost = by_ngboost,
   default = function(parts, name) {
     fitting <- timed(fit_to(parts, validation = parts$validation))
     if (name == "mnist") {
@@ -134,7 +172,10 @@ methods <- list(
 for (name in argument(2, data_sets)) {
   table <- load_data(name)
   for (fold in as.integer(argument(3, 1:5))) {
-    for (method in argument(1, names(methods))) {
+    for (method in Filter(
+      function(method) is_planned(method, name, fold),
+      argument(1, names(methods))
+    )) {
       set.seed(fold)
       record(
         "paper",

@@ -29,9 +29,10 @@ method_names <- c(
   default = "nrgboost, defaults",
   independent = "nrgboost, the paper's start",
   response = "nrgboost, response model, fold 1",
-  kl = "Density forest, `\"kl\"`",
-  ise = "Density forest, `\"ise\"`",
-  random = "Density forest, `\"random\"`",
+  kl = "Density forest, `\"kl\"`, fold 1",
+  ise = "Density forest, `\"ise\"`, fold 1",
+  random = "Density forest, `\"random\"`, fold 1",
+  ngboost = "NGBoost, fold 1",
   arf = "arf",
   arf_samples = "arf",
   xgboost = "XGBoost"

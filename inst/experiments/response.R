@@ -31,11 +31,8 @@ tables <- list(
 )
 
 load_table <- function(source) {
-  found <- new.env()
-  data(list = source[2], package = source[1], envir = found)
-  table <- droplevels(na.omit(as.data.frame(found[[source[2]]])))
-  inputs <- setdiff(names(table), c(source[3], "ID", "sample", "dataset"))
-  cbind(table[inputs], y = table[[source[3]]])
+  table <- complete_table(source)
+  setNames(table, c(head(names(table), -1), "y"))
 }
 
 by_nrgboost <- function(focus) {

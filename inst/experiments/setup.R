@@ -3,6 +3,7 @@
 library(nrgboost)
 source("data.R")
 source("protocol.R")
+source("tables.R")
 
 # Adds the named numbers that `code` returns to the suite's file, unless it has
 # that run. So a script resumes where it stopped, and deleting a run's lines

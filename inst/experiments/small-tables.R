@@ -22,15 +22,6 @@ small_tables <- list(
   jobs = c("modeldata", "hpc_data", "class"),
   churn = c("modeldata", "mlc_churn", "churn")
 )
-identifiers <- c("ID", "Make", "Model")
-
-load_small <- function(name) {
-  source <- small_tables[[name]]
-  found <- new.env()
-  data(list = source[2], package = source[1], envir = found)
-  table <- droplevels(na.omit(as.data.frame(found[[source[2]]])))
-  table[c(setdiff(names(table), c(source[3], identifiers)), source[3])]
-}
 
 # Both models get the validation rows to train on too.
 predict_fold <- function(table, fold) {
@@ -78,6 +69,6 @@ for (name in argument(1, names(small_tables))) {
     "default",
     name,
     1,
-    compare_with_ranger(load_small(name))
+    compare_with_ranger(complete_table(small_tables[[name]]))
   )
 }
