@@ -202,12 +202,8 @@ void nrg_plant(nrg_grower *grower, nrg_sample data, nrg_sample model,
 static void partition_task(void *data, size_t item, int32_t thread) {
   (void)thread;
   const nrg_grower *grower = data;
-  const size_t num_shards = grower->partition.num_shards;
-  const int32_t node = grower->search->wave[item / num_shards];
-  // The model sample's shards are usually the larger, so they go first.
-  const size_t half = num_shards / NRG_NUM_SIDES;
-  const size_t shard = item % half * NRG_NUM_SIDES +
-                       (item % num_shards < half ? NRG_MODEL : NRG_DATA);
+  const size_t shard = item / grower->search->num_families;
+  const int32_t node = grower->search->wave[item % grower->search->num_families];
   nrg_partition_split(&grower->partition, shard, node,
                       &grower->nodes[node].split, grower->nodes[node].left);
 }
@@ -244,11 +240,11 @@ void nrg_expand(nrg_grower *grower, const int32_t *nodes, int32_t count) {
     add_children(grower, nodes[i]);
   }
   search->wave = nodes;
+  search->num_families = (size_t)count;
   nrg_parallel(grower->context, (size_t)count * grower->partition.num_shards,
                partition_task, grower);
   for (int32_t i = 0; i < count; i++) {
     search->families[i] = form_family(grower, nodes[i]);
   }
-  search->num_families = (size_t)count;
   search_families(grower);
 }
