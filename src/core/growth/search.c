@@ -203,7 +203,8 @@ static void partition_task(void *data, size_t item, int32_t thread) {
   (void)thread;
   const nrg_grower *grower = data;
   const size_t shard = item / grower->search->num_families;
-  const int32_t node = grower->search->wave[item % grower->search->num_families];
+  const int32_t node =
+      grower->search->wave[item % grower->search->num_families];
   nrg_partition_split(&grower->partition, shard, node,
                       &grower->nodes[node].split, grower->nodes[node].left);
 }

@@ -172,7 +172,7 @@ void nrg_block_slice(const nrg_engine *engine, const nrg_block *block,
                             first[1] - first[0]);
   }
   if (parts.pair_share > 0) {
-    nrg_load_features(engine->model, block, rows, variable);
+    nrg_load_features(engine, block, rows, variable);
   }
 }
 

@@ -69,6 +69,11 @@ typedef struct {
   // or NRG_STRIDE.
   void (*multiply)(nrg_matrix out, nrg_matrix left, nrg_matrix right,
                    size_t height, size_t depth, size_t width);
+  // The value of each row's bin.
+  void (*look_up)(float *out, const float *values, int32_t num_bins,
+                  const uint16_t *bins, size_t num_rows);
+  // Adds x * y to the sum of every lane.
+  void (*add_lanes)(double *sums, const float *x, const float *y);
   // Adds the curve, weighted by the block's fields, to the first lanes'
   // energies.
   void (*add_curve)(const nrg_block *block, const nrg_curve *curve,

@@ -54,6 +54,27 @@ TARGET static inline void add_leaves(const nrg_block *block,
   }
 }
 
+// Two registers hold a table of up to 32 bins, which a shuffle then reads.
+#define HAS_LOOK_UP
+TARGET static void look_up(float *out, const float *values, int32_t num_bins,
+                           const uint16_t *bins, size_t num_rows) {
+  const uint32_t held = _bzhi_u32(UINT32_MAX, num_bins > 32 ? 0 : num_bins);
+  const __m512 low = _mm512_maskz_loadu_ps((__mmask16)held, values);
+  const __m512 high = _mm512_maskz_loadu_ps((__mmask16)(held >> 16),
+                                            values + (num_bins > 16 ? 16 : 0));
+  size_t lane = 0;
+  for (; lane + 16 <= num_rows; lane += 16) {
+    const __m512i at = _mm512_cvtepu16_epi32(
+        _mm256_loadu_si256((const __m256i *)(bins + lane)));
+    _mm512_storeu_ps(out + lane, held != 0
+                                     ? _mm512_permutex2var_ps(low, at, high)
+                                     : _mm512_i32gather_ps(at, values, 4));
+  }
+  for (; lane < num_rows; lane++) {
+    out[lane] = values[bins[lane]];
+  }
+}
+
 #include "kernel_body.h"
 
 const nrg_kernel *nrg_avx512_kernel(void) {

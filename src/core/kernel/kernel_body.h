@@ -2,6 +2,7 @@
 // file defines VECTOR_BYTES, KERNEL_NAME, the function attribute TARGET, and
 // either add_leaves() or what kernel_words.h needs. It may define ROUNDED, to
 // keep a product from fusing with the sum after it: kernels must round alike.
+// With HAS_LOOK_UP, it brings its own look_up().
 #include <string.h>
 
 #ifndef ROUNDED
@@ -217,4 +218,6 @@ static const nrg_kernel kernel = {.name = KERNEL_NAME,
                                   .integrate = integrate,
                                   .draw = draw,
                                   .multiply = multiply,
+                                  .look_up = look_up,
+                                  .add_lanes = add_lanes,
                                   .add_curve = add_curve};

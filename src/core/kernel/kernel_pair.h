@@ -1,77 +1,93 @@
 // The kernel's code for the pair term, which kernel_body.h includes. Every sum
 // runs in the same order on vectors of any width.
 
-// Four rows by two vectors keep eight sums in registers. With fewer rows, the
-// last is worked out more than once.
-TARGET static inline void multiply_four(nrg_matrix out, nrg_matrix left,
-                                        nrg_matrix right, size_t height,
-                                        size_t depth) {
-  const size_t rows[4] = {0, 1, nrg_min_size(2, height - 1),
-                          nrg_min_size(3, height - 1)};
-  floats sums[4][2] = {{{0}}};
+// How many vectors of sums the processor's registers hold, with room to spare.
+enum { MAX_SUMS = VECTOR_BYTES == 64 ? 16 : 8, PATCH_ROWS = 4 };
+
+// `height` rows by `count` vectors. Both are constants where this is inlined,
+// so that the sums stay in registers.
+TARGET static inline __attribute__((always_inline)) void
+multiply_patch(nrg_matrix out, nrg_matrix left, nrg_matrix right, size_t depth,
+               size_t height, size_t count) {
+  floats sums[PATCH_ROWS][8] = {{{0}}};
   for (size_t d = 0; d < depth; d++) {
     const floats *line = (const floats *)(right.cells + d * right.stride);
 #pragma GCC unroll 4
-    for (size_t row = 0; row < 4; row++) {
-      const float factor = left.cells[rows[row] * left.stride + d];
-      sums[row][0] += ROUNDED(line[0] * factor);
-      sums[row][1] += ROUNDED(line[1] * factor);
+    for (size_t row = 0; row < height; row++) {
+      const float factor = left.cells[row * left.stride + d];
+#pragma GCC unroll 8
+      for (size_t v = 0; v < count; v++) {
+        sums[row][v] += ROUNDED(line[v] * factor);
+      }
     }
   }
 #pragma GCC unroll 4
-  for (size_t row = 0; row < 4; row++) {
-    ((floats *)(out.cells + rows[row] * out.stride))[0] = sums[row][0];
-    ((floats *)(out.cells + rows[row] * out.stride))[1] = sums[row][1];
-  }
-}
-
-// `count` is a constant of at most eight vectors.
-TARGET static inline __attribute__((always_inline)) void
-multiply_one(float *out, const float *left, nrg_matrix right, size_t depth,
-             size_t count) {
-  floats sums[8] = {{0}};
-  for (size_t d = 0; d < depth; d++) {
-    const floats *line = (const floats *)(right.cells + d * right.stride);
+  for (size_t row = 0; row < height; row++) {
 #pragma GCC unroll 8
     for (size_t v = 0; v < count; v++) {
-      sums[v] += ROUNDED(line[v] * left[d]);
+      ((floats *)(out.cells + row * out.stride))[v] = sums[row][v];
     }
-  }
-#pragma GCC unroll 8
-  for (size_t v = 0; v < count; v++) {
-    ((floats *)out)[v] = sums[v];
   }
 }
 
-TARGET static inline void multiply_row(float *out, const float *left,
-                                       nrg_matrix right, size_t depth,
-                                       size_t width) {
-  const size_t step = (size_t)8 * WIDTH;
+static inline nrg_matrix part_of(nrg_matrix matrix, size_t row, size_t column) {
+  return (nrg_matrix){matrix.cells + row * matrix.stride + column,
+                      matrix.stride};
+}
+
+// The widest patches that fit, and then narrow ones.
+TARGET static inline __attribute__((always_inline)) void
+multiply_rows(nrg_matrix out, nrg_matrix left, nrg_matrix right, size_t depth,
+              size_t width, size_t height) {
+  const size_t count = height == 1 ? 8 : MAX_SUMS / (height == 2 ? 2 : 4);
   size_t at = 0;
-  for (; at + step <= width; at += step) {
-    multiply_one(out + at, left, (nrg_matrix){right.cells + at, right.stride},
-                 depth, 8);
+  for (; at + count * WIDTH <= width; at += count * WIDTH) {
+    multiply_patch(part_of(out, 0, at), left, part_of(right, 0, at), depth,
+                   height, count);
   }
-  for (; at < width; at += NRG_TILE) {
-    multiply_one(out + at, left, (nrg_matrix){right.cells + at, right.stride},
-                 depth, GROUP_VECTORS);
+  for (; at < width; at += (size_t)2 * WIDTH) {
+    multiply_patch(part_of(out, 0, at), left, part_of(right, 0, at), depth,
+                   height, 2);
   }
 }
 
 TARGET static void multiply(nrg_matrix out, nrg_matrix left, nrg_matrix right,
                             size_t height, size_t depth, size_t width) {
-  const size_t in_fours = height % 4 == 1 ? height - 1 : height;
-  for (size_t at = 0; at < width; at += (size_t)2 * WIDTH) {
-    for (size_t row = 0; row < in_fours; row += 4) {
-      multiply_four((nrg_matrix){out.cells + row * out.stride + at, out.stride},
-                    (nrg_matrix){left.cells + row * left.stride, left.stride},
-                    (nrg_matrix){right.cells + at, right.stride},
-                    in_fours - row, depth);
+  for (size_t row = 0; row < height; row += PATCH_ROWS) {
+    const nrg_matrix to = part_of(out, row, 0);
+    const nrg_matrix from = part_of(left, row, 0);
+    switch (height - row) {
+    case 1:
+      multiply_rows(to, from, right, depth, width, 1);
+      break;
+    case 2:
+      multiply_rows(to, from, right, depth, width, 2);
+      break;
+    case 3:
+      multiply_rows(to, from, right, depth, width, 3);
+      break;
+    default:
+      multiply_rows(to, from, right, depth, width, PATCH_ROWS);
     }
   }
-  if (in_fours < height) {
-    multiply_row(out.cells + in_fours * out.stride,
-                 left.cells + in_fours * left.stride, right, depth, width);
+}
+
+#ifndef HAS_LOOK_UP
+TARGET static void look_up(float *out, const float *values, int32_t num_bins,
+                           const uint16_t *bins, size_t num_rows) {
+  (void)num_bins;
+#pragma GCC unroll 4
+  for (size_t lane = 0; lane < num_rows; lane++) {
+    out[lane] = values[bins[lane]];
+  }
+}
+#endif
+
+// A product of two floats is exact as a double, so it may fuse with the sum.
+TARGET static void add_lanes(double *restrict sums, const float *restrict x,
+                             const float *restrict y) {
+  for (size_t lane = 0; lane < NRG_LANES; lane++) {
+    sums[lane] += (double)x[lane] * y[lane];
   }
 }
 

@@ -1,15 +1,14 @@
 #include "pair.h"
 
-void nrg_load_features(const nrg_model *model, const nrg_block *block,
+void nrg_load_features(const nrg_engine *engine, const nrg_block *block,
                        nrg_rows rows, int32_t variable) {
-  const uint16_t *bins = nrg_variable(rows, variable);
+  const nrg_model *model = engine->model;
   const int32_t *first = model->features.first + variable;
   for (int32_t a = first[0]; a < first[1]; a++) {
-    const float *values = nrg_feature(model, variable, a);
-    float *line = block->features + (size_t)a * NRG_STRIDE;
-    for (size_t lane = 0; lane < rows.count; lane++) {
-      line[lane] = values[bins[lane]];
-    }
+    engine->kernel->look_up(block->features + (size_t)a * NRG_STRIDE,
+                            nrg_feature(model, variable, a),
+                            model->grid.num_bins[variable],
+                            nrg_variable(rows, variable), rows.count);
   }
 }
 
@@ -59,11 +58,9 @@ static void add_products(const nrg_engine *engine, const nrg_block *block,
   const int32_t *first = engine->model->features.first + variable;
   find_fields(engine, block, pair, variable, first[0], nrg_whole_tiles(count));
   for (int32_t a = first[0]; a < first[1]; a++) {
-    const float *feature = block->features + (size_t)a * NRG_STRIDE;
-    const float *field = block->fields + (size_t)(a - first[0]) * NRG_STRIDE;
-    for (size_t lane = 0; lane < count; lane++) {
-      sums[lane] += (double)feature[lane] * field[lane];
-    }
+    engine->kernel->add_lanes(sums, block->features + (size_t)a * NRG_STRIDE,
+                              block->fields +
+                                  (size_t)(a - first[0]) * NRG_STRIDE);
   }
 }
 
@@ -72,6 +69,11 @@ void nrg_add_pair_energy(const nrg_engine *engine, const nrg_block *block,
                          double scale, double *energies) {
   const nrg_model *model = engine->model;
   double sums[NRG_LANES] = {0};
+  float own[NRG_LANES] = {0};
+  float ones[NRG_LANES];
+  for (size_t lane = 0; lane < NRG_LANES; lane++) {
+    ones[lane] = 1;
+  }
   for (int32_t variable = 0; variable < rows.num_variables; variable++) {
     const int32_t *first = model->features.first + variable;
     if (variable == skipped) {
@@ -79,10 +81,10 @@ void nrg_add_pair_energy(const nrg_engine *engine, const nrg_block *block,
              (size_t)(first[1] - first[0]) * NRG_STRIDE * sizeof(float));
       continue;
     }
-    const float *own = pair->own + model->grid.first_bin[variable];
-    for (size_t lane = 0; lane < rows.count; lane++) {
-      sums[lane] += own[nrg_variable(rows, variable)[lane]];
-    }
+    engine->kernel->look_up(own, pair->own + model->grid.first_bin[variable],
+                            model->grid.num_bins[variable],
+                            nrg_variable(rows, variable), rows.count);
+    engine->kernel->add_lanes(sums, own, ones);
     if (pair->weights != NULL) {
       add_products(engine, block, pair, variable, rows.count, sums);
     }

@@ -9,7 +9,7 @@ static inline size_t nrg_whole_tiles(size_t count) {
 }
 
 // Reads one variable into the block's features.
-void nrg_load_features(const nrg_model *model, const nrg_block *block,
+void nrg_load_features(const nrg_engine *engine, const nrg_block *block,
                        nrg_rows rows, int32_t variable);
 
 // Adds to the active rows' profiles, less each row's block->shifts.

@@ -131,7 +131,7 @@ static void energy_task(void *data, size_t item, int32_t thread) {
       nrg_window(job->compass->pool, item * NRG_LANES, NRG_LANES);
   for (int32_t v = 0; job->direction->weights != NULL && v < rows.num_variables;
        v++) {
-    nrg_load_features(engine->model, block, rows, v);
+    nrg_load_features(engine, block, rows, v);
   }
   nrg_add_pair_energy(engine, block, job->direction, rows, -1, 1,
                       job->energies + item * NRG_LANES);

@@ -61,7 +61,7 @@ static void load_rows(const moments_job *job, const nrg_block *block,
   const nrg_squares *s = job->squares;
   const nrg_rows rows = nrg_window(job->sample.rows, first, count);
   for (int32_t variable = 0; variable < rows.num_variables; variable++) {
-    nrg_load_features(s->engine->model, block, rows, variable);
+    nrg_load_features(s->engine, block, rows, variable);
   }
   for (size_t lane = 0; lane < count; lane++) {
     const float weight =
