@@ -56,9 +56,22 @@ as_points <- function(table, real) {
   )
 }
 
-# From each of the `probes` to the nearest of the `targets`.
-nearest_distances <- function(targets, probes, run) {
-  call_core("nearest", NULL, run, probes = probes, targets = targets)
+# From each of the `probes` to the nearest of the `targets`, other than the one
+# whose number it has in `selves`.
+nearest_distances <- function(
+  targets,
+  probes,
+  run,
+  selves = numeric(ncol(probes))
+) {
+  call_core(
+    "nearest",
+    NULL,
+    run,
+    probes = probes,
+    targets = targets,
+    selves = as.double(selves)
+  )
 }
 
 # Roughly the standard error: from the draws, and from where the holdout's rows

@@ -35,15 +35,10 @@ rows_at_risk <- function(real, copies, run) {
 # their ratio, the lowest first.
 distance_ratios <- function(points, copies, run) {
   rows <- rows_by_weight(rep(1, ncol(points)), max_risk_rows)
-  others <- distances_to_others(points, rows, run)
+  probes <- points[, rows, drop = FALSE]
+  others <- nearest_distances(points, probes, run, rows)
   drawn <- matrix(
-    vapply(
-      copies,
-      nearest_distances,
-      others,
-      points[, rows, drop = FALSE],
-      run
-    ),
+    vapply(copies, nearest_distances, others, probes, run),
     length(rows)
   )
   ratios <- data.frame(
@@ -54,24 +49,4 @@ distance_ratios <- function(points, copies, run) {
   )[others > 0, ]
   ratios$ratio <- ratios$drawn_distance / ratios$real_distance
   ratios[order(ratios$ratio, -ratios$real_distance), ]
-}
-
-distances_to_others <- function(points, rows, run) {
-  others <- rep(Inf, length(rows))
-  # Any other row differs from this one in some bit of its number.
-  for (bit in seq_len(ceiling(log2(ncol(points))))) {
-    side <- (seq_len(ncol(points)) - 1) %/% 2^(bit - 1) %% 2
-    for (own in 0:1) {
-      at <- which(side[rows] == own)
-      others[at] <- pmin(
-        others[at],
-        nearest_distances(
-          points[, side != own, drop = FALSE],
-          points[, rows[at], drop = FALSE],
-          run
-        )
-      )
-    }
-  }
-  others
 }

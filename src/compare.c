@@ -15,8 +15,10 @@ static SEXP nearest(nrg_context *context, SEXP args) {
   const nrg_points probes = read_points(args, "probes");
   const nrg_points targets = read_points(args, "targets");
   nrg_expect_sound(context, probes.num_columns == targets.num_columns);
+  SEXP selves = nrg_field(args, "selves", REALSXP);
+  nrg_expect_sound(context, (size_t)Rf_xlength(selves) == probes.count);
   SEXP result = PROTECT(nrg_new_doubles(probes.count));
-  nrg_nearest(context, probes, targets, REAL(result));
+  nrg_nearest(context, probes, targets, REAL(selves), REAL(result));
   UNPROTECT(1);
   return result;
 }

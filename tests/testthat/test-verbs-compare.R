@@ -175,3 +175,22 @@ test_that("a few exact copies of continuous rows raise a flag", {
   report <- nrg_compare(real, rbind(real[1:35, ], draw(415)), draw(450))
   expect_named(report$flags, "copying")
 })
+
+test_that("the nearest other row is the one that plain R finds", {
+  withr::local_seed(1)
+  for (width in c(1, 4, 11)) {
+    points <- matrix(runif(width * 37, 0, 1.5), width)
+    distances <- outer(
+      1:37,
+      1:37,
+      Vectorize(function(i, j) {
+        if (i == j) Inf else sum(pmin(abs(points[, i] - points[, j]), 1))
+      })
+    )
+    expect_equal(
+      nearest_distances(points, points, new_run(2), 1:37),
+      apply(distances, 1, min)
+    )
+    expect_equal(nearest_distances(points, points, new_run(2)), numeric(37))
+  }
+})

@@ -13,7 +13,8 @@ typedef struct {
 
 // Each probe's distance to its nearest target. A column adds its absolute
 // difference, or 1 if that is less, so whole numbers can stand for levels.
+// A probe passes over the target whose number, from 1, it has in `selves`.
 void nrg_nearest(nrg_context *context, nrg_points probes, nrg_points targets,
-                 double *distances);
+                 const double *selves, double *distances);
 
 #endif
