@@ -255,9 +255,8 @@ compare_ranks <- function(numbers, sizes) {
 rank_correlations <- function(x, size, at) {
   ranks <- matrix(apply(x, 2, rank, na.last = "keep"), nrow(x))
   # A constant column has none, and its values are compared.
-  value <- suppressWarnings(stats::cor(ranks, use = "pairwise.complete.obs"))[
-    at
-  ]
+  use <- if (anyNA(x)) "pairwise.complete.obs" else "everything"
+  value <- suppressWarnings(stats::cor(ranks, use = use))[at]
   counts <- crossprod(!is.na(x))[at]
   squares <- scale(ranks)^2
   list(

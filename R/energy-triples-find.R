@@ -56,31 +56,38 @@ blocks_around <- function(triple, at, precision, scores) {
   c(list(triple), do.call(c, extra))
 }
 
+# For the real rows and enough drawn ones: their `scores`, and what all the
+# other axes have `left` of each.
+triple_sides <- function(real, drawn, precision) {
+  drawn <- thinned_scores(drawn, max(2048, min(4 * nrow(real[[1]]), 8192)))
+  lapply(list(real = real, drawn = drawn), function(scores) {
+    list(scores = scores, left = do.call(cbind, scores) %*% precision)
+  })
+}
+
 # The products of two axes with what all the others leave of a `response`.
-residual_products <- function(scores, triple, response, precision) {
-  left <- do.call(cbind, scores) %*%
-    precision[, owners_of(scores) == response, drop = FALSE]
-  Reduce(products_of, scores[setdiff(triple, response)], left)
+residual_products <- function(side, triple, response) {
+  left <- side$left[, owners_of(side$scores) == response, drop = FALSE]
+  Reduce(products_of, side$scores[setdiff(triple, response)], left)
 }
 
 # How likely chance is to give the gaps between data and model: with each member
 # as the response, and then in the triple's products beyond its lower ones. The
 # last sees a strong interaction, which inflates the others' noise.
-chances_of_triple <- function(triple, real, drawn, precision, weights) {
-  drawn <- thinned_scores(drawn, max(2048, min(4 * nrow(real[[1]]), 8192)))
+chances_of_triple <- function(triple, sides, weights) {
   by_response <- vapply(
     triple,
     function(response) {
       chance_of_gap(
-        residual_products(real, triple, response, precision),
-        residual_products(drawn, triple, response, precision),
+        residual_products(sides$real, triple, response),
+        residual_products(sides$drawn, triple, response),
         weights
       )
     },
     1
   )
-  real <- products_in(real, list(triple))
-  drawn <- products_in(drawn, list(triple))
+  real <- products_in(sides$real$scores, list(triple))
+  drawn <- products_in(sides$drawn$scores, list(triple))
   lower <- cbind(1, drawn$lower)
   # The ridge is for products that shared gaps make collinear in the draws.
   slopes <- solve_penalised(
@@ -93,11 +100,19 @@ chances_of_triple <- function(triple, real, drawn, precision, weights) {
 }
 
 chance_of_gap <- function(real, drawn, weights) {
-  real <- stats::cov.wt(real, weights)
-  gaps <- real$center - colMeans(drawn)
-  size <- sum(
-    gaps * solve_penalised(real$cov + stats::cov(drawn), gaps, 0.01)
-  ) /
+  real <- moments_of(real, weights / sum(weights))
+  gaps <- real$means - colMeans(drawn)
+  covariance <- real$covariance + moments_of(drawn, 1 / nrow(drawn))$covariance
+  size <- sum(gaps * solve_penalised(covariance, gaps, 0.01)) /
     (0.5 / sum(weights) + 1 / nrow(drawn))
   stats::pchisq(size, length(gaps), lower.tail = FALSE)
+}
+
+# The rows' `shares` sum to one. cov.wt() takes three times as long.
+moments_of <- function(x, shares) {
+  means <- colSums(x * shares)
+  list(
+    means = means,
+    covariance = crossprod(x * sqrt(shares)) - tcrossprod(means)
+  )
 }

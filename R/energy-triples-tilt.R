@@ -86,9 +86,10 @@ tilt_to_means <- function(features, means, slopes, ridge) {
     energies <- drop(features %*% slopes)
     shares <- exp(energies - max(energies))
     shares <- shares / sum(shares)
-    now <- mean_by(features, shares)
+    moments <- moments_of(features, shares)
+    now <- moments$means
     step <- solve_penalised(
-      crossprod(features * sqrt(shares)) - tcrossprod(now),
+      moments$covariance,
       now - means + ridge * slopes,
       ridge
     )

@@ -22,8 +22,9 @@ with_triples <- function(model, sample, run) {
   drawn <- scores_in(axes, pool)
   precision <- crossprod(whitener(do.call(cbind, drawn)))
   num_failed <- 0
+  sides <- triple_sides(real, drawn, precision)
   for (triple in suspected_triples(real, drawn, sample$weights)) {
-    chances <- chances_of_triple(triple, real, drawn, precision, sample$weights)
+    chances <- chances_of_triple(triple, sides, sample$weights)
     blocks <- blocks_around(triple, which.min(chances[1:3]), precision, drawn)
     is_clear <- min(chances) * choose(length(axes), 3) < 0.01
     if (!is_clear || length(model$triples) + length(blocks) > most) {
@@ -44,6 +45,7 @@ with_triples <- function(model, sample, run) {
       pool <- moved_pool(model, run, pool, exp(tilt$energies))
       model <- with_stored_states(model, run, pool)
       drawn <- scores_in(axes, pool)
+      sides <- triple_sides(real, drawn, precision)
     } else if (num_failed == 2) {
       # Its relations are too tight for coarse grids, and each try is slow.
       break
