@@ -98,10 +98,12 @@ mark_shared_gaps <- function(skips, views) {
   for (i in seq_along(skips)) {
     rule <- skips[[i]]
     gates <- setdiff(rule$columns, rule$dependent)
-    on_gaps <- length(rule$skips) > 0 &&
-      all(vapply(gates, is_only_tested_for_na, NA, rule$expr)) &&
-      !any(gates %in% skipped)
-    if (on_gaps && is_telling_na(views[[gates[1]]], rule, views)) {
+    on_na <- all(vapply(gates, is_only_tested_for_na, NA, rule$expr))
+    on_gaps <- on_na && length(rule$skips) > 0 && !any(gates %in% skipped)
+    if (on_na && length(rule$skips) == 0 && length(rule$expr) == 4) {
+      # The follower's zero is never seen beside a value, so it skips the gate.
+      skips[[i]]$skips <- gates
+    } else if (on_gaps && is_telling_na(views[[gates[1]]], rule, views)) {
       skips[[i]]$skips <- rule$columns
     } else if (on_gaps) {
       skips[[i]]$is_gap <- TRUE

@@ -125,7 +125,8 @@ draw_until_met <- function(
 ) {
   needed <- rep(count, length(rows))
   spare <- if (is_weighted) max(4, 128 / max(count, 1)) else 1
-  budget <- max(patience * sum(needed) * min(spare, 8), 20000)
+  allowance <- function() max(patience * sum(needed) * min(spare, 8), 20000)
+  budget <- allowance()
   size <- count
   parts <- list()
   while (any(needed > 0)) {
@@ -150,10 +151,12 @@ draw_until_met <- function(
     )
     parts <- c(parts, list(part))
     needed <- needed - tabulate(owner[picks], length(rows))
-    budget <- budget - length(owner)
+    # Rows that are done leave no draws to those that can never be.
+    budget <- min(budget - length(owner), allowance())
     # Even at a rate that bad luck has hidden, the budget may be too small.
     hope <- budget * (2 * length(passed) + 10) / length(owner)
-    if (any(needed > 0) && hope <= min(needed[open])) {
+    is_hopeless <- length(passed) == 0 && length(owner) >= 50 * patience
+    if (any(needed > 0) && (is_hopeless || hope <= min(needed[open]))) {
       label <- names(which.min(vapply(met, sum, 1L)))
       on_failure(label, rows[needed > 0], sum(needed))
       rest <- list(

@@ -52,13 +52,13 @@ mend_condition <- function(rule, model, run, draws) {
       for (batch in batches) {
         draws <- redraw_cells(rule, model, run, draws, batch, name)
       }
-      rows <- rows[breaks_rule(
-        rule,
-        take_rows(draws$cells[rule$columns], rows)
-      )]
+      is_left <- breaks_rule(rule, take_rows(draws$cells[rule$columns], rows))
+      rows <- rows[is_left]
       if (length(rows) == 0) {
         return(draws)
       }
+      # A column that mended none of so many rows will not do so on a retry.
+      if (all(is_left) && length(free) > 100) break
     }
   }
   draws

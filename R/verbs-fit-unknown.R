@@ -26,7 +26,7 @@ fit_through_gaps <- function(training, rules, run, fit) {
   count <- round(3 - 2 * ramp(nrow(table), 2000, 10000))
   model <- fit(stacked(
     training,
-    replicate(count, first_filling(table, gaps, rules, run), simplify = FALSE)
+    first_fillings(table, gaps, rules, count, run)
   ))
   for (round in seq_len(1 + round(3 * share))) {
     model$seed <- draw_seed()
@@ -59,23 +59,21 @@ filled_tables <- function(model, run, table, count) {
   })
 }
 
-# The first filling, a column at a time. EM from a poorer one takes many rounds.
-fill_by_chain <- function(table, gaps, run) {
+# The first `count` fillings, a column at a time. EM from poorer ones takes many
+# rounds. Each column's learner is fitted on one filling, and draws for all.
+fill_by_chain <- function(table, gaps, count, run) {
+  size <- nrow(table)
   observed <- lapply(table[names(gaps)], function(x) which(is_known(x)))
-  for (name in names(gaps)) {
-    donors <- observed[[name]][sample.int(
-      length(observed[[name]]),
-      length(gaps[[name]]),
-      replace = TRUE
-    )]
-    table[[name]] <- replace_cells(
-      table[[name]],
-      gaps[[name]],
-      unclass(table[[name]])[donors]
-    )
-  }
+  table <- take_rows(table, rep(seq_len(size), count))
+  gaps <- lapply(gaps, function(at) {
+    c(outer(at, size * (seq_len(count) - 1), "+"))
+  })
+  table[names(gaps)] <- Map(with_donors, table[names(gaps)], observed, gaps)
   inputs <- lapply(table, as_input)
-  for (name in rep(names(gaps), if (length(gaps) > 1) 3 else 1)) {
+  for (name in rep(
+    names(gaps),
+    if (length(gaps) > 1) num_chain_rounds else 1
+  )) {
     x <- inputs[names(inputs) != name]
     seen <- observed[[name]]
     seen <- seen[sample.int(length(seen), min(length(seen), 5000))]
@@ -83,9 +81,11 @@ fill_by_chain <- function(table, gaps, run) {
       take_rows(table[name], seen)[[1]],
       lapply(x, `[`, seen),
       lapply(x, `[`, gaps[[name]]),
-      length(inputs[[name]][gaps[[name]]]),
+      length(gaps[[name]]),
       rep(1, length(seen)),
-      run
+      run,
+      num_folds = 1,
+      num_parts = 4
     )
     table[[name]] <- replace_cells(table[[name]], gaps[[name]], drawn)
     inputs[[name]] <- as_input(table[[name]])
@@ -97,7 +97,18 @@ fill_by_chain <- function(table, gaps, run) {
     observed,
     gaps
   )
-  table
+  lapply(seq_len(count) - 1, function(i) {
+    take_rows(table, i * size + seq_len(size))
+  })
+}
+
+# The first round learns from random donors, and the second from its draws. The
+# model's own rounds do the rest.
+num_chain_rounds <- 2
+
+with_donors <- function(x, observed, gaps) {
+  donors <- observed[sample.int(length(observed), length(gaps), replace = TRUE)]
+  replace_cells(x, gaps, unclass(x)[donors])
 }
 
 # A value that was borrowed from another row would pass for a point mass.
@@ -136,13 +147,16 @@ estimate_training_scores <- function(model, run, table, weights) {
   total
 }
 
-first_filling <- function(table, gaps, rules, run) {
+first_fillings <- function(table, gaps, rules, count, run) {
   table <- with_constants_shared(rules, table)
   gaps <- Filter(
     length,
     Map(function(x, at) at[!is_known(x)[at]], table[names(gaps)], gaps)
   )
-  table <- fill_by_chain(table, gaps, run)
+  lapply(fill_by_chain(table, gaps, count, run), with_rules_met, gaps, rules)
+}
+
+with_rules_met <- function(table, gaps, rules) {
   for (rule in Filter(
     function(rule) is.null(rule$parts) || isTRUE(rule$state$exact_share >= 0.9),
     of_kind(rules, "computed")

@@ -67,3 +67,17 @@ test_that("a column from tapply() is a column like any other", {
     predict(fit(plain), plain, "x")
   )
 })
+
+test_that("a question that a count of zero skips stays NA", {
+  withr::local_seed(1)
+  days <- rpois(600, 30) * rbinom(600, 1, 0.7)
+  table <- data.frame(
+    days = replace(days, 1:150, NA),
+    drinks = replace(rpois(600, 3) + 1, days == 0 | seq_along(days) <= 150, NA),
+    age = sample(20:70, 600, TRUE)
+  )
+  fit <- quick_fit(table, na = "unknown")
+  expect_message(filled <- nrg_impute(fit, table, m = 1)[[1]], "rule skips")
+  expect_false(anyNA(filled$days))
+  expect_equal(is.na(filled$drinks), filled$days == 0)
+})
