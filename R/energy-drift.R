@@ -3,8 +3,8 @@
 # while it still rises.
 
 # The number of trees at which the likelihood of the validation rows peaks, if
-# it has clearly fallen since, and otherwise all of them. Fresh chains measure
-# it.
+# the later ones clearly do more harm than good, and otherwise all of them. Fresh
+# chains measure it.
 trees_before_drift <- function(model, validation, run) {
   num_trees <- length(model$trees)
   if (num_trees < 30) {
@@ -41,9 +41,19 @@ trees_before_drift <- function(model, validation, run) {
   peak <- which.max(scores)
   # An estimate of log Z errs low far more often than high, so the peak's error
   # matters most.
-  if (scores[peak] - scores[12] > 0.25 + 2 * log_z[counts[peak] + 1, "se"]) {
-    counts[peak]
-  } else {
-    num_trees
-  }
+  fall <- scores[peak] - scores[12] - 2 * log_z[counts[peak] + 1, "se"]
+  is_harmful <- fall > least_drift &&
+    fall > least_drift + pseudo_gain_after(counts[peak], model, validation, run)
+  if (is_harmful) counts[peak] else num_trees
+}
+
+# In nats a row.
+least_drift <- 0.25
+
+# What the trees after the first `count` add to a validation row's
+# pseudo-likelihood. Predictions and imputations would lose that with them.
+pseudo_gain_after <- function(count, model, validation, run) {
+  gain <- mean_pseudo_likelihood(model, validation, run) -
+    mean_pseudo_likelihood(with_first_trees(model, count), validation, run)
+  length(model$variables) * max(gain, 0)
 }

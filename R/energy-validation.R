@@ -3,9 +3,10 @@
 # A table under this many rows cannot spare any.
 min_rows_to_hold_out <- 20
 
-# Every table ends by training on all its rows. Up to this many, it is refitted.
-# A longer one goes on from its trial, which takes half the time.
+# Every table ends by training on all its rows. Up to this size, it is refitted.
+# A larger one goes on from its trial, which takes half the time.
 max_rows_to_refit <- 5000
+max_cells_to_refit <- 30 * max_rows_to_refit
 
 # Returns the `model` and `sample` of encode_training(), the `validation` sample
 # if any, whether that was `held_out` of the training rows, and the `ending`
@@ -38,7 +39,10 @@ split_training <- function(training, validation, num_trees, num_bins) {
   }
   ending <- if (!automatic) {
     "none"
-  } else if (num_rows <= max_rows_to_refit) {
+  } else if (
+    num_rows <=
+      min(max_rows_to_refit, max_cells_to_refit / ncol(training$table))
+  ) {
     "refit"
   } else {
     "continue"

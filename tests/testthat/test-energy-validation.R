@@ -53,3 +53,42 @@ test_that("trees that move mass to where there is no data are taken back", {
   model$trees <- c(model$trees, rep(list(leak), 20))
   expect_lte(trees_before_drift(model, held, new_run(2)), 33)
 })
+
+test_that("a tree's gain in pseudo-likelihood is that of each cell given the rest", {
+  withr::local_seed(1)
+  table <- listable_table()
+  fit <- quick_fit(table, num_trees = 20, rules = no_rules())
+  pseudo <- function(num_trees) {
+    sum(vapply(
+      names(table),
+      function(name) {
+        mean(predict(
+          fit,
+          table,
+          name,
+          "log_density",
+          na = "state",
+          num_trees = num_trees
+        ))
+      },
+      1
+    ))
+  }
+  model <- open_model(fit)
+  sample <- scorable_sample(model, table, "data")
+  expect_equal(
+    pseudo_gain_after(0, model, sample, new_run(2)),
+    pseudo(20) - pseudo(0),
+    tolerance = 1e-3
+  )
+})
+
+test_that("a table of many cells goes on from its trial, and is not refitted", {
+  withr::local_seed(1)
+  ending_of <- function(width) {
+    table <- as.data.frame(matrix(rbinom(3000 * width, 1, 0.5), 3000))
+    split_training(new_training(table), NULL, NULL, 8)$ending
+  }
+  expect_equal(ending_of(10), "refit")
+  expect_equal(ending_of(60), "continue")
+})
