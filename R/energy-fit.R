@@ -12,7 +12,7 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
     without_start(parts, settings),
     parts$sample,
     parts$validation,
-    start_terms,
+    chosen$terms %||% start_terms,
     run
   )
   if (is.null(parts$validation)) {

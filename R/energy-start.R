@@ -19,17 +19,8 @@ with_start <- function(model, sample, validation, terms, run, least_ridge = 0) {
     return(model)
   }
   for (term in terms) {
-    for (ridge in if (term == "pair") {
-      unique(pmax(pair_ridges, least_ridge))
-    } else {
-      0
-    }) {
-      richer <- switch(
-        term,
-        sharp = with_sharp_trees(model, sample, run),
-        pair = with_pair_term(model, sample, ridge, run),
-        triples = with_triples(model, sample, run)
-      )
+    for (add_term in attempts_at(term, least_ridge)) {
+      richer <- add_term(model, sample, run)
       if (
         !is.null(richer[[term]]) &&
           passes_gate(richer, model, sample, validation, run)
@@ -40,6 +31,18 @@ with_start <- function(model, sample, validation, terms, run, least_ridge = 0) {
     }
   }
   model
+}
+
+# The functions that add a term, to be tried in turn.
+attempts_at <- function(term, least_ridge) {
+  switch(
+    term,
+    sharp = list(with_sharp_trees),
+    pair = lapply(unique(pmax(pair_ridges, least_ridge)), function(ridge) {
+      function(model, sample, run) with_pair_term(model, sample, ridge, run)
+    }),
+    triples = list(with_triples)
+  )
 }
 
 # Where features determine one another, as two columns' NA flags may, the

@@ -41,13 +41,18 @@ fit_boosted <- function(training, rules, chosen, num_trees, validation, run) {
   model
 }
 
-# Fits with all the rules. If found ones are to blame for a fault, it fits again
-# without those, and keeps the better model.
+# Fits with all the rules. If found ones are to blame for much of what is wrong,
+# it fits again without those, and keeps the better model.
 without_harmful_rules <- function(rules, fit_with) {
   model <- fit_with(rules)
+  if (!any(vapply(rules, is_blamable, NA))) {
+    return(model)
+  }
   faults <- model$faults[model$faults$errors > blaming_errors, ]
-  blamed <- Filter(function(rule) is_to_blame(rule, faults), rules)
-  if (length(blamed) == 0) {
+  are_blamed <- lapply(rules, faults_blamed_on, faults)
+  blamed <- rules[vapply(are_blamed, any, NA)]
+  explained <- faults[Reduce(`|`, are_blamed), ]
+  if (weight_of_faults(explained) <= blaming_share * weight_of_faults(faults)) {
     return(model)
   }
   plainer <- fit_with(without_rules(rules, blamed))
@@ -58,20 +63,27 @@ without_harmful_rules <- function(rules, fit_with) {
   }
 }
 
-# A second fit is slow, so it takes more than the least of faults.
+# A second fit is slow, so it takes more than the least of faults. And where
+# most of the faults' weight would stay, chance would pick the better fit.
 blaming_errors <- 4.6
+blaming_share <- 0.5
 
-is_to_blame <- function(rule, faults) {
-  named <- faulty_columns(faults)
+is_blamable <- function(rule) {
   rule$origin == "found" &&
-    !is_inner(rule) &&
-    switch(
-      rule$kind,
-      computed = rule$dependent %in% named,
-      condition = rule$dependent %in%
-        faults$first[faults$kind %in% c("value", "unmet")],
-      FALSE
-    )
+    rule$kind %in% c("computed", "condition") &&
+    !is_inner(rule)
+}
+
+# Whether each fault is in the column that the rule computes or mends.
+faults_blamed_on <- function(rule, faults) {
+  if (!is_blamable(rule)) {
+    return(logical(nrow(faults)))
+  }
+  if (rule$kind == "computed") {
+    faults$first %in% rule$dependent | faults$second %in% rule$dependent
+  } else {
+    faults$first %in% rule$dependent & faults$kind %in% c("value", "unmet")
+  }
 }
 
 weight_of_faults <- function(faults) {
@@ -91,7 +103,8 @@ read_validation <- function(validation, training) {
 }
 
 # Calls fit(training) on the columns that the rules do not compute, and adds the
-# rules and those columns to its model.
+# rules and those columns to its model. A release checks its own rows, so its
+# fits check themselves only to judge found rules.
 fit_with_rules <- function(training, rules, run, fit) {
   table <- training$table
   inside <- without_computed(table, rules)
@@ -125,7 +138,9 @@ fit_with_rules <- function(training, rules, run, fit) {
     shown_table(model, training, computed)
   }
   model$shown <- training
-  model$faults <- faults_of_fit(model, training, run)
+  if (!isTRUE(training$is_released) || any(vapply(rules, is_blamable, NA))) {
+    model$faults <- faults_of_fit(model, training, run)
+  }
   model
 }
 

@@ -164,17 +164,7 @@ release_stratum <- function(table, weights, size, plan) {
     c(training, list(context = fixed)),
     plan$min_count
   )
-  fit <- function(training, ...) {
-    arguments <- utils::modifyList(
-      plan$settings,
-      list(..., weight_type = NULL, future = NULL)
-    )
-    do.call(
-      fit_for_release,
-      c(list(training, plan$rules), arguments),
-      quote = TRUE
-    )
-  }
+  fit <- function(training, ...) fit_as_planned(training, plan$rules, plan, ...)
   choice <- choose_size(training, fit, plan$max_copying)
   # For the same copying, many small trees are more faithful than a few large
   # ones.
@@ -183,7 +173,9 @@ release_stratum <- function(table, weights, size, plan) {
       is.null(plan$settings$max_leaves) &&
       choice$max_leaves >= 32
   ) {
-    smaller <- function(...) fit(..., max_leaves = round(choice$max_leaves / 4))
+    smaller <- function(...) {
+      fit(..., max_leaves = round(choice$max_leaves / 4), terms = choice$terms)
+    }
     choice <- choose_size(training, smaller, plan$max_copying)
   }
   fits <- map_seeded(
@@ -193,7 +185,8 @@ release_stratum <- function(table, weights, size, plan) {
       model <- fit(
         training,
         num_trees = choice$num_trees,
-        max_leaves = choice$max_leaves
+        max_leaves = choice$max_leaves,
+        terms = choice$terms
       )
       rows <- if (size == nrow(table)) {
         seq_len(size)
@@ -222,6 +215,15 @@ is_identifier <- function(x, name) {
     (is_text(x) || is_named_as_identifier(name))
 }
 
+# The settings in `...` replace the plan's.
+fit_as_planned <- function(training, rules, plan, ...) {
+  arguments <- utils::modifyList(
+    plan$settings,
+    list(..., weight_type = NULL, future = NULL)
+  )
+  do.call(fit_for_release, c(list(training, rules), arguments), quote = TRUE)
+}
+
 fit_for_release <- function(
   training,
   rules,
@@ -232,10 +234,13 @@ fit_for_release <- function(
   na = "state",
   control = nrg_control(),
   num_threads = getOption("nrgboost.num_threads", 2),
-  verbose = NULL
+  verbose = NULL,
+  terms = NULL
 ) {
   run <- new_run(num_threads, verbose)
   chosen <- read_settings(num_trees, max_leaves, shrinkage, 0, na, control)
+  chosen$terms <- terms
+  training$is_released <- TRUE
   model <- fit_boosted(training, rules, chosen, num_trees, validation, run)
   c(model, list(seed = draw_seed(), run = run))
 }
@@ -259,6 +264,7 @@ choose_size <- function(training, fit, max_copying) {
   ))
   # With more, the index's noise is that of the held-out rows.
   count <- clamp(5 * length(held), 1500, 12000)
+  model$num_carried <- count
   copying_at <- function(num_trees) {
     drawn <- model_rows(with_first_trees(model, num_trees), model$run, count)
     copying_index(
@@ -276,6 +282,7 @@ choose_size <- function(training, fit, max_copying) {
   c(
     choice,
     max_leaves = model$settings$max_leaves,
+    terms = list(terms_of(model)),
     is_cut_short = choice$num_trees < length(model$trees) / 2
   )
 }

@@ -22,10 +22,6 @@ release_database <- function(read, count, plan) {
   settings <- plan$settings
   # With no word on weights, a unit is one unit.
   fit <- function(database, weights, ...) {
-    arguments <- utils::modifyList(
-      settings,
-      list(..., weight_type = NULL, future = NULL)
-    )
     fit_database(
       database,
       list(
@@ -35,11 +31,7 @@ release_database <- function(read, count, plan) {
         min_count = plan$min_count,
         na = settings$na %||% "state",
         fit_root = function(training, rules) {
-          do.call(
-            fit_for_release,
-            c(list(training, rules), arguments),
-            quote = TRUE
-          )
+          fit_as_planned(training, rules, plan, ...)
         }
       ),
       run

@@ -55,3 +55,24 @@ test_that("a training cell in the wrong unit is the most surprising", {
   surprises <- predict(quick_fit(table), table, type = "surprise")
   expect_equal(which.max(apply(surprises, 1, max)), 5)
 })
+
+test_that("a rule is dropped only where it may be behind most of the faults", {
+  rule <- list(origin = "found", kind = "computed", dependent = "total")
+  fits_given <- function(errors) {
+    count <- 0
+    without_harmful_rules(list(rule), function(rules) {
+      count <<- count + 1
+      list(
+        faults = data.frame(
+          kind = "order",
+          first = c("total", "a"),
+          second = "b",
+          errors
+        )
+      )
+    })
+    count
+  }
+  expect_equal(fits_given(c(9, 6)), 2)
+  expect_equal(fits_given(c(6, 9)), 1)
+})
