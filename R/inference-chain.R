@@ -86,7 +86,7 @@ learn_chain_columns <- function(table, top, min_count) {
   Map(
     function(x, name) {
       if (!is_category(x)) {
-        x <- top_coded_in_units(x, top, min_count)
+        x <- top_code(x, rep(1, length(x)), min_count, top)
       }
       column <- learn_column(x, name, evenly, 32)
       points <- as.double(unclass(column_points(column, x)))[rows]

@@ -87,13 +87,6 @@ segment_cdf <- function(segments, points) {
   rowSums(segments$weight * pmin(pmax(along, 0), 1))
 }
 
-row_cumsums <- function(x) {
-  for (j in seq_len(ncol(x))[-1]) {
-    x[, j] <- x[, j - 1] + x[, j]
-  }
-  x
-}
-
 # The column in which each row's running total reaches its share in `probs`.
 pick_columns <- function(chances, probs, totals = row_cumsums(chances)) {
   rowSums(totals < probs * totals[, ncol(totals)]) + 1

@@ -91,7 +91,7 @@ bin_mode <- function(chances, column, probs) cbind(max.col(t(chances), "first"))
 
 bin_quantiles <- function(chances, column, probs) {
   chances <- t(chances)[, seq_len(column$num_values), drop = FALSE]
-  through <- t(running_sums(t(chances)))
+  through <- row_cumsums(chances)
   rows <- seq_len(nrow(chances))
   quantiles <- lapply(probs, function(prob) {
     wanted <- max(prob, 1e-300) * through[, ncol(through)]

@@ -13,10 +13,12 @@ sorted_rows <- function(x) {
   ]
 }
 
-top_code <- function(x, counts, least) {
+top_code <- function(x, counts, least, unit = seq_along(x)) {
   rows <- sorted_rows(x)
   for (along in list(rows, rev(rows))[length(rows) > 0]) {
-    last <- match(TRUE, cumsum(counts[along]) >= least, nomatch = length(along))
+    # A unit counts once, however many rows it has.
+    seen <- cumsum(counts[along] * !duplicated(unit[along]))
+    last <- match(TRUE, seen >= least, nomatch = length(along))
     x <- replace_cells(x, along[seq_len(last)], unclass(x)[along[last]])
   }
   x
@@ -92,24 +94,10 @@ run_ranges <- function(positions, totals, least, on_lattice) {
   list(low = (low - pad)[own], high = (high + pad)[own])
 }
 
-# As top_code(), where a unit counts once however many rows it has.
-top_coded_in_units <- function(x, unit, least) {
-  rows <- if (least > 1) sorted_rows(x)
-  for (along in list(rows, rev(rows))[length(rows) > 0]) {
-    last <- match(
-      least,
-      cumsum(!duplicated(unit[along])),
-      nomatch = length(along)
-    )
-    x <- replace_cells(x, along[seq_len(last)], unclass(x)[along[last]])
-  }
-  x
-}
-
 protected_in_units <- function(x, unit, least) {
   if (least == 1) {
     return(x)
   }
-  x <- top_coded_in_units(x, unit, least)
+  x <- top_code(x, rep(1, length(x)), least, unit)
   blur_rare_values(x, counts_in_units(x, unit), least)
 }

@@ -32,13 +32,15 @@ probe_rows <- function(num_rows) {
   unique(round(seq(1, num_rows, length.out = 1000)))
 }
 
-# Down each column of a matrix.
-running_sums <- function(x) {
-  for (row in seq_len(nrow(x))[-1]) {
-    x[row, ] <- x[row - 1, ] + x[row, ]
+row_cumsums <- function(x) {
+  for (j in seq_len(ncol(x))[-1]) {
+    x[, j] <- x[, j - 1] + x[, j]
   }
   x
 }
+
+# Down each column of a matrix.
+running_sums <- function(x) t(row_cumsums(t(x)))
 
 # From 0 at `from` to 1 at `to`, evenly in the log of `x`.
 ramp <- function(x, from, to) clamp(log(x / from) / log(to / from), 0, 1)
