@@ -157,7 +157,11 @@ test_that("found rules are code that declares them again", {
   )
   table$years <- table$count %/% 1L + 10L * sample(0:9, 600, TRUE)
   table$decade <- table$years %/% 10L
-  fit <- quick_fit(table, num_trees = 0, start = "independent")
+  fit <- suppressMessages(quick_fit(
+    table,
+    num_trees = 0,
+    start = "independent"
+  ))
   found <- summary(fit)$rules
   expect_gte(nrow(found), 9)
   expect_output(print(fit), paste(nrow(found), "found"))

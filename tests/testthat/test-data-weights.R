@@ -50,7 +50,8 @@ test_that("copies of whole rows are no evidence of point masses", {
   table <- data.frame(x = rnorm(600), y = rnorm(600))[
     sample(600, replace = TRUE),
   ]
-  expect_lt(mean(draw_like(table)$x %in% table$x), 0.01)
+  drawn <- suppressMessages(draw_like(table))
+  expect_lt(mean(drawn$x %in% table$x), 0.01)
 })
 
 test_that("a row that very many people share is not one person's copies", {

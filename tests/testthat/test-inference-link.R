@@ -63,7 +63,11 @@ test_that("a row that breaks a relation has a finite, low density", {
   rows$city <- "a"
   rows$code <- 7
   rows$country <- c("A", "C")
-  densities <- predict(linked_fit(), rows, type = "log_density")
+  densities <- suppressMessages(predict(
+    linked_fit(),
+    rows,
+    type = "log_density"
+  ))
   expect_near(diff(densities), log(1e-9), 1e-6)
 })
 

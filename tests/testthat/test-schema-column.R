@@ -129,7 +129,7 @@ test_that("NA is a state, whose rate and pattern are reproduced", {
 
   row <- data.frame(age = 10, smokes = NA, income = NA, daily = NA, random = 0)
   expect_lt(predict(fit, row, "age", na = "state"), 13)
-  expect_gt(predict(fit, row, "age"), 35)
+  expect_message(expect_gt(predict(fit, row, "age"), 35), "Summing out")
   expect_gt(
     predict(fit, row, "income", type = "distribution", na = "state")[, "NA"],
     0.95
@@ -199,7 +199,11 @@ test_that("any name is just a name", {
   expect_named(simulate(fit, 2, where = ~ `my col` > 0 & data < weights), names)
   expect_named(simulate(fit, given = table[1:2, 4:9]), names)
   expect_false(anyNA(nrg_impute(fit, table)))
-  expect_message(predict(fit, table[-5]), "{stop('x')}", fixed = TRUE)
+  expect_message(
+    predict(fit, table[-5], na = "unknown"),
+    "{stop('x')}",
+    fixed = TRUE
+  )
   expect_output(print(summary(fit)), "%s", fixed = TRUE)
   expect_s3_class(nrg_compare(table, simulate(fit, 50), table), "nrg_compare")
 })

@@ -34,7 +34,8 @@ test_that("every verb keeps a random table's types and ranges", {
     rows <- take_rows(table, seq_len(min(nrow(table), 12)))
     drawn <- simulate(fit, 30)
     filled <- c(list(nrg_impute(fit, rows)), nrg_impute(fit, rows, m = 1))
-    expect_true(all(is.finite(predict(fit, drawn, type = "log_density"))))
+    densities <- suppressMessages(predict(fit, drawn, type = "log_density"))
+    expect_true(all(is.finite(densities)))
     for (name in names(table)) {
       x <- table[[name]]
       expect_like(drawn[[name]], x)
@@ -42,7 +43,7 @@ test_that("every verb keeps a random table's types and ranges", {
       if (all(is.na(x))) {
         next
       }
-      expect_false(any(is.na(predict(fit, rows, name))))
+      expect_false(any(is.na(predict(fit, rows, name, na = "unknown"))))
       for (completed in filled) {
         expect_like(completed[[name]], x)
         expect_false(any(is.na(completed[[name]])))

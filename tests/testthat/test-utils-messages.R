@@ -89,7 +89,7 @@ test_that("conditions that cannot be met are named", {
     city = rep(letters[1:4], 50),
     country = c("A", "A", "B", "B")
   ))
-  forest <- density_forest(cars, num_trees = 1)
+  forest <- despite_faults(density_forest(cars, num_trees = 1))
   expect_snapshot(error = TRUE, {
     simulate(fit, -1)
     simulate(fit, 1e8, given = data.frame(b = 1:2))
@@ -128,7 +128,7 @@ test_that("a damaged or newer model is refused", {
 
 test_that("bad plots and comparisons are explained", {
   fit <- iris_fit()
-  forest <- density_forest(cars, num_trees = 1)
+  forest <- despite_faults(density_forest(cars, num_trees = 1))
   expect_snapshot(error = TRUE, {
     plot(fit, "density", columns = "Species")
     plot(fit, "conditional", iris[0, ])

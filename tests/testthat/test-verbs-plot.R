@@ -24,7 +24,7 @@ test_that("every plot draws, and leaves the random state and par() alone", {
   )
   for (fit in list(
     quick_fit(Ozone ~ ., table, validation = 0.2),
-    quick_fit(table[3:4])
+    suppressMessages(quick_fit(table[3:4]))
   )) {
     state <- .Random.seed
     for (type in c(

@@ -1,3 +1,9 @@
+# Every combination of the inputs. Some are all but impossible, which gets a
+# message.
+predict_cells <- function(fit, cells, ...) {
+  suppressMessages(predict(fit, cells[1:36, ], ...))
+}
+
 test_that("densities are the normalised energies of a plain tree walk", {
   fit <- listable_fit()
   for (num_trees in c(0, 7, 30)) {
@@ -21,17 +27,12 @@ test_that("predictions are the conditionals of those densities", {
   fit <- listable_fit()
   cells <- enumerate(fit)
   by_y <- prop.table(matrix(cells$p, ncol = 4), 1)
-  expect_near(predict(fit, cells[1:36, ], type = "distribution"), by_y, 1e-5)
-  expect_near(predict(fit, cells[1:36, ]), by_y %*% 0:3, 1e-5)
+  expect_near(predict_cells(fit, cells, type = "distribution"), by_y, 1e-5)
+  expect_near(predict_cells(fit, cells), by_y %*% 0:3, 1e-5)
   quantiles <- t(apply(by_y, 1, function(p) {
     findInterval(c(0.1, 0.6), cumsum(p))
   }))
-  predicted <- predict(
-    fit,
-    cells[1:36, ],
-    type = "quantile",
-    probs = c(0.1, 0.6)
-  )
+  predicted <- predict_cells(fit, cells, type = "quantile", probs = c(0.1, 0.6))
   expect_equal(predicted, quantiles, ignore_attr = TRUE)
   expect_equal(colnames(predicted), c("10%", "60%"))
 
@@ -129,7 +130,7 @@ test_that("a distribution function agrees with enumeration and quantiles", {
   cells <- enumerate(fit)
   by_y <- prop.table(matrix(cells$p, ncol = 4), 1)
   expect_near(
-    predict(fit, cells[1:36, ], type = "cdf", at = c(-1, 0, 1.5, 3)),
+    predict_cells(fit, cells, type = "cdf", at = c(-1, 0, 1.5, 3)),
     cbind(0, by_y[, 1], rowSums(by_y[, 1:2]), 1),
     1e-5
   )

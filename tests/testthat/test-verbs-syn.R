@@ -159,12 +159,12 @@ test_that("pooling rare levels breaks no link and no declared rule", {
   city <- sample(80, 500, TRUE, 1 / 1:80)
   table <- data.frame(city = paste0("c", city), state = paste0("s", city %% 4))
   table$x <- rnorm(500)
-  drawn <- nrg_syn(table, k = 5000, num_trees = 2)$syn
+  drawn <- suppressMessages(nrg_syn(table, k = 5000, num_trees = 2))$syn
   named <- drawn[drawn$city != "Other", ]
   expect_equal(named$state, table$state[match(named$city, table$city)])
-  expect_no_warning(nrg_syn(
+  expect_no_warning(suppressMessages(nrg_syn(
     table,
     rules = nrg_rules(city != "Other"),
     num_trees = 0
-  ))
+  )))
 })
