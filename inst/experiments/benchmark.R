@@ -180,7 +180,12 @@ run_threads <- function(parts) {
       simulate = timed(simulate(fitting$value, 30000, num_threads = count))$wall
     )
   })
-  unlist(setNames(walls, c("one", "two")))
+  # Cores share a cache and a clock, so two separate fits show the most to gain.
+  abreast <- timed(parallel::mclapply(1:2, mc.cores = 2, function(i) {
+    withr::with_seed(1, fit_published(parts, num_threads = 1))
+    NULL
+  }))
+  c(unlist(setNames(walls, c("one", "two"))), abreast = abreast$wall)
 }
 
 # The rule search and the start, on `scale` thousand rows of 10 and of 100

@@ -1,9 +1,5 @@
 # The defaults on small real tables, and the same with one mechanism turned off.
 #
-# The results also have the variants that removed a mechanism for good: smaller
-# trees, and the ramps of `shrinkage`, `column_share`, `p_refresh` and the most
-# trees.
-#
 #   Rscript sweep.R [variants] [tables from each package]
 
 source("setup.R")
