@@ -2,16 +2,18 @@ template:
   bootstrap: 5
 
 reference:
-  - title: Fit
-    contents: [nrgboost, nrgboost-linked, nrgboost-data, nrg_rules, nrg_control, nrg_add_trees, density_forest]
-  - title: Synthesise
-    contents: [nrg_syn, simulate.nrgboost, nrg_compare]
-  - title: Impute and predict
-    contents: [nrg_impute, predict.nrgboost, fitted.nrgboost, nrg_expect, nrg_importance, logLik.nrgboost]
-  - title: Check
-    contents: [summary.nrgboost, plot.nrgboost, nrg_check]
+  - title: Overview
+    contents: [nrgboost-package]
+  - title: Synthetic data
+    contents: has_concept("synthetic data")
+  - title: Fitting
+    contents: has_concept("fitting")
+  - title: Imputing and predicting
+    contents: has_concept("imputing and predicting")
+  - title: Checking a model
+    contents: has_concept("checking a model")
   - title: Other packages
-    contents: [mice.impute.nrgboost, tidy.nrgboost]
+    contents: has_concept("other packages")
 
 articles:
   - title: Manual

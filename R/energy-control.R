@@ -2,7 +2,8 @@
 #'
 #' The defaults suit most tables. A setting left as `NULL` is chosen from the
 #' data, and `summary()` shows the choice. `vignette("how-it-works")` says when
-#' to change each.
+#' to change each. The *pool* is a sample of rows from the model so far: each new
+#' tree learns where it differs from the data.
 #'
 #' @param ... Must be empty, so that every setting is named in full.
 #' @param start String. `"learnt"` starts boosting from sharp trees, a pair
@@ -39,6 +40,7 @@
 #'   method has 0.1.
 #' @returns A list of class `"nrg_control"`, for the `control` argument of
 #'   [nrgboost()].
+#' @family fitting
 #' @examples
 #' # The paper's method, with a small pool
 #' paper <- nrg_control(

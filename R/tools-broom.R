@@ -17,6 +17,7 @@
 #'   [summary()][summary.nrgboost]. `glance()` has one row for the model.
 #'   `augment()` adds `.log_density` and, if there is a target, `.fitted`, with
 #'   `.resid` for an observed number. Row names become `.rownames`.
+#' @family other packages
 #' @examplesIf requireNamespace("generics", quietly = TRUE)
 #' fit <- nrgboost(Petal.Width ~ ., iris, num_trees = 30)
 #' generics::tidy(fit)

@@ -27,6 +27,7 @@
 #'   Given a data frame in place of `y`, or as `data`, it imputes that table's
 #'   gaps, and returns a named list with each column's values. A row of a
 #'   predictor matrix as `type`, or a `formula`, then chooses the inputs.
+#' @family imputing and predicting
 #' @examplesIf requireNamespace("mice", quietly = TRUE)
 #' imputed <- mice::mice(
 #'   airquality,

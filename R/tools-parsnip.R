@@ -23,6 +23,7 @@
 #' @param ... Further arguments to [nrgboost()].
 #' @returns A model as from [nrgboost()], which also has the class
 #'   `"nrg_engine"`.
+#' @family other packages
 #' @examplesIf requireNamespace("parsnip", quietly = TRUE)
 #' spec <- parsnip::boost_tree("regression", engine = "nrgboost", trees = 20)
 #' predict(parsnip::fit(spec, mpg ~ ., mtcars), head(mtcars), type = "pred_int")

@@ -17,6 +17,7 @@
 #' @param x A model from [nrgboost()] or [density_forest()].
 #' @returns `nrg_add_trees()` returns a model whose first trees are those of
 #'   `fit`. `formula()` returns a formula, with a response if the model has one.
+#' @family fitting
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(Species ~ ., iris, num_trees = 10)

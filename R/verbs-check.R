@@ -3,16 +3,18 @@
 #' Answers five questions in plain words, and says what to change.
 #'
 #' @details
-#' * **Do the chains mix?** 512 chains start from model samples and run for 100
-#'   sweeps. A column's `memory` is the agreement between where they start and
-#'   end, from 0 (none) to 1 (they never move). Above 0.5, the chains stay in
-#'   the cluster where they begin.
+#' * **Do the chains mix?** That is, does a row forget where it started as its
+#'   cells are redrawn? 512 rows are each redrawn 100 times. A column's `memory`
+#'   is the agreement between where they start and end, from 0 (none) to 1 (they
+#'   never move). Above 0.5, rows stay in the cluster where they begin.
 #' * **Is it over- or underfitted?** This needs held-out `data`, or a fit that
-#'   used validation rows. It goes by whether pseudo-likelihood has peaked. With
-#'   any `data`, it also tests whether synthetic rows are easy to tell from it.
+#'   used validation rows. It asks whether more trees, or fewer, would predict
+#'   each held-out cell better from the rest of its row. With any `data`, it
+#'   also tests whether synthetic rows are easy to tell from it.
 #' * **Are conditional draws right?** Free draws, with most of their cells
 #'   hidden and drawn again, must look like other free draws.
-#' * **Can log Z be trusted?** It can if independent estimates of it agree.
+#' * **Can log Z be trusted?** It is the normalising constant behind a
+#'   log-likelihood, and can be if independent estimates of it agree.
 #' * **Do draws agree with the training rows?** Every fit compares the two, in
 #'   the statistics that [nrg_compare()] lists under *Faults*, and warns of a
 #'   large difference. This shows the small ones too.
@@ -27,6 +29,7 @@
 #'   and the `advice`. `memory` is a data frame with each column's memory.
 #'   `faults` is a data frame, as for [nrg_compare()]. `print()` returns it
 #'   invisibly.
+#' @family checking a model
 #' @examples
 #' set.seed(1)
 #' train <- sample(nrow(quakes), 800)

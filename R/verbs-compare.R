@@ -1,9 +1,12 @@
 #' Compare synthetic data with real data
 #'
 #' Reports how faithful synthetic rows are, and whether they copy real ones. It
-#' takes any generator's output.
+#' takes any generator's output. Print the report and read its *flags* first:
+#' they name what is wrong, if anything is. To measure copying, give a `holdout`
+#' of real rows that the generator never saw.
 #'
-#' @details
+#' # Are the rows faithful?
+#'
 #' * **Columns and pairs.** The total variation distance between the real and
 #'   the synthetic distribution, from 0 (alike) to 1 (disjoint). Numbers are cut
 #'   at their deciles for a column, and at their quintiles for a pair. `noise`
@@ -25,6 +28,9 @@
 #' * **Discriminator.** Boosted trees learn to tell real rows from synthetic
 #'   ones, on up to 20,000 of each, and are scored by AUC on other rows. 0.5 is
 #'   perfect, and 1 means that every row gives itself away.
+#'
+#' # Do they disclose real ones?
+#'
 #' * **Exact copies.** The share of synthetic rows that equal a real row. Some
 #'   are to be expected in a table of few categories, so compare it with the
 #'   share for `holdout`.
@@ -43,6 +49,8 @@
 #'   a person's keys share that person's value. Both are shares of the real
 #'   rows, beside those of held-out rows, which show what follows from the
 #'   population alone.
+#'
+#' # Flags
 #'
 #' A flag needs a difference beyond chance that also matters: an AUC over 0.75;
 #' a distance over 0.1 plus 1.5 times its noise; a correlation off by 0.07, or
@@ -87,6 +95,7 @@
 #'     `rules`, `copying` or `disclosure`.
 #'
 #'   `print()` and `plot()` return it invisibly.
+#' @family synthetic data
 #' @examples
 #' set.seed(1)
 #' train <- sample(nrow(quakes), 700)

@@ -1,13 +1,14 @@
 #' Fit a density forest
 #'
-#' The paper's other tree models. A forest averages the normalised densities of
-#' trees, each grown on a bootstrap sample with a random subset of the columns
-#' at each split. A leaf's density is its share of the rows, P, over its share
-#' of the grid's volume, V. A forest is usually less faithful than [nrgboost()],
-#' but its likelihood, predictions and samples are all exact.
+#' An alternative to [nrgboost()] for when the likelihood, predictions and draws
+#' must all be exact, with no Monte Carlo error. It is usually less faithful.
 #'
-#' A share of 0.001 is spread evenly over the grid, so that no row has zero
-#' density.
+#' @details
+#' A forest averages the densities of its trees. Each is grown on a bootstrap
+#' sample, with a random subset of the columns at each split. A leaf's density
+#' is its share of the rows, P, over its share of the volume, V. A share of
+#' 0.001 is spread evenly, so that no row has zero density. These are the other
+#' tree models of Bravo (2025).
 #'
 #' @inheritParams nrgboost
 #' @param criterion String. Splits maximise the sum over leaves of P log(P / V)
@@ -23,6 +24,7 @@
 #'   most bins for a column of numbers.
 #' @returns A list of class `c("density_forest", "nrgboost")`, with the same
 #'   methods as a boosted model.
+#' @family fitting
 #' @examples
 #' set.seed(1)
 #' forest <- density_forest(Species ~ ., iris)

@@ -1,6 +1,7 @@
 #' The probability of an event, or the mean of an expression
 #'
-#' Averages an expression over draws from the model, leaving out those in which
+#' Answers questions such as "what share of smokers over 60 are underweight?" It
+#' averages an expression over draws from the model, leaving out those in which
 #' it is `NA`. The answer is the same on every call, and R's random state is
 #' left alone.
 #'
@@ -15,6 +16,7 @@
 #'   the model's own, which comes from its training rows, so it is no basis for
 #'   a confidence interval. For an effect's sampling error, refit on bootstrap
 #'   samples, as `marginaleffects::inferences(method = "boot")` does.
+#' @family imputing and predicting
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(iris, num_trees = 20)

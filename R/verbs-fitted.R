@@ -8,6 +8,7 @@
 #' @returns A vector with an element for each row of `data`. A residual is the
 #'   observed value less its conditional mean, and is for numbers and dates
 #'   only.
+#' @family imputing and predicting
 #' @examples
 #' fit <- nrgboost(dist ~ speed, cars, num_trees = 10)
 #' head(fitted(fit, cars))

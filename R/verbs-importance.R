@@ -1,9 +1,12 @@
 #' How much each column says about a target
 #'
-#' For each other column, the fall in the target's mean log density when that
-#' column is unknown, in nats a row. Columns that carry the same information
-#' each score low, as the model then reads it from the other. Shuffling a column
-#' instead shows how much the model leans on it, whatever else could stand in.
+#' Ranks the columns by how much worse the target is predicted without each. The
+#' measure is the fall in the target's mean log density when that column is
+#' unknown.
+#'
+#' Columns that carry the same information each score low, as the model then
+#' reads it from the other. `method = "shuffle"` instead shows how much the model
+#' leans on a column, whatever else could stand in.
 #'
 #' @inheritParams nrg_impute
 #' @inheritParams predict.nrgboost
@@ -14,6 +17,7 @@
 #'   each row another row's value of it.
 #' @returns A data frame of `column`, `importance` and `se`, largest first. `se`
 #'   is the standard error over the rows of `data`, for this fit.
+#' @family imputing and predicting
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(iris, num_trees = 20)

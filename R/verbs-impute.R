@@ -24,6 +24,7 @@
 #' @returns `newdata` with its observed cells and types unchanged and its `NA`
 #'   filled in, or a list of `m` such tables. A cell stays `NA` only if a rule
 #'   skips it or allows it no value, or its column had no values in training.
+#' @family imputing and predicting
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(airquality, na = "unknown", num_trees = 10)

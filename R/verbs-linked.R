@@ -1,17 +1,20 @@
 #' Units and linked tables
 #'
-#' With `id`, the rows of a table come in units, such as households or patients.
-#' With `links`, [nrgboost()] models a whole database. This page says how such a
-#' model works, and what each verb does with it. `vignette("linked")` has
-#' examples.
+#' Keeps what rows share when they belong together. With `id`, the rows of a table
+#' come in *units*, such as households or patients. With `links`, [nrgboost()]
+#' and [nrg_syn()] model a whole database, in which each row of a *child* table,
+#' such as an order, points to a row of a *parent* table, such as a customer.
+#' `vignette("linked")` has examples.
 #'
 #' # The model
 #'
 #' A table with an `id` is taken as two: one row for each unit, with the columns
 #' that never differ within a unit, and the other columns' rows.
 #'
-#' A table with no private parent has an ordinary model, which also draws how
-#' many children each row has. A child's rows are drawn in turn. Each column is
+#' A table with no parents, or only `public` ones, has an ordinary model, which
+#' also draws how many children each row has.
+#'
+#' A child table's rows are drawn in turn under each parent. Each column is
 #' learnt from the ancestors' columns, the row's position, the row before it,
 #' the means of all the rows before it, and the columns drawn so far. A row with
 #' a second parent draws the columns that it wants there, and is matched to a
@@ -62,6 +65,7 @@
 #'   `rules`. `nobs()` counts units. The others are as for one table, and need a
 #'   model with `id`: `logLik()` sums over units, and [nrg_impute()] uses all of
 #'   a unit's rows.
+#' @family fitting
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(as.data.frame(ChickWeight), id = "Chick", time = "Time")

@@ -1,7 +1,8 @@
 #' Log-likelihood of a model
 #'
-#' The normalised log-likelihood, in the data's own units, so that it compares
-#' with that of any other density model.
+#' Measures how well a model describes some rows, best held-out ones. It is
+#' normalised and in the data's own units, so it compares with the
+#' log-likelihood of any other density model.
 #'
 #' @details
 #' A category contributes a probability, and a number a density. A value that
@@ -21,10 +22,9 @@
 #'
 #' `df` counts the free values in the starting model and the leaves, so that
 #' [AIC()] and [BIC()] return a number. That number cannot rank models, and a
-#' message says so. Leaves
-#' are shrunk, which makes the count too high, and splits are chosen from the
-#' data, which makes it too low. Compare `logLik(fit, newdata)` on held-out rows
-#' instead.
+#' message says so. Leaves are shrunk, which makes the count too high, and
+#' splits are chosen from the data, which makes it too low. Compare
+#' `logLik(fit, newdata)` on held-out rows instead.
 #'
 #' @inheritParams predict.nrgboost
 #' @param newdata A data frame or a matrix, whose unknown cells are summed out.
@@ -40,6 +40,7 @@
 #' @returns An object of class `"logLik"`, with the attributes `nobs`, `df` and
 #'   `se`. `se` is the Monte Carlo standard error of the total, not its sampling
 #'   error, and is 0 where all is exact.
+#' @family checking a model
 #' @examples
 #' set.seed(1)
 #' train <- sample(nrow(faithful), 200)

@@ -1,20 +1,21 @@
-#' Fit an energy-based model of a whole table
+#' Fit one model to a whole table
 #'
-#' Fits NRGBoost: a sum of trees that is the log density of the rows, up to a
-#' constant. The one model then serves [predict()][predict.nrgboost] for any
-#' column, [simulate()][simulate.nrgboost], [logLik()][logLik.nrgboost] and
-#' [nrg_impute()].
+#' Learns how all the columns of a table vary together. The one model then draws
+#' synthetic rows with [simulate()][simulate.nrgboost], fills gaps with
+#' [nrg_impute()], and predicts any column with [predict()][predict.nrgboost].
+#' `nrgboost(data)` is usually all it takes. Write `nrgboost(y ~ ., data)` if
+#' one column matters most.
 #'
 #' @details
-#' The model starts from the table's rules, its overwhelming relations and its
-#' smooth ones, and trees are boosted from there. `vignette("how-it-works")` has
-#' the method.
+#' The model is NRGBoost, a sum of trees that is the log density of a row, up to
+#' a constant. `vignette("how-it-works")` has the method and the settings, and
+#' [nrgboost-package] defines the terms.
 #'
 #' An explicit `num_trees` is exact unless `validation` is given, when it is the
 #' most to try. With neither, up to a fifth of the rows are held out to choose
-#' it, and a table of up to 5,000 rows is then refitted on all its rows. The
-#' choice goes by pseudo-likelihood: how well each held-out cell is predicted
-#' from the rest of its row.
+#' it, by how well each of their cells is predicted from the rest of its row.
+#' Those rows are then used too: a table of up to 5,000 rows and 150,000 cells
+#' is fitted afresh, and a larger one grows its last trees on all its rows.
 #'
 #' The fit then compares its own draws with the data, and warns of any large
 #' difference, by column. [nrg_check()] lists the smaller ones.
@@ -90,6 +91,7 @@
 #' @references Bravo, J. (2025). NRGBoost: Energy-Based Generative Boosted
 #'   Trees. *International Conference on Learning Representations*.
 #'   \doi{10.48550/arXiv.2410.03535}
+#' @family fitting
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(Species ~ ., iris)
@@ -122,7 +124,7 @@ nrgboost <- function(
 ) {
   check_no_dots(...)
   check_count(min_count, 1, limits$rows)
-  run <- new_run(num_threads, verbose)
+  run <- new_run(num_threads, verbose, future)
   chosen <- read_settings(num_trees, max_leaves, shrinkage, focus, na, control)
   call <- named_call(match.call(), "nrgboost", formula)
   structure <- list(id = id, time = time, links = links, public = public)
@@ -136,9 +138,10 @@ nrgboost <- function(
       structure
     )
     plan <- list(min_count = min_count, weight_type = weight_type)
-    run <- new_run(num_threads, verbose, future)
     return(fit_linked(read, chosen, num_trees, validation, plan, run, call))
   }
+  # One table has no fits to run side by side.
+  run$future <- FALSE
   training <- read_training(formula, data, rlang::enquo(weights), weight_type)
   if (isTRUE(focus > 0) && is.null(training$target)) {
     fail_argument("`focus` needs a formula with a response, such as `y ~ .`.")

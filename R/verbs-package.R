@@ -1,3 +1,30 @@
+#' @section Where to start:
+#' * **To publish synthetic data,** call [nrg_syn()], and judge the result with
+#'   [nrg_compare()]. For households, patients or a database, see
+#'   [nrgboost-linked].
+#' * **To fill gaps,** fit with [nrgboost()] and call [nrg_impute()]. For
+#'   standard errors, use it within mice: see [mice.impute.nrgboost()].
+#' * **To predict,** fit `nrgboost(y ~ ., data)` and call
+#'   [predict()][predict.nrgboost].
+#' * **To see whether a model can be trusted,** call [nrg_check()].
+#'
+#' `vignette("nrgboost")` is a tour.
+#' @section Terms:
+#' * A *draw* is a synthetic row, sampled from the model.
+#' * *Held-out* rows are real rows that the model did not learn from.
+#' * A *unit* is what several rows belong to, such as a household or a patient.
+#' * A *rule* is a relation that every row obeys, such as a total.
+#' * A *fault* is a share or a correlation in which draws differ from the data by
+#'   more than chance.
+#' * The *copying index* is 0 if draws lie no nearer to the training rows than to
+#'   held-out ones, and 1 if they are copies.
+#' * A *bin* is a range of a number's values, or one level of a category.
+#' * A row's *energy* is its log density plus a constant, which is called *log Z*.
+#'   Both are in *nats*, which are units of natural logarithm.
+#' * A *sweep* redraws each cell of a row in turn, given the others. A *chain* is
+#'   one row under repeated sweeps.
+#' * *Monte Carlo error* is how far a sampled answer may be from the model's exact
+#'   one. It leaves out the model's own error.
 #' @section Options:
 #' * `nrgboost.num_threads`: the default of every `num_threads` argument. It is
 #'   2 unless set. No more threads are used than the machine has, and only one
@@ -14,7 +41,6 @@
 #' `nrgboost_error_input`. Warnings are `nrgboost_warning`, and messages
 #' `nrgboost_message`.
 #' @aliases NULL nrgboost-package
-#' @keywords internal
 #' @importFrom rlang %||%
 #' @importFrom stats logLik nobs predict simulate
 #' @useDynLib nrgboost, .registration = TRUE
@@ -68,8 +94,8 @@
 #' rows, a row of totals, levels that differ only in case or Unicode form, and
 #' identifiers each get a message that names the cause. An identifier that is a
 #' number is noticed only by its name, such as `id` or the `X` of [read.csv()].
-#' If digits are codes, make them a factor. Rows are taken to be independent,
-#' even if an identifier repeats.
+#' If digits are codes, make them a factor. Rows that share an identifier are
+#' taken to be independent, unless you name it as `id`: see [nrgboost-linked].
 #'
 #' # Limits
 #'
@@ -97,6 +123,7 @@
 #' A checksum detects a damaged or edited model. Later versions of the package
 #' will load it, and predict the same.
 #'
+#' @family fitting
 #' @name nrgboost-data
 #' @examples
 #' visits <- data.frame(

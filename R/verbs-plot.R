@@ -37,6 +37,7 @@
 #' @inheritParams predict.nrgboost
 #' @returns `x`, invisibly; or with `draw = FALSE`, a matrix or a data frame.
 #'   R's random state is left as it was.
+#' @family checking a model
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(Petal.Width ~ ., iris, num_trees = 60)

@@ -1,10 +1,16 @@
 #' Predict any column, or score whole rows
 #'
+#' Predicts one column from whichever others are known, as a mean, a class,
+#' probabilities or quantiles. It also scores how unusual a row or a cell is.
+#'
 #' @details
 #' Columns of `newdata` are matched by name, and levels by label. An `NA`, an
-#' absent column or an unseen level is unknown, and is summed out. That is exact
-#' for one unknown column, and wherever the unknown cells have up to 1,024
-#' combinations. Otherwise the answer is sampled, with random numbers that come
+#' absent column or an unseen level is unknown, and the answer averages over the
+#' values that it might have.
+#'
+#' That average is exact for one unknown column, and wherever the unknown cells
+#' have up to 1,024 combinations. Otherwise it is sampled, with random numbers
+#' that come
 #' from the model and the row alone: it never depends on the other rows or on
 #' R's random state. A noisy row gets up to 16 times the effort. If a
 #' probability's error is still over 0.06, or a log density's over 0.5, a
@@ -60,6 +66,7 @@
 #'   `"quantile"`, `"cdf"`, `"distribution"` and `"surprise"`, a matrix with a
 #'   row for each. The distribution of a number has the attributes `"edges"`,
 #'   the edges of its bins, and `"means"`, the mean value within each.
+#' @family imputing and predicting
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(iris, num_trees = 50)

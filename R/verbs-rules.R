@@ -1,7 +1,8 @@
 #' Rules that every drawn row obeys
 #'
-#' Declares relations between a row's cells, in the syntax of the validate
-#' package. [nrgboost()] also finds the common ones unasked, and
+#' Keeps impossible rows out of synthetic data, such as a stay that ends before
+#' it starts. Write each rule as R code about one row, in the syntax of the
+#' validate package. [nrgboost()] also finds the common ones unasked, and
 #' `summary(fit)$rules` lists both.
 #'
 #' @details
@@ -39,8 +40,8 @@
 #' Constraints hold in every verb: a predicted distribution is cut to what they
 #' allow. They are about the rows seen, so one may forbid what is merely rare,
 #' and a chance of 0 that rests on one gets a message. A declared rule outranks
-#' a found one. If a found rule makes the draws differ from the data, the model
-#' is fitted again without it.
+#' a found one. If found rules may be behind most of the ways in which the draws
+#' differ from the data, the model is fitted again without them.
 #'
 #' Formulas are sought among the first 300 columns of numbers, pairs of levels
 #' among the first 60 of categories, and orders among the first 100.
@@ -63,6 +64,7 @@
 #' @param x An object from `nrg_rules()`.
 #' @returns A list of class `"nrg_rules"`, for the `rules` argument of
 #'   [nrgboost()], [nrg_syn()] or [nrg_compare()].
+#' @family fitting
 #' @examples
 #' set.seed(1)
 #' sales <- data.frame(price = round(runif(200, 5, 50), 2))

@@ -1,13 +1,17 @@
 #' Draw synthetic rows
 #'
-#' @details
-#' Where the unknown cells are few enough to list, draws are exact. Otherwise
-#' each row is the end of its own Gibbs chain, which starts from the model
-#' samples that the fit kept. Under conditions, those samples are first
-#' reweighted and moved to meet them, one column at a time, which keeps each
-#' cluster at its right share.
+#' Draws new rows that look like the training rows: freely, with some values
+#' fixed by `given`, or under a condition in `where`. For rows that will be
+#' published, use [nrg_syn()], which adds controls on disclosure.
 #'
-#' In `where`, conditions on single columns joined by `&` restrict the chains,
+#' @details
+#' Where the unknown cells are few enough to list, draws are exact. Otherwise a
+#' row starts from one of the samples that the fit kept, and goes through a few
+#' Gibbs *sweeps*, each of which redraws every cell given the others. Under
+#' conditions, those samples are first reweighted and moved to meet them, one
+#' column at a time, which keeps each cluster at its right share.
+#'
+#' In `where`, conditions on single columns joined by `&` restrict the sweeps,
 #' so a rare one costs no more than a common one. Any other condition is met by
 #' drawing more rows and rejecting some, which gives up after about 2,000 times
 #' as many as were asked for (at least 20,000). You get every row or an error.
@@ -33,6 +37,7 @@
 #' @returns A data frame, or a tibble or data.table if the model was fitted to
 #'   one, with the training data's names, types and levels, and the attribute
 #'   `"seed"`.
+#' @family synthetic data
 #' @examples
 #' set.seed(1)
 #' fit <- nrgboost(iris, num_trees = 50)

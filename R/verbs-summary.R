@@ -1,5 +1,8 @@
 #' Describe a fitted model
 #'
+#' Shows how the model read each column, which rules it holds to, and the
+#' settings that it chose.
+#'
 #' @param object,x A model from [nrgboost()] or [density_forest()], or its
 #'   summary.
 #' @param ... Ignored.
@@ -18,6 +21,7 @@
 #'
 #'   `nobs()` returns the number of rows, or the sum of their weights. `print()`
 #'   returns its argument invisibly.
+#' @family checking a model
 #' @examples
 #' fit <- nrgboost(airquality, num_trees = 20)
 #' fit

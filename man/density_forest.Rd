@@ -76,15 +76,15 @@ A list of class \code{c("density_forest", "nrgboost")}, with the same
 methods as a boosted model.
 }
 \description{
-The paper's other tree models. A forest averages the normalised densities of
-trees, each grown on a bootstrap sample with a random subset of the columns
-at each split. A leaf's density is its share of the rows, P, over its share
-of the grid's volume, V. A forest is usually less faithful than \code{\link[=nrgboost]{nrgboost()}},
-but its likelihood, predictions and samples are all exact.
+An alternative to \code{\link[=nrgboost]{nrgboost()}} for when the likelihood, predictions and draws
+must all be exact, with no Monte Carlo error. It is usually less faithful.
 }
 \details{
-A share of 0.001 is spread evenly over the grid, so that no row has zero
-density.
+A forest averages the densities of its trees. Each is grown on a bootstrap
+sample, with a random subset of the columns at each split. A leaf's density
+is its share of the rows, P, over its share of the volume, V. A share of
+0.001 is spread evenly, so that no row has zero density. These are the other
+tree models of Bravo (2025).
 }
 \examples{
 set.seed(1)
@@ -93,3 +93,13 @@ predict(forest, iris[c(1, 51, 101), ])
 simulate(forest, 3)
 logLik(forest)
 }
+\seealso{
+Other fitting: 
+\code{\link{nrg_add_trees}()},
+\code{\link{nrg_control}()},
+\code{\link{nrg_rules}()},
+\code{\link{nrgboost-data}},
+\code{\link{nrgboost-linked}},
+\code{\link{nrgboost}()}
+}
+\concept{fitting}

@@ -32,3 +32,12 @@ fit <- nrgboost(dist ~ speed, cars, num_trees = 10)
 head(fitted(fit, cars))
 head(residuals(fit, cars))
 }
+\seealso{
+Other imputing and predicting: 
+\code{\link{mice.impute.nrgboost}()},
+\code{\link{nrg_expect}()},
+\code{\link{nrg_importance}()},
+\code{\link{nrg_impute}()},
+\code{\link{predict.nrgboost}()}
+}
+\concept{imputing and predicting}

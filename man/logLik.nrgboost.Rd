@@ -58,8 +58,9 @@ An object of class \code{"logLik"}, with the attributes \code{nobs}, \code{df} a
 error, and is 0 where all is exact.
 }
 \description{
-The normalised log-likelihood, in the data's own units, so that it compares
-with that of any other density model.
+Measures how well a model describes some rows, best held-out ones. It is
+normalised and in the data's own units, so it compares with the
+log-likelihood of any other density model.
 }
 \details{
 A category contributes a probability, and a number a density. A value that
@@ -78,10 +79,9 @@ log-likelihood too high.
 \section{AIC}{
 \code{df} counts the free values in the starting model and the leaves, so that
 \code{\link[=AIC]{AIC()}} and \code{\link[=BIC]{BIC()}} return a number. That number cannot rank models, and a
-message says so. Leaves
-are shrunk, which makes the count too high, and splits are chosen from the
-data, which makes it too low. Compare \code{logLik(fit, newdata)} on held-out rows
-instead.
+message says so. Leaves are shrunk, which makes the count too high, and
+splits are chosen from the data, which makes it too low. Compare
+\code{logLik(fit, newdata)} on held-out rows instead.
 }
 
 \examples{
@@ -90,3 +90,10 @@ train <- sample(nrow(faithful), 200)
 fit <- nrgboost(faithful[train, ])
 logLik(fit, faithful[-train, ])
 }
+\seealso{
+Other checking a model: 
+\code{\link{nrg_check}()},
+\code{\link{plot.nrgboost}()},
+\code{\link{summary.nrgboost}()}
+}
+\concept{checking a model}

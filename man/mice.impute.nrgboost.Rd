@@ -61,3 +61,12 @@ imputed <- mice::mice(
 summary(mice::pool(with(imputed, lm(Ozone ~ Temp))))
 \dontshow{\}) # examplesIf}
 }
+\seealso{
+Other imputing and predicting: 
+\code{\link{fitted.nrgboost}()},
+\code{\link{nrg_expect}()},
+\code{\link{nrg_importance}()},
+\code{\link{nrg_impute}()},
+\code{\link{predict.nrgboost}()}
+}
+\concept{imputing and predicting}

@@ -57,3 +57,13 @@ fit <- nrgboost(Species ~ ., iris, num_trees = 10)
 nrg_add_trees(fit, iris, 20)
 formula(update(fit, . ~ . - Sepal.Width))
 }
+\seealso{
+Other fitting: 
+\code{\link{density_forest}()},
+\code{\link{nrg_control}()},
+\code{\link{nrg_rules}()},
+\code{\link{nrgboost-data}},
+\code{\link{nrgboost-linked}},
+\code{\link{nrgboost}()}
+}
+\concept{fitting}

@@ -43,16 +43,18 @@ Answers five questions in plain words, and says what to change.
 }
 \details{
 \itemize{
-\item \strong{Do the chains mix?} 512 chains start from model samples and run for 100
-sweeps. A column's \code{memory} is the agreement between where they start and
-end, from 0 (none) to 1 (they never move). Above 0.5, the chains stay in
-the cluster where they begin.
+\item \strong{Do the chains mix?} That is, does a row forget where it started as its
+cells are redrawn? 512 rows are each redrawn 100 times. A column's \code{memory}
+is the agreement between where they start and end, from 0 (none) to 1 (they
+never move). Above 0.5, rows stay in the cluster where they begin.
 \item \strong{Is it over- or underfitted?} This needs held-out \code{data}, or a fit that
-used validation rows. It goes by whether pseudo-likelihood has peaked. With
-any \code{data}, it also tests whether synthetic rows are easy to tell from it.
+used validation rows. It asks whether more trees, or fewer, would predict
+each held-out cell better from the rest of its row. With any \code{data}, it
+also tests whether synthetic rows are easy to tell from it.
 \item \strong{Are conditional draws right?} Free draws, with most of their cells
 hidden and drawn again, must look like other free draws.
-\item \strong{Can log Z be trusted?} It can if independent estimates of it agree.
+\item \strong{Can log Z be trusted?} It is the normalising constant behind a
+log-likelihood, and can be if independent estimates of it agree.
 \item \strong{Do draws agree with the training rows?} Every fit compares the two, in
 the statistics that \code{\link[=nrg_compare]{nrg_compare()}} lists under \emph{Faults}, and warns of a
 large difference. This shows the small ones too.
@@ -64,3 +66,10 @@ train <- sample(nrow(quakes), 800)
 fit <- nrgboost(quakes[train, ], num_trees = 10)
 nrg_check(fit, quakes[-train, ])
 }
+\seealso{
+Other checking a model: 
+\code{\link{logLik.nrgboost}()},
+\code{\link{plot.nrgboost}()},
+\code{\link{summary.nrgboost}()}
+}
+\concept{checking a model}

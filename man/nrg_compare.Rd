@@ -86,9 +86,11 @@ share of real rows that equal another), \code{copying_index} and
 }
 \description{
 Reports how faithful synthetic rows are, and whether they copy real ones. It
-takes any generator's output.
+takes any generator's output. Print the report and read its \emph{flags} first:
+they name what is wrong, if anything is. To measure copying, give a \code{holdout}
+of real rows that the generator never saw.
 }
-\details{
+\section{Are the rows faithful?}{
 \itemize{
 \item \strong{Columns and pairs.} The total variation distance between the real and
 the synthetic distribution, from 0 (alike) to 1 (disjoint). Numbers are cut
@@ -111,6 +113,11 @@ each with the rows that break it.
 \item \strong{Discriminator.} Boosted trees learn to tell real rows from synthetic
 ones, on up to 20,000 of each, and are scored by AUC on other rows. 0.5 is
 perfect, and 1 means that every row gives itself away.
+}
+}
+
+\section{Do they disclose real ones?}{
+\itemize{
 \item \strong{Exact copies.} The share of synthetic rows that equal a real row. Some
 are to be expected in a table of few categories, so compare it with the
 share for \code{holdout}.
@@ -130,7 +137,9 @@ a person's keys share that person's value. Both are shares of the real
 rows, beside those of held-out rows, which show what follows from the
 population alone.
 }
+}
 
+\section{Flags}{
 A flag needs a difference beyond chance that also matters: an AUC over 0.75;
 a distance over 0.1 plus 1.5 times its noise; a correlation off by 0.07, or
 all by 8\%; a group off by 0.5; more breaches than another real sample might
@@ -139,6 +148,7 @@ over 0.6; or exact copies 10 points commoner than in \code{holdout}. With under 
 few hundred rows, much is missed. With no \code{holdout}, only exact copies can be
 seen.
 }
+
 \section{Privacy}{
 Synthetic data carries no formal privacy guarantee, and a clean report does
 not give it one. These checks find copying. They do not bound what can be
@@ -153,3 +163,9 @@ report <- nrg_compare(quakes[train, ], simulate(fit, 700), quakes[-train, ])
 report
 plot(report)
 }
+\seealso{
+Other synthetic data: 
+\code{\link{model.frame.nrg_syn}()},
+\code{\link{simulate.nrgboost}()}
+}
+\concept{synthetic data}

@@ -47,7 +47,8 @@ a confidence interval. For an effect's sampling error, refit on bootstrap
 samples, as \code{marginaleffects::inferences(method = "boot")} does.
 }
 \description{
-Averages an expression over draws from the model, leaving out those in which
+Answers questions such as "what share of smokers over 60 are underweight?" It
+averages an expression over draws from the model, leaving out those in which
 it is \code{NA}. The answer is the same on every call, and R's random state is
 left alone.
 }
@@ -58,3 +59,12 @@ nrg_expect(fit, ~ Petal.Length > 5)
 species <- data.frame(Species = c("setosa", "virginica"))
 nrg_expect(fit, ~ Petal.Length / Petal.Width, given = species)
 }
+\seealso{
+Other imputing and predicting: 
+\code{\link{fitted.nrgboost}()},
+\code{\link{mice.impute.nrgboost}()},
+\code{\link{nrg_importance}()},
+\code{\link{nrg_impute}()},
+\code{\link{predict.nrgboost}()}
+}
+\concept{imputing and predicting}

@@ -35,13 +35,26 @@ A data frame of \code{column}, \code{importance} and \code{se}, largest first. \
 is the standard error over the rows of \code{data}, for this fit.
 }
 \description{
-For each other column, the fall in the target's mean log density when that
-column is unknown, in nats a row. Columns that carry the same information
-each score low, as the model then reads it from the other. Shuffling a column
-instead shows how much the model leans on it, whatever else could stand in.
+Ranks the columns by how much worse the target is predicted without each. The
+measure is the fall in the target's mean log density when that column is
+unknown.
+}
+\details{
+Columns that carry the same information each score low, as the model then
+reads it from the other. \code{method = "shuffle"} instead shows how much the model
+leans on a column, whatever else could stand in.
 }
 \examples{
 set.seed(1)
 fit <- nrgboost(iris, num_trees = 20)
 nrg_importance(fit, iris, "Petal.Width")
 }
+\seealso{
+Other imputing and predicting: 
+\code{\link{fitted.nrgboost}()},
+\code{\link{mice.impute.nrgboost}()},
+\code{\link{nrg_expect}()},
+\code{\link{nrg_impute}()},
+\code{\link{predict.nrgboost}()}
+}
+\concept{imputing and predicting}

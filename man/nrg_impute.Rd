@@ -63,3 +63,12 @@ gappy <- airquality[4:7, ]
 nrg_impute(fit, gappy)
 nrg_impute(fit, gappy, m = 2, seed = 1)
 }
+\seealso{
+Other imputing and predicting: 
+\code{\link{fitted.nrgboost}()},
+\code{\link{mice.impute.nrgboost}()},
+\code{\link{nrg_expect}()},
+\code{\link{nrg_importance}()},
+\code{\link{predict.nrgboost}()}
+}
+\concept{imputing and predicting}

@@ -22,8 +22,9 @@ A list of class \code{"nrg_rules"}, for the \code{rules} argument of
 \code{\link[=nrgboost]{nrgboost()}}, \code{\link[=nrg_syn]{nrg_syn()}} or \code{\link[=nrg_compare]{nrg_compare()}}.
 }
 \description{
-Declares relations between a row's cells, in the syntax of the validate
-package. \code{\link[=nrgboost]{nrgboost()}} also finds the common ones unasked, and
+Keeps impossible rows out of synthetic data, such as a stay that ends before
+it starts. Write each rule as R code about one row, in the syntax of the
+validate package. \code{\link[=nrgboost]{nrgboost()}} also finds the common ones unasked, and
 \code{summary(fit)$rules} lists both.
 }
 \details{
@@ -63,8 +64,8 @@ two columns;
 Constraints hold in every verb: a predicted distribution is cut to what they
 allow. They are about the rows seen, so one may forbid what is merely rare,
 and a chance of 0 that rests on one gets a message. A declared rule outranks
-a found one. If a found rule makes the draws differ from the data, the model
-is fitted again without it.
+a found one. If found rules may be behind most of the ways in which the draws
+differ from the data, the model is fitted again without them.
 
 Formulas are sought among the first 300 columns of numbers, pairs of levels
 among the first 60 of categories, and orders among the first 100.
@@ -91,3 +92,13 @@ fit <- nrgboost(sales, rules = nrg_rules(total <= 400), num_trees = 10)
 summary(fit)$rules
 simulate(fit, 3)
 }
+\seealso{
+Other fitting: 
+\code{\link{density_forest}()},
+\code{\link{nrg_add_trees}()},
+\code{\link{nrg_control}()},
+\code{\link{nrgboost-data}},
+\code{\link{nrgboost-linked}},
+\code{\link{nrgboost}()}
+}
+\concept{fitting}

@@ -102,18 +102,21 @@ other fields are synthpop's. It holds no model. \code{summary()} gives a page
 for a disclosure board.
 }
 \description{
-Fits, checks and draws in one call, with controls on what the release
-discloses. The result also works in the synthpop package.
-\code{vignette("release")} has an example.
+Makes synthetic rows to share in place of confidential ones. It fits, draws
+and checks in one call, with controls on what the rows disclose. The result
+also works in the synthpop package. \code{vignette("release")} has an example.
 }
 \details{
-A fifth of the rows, up to 5,000, are first held out. They choose the number
-of trees, which is then lowered until the copying index of \code{\link[=nrg_compare]{nrg_compare()}} is
-safely under \code{max_copying}. If that halves it, smaller trees are used, which
-copy less for their fidelity. Each copy is drawn from a fit of its own to all
-the rows, so that the errors of fitting average out. The copies are what
-synthpop calls simple (\code{proper = FALSE}), and its combining rules apply as
-they are.
+More trees give more faithful rows, but also rows that lie nearer to real
+ones. The \emph{copying index} measures that, from 0 for none to 1 for copies; see
+\code{\link[=nrg_compare]{nrg_compare()}}. So a fifth of the rows, up to 5,000, are first held out, and
+choose the most trees that keep the index safely under \code{max_copying}. If that
+is under half of the trees that fit best, smaller trees are used, which copy
+less for their fidelity.
+
+Each of the \code{m} copies is then drawn from a fit of its own to all the rows,
+so that the errors of fitting average out. The copies are what synthpop calls
+simple (\code{proper = FALSE}), and its combining rules apply as they are.
 }
 \section{What the controls do not do}{
 There is no formal privacy guarantee, such as differential privacy.
@@ -133,3 +136,9 @@ release <- nrg_syn(iris, seed = 1, num_trees = 20)
 release
 head(release$syn)
 }
+\seealso{
+Other synthetic data: 
+\code{\link{print.nrg_compare}()},
+\code{\link{simulate.nrgboost}()}
+}
+\concept{synthetic data}

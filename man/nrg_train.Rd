@@ -69,4 +69,9 @@ spec <- parsnip::boost_tree("regression", engine = "nrgboost", trees = 20)
 predict(parsnip::fit(spec, mpg ~ ., mtcars), head(mtcars), type = "pred_int")
 \dontshow{\}) # examplesIf}
 }
+\seealso{
+Other other packages: 
+\code{\link{tidy.nrgboost}()}
+}
+\concept{other packages}
 \keyword{internal}

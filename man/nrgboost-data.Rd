@@ -49,8 +49,8 @@ Numbers or dates that arrive as text, a wrong separator, stray spaces, empty
 rows, a row of totals, levels that differ only in case or Unicode form, and
 identifiers each get a message that names the cause. An identifier that is a
 number is noticed only by its name, such as \code{id} or the \code{X} of \code{\link[=read.csv]{read.csv()}}.
-If digits are codes, make them a factor. Rows are taken to be independent,
-even if an identifier repeats.
+If digits are codes, make them a factor. Rows that share an identifier are
+taken to be independent, unless you name it as \code{id}: see \link{nrgboost-linked}.
 }
 
 \section{Limits}{
@@ -88,3 +88,13 @@ visits <- data.frame(
 )
 str(simulate(nrgboost(visits), 5))
 }
+\seealso{
+Other fitting: 
+\code{\link{density_forest}()},
+\code{\link{nrg_add_trees}()},
+\code{\link{nrg_control}()},
+\code{\link{nrg_rules}()},
+\code{\link{nrgboost-linked}},
+\code{\link{nrgboost}()}
+}
+\concept{fitting}

@@ -102,17 +102,20 @@ model with \code{id}: \code{logLik()} sums over units, and \code{\link[=nrg_impu
 a unit's rows.
 }
 \description{
-With \code{id}, the rows of a table come in units, such as households or patients.
-With \code{links}, \code{\link[=nrgboost]{nrgboost()}} models a whole database. This page says how such a
-model works, and what each verb does with it. \code{vignette("linked")} has
-examples.
+Keeps what rows share when they belong together. With \code{id}, the rows of a table
+come in \emph{units}, such as households or patients. With \code{links}, \code{\link[=nrgboost]{nrgboost()}}
+and \code{\link[=nrg_syn]{nrg_syn()}} model a whole database, in which each row of a \emph{child} table,
+such as an order, points to a row of a \emph{parent} table, such as a customer.
+\code{vignette("linked")} has examples.
 }
 \section{The model}{
 A table with an \code{id} is taken as two: one row for each unit, with the columns
 that never differ within a unit, and the other columns' rows.
 
-A table with no private parent has an ordinary model, which also draws how
-many children each row has. A child's rows are drawn in turn. Each column is
+A table with no parents, or only \code{public} ones, has an ordinary model, which
+also draws how many children each row has.
+
+A child table's rows are drawn in turn under each parent. Each column is
 learnt from the ancestors' columns, the row's position, the row before it,
 the means of all the rows before it, and the columns drawn so far. A row with
 a second parent draws the columns that it wants there, and is matched to a
@@ -147,3 +150,13 @@ fit
 head(simulate(fit, 2))
 plot(fit, data = ChickWeight)
 }
+\seealso{
+Other fitting: 
+\code{\link{density_forest}()},
+\code{\link{nrg_add_trees}()},
+\code{\link{nrg_control}()},
+\code{\link{nrg_rules}()},
+\code{\link{nrgboost-data}},
+\code{\link{nrgboost}()}
+}
+\concept{fitting}

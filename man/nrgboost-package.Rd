@@ -7,6 +7,43 @@
 \description{
 Fits one model to a whole table by energy-based boosting, as in Bravo (2025) \doi{10.48550/arXiv.2410.03535}. The model predicts any column from any others, sums out missing inputs, gives whole conditional distributions, scores rows by density, imputes missing values and draws synthetic data, also for households, panels and linked tables. Its Gibbs sampler is written in C and runs hundreds of chains at once.
 }
+\section{Where to start}{
+
+\itemize{
+\item \strong{To publish synthetic data,} call \code{\link[=nrg_syn]{nrg_syn()}}, and judge the result with
+\code{\link[=nrg_compare]{nrg_compare()}}. For households, patients or a database, see
+\link{nrgboost-linked}.
+\item \strong{To fill gaps,} fit with \code{\link[=nrgboost]{nrgboost()}} and call \code{\link[=nrg_impute]{nrg_impute()}}. For
+standard errors, use it within mice: see \code{\link[=mice.impute.nrgboost]{mice.impute.nrgboost()}}.
+\item \strong{To predict,} fit \code{nrgboost(y ~ ., data)} and call
+\link[=predict.nrgboost]{predict()}.
+\item \strong{To see whether a model can be trusted,} call \code{\link[=nrg_check]{nrg_check()}}.
+}
+
+\code{vignette("nrgboost")} is a tour.
+}
+
+\section{Terms}{
+
+\itemize{
+\item A \emph{draw} is a synthetic row, sampled from the model.
+\item \emph{Held-out} rows are real rows that the model did not learn from.
+\item A \emph{unit} is what several rows belong to, such as a household or a patient.
+\item A \emph{rule} is a relation that every row obeys, such as a total.
+\item A \emph{fault} is a share or a correlation in which draws differ from the data by
+more than chance.
+\item The \emph{copying index} is 0 if draws lie no nearer to the training rows than to
+held-out ones, and 1 if they are copies.
+\item A \emph{bin} is a range of a number's values, or one level of a category.
+\item A row's \emph{energy} is its log density plus a constant, which is called \emph{log Z}.
+Both are in \emph{nats}, which are units of natural logarithm.
+\item A \emph{sweep} redraws each cell of a row in turn, given the others. A \emph{chain} is
+one row under repeated sweeps.
+\item \emph{Monte Carlo error} is how far a sampled answer may be from the model's exact
+one. It leaves out the model's own error.
+}
+}
+
 \section{Options}{
 
 \itemize{
@@ -34,4 +71,3 @@ Every error has the class \code{nrgboost_error}, and one for its kind:
 \strong{Maintainer}: The nrgboost developers \email{maintainers@nrgboost.invalid} [copyright holder]
 
 }
-\keyword{internal}

@@ -2,7 +2,7 @@
 % Please edit documentation in R/verbs-nrgboost.R
 \name{nrgboost}
 \alias{nrgboost}
-\title{Fit an energy-based model of a whole table}
+\title{Fit one model to a whole table}
 \usage{
 nrgboost(
   formula = NULL,
@@ -106,21 +106,22 @@ is as confidential as the data: see \link{nrgboost-data}. Its fields are
 internal: use \link[=summary.nrgboost]{summary()} to look inside.
 }
 \description{
-Fits NRGBoost: a sum of trees that is the log density of the rows, up to a
-constant. The one model then serves \link[=predict.nrgboost]{predict()} for any
-column, \link[=simulate.nrgboost]{simulate()}, \link[=logLik.nrgboost]{logLik()} and
-\code{\link[=nrg_impute]{nrg_impute()}}.
+Learns how all the columns of a table vary together. The one model then draws
+synthetic rows with \link[=simulate.nrgboost]{simulate()}, fills gaps with
+\code{\link[=nrg_impute]{nrg_impute()}}, and predicts any column with \link[=predict.nrgboost]{predict()}.
+\code{nrgboost(data)} is usually all it takes. Write \code{nrgboost(y ~ ., data)} if
+one column matters most.
 }
 \details{
-The model starts from the table's rules, its overwhelming relations and its
-smooth ones, and trees are boosted from there. \code{vignette("how-it-works")} has
-the method.
+The model is NRGBoost, a sum of trees that is the log density of a row, up to
+a constant. \code{vignette("how-it-works")} has the method and the settings, and
+\link{nrgboost-package} defines the terms.
 
 An explicit \code{num_trees} is exact unless \code{validation} is given, when it is the
 most to try. With neither, up to a fifth of the rows are held out to choose
-it, and a table of up to 5,000 rows is then refitted on all its rows. The
-choice goes by pseudo-likelihood: how well each held-out cell is predicted
-from the rest of its row.
+it, by how well each of their cells is predicted from the rest of its row.
+Those rows are then used too: a table of up to 5,000 rows and 150,000 cells
+is fitted afresh, and a larger one grows its last trees on all its rows.
 
 The fit then compares its own draws with the data, and warns of any large
 difference, by column. \code{\link[=nrg_check]{nrg_check()}} lists the smaller ones.
@@ -152,3 +153,13 @@ Bravo, J. (2025). NRGBoost: Energy-Based Generative Boosted
 Trees. \emph{International Conference on Learning Representations}.
 \doi{10.48550/arXiv.2410.03535}
 }
+\seealso{
+Other fitting: 
+\code{\link{density_forest}()},
+\code{\link{nrg_add_trees}()},
+\code{\link{nrg_control}()},
+\code{\link{nrg_rules}()},
+\code{\link{nrgboost-data}},
+\code{\link{nrgboost-linked}}
+}
+\concept{fitting}

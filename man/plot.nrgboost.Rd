@@ -90,3 +90,10 @@ plot(fit, "dependence")
 plot(fit, "effect", iris, "Petal.Length")
 plot(fit, "importance", iris, draw = FALSE)
 }
+\seealso{
+Other checking a model: 
+\code{\link{logLik.nrgboost}()},
+\code{\link{nrg_check}()},
+\code{\link{summary.nrgboost}()}
+}
+\concept{checking a model}

@@ -62,16 +62,18 @@ one, with the training data's names, types and levels, and the attribute
 \code{"seed"}.
 }
 \description{
-Draw synthetic rows
+Draws new rows that look like the training rows: freely, with some values
+fixed by \code{given}, or under a condition in \code{where}. For rows that will be
+published, use \code{\link[=nrg_syn]{nrg_syn()}}, which adds controls on disclosure.
 }
 \details{
-Where the unknown cells are few enough to list, draws are exact. Otherwise
-each row is the end of its own Gibbs chain, which starts from the model
-samples that the fit kept. Under conditions, those samples are first
-reweighted and moved to meet them, one column at a time, which keeps each
-cluster at its right share.
+Where the unknown cells are few enough to list, draws are exact. Otherwise a
+row starts from one of the samples that the fit kept, and goes through a few
+Gibbs \emph{sweeps}, each of which redraws every cell given the others. Under
+conditions, those samples are first reweighted and moved to meet them, one
+column at a time, which keeps each cluster at its right share.
 
-In \code{where}, conditions on single columns joined by \code{&} restrict the chains,
+In \code{where}, conditions on single columns joined by \code{&} restrict the sweeps,
 so a rare one costs no more than a common one. Any other condition is met by
 drawing more rows and rejecting some, which gives up after about 2,000 times
 as many as were asked for (at least 20,000). You get every row or an error.
@@ -85,3 +87,9 @@ simulate(fit, 3, seed = 1)
 simulate(fit, 2, given = data.frame(Petal.Length = c(1.4, 5.5)))
 simulate(fit, 3, where = ~ Sepal.Width > 3.5 & Species != "setosa")
 }
+\seealso{
+Other synthetic data: 
+\code{\link{model.frame.nrg_syn}()},
+\code{\link{print.nrg_compare}()}
+}
+\concept{synthetic data}

@@ -41,7 +41,8 @@ Monte Carlo error.
 returns its argument invisibly.
 }
 \description{
-Describe a fitted model
+Shows how the model read each column, which rules it holds to, and the
+settings that it chose.
 }
 \examples{
 fit <- nrgboost(airquality, num_trees = 20)
@@ -49,3 +50,10 @@ fit
 summary(fit)
 nobs(fit)
 }
+\seealso{
+Other checking a model: 
+\code{\link{logLik.nrgboost}()},
+\code{\link{nrg_check}()},
+\code{\link{plot.nrgboost}()}
+}
+\concept{checking a model}

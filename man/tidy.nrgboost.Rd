@@ -55,3 +55,8 @@ generics::glance(fit)
 generics::augment(fit, head(iris))
 \dontshow{\}) # examplesIf}
 }
+\seealso{
+Other other packages: 
+\code{\link{nrg_train}()}
+}
+\concept{other packages}
