@@ -26,6 +26,8 @@ axis_of <- function(model, j, counts) {
   } else {
     scores <- offer$values[, seq_len(min(ncol(offer$values), 4)), drop = FALSE]
     cell <- if (ordered) seq_along(counts) else max.col(cbind(0.5, scores))
+    # Linked columns' flags may overlap, and leave one of them no cell.
+    cell <- match(cell, sort(unique(cell)))
   }
   scores <- whiten(scores, counts / sum(counts))$values
   list(

@@ -74,3 +74,14 @@ test_that("interaction trees count in energies, draws and log Z", {
     0.15
   )
 })
+
+test_that("linked columns whose flags overlap leave no cell empty", {
+  withr::local_seed(1)
+  kind <- sample(letters[1:7], 300, TRUE)
+  table <- data.frame(kind, x = rnorm(300), y = rnorm(300))
+  table[c("flies", "sings", "nests")] <- list(kind == "a")
+  model <- open_model(quick_fit(table, num_trees = 0, rules = no_rules()))
+  for (axis in axes_of(model, 300)) {
+    expect_setequal(axis$cell, seq_len(nrow(axis$steps)))
+  }
+})
