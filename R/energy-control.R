@@ -2,8 +2,8 @@
 #'
 #' The defaults suit most tables. A setting left as `NULL` is chosen from the
 #' data, and `summary()` shows the choice. `vignette("how-it-works")` says when
-#' to change each. The *pool* is a sample of rows from the model so far: each new
-#' tree learns where it differs from the data.
+#' to change each. The *pool* is a sample of rows from the model so far: each
+#' new tree learns where it differs from the data.
 #'
 #' @param ... Must be empty, so that every setting is named in full.
 #' @param start String. `"learnt"` starts boosting from sharp trees, a pair

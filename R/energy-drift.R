@@ -3,8 +3,8 @@
 # while it still rises.
 
 # The number of trees at which the likelihood of the validation rows peaks, if
-# the later ones clearly do more harm than good, and otherwise all of them. Fresh
-# chains measure it.
+# the later ones clearly do more harm than good, and otherwise all of them.
+# Fresh chains measure it.
 trees_before_drift <- function(model, validation, run) {
   num_trees <- length(model$trees)
   if (num_trees < 30) {

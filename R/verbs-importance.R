@@ -5,8 +5,8 @@
 #' unknown.
 #'
 #' Columns that carry the same information each score low, as the model then
-#' reads it from the other. `method = "shuffle"` instead shows how much the model
-#' leans on a column, whatever else could stand in.
+#' reads it from the other. `method = "shuffle"` instead shows how much the
+#' model leans on a column, whatever else could stand in.
 #'
 #' @inheritParams nrg_impute
 #' @inheritParams predict.nrgboost

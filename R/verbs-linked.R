@@ -1,10 +1,10 @@
 #' Units and linked tables
 #'
-#' Keeps what rows share when they belong together. With `id`, the rows of a table
-#' come in *units*, such as households or patients. With `links`, [nrgboost()]
-#' and [nrg_syn()] model a whole database, in which each row of a *child* table,
-#' such as an order, points to a row of a *parent* table, such as a customer.
-#' `vignette("linked")` has examples.
+#' Keeps what rows share when they belong together. With `id`, the rows of a
+#' table come in *units*, such as households or patients. With `links`,
+#' [nrgboost()] and [nrg_syn()] model a whole database, in which each row of a
+#' *child* table, such as an order, points to a row of a *parent* table, such as
+#' a customer. `vignette("linked")` has examples.
 #'
 #' # The model
 #'

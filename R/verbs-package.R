@@ -14,17 +14,17 @@
 #' * *Held-out* rows are real rows that the model did not learn from.
 #' * A *unit* is what several rows belong to, such as a household or a patient.
 #' * A *rule* is a relation that every row obeys, such as a total.
-#' * A *fault* is a share or a correlation in which draws differ from the data by
-#'   more than chance.
-#' * The *copying index* is 0 if draws lie no nearer to the training rows than to
-#'   held-out ones, and 1 if they are copies.
+#' * A *fault* is a share or a correlation in which draws differ from the data
+#'   by more than chance.
+#' * The *copying index* is 0 if draws lie no nearer to the training rows than
+#'   to held-out ones, and 1 if they are copies.
 #' * A *bin* is a range of a number's values, or one level of a category.
-#' * A row's *energy* is its log density plus a constant, which is called *log Z*.
-#'   Both are in *nats*, which are units of natural logarithm.
-#' * A *sweep* redraws each cell of a row in turn, given the others. A *chain* is
-#'   one row under repeated sweeps.
-#' * *Monte Carlo error* is how far a sampled answer may be from the model's exact
-#'   one. It leaves out the model's own error.
+#' * A row's *energy* is its log density plus a constant, which is called *log
+#'   Z*. Both are in *nats*, which are units of natural logarithm.
+#' * A *sweep* redraws each cell of a row in turn, given the others. A *chain*
+#'   is one row under repeated sweeps.
+#' * *Monte Carlo error* is how far a sampled answer may be from the model's
+#'   exact one. It leaves out the model's own error.
 #' @section Options:
 #' * `nrgboost.num_threads`: the default of every `num_threads` argument. It is
 #'   2 unless set. No more threads are used than the machine has, and only one

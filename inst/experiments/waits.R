@@ -42,6 +42,7 @@ tasks <- list(
     on_small_tables(function(table) nrg_syn(table, k = 10000))
   },
   synthpop = function() {
+    loadNamespace("synthpop")
     on_small_tables(function(table) {
       synthpop::syn(table, k = 10000, print.flag = FALSE)
     })

@@ -54,7 +54,7 @@ test_that("trees that move mass to where there is no data are taken back", {
   expect_lte(trees_before_drift(model, held, new_run(2)), 33)
 })
 
-test_that("a tree's gain in pseudo-likelihood is that of each cell given the rest", {
+test_that("a gain in pseudo-likelihood is that of each cell given the rest", {
   withr::local_seed(1)
   table <- listable_table()
   fit <- quick_fit(table, num_trees = 20, rules = no_rules())
