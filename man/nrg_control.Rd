@@ -75,8 +75,8 @@ A list of class \code{"nrg_control"}, for the \code{control} argument of
 \description{
 The defaults suit most tables. A setting left as \code{NULL} is chosen from the
 data, and \code{summary()} shows the choice. \code{vignette("how-it-works")} says when
-to change each. The \emph{pool} is a sample of rows from the model so far: each new
-tree learns where it differs from the data.
+to change each. The \emph{pool} is a sample of rows from the model so far: each
+new tree learns where it differs from the data.
 }
 \examples{
 # The paper's method, with a small pool

@@ -41,8 +41,8 @@ unknown.
 }
 \details{
 Columns that carry the same information each score low, as the model then
-reads it from the other. \code{method = "shuffle"} instead shows how much the model
-leans on a column, whatever else could stand in.
+reads it from the other. \code{method = "shuffle"} instead shows how much the
+model leans on a column, whatever else could stand in.
 }
 \examples{
 set.seed(1)

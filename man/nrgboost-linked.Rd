@@ -102,11 +102,11 @@ model with \code{id}: \code{logLik()} sums over units, and \code{\link[=nrg_impu
 a unit's rows.
 }
 \description{
-Keeps what rows share when they belong together. With \code{id}, the rows of a table
-come in \emph{units}, such as households or patients. With \code{links}, \code{\link[=nrgboost]{nrgboost()}}
-and \code{\link[=nrg_syn]{nrg_syn()}} model a whole database, in which each row of a \emph{child} table,
-such as an order, points to a row of a \emph{parent} table, such as a customer.
-\code{vignette("linked")} has examples.
+Keeps what rows share when they belong together. With \code{id}, the rows of a
+table come in \emph{units}, such as households or patients. With \code{links},
+\code{\link[=nrgboost]{nrgboost()}} and \code{\link[=nrg_syn]{nrg_syn()}} model a whole database, in which each row of a
+\emph{child} table, such as an order, points to a row of a \emph{parent} table, such as
+a customer. \code{vignette("linked")} has examples.
 }
 \section{The model}{
 A table with an \code{id} is taken as two: one row for each unit, with the columns

@@ -30,17 +30,17 @@ standard errors, use it within mice: see \code{\link[=mice.impute.nrgboost]{mice
 \item \emph{Held-out} rows are real rows that the model did not learn from.
 \item A \emph{unit} is what several rows belong to, such as a household or a patient.
 \item A \emph{rule} is a relation that every row obeys, such as a total.
-\item A \emph{fault} is a share or a correlation in which draws differ from the data by
-more than chance.
-\item The \emph{copying index} is 0 if draws lie no nearer to the training rows than to
-held-out ones, and 1 if they are copies.
+\item A \emph{fault} is a share or a correlation in which draws differ from the data
+by more than chance.
+\item The \emph{copying index} is 0 if draws lie no nearer to the training rows than
+to held-out ones, and 1 if they are copies.
 \item A \emph{bin} is a range of a number's values, or one level of a category.
-\item A row's \emph{energy} is its log density plus a constant, which is called \emph{log Z}.
-Both are in \emph{nats}, which are units of natural logarithm.
-\item A \emph{sweep} redraws each cell of a row in turn, given the others. A \emph{chain} is
-one row under repeated sweeps.
-\item \emph{Monte Carlo error} is how far a sampled answer may be from the model's exact
-one. It leaves out the model's own error.
+\item A row's \emph{energy} is its log density plus a constant, which is called \emph{log
+Z}. Both are in \emph{nats}, which are units of natural logarithm.
+\item A \emph{sweep} redraws each cell of a row in turn, given the others. A \emph{chain}
+is one row under repeated sweeps.
+\item \emph{Monte Carlo error} is how far a sampled answer may be from the model's
+exact one. It leaves out the model's own error.
 }
 }
 
