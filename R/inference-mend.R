@@ -45,21 +45,24 @@ mend_condition <- function(rule, model, run, draws) {
   for (name in if (length(rows) > 0) mendable_columns(rule, model)) {
     for (attempt in seq_len(if (is_inner(rule)) 1 else 3)) {
       free <- rows[!is_fixed(model, draws, name)[rows]]
-      batches <- split(
-        free,
-        seq_along(free) %/% (2^18 %/% model$columns[[name]]$num_bins)
-      )
-      for (batch in batches) {
-        draws <- redraw_cells(rule, model, run, draws, batch, name)
-      }
+      draws <- redraw_in_batches(rule, model, run, draws, free, name)
       is_left <- breaks_rule(rule, take_rows(draws$cells[rule$columns], rows))
       rows <- rows[is_left]
       if (length(rows) == 0) {
         return(draws)
       }
       # A column that mended none of so many rows will not do so on a retry.
-      if (all(is_left) && length(free) > 100) break
+      if (all(is_left, length(free) > 100)) break
     }
+  }
+  draws
+}
+
+# Each row is tried in every bin, and a batch of those must fit in memory.
+redraw_in_batches <- function(rule, model, run, draws, rows, name) {
+  size <- 2^18 %/% model$columns[[name]]$num_bins
+  for (batch in split(rows, seq_along(rows) %/% size)) {
+    draws <- redraw_cells(rule, model, run, draws, batch, name)
   }
   draws
 }
