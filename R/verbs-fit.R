@@ -29,6 +29,10 @@ fit_boosted <- function(training, rules, chosen, num_trees, validation, run) {
   if (chosen$na == "unknown") {
     rules <- Filter(function(rule) !isTRUE(rule$is_gap), rules)
   }
+  # A release checks its own rows, so its fits check themselves only to judge
+  # found rules. A fit without those rules must then be checked too.
+  training$is_unchecked <- isTRUE(training$is_released) &&
+    !any(vapply(rules, is_blamable, NA))
   model <- saying_each_once(without_harmful_rules(rules, fit_with))
   if (!is.null(training$target) && !isTRUE(chosen$focus == 0)) {
     # A response is learnt from the rows that have it, and not from their fills.
@@ -103,8 +107,7 @@ read_validation <- function(validation, training) {
 }
 
 # Calls fit(training) on the columns that the rules do not compute, and adds the
-# rules and those columns to its model. A release checks its own rows, so its
-# fits check themselves only to judge found rules.
+# rules and those columns to its model.
 fit_with_rules <- function(training, rules, run, fit) {
   table <- training$table
   inside <- without_computed(table, rules)
@@ -138,7 +141,7 @@ fit_with_rules <- function(training, rules, run, fit) {
     shown_table(model, training, computed)
   }
   model$shown <- training
-  if (!isTRUE(training$is_released) || any(vapply(rules, is_blamable, NA))) {
+  if (!isTRUE(training$is_unchecked)) {
     model$faults <- faults_of_fit(model, training, run)
   }
   model
