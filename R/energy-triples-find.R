@@ -108,7 +108,7 @@ chance_of_gap <- function(real, drawn, weights) {
   stats::pchisq(size, length(gaps), lower.tail = FALSE)
 }
 
-# The rows' `shares` sum to one. cov.wt() takes three times as long.
+# The rows' `shares` sum to one.
 moments_of <- function(x, shares) {
   means <- colSums(x * shares)
   list(
