@@ -3,22 +3,18 @@
 # A bound may be broken by this share of the rows, or by one, as typing errors.
 typo_share <- 0.003
 
-find_orders <- function(views) {
-  views <- utils::head(
-    Filter(function(view) view$num_distinct > 2, numbers_among(views)),
-    max_tied_columns[["pairs"]]
-  )
+# The orders of a `curve`'s points are its usual shape, and no rule.
+find_orders <- function(views, curve = find_curve(views)) {
+  views <- ordered_candidates(views)
+  views <- views[!names(views) %in% curve]
   if (length(views) < 2) {
     return(list())
   }
   x <- probe_matrix(views, 400)
   kinds <- vapply(views, kind_of, "")
-  is_curve <- is_point_of_curve(x)
-  found <- lapply(which(!is_curve), function(j) {
+  found <- lapply(seq_along(views), function(j) {
     lower <- which(
-      colMeans(x[, j] < x, na.rm = TRUE) <= 0.011 &
-        kinds == kinds[j] &
-        !is_curve
+      colMeans(x[, j] < x, na.rm = TRUE) <= 0.011 & kinds == kinds[j]
     )
     lapply(views[setdiff(lower, j)], order_of, views[[j]])
   })
@@ -28,15 +24,37 @@ find_orders <- function(views) {
   )
 }
 
-# A column that moves with very many others is a point of a curve, such as a
-# spectrum. Its orders are the curve's usual shape, and no rule.
-is_point_of_curve <- function(x) {
-  colSums(
-    suppressWarnings(stats::cor(x, use = "pairwise.complete.obs")) > 0.999,
-    na.rm = TRUE
-  ) >
-    13
+ordered_candidates <- function(views) {
+  utils::head(
+    Filter(function(view) view$num_distinct > 2, numbers_among(views)),
+    max_tied_columns[["pairs"]]
+  )
 }
+
+# The names of the points of a curve, such as a spectrum. Each moves with very
+# many other columns or, where the curve is steep, with another point.
+find_curve <- function(views) {
+  views <- ordered_candidates(views)
+  if (length(views) <= most_alike_columns) {
+    return(character())
+  }
+  # By value, a far code that columns share, such as -999, would make them alike.
+  ranks <- apply(probe_matrix(views, 400), 2, rank, na.last = "keep")
+  moves_with <- curve_correlation <
+    suppressWarnings(stats::cor(ranks, use = "pairwise.complete.obs"))
+  count_among <- function(columns) {
+    colSums(moves_with[columns, , drop = FALSE], na.rm = TRUE)
+  }
+  is_point <- count_among(TRUE) > most_alike_columns
+  while (any(count_among(is_point) > 0 & !is_point)) {
+    is_point <- count_among(is_point) > 0 | is_point
+  }
+  names(views)[is_point]
+}
+
+# A year of monthly running totals may all be this alike, and they are in order.
+curve_correlation <- 0.999
+most_alike_columns <- 13
 
 # An order goes if it follows from two others, through a column with no gaps.
 without_implied_orders <- function(orders, views) {

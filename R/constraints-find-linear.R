@@ -6,7 +6,7 @@
 # One that holds in only part of the rows is hidden there, so the simplest are
 # also tried one by one (constraints-find-ties.R).
 
-propose_linear <- function(views, orders) {
+propose_linear <- function(views, orders, curve) {
   numbers <- numbers_among(views)
   rates <- rates_among(numbers)
   # A rate of 0 has no log, and the other rows would take it for its discount.
@@ -16,7 +16,7 @@ propose_linear <- function(views, orders) {
     rates
   )
   proposals <- c(
-    propose_steps(numbers, orders),
+    propose_steps(numbers, orders, curve),
     propose_pairs(numbers),
     propose_triples(numbers),
     search_relations(numbers, in_logs = FALSE),

@@ -113,9 +113,12 @@ propose_triples <- function(views) {
 
 # Mending a long chain of orders, such as running totals, would push it one way.
 # So each link of one is modelled by its step, if that is the simpler of the
-# two.
-propose_steps <- function(views, orders) {
-  ends <- lapply(orders, `[[`, "columns")
+# two. So is each point of a `curve`: in one unbroken chain, it is drawn smooth.
+propose_steps <- function(views, orders, curve) {
+  ends <- c(
+    lapply(orders, `[[`, "columns"),
+    Map(c, curve[-1], curve[-length(curve)], USE.NAMES = FALSE)
+  )
   is_step <- function(pair) {
     high <- as.double(views[[pair[1]]]$values)
     steps <- high - views[[pair[2]]]$values

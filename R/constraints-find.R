@@ -41,7 +41,8 @@ find_rules <- function(training, declared, banned) {
   if (length(views) == 0) {
     return(list())
   }
-  orders <- find_orders(views)
+  curve <- find_curve(views)
+  orders <- find_orders(views, curve)
   # Rows of a group may well be alike, so there copies are evidence too.
   constants <- find_constants(view_columns(evidence_table(
     training,
@@ -49,7 +50,7 @@ find_rules <- function(training, declared, banned) {
   )))
   proposals <- c(
     propose_functions(views, constants),
-    propose_linear(views, orders)
+    propose_linear(views, orders, curve)
   )
   # Classes that a few rows part cleanly must still get chances, and not 0 or 1.
   classes <- Filter(function(name) is_category(table[[name]]), training$target)

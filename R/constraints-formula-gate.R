@@ -100,8 +100,11 @@ stranded_tie <- function(branch, views) {
 
 # A column that leaves the grid is lost to the trees that predict a response, so
 # then a formula must be exact. A response model follows a close one anyway.
+# Steps are no loss, as they show what a chain's levels hide.
 suits_response <- function(branch, target) {
-  is.null(target) || branch$exact_share >= 0.5
+  is.null(target) ||
+    branch$exact_share >= 0.5 ||
+    isTRUE(branch$is_step) && !target %in% c(branch$dependent, branch$sources)
 }
 
 # The proposal as a branch, with its `evidence` and the rows where it `holds`,

@@ -247,6 +247,33 @@ test_that("the points of a curve are differences, with no orders", {
   expect_match(rules, "^abs")
 })
 
+test_that("a curve is one chain of steps, over its peak and for a response", {
+  withr::local_seed(1)
+  height <- rexp(150)
+  table <- as.data.frame(round(
+    rnorm(150, sd = 6) +
+      outer(height, dnorm(1:40, 28, 3) * 6) +
+      rnorm(6000, sd = 0.001),
+    4
+  ))
+  points <- names(table)
+  table$y <- height + rnorm(150)
+  training <- c(new_training(table), target = "y")
+  rules <- Filter(Negate(is_inner), rules_of(training, NULL))
+  expect_setequal(dependents_of(rules), points[-1])
+  expect_equal(
+    vapply(rules, `[[`, "", "sources"),
+    points[match(dependents_of(rules), points) - 1]
+  )
+})
+
+test_that("columns that share a far code are no curve", {
+  withr::local_seed(1)
+  table <- as.data.frame(matrix(round(rnorm(300 * 20), 3), 300))
+  table[1:6, ] <- -999
+  expect_length(find_curve(view_columns(table)), 0)
+})
+
 test_that("a low, a middle and a high that never touch stay in order", {
   withr::local_seed(1)
   middle <- rnorm(1000, 15, 8)
