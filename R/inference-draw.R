@@ -153,10 +153,8 @@ draw_until_met <- function(
     needed <- needed - tabulate(owner[picks], length(rows))
     # Rows that are done leave no draws to those that can never be.
     budget <- min(budget - length(owner), allowance())
-    # Even at a rate that bad luck has hidden, the budget may be too small.
-    hope <- budget * (2 * length(passed) + 10) / length(owner)
-    is_hopeless <- length(passed) == 0 && length(owner) >= 50 * patience
-    if (any(needed > 0) && (is_hopeless || hope <= min(needed[open]))) {
+    hope <- most_to_pass(length(passed), length(owner), budget, patience)
+    if (any(needed > 0) && hope <= min(needed[open])) {
       label <- names(which.min(vapply(met, sum, 1L)))
       on_failure(label, rows[needed > 0], sum(needed))
       rest <- list(
@@ -170,6 +168,19 @@ draw_until_met <- function(
   }
   parts
 }
+
+# How many of `budget` further draws might pass, even at a rate that bad luck
+# has hidden.
+most_to_pass <- function(num_passed, num_tried, budget, patience) {
+  if (num_passed == 0 && num_tried >= hopeless_passes * patience) {
+    return(0)
+  }
+  budget * (2 * num_passed + 10) / num_tried
+}
+
+# No pass, where the lowest rate worth waiting for would give this many, is not
+# bad luck.
+hopeless_passes <- 50
 
 # Rows in which a given computed cell has several unknown inputs. One is solved
 # for, which gives each draw a weight.

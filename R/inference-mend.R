@@ -51,12 +51,14 @@ mend_condition <- function(rule, model, run, draws) {
       if (length(rows) == 0) {
         return(draws)
       }
-      # A column that mended none of so many rows will not do so on a retry.
-      if (all(is_left, length(free) > 100)) break
+      if (all(is_left, length(free) > telling_failures)) break
     }
   }
   draws
 }
+
+# A column that mended none of so many rows will not do so on a retry.
+telling_failures <- 100
 
 # Each row is tried in every bin, and a batch of those must fit in memory.
 redraw_in_batches <- function(rule, model, run, draws, rows, name) {
