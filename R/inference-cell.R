@@ -199,7 +199,7 @@ surprises <- function(model, run, table, na) {
       part <- cell_surprises(
         model,
         run,
-        bins,
+        without_departures(model, bins, implied, column$name),
         judged,
         implied[[judged$name]],
         identical(na, "state") || judged$num_values == 0
@@ -221,6 +221,19 @@ surprises <- function(model, run, table, na) {
     )
   }
   list(estimate = gather(1), se = gather(2))
+}
+
+# A wrong value of a formula's source makes its row depart from the formula. If
+# that happens often, the departure would explain the very value that caused it,
+# so it is unknown while the source is judged.
+without_departures <- function(model, bins, implied, source) {
+  for (rule in of_kind(model$rules, "computed")) {
+    if (!is.null(rule$state) && source %in% rule$sources) {
+      branch <- branch_of(implied[[rule$state$name]], rule$state$spec)
+      bins[[rule$state$name]][which(branch != 1)] <- NA
+    }
+  }
+  bins
 }
 
 # What is odd about a value whatever its bin's chance: it breaks a formula, lies

@@ -1,6 +1,15 @@
 # A whole fit, from rows that have been read to a model that has checked itself.
 
-fit_boosted <- function(training, rules, chosen, num_trees, validation, run) {
+# A release checks its own rows, so its fits are not `always_checked`.
+fit_boosted <- function(
+  training,
+  rules,
+  chosen,
+  num_trees,
+  validation,
+  run,
+  always_checked = TRUE
+) {
   chosen$min_count <- training$min_count
   validation <- read_validation(validation, training)
   fit_with <- function(rules) {
@@ -10,13 +19,14 @@ fit_boosted <- function(training, rules, chosen, num_trees, validation, run) {
       validation
     }
     fit <- function(training, like = NULL) {
-      fit_with_rules(training, rules, run, function(training) {
+      fit_energy <- function(training) {
         if (is.null(like)) {
           fit_model(training, chosen, num_trees, held, run)
         } else {
           refit(like, training, length(like$trees), run)
         }
-      })
+      }
+      fit_with_rules(training, rules, run, fit_energy, is_checked)
     }
     if (chosen$na == "unknown") {
       saying_each_once(fit_through_gaps(training, rules, run, fit))
@@ -29,10 +39,8 @@ fit_boosted <- function(training, rules, chosen, num_trees, validation, run) {
   if (chosen$na == "unknown") {
     rules <- Filter(function(rule) !isTRUE(rule$is_gap), rules)
   }
-  # A release checks its own rows, so its fits check themselves only to judge
-  # found rules. A fit without those rules must then be checked too.
-  training$is_unchecked <- isTRUE(training$is_released) &&
-    !any(vapply(rules, is_blamable, NA))
+  # Found rules are judged by checks: of the fit with them, and of one without.
+  is_checked <- always_checked || any(vapply(rules, is_blamable, NA))
   model <- saying_each_once(without_harmful_rules(rules, fit_with))
   if (!is.null(training$target) && !isTRUE(chosen$focus == 0)) {
     # A response is learnt from the rows that have it, and not from their fills.
@@ -84,7 +92,13 @@ faults_blamed_on <- function(rule, faults) {
     return(logical(nrow(faults)))
   }
   if (rule$kind == "computed") {
-    faults$first %in% rule$dependent | faults$second %in% rule$dependent
+    is_in <- function(names) {
+      (faults$first %in% names) + (faults$second %in% names)
+    }
+    # Without its formula, a column would be further out of order with its own
+    # sources, as it would lose its ties with them.
+    is_in(rule$dependent) > 0 &
+      !(faults$kind == "order" & is_in(rule$sources) > 0)
   } else {
     faults$first %in% rule$dependent & faults$kind %in% c("value", "unmet")
   }
@@ -108,7 +122,7 @@ read_validation <- function(validation, training) {
 
 # Calls fit(training) on the columns that the rules do not compute, and adds the
 # rules and those columns to its model.
-fit_with_rules <- function(training, rules, run, fit) {
+fit_with_rules <- function(training, rules, run, fit, is_checked = TRUE) {
   table <- training$table
   inside <- without_computed(table, rules)
   outside <- setdiff(names(table), names(inside))
@@ -141,7 +155,7 @@ fit_with_rules <- function(training, rules, run, fit) {
     shown_table(model, training, computed)
   }
   model$shown <- training
-  if (!isTRUE(training$is_unchecked)) {
+  if (is_checked) {
     model$faults <- faults_of_fit(model, training, run)
   }
   model

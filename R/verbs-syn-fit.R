@@ -240,8 +240,15 @@ fit_for_release <- function(
   run <- new_run(num_threads, verbose)
   chosen <- read_settings(num_trees, max_leaves, shrinkage, 0, na, control)
   chosen$terms <- terms
-  training$is_released <- TRUE
-  model <- fit_boosted(training, rules, chosen, num_trees, validation, run)
+  model <- fit_boosted(
+    training,
+    rules,
+    chosen,
+    num_trees,
+    validation,
+    run,
+    always_checked = FALSE
+  )
   c(model, list(seed = draw_seed(), run = run))
 }
 
