@@ -13,7 +13,7 @@ unknown_cells <- function(table, rules) {
 }
 
 # `fit` makes a model with these rules from training rows, like an earlier one
-# if given that.
+# if given that. Only the last one is kept, so only that checks itself.
 fit_through_gaps <- function(training, rules, run, fit) {
   table <- training$table
   gaps <- unknown_cells(table, rules)
@@ -24,16 +24,13 @@ fit_through_gaps <- function(training, rules, run, fit) {
   # With several fillings of each row, the fit does not learn one filling's
   # noise.
   count <- round(3 - 2 * ramp(nrow(table), 2000, 10000))
-  model <- fit(stacked(
-    training,
-    first_fillings(table, gaps, rules, count, run)
-  ))
-  for (round in seq_len(1 + round(3 * share))) {
+  fillings <- first_fillings(table, gaps, rules, count, run)
+  model <- fit(stacked(training, fillings), is_last = FALSE)
+  num_rounds <- 1 + round(3 * share)
+  for (round in seq_len(num_rounds)) {
     model$seed <- draw_seed()
-    model <- fit(
-      stacked(training, filled_tables(model, run, table, count)),
-      model
-    )
+    fillings <- filled_tables(model, run, table, count)
+    model <- fit(stacked(training, fillings), model, round == num_rounds)
   }
   model
 }

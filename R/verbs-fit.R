@@ -18,7 +18,7 @@ fit_boosted <- function(
     } else {
       validation
     }
-    fit <- function(training, like = NULL) {
+    fit <- function(training, like = NULL, is_last = TRUE) {
       fit_energy <- function(training) {
         if (is.null(like)) {
           fit_model(training, chosen, num_trees, held, run)
@@ -26,7 +26,7 @@ fit_boosted <- function(
           refit(like, training, length(like$trees), run)
         }
       }
-      fit_with_rules(training, rules, run, fit_energy, is_checked)
+      fit_with_rules(training, rules, run, fit_energy, is_checked && is_last)
     }
     if (chosen$na == "unknown") {
       saying_each_once(fit_through_gaps(training, rules, run, fit))
