@@ -20,7 +20,11 @@ complete_settings <- function(chosen, num_rows, num_columns) {
     shrinkage = default_shrinkage(num_rows),
     num_model_samples = default_pool_size(num_rows, max_leaves),
     max_ratio_in_leaf = round(2 * 4^bulk, 1),
-    p_refresh = if (by_rejection) 0.1 else 0.015,
+    p_refresh = if (by_rejection) {
+      0.1
+    } else {
+      default_refresh(num_rows, chosen$start)
+    },
     column_share = 1,
     blind_gain = round(25 * length),
     # Half the rows of an average leaf.
@@ -28,6 +32,13 @@ complete_settings <- function(chosen, num_rows, num_columns) {
     by_rejection = by_rejection
   )
   utils::modifyList(defaults, Filter(Negate(is.null), chosen))
+}
+
+# From independent columns, the trees must learn the tightest relations too. A
+# small pool follows those too slowly, and the likelihood then drifts down.
+default_refresh <- function(num_rows, start) {
+  smallness <- 1 - ramp(num_rows, 500, 10000)
+  round(0.015 + 0.035 * smallness * (start == "independent"), 3)
 }
 
 # A long table runs out of trees before it is overfitted, so its steps are
