@@ -24,6 +24,14 @@ dependents_of <- function(rules) {
   vapply(rules, function(rule) rule$dependent, "")
 }
 
+# The user's columns behind some of the grid's: a part stands for its dependent.
+users_columns <- function(rules, names) {
+  for (rule in rules) {
+    names[names %in% names(rule$parts)] <- rule$dependent
+  }
+  unique(names)
+}
+
 # Counts `clashes` for each row, and keeps the wording of the first.
 note_clashes <- function(query, clashes, problem, hint) {
   query$clashes <- query$clashes + clashes

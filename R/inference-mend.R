@@ -86,8 +86,8 @@ mendable_columns <- function(rule, model) {
 
 # The part of a given value is as good as given.
 is_fixed <- function(model, draws, name) {
-  owners <- Filter(function(rule) name %in% names(rule$parts), model$rules)
-  Reduce(`|`, lapply(c(name, dependents_of(owners)), is_given, draws = draws))
+  names <- union(name, users_columns(model$rules, name))
+  Reduce(`|`, lapply(names, is_given, draws = draws))
 }
 
 # A gap that no value fills without a breach stays a gap, if that is no breach

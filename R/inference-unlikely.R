@@ -18,7 +18,7 @@ point_out_unlikely <- function(model, run, table, query, arg, say) {
       "`",
       arg,
       "` has values of ",
-      ticked(names(far)),
+      ticked(users_columns(model$rules, names(far))),
       " far outside the training data, as in row ",
       far[[1]][1],
       ".",
@@ -50,7 +50,7 @@ point_out_unlikely <- function(model, run, table, query, arg, say) {
         " that the model holds all but impossible, such as row ",
         rows[1],
         ", in ",
-        ticked(names(model$columns)[leaders]),
+        ticked(users_columns(model$rules, names(model$columns)[leaders])),
         ".",
         hint = "Answers for such rows rest on little or no data."
       )

@@ -267,6 +267,17 @@ test_that("a curve is one chain of steps, over its peak and for a response", {
   )
 })
 
+test_that("a message names a formula's column, and not its hidden state", {
+  withr::local_seed(1)
+  table <- data.frame(a = round(runif(400, 0, 100), 2), z = rnorm(400))
+  table$b <- table$a + round(runif(400, -0.1, 0.1), 2)
+  fit <- quick_fit(table, rules = nrg_rules(abs(b - a) <= 5, detect = FALSE))
+  expect_message(
+    predict(fit, data.frame(a = 50, b = 54), "z"),
+    "values of `b` far outside"
+  )
+})
+
 test_that("columns that share a far code are no curve", {
   withr::local_seed(1)
   table <- as.data.frame(matrix(round(rnorm(300 * 20), 3), 300))
