@@ -28,6 +28,8 @@
 #' is the formula plus a residual. The model learns which, so "staff pay half"
 #' is kept. Formulas are sums, products, ratios, other columns, groupings, and
 #' parts of dates. One is kept only if held-out rows are the likelier for it.
+#' Running totals, and the points of a curve such as a spectrum, are each
+#' written as a step from the one before.
 #'
 #' A found *constraint* says what never occurs:
 #'
@@ -44,7 +46,8 @@
 #' differ from the data, the model is fitted again without them.
 #'
 #' Formulas are sought among the first 300 columns of numbers, pairs of levels
-#' among the first 60 of categories, and orders among the first 100.
+#' among the first 60 of categories, and orders and curves among the first
+#' 100.
 #'
 #' # Computed columns
 #'

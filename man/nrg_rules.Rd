@@ -51,6 +51,8 @@ each row, the column either has a value of its own, such as a cap or -999, or
 is the formula plus a residual. The model learns which, so "staff pay half"
 is kept. Formulas are sums, products, ratios, other columns, groupings, and
 parts of dates. One is kept only if held-out rows are the likelier for it.
+Running totals, and the points of a curve such as a spectrum, are each
+written as a step from the one before.
 
 A found \emph{constraint} says what never occurs:
 \itemize{
@@ -68,7 +70,8 @@ a found one. If found rules may be behind most of the ways in which the draws
 differ from the data, the model is fitted again without them.
 
 Formulas are sought among the first 300 columns of numbers, pairs of levels
-among the first 60 of categories, and orders among the first 100.
+among the first 60 of categories, and orders and curves among the first
+100.
 }
 
 \section{Computed columns}{
