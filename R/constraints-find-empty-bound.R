@@ -38,7 +38,7 @@ find_curve <- function(views) {
   if (length(views) <= most_alike_columns) {
     return(character())
   }
-  # By value, a far code that columns share, such as -999, would make them alike.
+  # By value, a shared far code such as -999 would make any columns alike.
   ranks <- apply(probe_matrix(views, 400), 2, rank, na.last = "keep")
   moves_with <- curve_correlation <
     suppressWarnings(stats::cor(ranks, use = "pairwise.complete.obs"))
