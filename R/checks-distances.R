@@ -22,10 +22,18 @@ variation_distance <- function(real, synthetic) {
   c(distance = sum(abs(p - q)) / 2, noise = sum(sqrt(variances / (2 * pi))))
 }
 
+# The names of the columns whose relations are compared.
+compared_columns <- function(table) {
+  scores <- relatedness(lapply(table, plain_values))
+  names(table)[are_most_related(scores, "levels")]
+}
+
 table_distances <- function(real, synthetic) {
   binned <- function(table, num_bins) Map(coarsen, table, real, num_bins)
   singles <- mapply(variation_distance, binned(real, 10), binned(synthetic, 10))
-  pairs <- which(upper.tri(diag(min(ncol(real), 50))), arr.ind = TRUE)
+  paired <- match(compared_columns(real), names(real))
+  pairs <- which(upper.tri(diag(length(paired))), arr.ind = TRUE)
+  pairs[] <- paired[pairs]
   coarse <- list(binned(real, 5), binned(synthetic, 5))
   doubles <- vapply(
     seq_len(nrow(pairs)),

@@ -17,12 +17,12 @@ fidelity_report <- function(tables, run) {
 # Each real and synthetic value's mid-rank among the real ones, standardised.
 # Factors of two levels count as numbers, and other factors are left out.
 rank_scores <- function(tables) {
-  names <- names(Filter(
+  names <- compared_columns(Filter(
     function(x) !is.factor(x) || nlevels(x) == 2,
     tables$real
   ))
   lapply(tables[c("real", "synthetic")], function(table) {
-    scores <- lapply(utils::head(names, 50), function(name) {
+    scores <- lapply(names, function(name) {
       sorted <- sort(as.double(tables$real[[name]]))
       place <- function(x) {
         findInterval(x, sorted) + findInterval(x, sorted, left.open = TRUE)
@@ -30,7 +30,7 @@ rank_scores <- function(tables) {
       (place(as.double(table[[name]])) - mean(place(sorted))) /
         stats::sd(place(sorted))
     })
-    stats::setNames(scores, utils::head(names, 50))
+    stats::setNames(scores, names)
   })
 }
 
@@ -97,7 +97,7 @@ compare_groups <- function(tables, scores) {
     synthetic = numeric(),
     noise = numeric()
   ))
-  for (name in utils::head(names(tables$real), 50)) {
+  for (name in compared_columns(tables$real)) {
     x <- tables$real[[name]]
     levels <- unique(x[!is.na(x)])
     counts <- tabulate(match(x, levels), length(levels))

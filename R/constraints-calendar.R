@@ -35,7 +35,9 @@ from_calendar <- function(
   as.double(as.POSIXct(local, tz = tz))
 }
 
-find_cycles <- function(views, barred) {
+# `gaps` has the usual days between rows, for a time that orders them. Steps
+# from row to row already show a cycle that is much longer than those.
+find_cycles <- function(views, barred, gaps = list()) {
   times <- Filter(
     function(view) {
       inherits(view$cells, c("Date", "POSIXct")) && !view$name %in% barred
@@ -46,12 +48,16 @@ find_cycles <- function(views, barred) {
     Negate(is.null),
     lapply(times, function(time) {
       days <- diff(range(to_calendar(time$cells, "day"), na.rm = TRUE))
-      others <- utils::head(views[names(views) != time$name], 100)
+      others <- Filter(Negate(is_context), views[names(views) != time$name])
+      others <- most_related(others, "pairs")
+      gap <- gaps[[time$name]] %||% Inf
       has_clock <- inherits(time$cells, "POSIXct")
       by_week <- days > 21 &&
+        gap > 7 / 2 &&
         depends_on(to_calendar(time$cells, "weekday"), others)
       by_hour <- has_clock &&
         days > 3 &&
+        gap > 1 / 2 &&
         depends_on(to_calendar(time$cells, "clock") %/% 10800, others)
       if (by_week || by_hour) {
         calendar_rule(

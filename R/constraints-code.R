@@ -176,3 +176,10 @@ substituted <- function(expr, values) {
 unused_name <- function(wanted, taken) {
   utils::tail(make.unique(c(taken, wanted)), 1)
 }
+
+split_conjunction <- function(expr) {
+  if (rlang::is_call(expr, c("&", "&&", "("))) {
+    return(do.call(c, lapply(as.list(expr)[-1], split_conjunction)))
+  }
+  if (!is.null(expr)) list(expr)
+}

@@ -246,3 +246,19 @@ with_solved_sources <- function(rule, model, cells, final) {
   }
   cells
 }
+
+# A row in which every cell of a rule was given is not the draw's to mend.
+judge_rule <- function(rule, draws) {
+  if (is_inner(rule)) {
+    return(NULL)
+  }
+  is_broken <- if (rule$kind == "computed") {
+    breaks_formula(rule, draws)
+  } else {
+    breaks_rule(rule, draws$cells)
+  }
+  stats::setNames(
+    list(!is_broken | all_given(draws, rule$columns)),
+    rule_label(rule)
+  )
+}

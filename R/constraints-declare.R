@@ -156,27 +156,6 @@ check_by_row <- function(rule, table) {
   }
 }
 
-inputs_first <- function(rules) {
-  sorted <- list()
-  while (length(rules) > 0) {
-    is_ready <- vapply(
-      rules,
-      function(rule) !any(rule$inputs %in% dependents_of(rules)),
-      NA
-    )
-    if (!any(is_ready)) {
-      fail_rule(
-        "The rules compute ",
-        ticked(dependents_of(rules)),
-        " from one another, in a circle."
-      )
-    }
-    sorted <- c(sorted, rules[is_ready])
-    rules <- rules[!is_ready]
-  }
-  sorted
-}
-
 # Which rows a rule says something of, and which of those meet it.
 verdicts_of <- function(rule, table) {
   applies <- if (rlang::is_call(rule$expr, "if", n = 2)) {

@@ -1,60 +1,53 @@
-# The search for empty regions, among numbers: orders, and bounds on sums.
+# The search for empty regions, among numbers: one column that bounds another.
 
 # A bound may be broken by this share of the rows, or by one, as typing errors.
 typo_share <- 0.003
 
-# The orders of a `curve`'s points are its usual shape, and no rule.
-find_orders <- function(views, curve = find_curve(views)) {
+find_orders <- function(views) {
   views <- ordered_candidates(views)
-  views <- views[!names(views) %in% curve]
   if (length(views) < 2) {
     return(list())
   }
-  x <- probe_matrix(views, 400)
+  x <- probe_matrix(views, num_probed_rows)
   kinds <- vapply(views, kind_of, "")
+  is_given <- vapply(views, is_context, NA)
+  are_related <- rank_correlation(x) > least_bound_correlation
   found <- lapply(seq_along(views), function(j) {
-    lower <- which(
-      colMeans(x[, j] < x, na.rm = TRUE) <= 0.011 & kinds == kinds[j]
-    )
-    lapply(views[setdiff(lower, j)], order_of, views[[j]])
+    is_open <- kinds == kinds[j] & !(is_given & is_given[j])
+    is_open[j] <- FALSE
+    is_lower <- colMeans(x[, j] < x, na.rm = TRUE) <= 0.011
+    lapply(which(is_open & (is_lower | are_related[, j])), function(i) {
+      fitted <- if (isTRUE(are_related[i, j]) && may_press(x[, i], x[, j])) {
+        fitted_bound(views[[i]], views[[j]])
+      }
+      fitted %||% if (isTRUE(is_lower[i])) order_of(views[[i]], views[[j]])
+    })
   })
-  without_implied_orders(
-    unname(Filter(Negate(is.null), unlist(found, recursive = FALSE))),
-    views
-  )
+  found <- unname(Filter(Negate(is.null), unlist(found, recursive = FALSE)))
+  is_plain <- vapply(found, is_plain_order, NA)
+  c(without_implied_orders(found[is_plain], views), found[!is_plain])
 }
+
+is_plain_order <- function(rule) {
+  all(vapply(as.list(rule$expr)[-1], is.symbol, NA))
+}
+
+# A bound that rows press against makes its columns rise together.
+least_bound_correlation <- 0.2
 
 ordered_candidates <- function(views) {
-  utils::head(
+  most_related(
     Filter(function(view) view$num_distinct > 2, numbers_among(views)),
-    max_tied_columns[["pairs"]]
+    "pairs"
   )
 }
 
-# The names of the points of a curve, such as a spectrum. Each moves with very
-# many other columns or, where the curve is steep, with another point.
-find_curve <- function(views) {
-  views <- ordered_candidates(views)
-  if (length(views) <= most_alike_columns) {
-    return(character())
-  }
-  # By value, a shared far code such as -999 would make any columns alike.
-  ranks <- apply(probe_matrix(views, 400), 2, rank, na.last = "keep")
-  moves_with <- curve_correlation <
-    suppressWarnings(stats::cor(ranks, use = "pairwise.complete.obs"))
-  count_among <- function(columns) {
-    colSums(moves_with[columns, , drop = FALSE], na.rm = TRUE)
-  }
-  is_point <- count_among(TRUE) > most_alike_columns
-  while (any(count_among(is_point) > 0 & !is_point)) {
-    is_point <- count_among(is_point) > 0 | is_point
-  }
-  names(views)[is_point]
+# Of the two ends of a bound, the one with more gaps gives way.
+new_bound <- function(expr, low, high) {
+  ends <- c(high$name, low$name)
+  first <- order(c(high$num_known, low$num_known), -c(high$place, low$place))
+  new_condition(expr, ends, ends[first[1]], "bound")
 }
-
-# A year of monthly running totals may all be this alike, and they are in order.
-curve_correlation <- 0.999
-most_alike_columns <- 13
 
 # An order goes if it follows from two others, through a column with no gaps.
 without_implied_orders <- function(orders, views) {
@@ -74,26 +67,89 @@ order_of <- function(low, high) {
   is_tied <- low$values == high$values
   # Two columns that share a code, such as -999, are not thereby in order.
   rows <- which(!is_tied | is_tied & low$values >= 0)
-  if (
-    !is_bounded_by(
-      as.double(low$values[rows]),
-      as.double(high$values[rows]),
-      is.object(low$cells)
-    )
-  ) {
+  lows <- as.double(low$values[rows])
+  if (is_bounded_by(lows, as.double(high$values[rows]), is.object(low$cells))) {
+    operator <- if (any(is_tied, na.rm = TRUE)) ">=" else ">"
+    expr <- call(operator, as.symbol(high$name), as.symbol(low$name))
+    new_bound(expr, low, high)
+  }
+}
+
+# The two ways in which a bound may differ from a plain order: the lower column
+# stays under a multiple of the other, or a constant short of it. Each gives
+# what must stay under a constant.
+excesses_of <- function(lows, highs) {
+  are_sizes <- min(lows) >= 0 && min(highs) >= 0 && all(lows[highs == 0] == 0)
+  list(
+    multiple = if (are_sizes) lows[highs > 0] / highs[highs > 0],
+    margin = lows - highs
+  )
+}
+
+may_press <- function(lows, highs) {
+  rows <- which(!is.na(lows + highs))
+  length(rows) > 0 &&
+    min(vapply(excesses_of(lows[rows], highs[rows]), slack_at_top, 1)) <
+      1.5 * most_slack
+}
+
+# How far the top tenth of some values reaches, as a share of the top half. It
+# is 0.2 or less where they press against a bound, and over 0.45 in a normal
+# tail.
+slack_at_top <- function(x) {
+  if (length(x) < least_pressing_rows) {
+    return(Inf)
+  }
+  depths <- max(x) - stats::quantile(x, c(0.9, 0.5), names = FALSE)
+  if (depths[2] > 0) depths[1] / depths[2] else Inf
+}
+
+most_slack <- 0.3
+
+# In fewer rows, the slack is too noisy to tell.
+least_pressing_rows <- 60
+
+# A bound with a constant that the rows show, or NULL if a plain order would do.
+fitted_bound <- function(low, high) {
+  rows <- which(!is.na(low$values + as.double(high$values)))
+  lows <- as.double(low$values[rows])
+  highs <- as.double(high$values[rows])
+  excesses <- excesses_of(lows, highs)[c(!is.object(low$cells), TRUE)]
+  slacks <- vapply(excesses, slack_at_top, 1)
+  is_fine <- min(low$num_distinct, high$num_distinct) > max_few_values
+  if (!is_fine || min(slacks) >= most_slack) {
     return(NULL)
   }
-  repair_order <- order(
-    c(high$num_known, low$num_known),
-    -c(high$place, low$place)
-  )
-  expr <- call(
-    if (any(is_tied, na.rm = TRUE)) ">=" else ">",
-    as.symbol(high$name),
-    as.symbol(low$name)
-  )
-  columns <- c(high$name, low$name)
-  new_condition(expr, columns, columns[repair_order[1]], "bound")
+  top <- round_top(excesses[[which.min(slacks)]])
+  limit <- numeric_term(high$name, high$cells)
+  if (names(which.min(slacks)) == "multiple") {
+    limits <- top * highs
+    limit <- if (top != 1) scaled_term(limit, top)
+  } else {
+    limits <- highs + top
+    is_touching <- top == 0 || top == -1 && is_whole(c(lows, highs))
+    limit <- if (!is_touching) call(if (top > 0) "+" else "-", limit, abs(top))
+  }
+  if (!is.null(limit) && is_surprising(lows, limits, 0)) {
+    if (!is_whole(limits)) {
+      limit <- call("round", limit, 9)
+    }
+    new_bound(call(">=", limit, numeric_term(low$name, low$cells)), low, high)
+  }
+}
+
+# The roundest number that the highest of these could be pressing against. It
+# is all but surely within seven of their usual steps.
+round_top <- function(x) {
+  step <- (max(x) - stats::quantile(x, 0.9, names = FALSE)) / (0.1 * length(x))
+  error <- 1e-12 * max(abs(x))
+  signif(roundest_between(max(x) - error, max(x) + 7 * step + error), 11)
+}
+
+# Whether unrelated columns would have broken the bound far more often.
+is_surprising <- function(lows, highs, breaches) {
+  by_chance <- mean(1 - findInterval(highs, sort(lows)) / length(lows))
+  evidence_of_few(breaches, length(lows), by_chance) >= min_evidence
 }
 
 is_bounded_by <- function(lows, highs, are_dates = FALSE) {
@@ -110,8 +166,7 @@ is_bounded_by <- function(lows, highs, are_dates = FALSE) {
   if (stats::median(gaps) > 20 * stats::sd(lows)) {
     return(FALSE)
   }
-  by_chance <- mean(1 - findInterval(highs, sort(lows)) / length(gaps))
-  evidence_of_few(breaches, length(gaps), by_chance) >= min_evidence &&
+  is_surprising(lows, highs, breaches) &&
     (are_dates &&
       breaches == 0 ||
       has_edge(gaps[gaps > 0 | gaps == 0 & lows != 0], breaches))
@@ -145,125 +200,4 @@ is_implied_order <- function(order, rules) {
   ends[2] %in%
     ancestors_of(exact, ends[1]) ||
     ends[1] %in% ancestors_of(exact, ends[2])
-}
-
-# Parts that never add up to more than a column, or than a constant.
-find_sum_bounds <- function(views, rules) {
-  is_part <- function(view) {
-    view$num_distinct > 3 &&
-      !is.object(view$cells) &&
-      min(view$values, na.rm = TRUE) >= 0
-  }
-  parts <- utils::head(
-    Filter(is_part, numbers_among(views)),
-    max_tied_columns[["triples"]]
-  )
-  parts <- parts[!names(parts) %in% dependents_of(of_kind(rules, "computed"))]
-  if (length(parts) < 2) {
-    return(list())
-  }
-  x <- do.call(cbind, lapply(parts, function(view) as.double(view$values)))
-  x <- x[rows_by_weight(rep(1, nrow(x)), 20000), , drop = FALSE]
-  found <- c(
-    lapply(colnames(x), bound_by_column, x),
-    list(bound_by_constant(x))
-  )
-  Filter(Negate(is.null), found)
-}
-
-# The largest parts are added first, for as long as they fit.
-bound_by_column <- function(whole, x) {
-  fits <- function(total) {
-    sum(total > x[, whole] * (1 + 1e-9), na.rm = TRUE) <= typo_share * nrow(x)
-  }
-  members <- character()
-  total <- 0
-  for (name in setdiff(colnames(x)[order(-colMeans(x, na.rm = TRUE))], whole)) {
-    # A part has more room where the whole is larger.
-    if (
-      fits(total + x[, name]) &&
-        isTRUE(
-          suppressWarnings(stats::cor(
-            x[, name],
-            x[, whole] - total,
-            use = "pairwise.complete.obs"
-          )) >
-            0.1
-        )
-    ) {
-      members <- c(members, name)
-      total <- total + x[, name]
-    }
-  }
-  rows <- which(!is.na(total + x[, whole]))
-  if (
-    length(members) >= 2 &&
-      is_bounded_by(total[rows] / (1 + 1e-9), x[rows, whole]) &&
-      is_crowded(x[rows, whole] - total[rows], x[rows, members])
-  ) {
-    sum_bound(members, as.symbol(whole), c(members, whole))
-  }
-}
-
-# The room that is left is often less than any one part takes.
-is_crowded <- function(room, parts) {
-  mean(room < min(colMeans(parts)) / 2) >= 0.05
-}
-
-# Parts of a constant whole vary against one another. From the most opposed two,
-# columns are added while they make the sum steadier.
-bound_by_constant <- function(x) {
-  x <- x[stats::complete.cases(x), , drop = FALSE]
-  if (nrow(x) < 50) {
-    return(NULL)
-  }
-  covariances <- stats::cov(x)
-  spreads <- diag(covariances)
-  gains <- -2 * covariances / outer(spreads, spreads, "+")
-  members <- which(gains == max(gains, na.rm = TRUE), arr.ind = TRUE)[1, ]
-  repeat {
-    changes <- replace(
-      2 * rowSums(covariances[, members, drop = FALSE]) / spreads + 1,
-      members,
-      Inf
-    )
-    if (!isTRUE(min(changes, na.rm = TRUE) < 0.3)) {
-      break
-    }
-    members <- c(members, which.min(changes))
-  }
-  members <- colnames(x)[sort(members)]
-  totals <- rowSums(x[, members])
-  top <- roundest_between(
-    max(totals) * (1 - 1e-12),
-    max(totals) + 0.02 * stats::sd(totals)
-  )
-  # Each part is shifted against the others, as if they were independent.
-  shifted <- vapply(
-    seq_along(members),
-    function(k) {
-      x[(seq_along(totals) + 37 * k^2) %% length(totals) + 1, members[k]]
-    },
-    totals
-  )
-  is_steadier <- stats::var(totals) < 0.8 * sum(spreads[members])
-  if (
-    stats::sd(totals) > 0 &&
-      is_steadier &&
-      evidence_of_few(0, length(totals), mean(rowSums(shifted) > top)) >=
-        min_evidence &&
-      has_edge(top - totals, 0.3)
-  ) {
-    sum_bound(members, top, members)
-  }
-}
-
-sum_bound <- function(members, whole, columns) {
-  total <- joined("+", lapply(members, as.symbol))
-  new_condition(
-    call("<=", call("round", total, 9), whole),
-    columns,
-    members[length(members)],
-    "bound"
-  )
 }

@@ -200,3 +200,9 @@ threshold_region <- function(gate, between, is_below) {
     is_inside = ((gate$levels < cut) == is_below) %in% TRUE
   )
 }
+
+# A question has a few answers. A longer list is of places or people, some of
+# whom merely lack the follower.
+max_gate_levels <- 16
+
+extreme_size <- 15

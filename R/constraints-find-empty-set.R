@@ -1,40 +1,41 @@
 # The search for empty regions, among levels: pairs that never occur, and days
 # and times that a calendar leaves out.
 
-# The finer column of a pair gives way.
-find_empty_pairs <- function(views, rules) {
+# The finer column of a pair gives way. `parent` says which rows follow one
+# another under one parent, if any do.
+find_empty_pairs <- function(views, rules, parent = NULL) {
   computed <- dependents_of(of_kind(rules, "computed"))
-  coded <- Filter(
-    function(view) length(view$levels) %in% 2:200 && !view$name %in% computed,
-    views
-  )
-  coded <- utils::head(coded, 60)
+  coded <- Filter(has_few_levels, views[!names(views) %in% computed])
+  is_given <- vapply(coded, is_context, NA)
+  given <- most_related(coded[is_given], "pairs")
+  coded <- most_related(coded[!is_given], "levels")
   coded <- coded[order(lengths(lapply(coded, `[[`, "levels")))]
-  found <- list()
-  for (j in seq_along(coded)) {
-    found <- c(found, lapply(coded[seq_len(j - 1)], empty_pairs_of, coded[[j]]))
-  }
-  unname(Filter(Negate(is.null), found))
+  found <- lapply(seq_along(coded), function(j) {
+    lapply(c(coded[seq_len(j - 1)], given), empty_pairs_of, coded[[j]], parent)
+  })
+  unname(Filter(Negate(is.null), unlist(found, recursive = FALSE)))
 }
 
-empty_pairs_of <- function(coarse, fine) {
+empty_pairs_of <- function(coarse, fine, parent) {
   size <- length(coarse$levels)
-  counts <- matrix(
-    tabulate(coarse$code + size * (fine$code - 1L), size * length(fine$levels)),
-    size
-  )
-  # NA is for skip rules, and a column that follows from the other for links.
-  is_link <- all(colSums(counts > 0) == 1)
+  cells <- coarse$code + size * (fine$code - 1L)
+  if (!is.null(parent)) {
+    # A pair that lasts from row to row is seen once.
+    cells <- cells[c(TRUE, diff(cells) != 0 | diff(parent) != 0)]
+  }
+  counts <- matrix(tabulate(cells, size * length(fine$levels)), size)
+  # NA is for skip rules. A joint model bundles a column that follows from the
+  # other.
+  is_bundled <- is.null(parent) && all(colSums(counts > 0) == 1)
   counts[is.na(coarse$levels), ] <- 0
   counts[, is.na(fine$levels)] <- 0
+  chances <- outer(rowSums(counts), colSums(counts)) / max(sum(counts), 1)^2
   is_empty <- counts == 0 &
-    evidence_of_few(
-      0,
-      sum(counts),
-      outer(rowSums(counts), colSums(counts)) / max(sum(counts), 1)^2
-    ) >=
-      min_evidence
-  if (is_link || !any(is_empty)) {
+    chances > 0 &
+    (evidence_of_few(0, sum(counts), chances) >= min_evidence |
+      are_closed(counts) |
+      t(are_closed(t(counts))))
+  if (is_bundled || !any(is_empty)) {
     return(NULL)
   }
   cells <- lapply(which(rowSums(is_empty) > 0), function(i) {
@@ -50,6 +51,24 @@ empty_pairs_of <- function(coarse, fine) {
     fine$name
   )
 }
+
+# A level is *closed* if it goes with only some levels of the other column, as a
+# ward leads to only a few. No one empty cell need be surprising, but together
+# they are. And few of its pairs were seen just once, which by Good and Turing
+# is how often a new one would come. Returns a matrix like `counts`.
+are_closed <- function(counts) {
+  sizes <- rowSums(counts)
+  shares <- colSums(counts) / max(sum(counts), 1)
+  evidence <- evidence_of_few(0, sizes, pmin(c((counts == 0) %*% shares), 1)) -
+    lchoose(sum(shares > 0), rowSums(counts > 0))
+  is_closed <- evidence >= least_level_evidence &
+    rowSums(counts == 1) <= most_new_share * sizes
+  array(is_closed & sum(evidence[is_closed]) >= min_evidence, dim(counts))
+}
+
+least_level_evidence <- 5
+
+most_new_share <- 0.02
 
 find_calendars <- function(views) {
   times <- Filter(

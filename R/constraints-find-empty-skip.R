@@ -8,7 +8,8 @@ find_skips <- function(views, rules) {
   computed <- of_kind(rules, "computed")
   found <- list()
   # A follower has more blanks than its gate. A formula gives its own blanks.
-  followers <- views[order(-vapply(views, `[[`, 1L, "num_known"))]
+  followers <- Filter(Negate(is_context), views)
+  followers <- followers[order(-vapply(followers, `[[`, 1L, "num_known"))]
   followers <- followers[
     !names(followers) %in%
       dependents_of(Filter(function(rule) is.null(rule$parts), computed))
@@ -22,14 +23,14 @@ find_skips <- function(views, rules) {
     }
   }
   mark_shared_gaps(
-    c(found, skips_by_known_gates(found, followers, computed)),
+    c(found, skips_by_known_gates(found, views, followers, computed)),
     views
   )
 }
 
 # A gate that skips one column often skips its neighbours. That takes no search,
 # so far less evidence will do, and one row may have slipped.
-skips_by_known_gates <- function(found, views, computed) {
+skips_by_known_gates <- function(found, views, followers, computed) {
   table <- lapply(views, `[[`, "cells")
   skips <- Filter(
     function(rule) {
@@ -51,7 +52,7 @@ skips_by_known_gates <- function(found, views, computed) {
         c(found, more, computed)
       ))
     )
-    for (view in views[!names(views) %in% barred]) {
+    for (view in followers[!names(followers) %in% barred]) {
       if (any(is_skipped(c(found, more), table, view$name)[rows])) {
         next
       }
@@ -113,21 +114,6 @@ mark_shared_gaps <- function(skips, views) {
   }
   skips
 }
-
-followers_of <- function(names, rules) {
-  repeat {
-    more <- union(
-      names,
-      dependents_of(Filter(function(rule) any(rule$columns %in% names), rules))
-    )
-    if (length(more) == length(names)) {
-      return(names)
-    }
-    names <- more
-  }
-}
-
-extreme_size <- 15
 
 blanks_of <- function(view) {
   values <- view$values
@@ -225,10 +211,6 @@ skip_conditions <- function(view, blank, regions, gates, left) {
   }
   lapply(exprs, new_skip, view$name, names)
 }
-
-# A question has a few answers. A longer list is of places or people, some of
-# whom merely lack the follower.
-max_gate_levels <- 16
 
 is_of_groups <- function(view, gate) {
   gate$num_distinct <= gate$num_known / 3 &&

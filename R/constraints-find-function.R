@@ -1,11 +1,14 @@
 # The search for a column that is a function of one other: a grouping of it, a
 # remainder, a log, a part of a date, or a value that it looks up.
 
-propose_functions <- function(views, constants) {
+propose_functions <- function(views) {
   numbers <- numbers_among(views)
   coarse <- Filter(
     function(view) {
-      view$num_distinct %in% 2:200 && !inherits(view$cells, time_classes)
+      view$num_distinct %in%
+        2:max_paired_levels &&
+        !inherits(view$cells, time_classes) &&
+        !is_context(view)
     },
     views
   )
@@ -17,27 +20,24 @@ propose_functions <- function(views, constants) {
     },
     integer(length(probe))
   )
-  fine <- Filter(function(view) view$num_distinct > 12, numbers)
-  c(
-    unlist(
-      recursive = FALSE,
-      lapply(unname(fine), function(view) {
-        suspects <- if (length(coarse) > 0) {
-          coarse[grouping_suspects(view, coarse, codes, probe)]
-        }
-        formulas <- c(
-          lapply(suspects, function(other) {
-            part_of(view, other) %||% grouping_of(view, other)
-          }),
-          lapply(coarse, remainder_of, view),
-          lapply(fine, log_of, view),
-          lapply(fine, local_day_of, view)
-        )
-        formulas <- Filter(Negate(is.null), formulas)
-        unname(Map(new_proposal, names(formulas), formulas, view$name))
-      })
-    ),
-    Filter(length, lapply(constants, propose_lookup, views))
+  fine <- Filter(function(view) view$num_distinct > max_few_values, numbers)
+  unlist(
+    recursive = FALSE,
+    lapply(unname(fine), function(view) {
+      suspects <- if (length(coarse) > 0) {
+        coarse[grouping_suspects(view, coarse, codes, probe)]
+      }
+      formulas <- c(
+        lapply(suspects, function(other) {
+          part_of(view, other) %||% grouping_of(view, other)
+        }),
+        lapply(coarse, remainder_of, view),
+        lapply(Filter(Negate(is_context), fine), log_of, view),
+        lapply(Filter(Negate(is_context), fine), local_day_of, view)
+      )
+      formulas <- Filter(Negate(is.null), formulas)
+      unname(Map(new_proposal, names(formulas), formulas, view$name))
+    })
   )
 }
 
@@ -107,7 +107,7 @@ grouping_of <- function(fine, coarse) {
 
 max_groups <- 40
 
-# A cheap first test, which the gate then settles.
+# A cheap first test, which choose_formulas() then settles.
 agree_at_first <- function(y, transform, x) {
   rows <- seq_len(min(length(y), 40))
   misses <- abs(y[rows] - suppressWarnings(transform(x[rows]))) > 0.006
@@ -169,10 +169,16 @@ part_of <- function(fine, coarse) {
   NULL
 }
 
+# A number that training never had takes the nearest one's value.
 lookup_formula <- function(key, keys, values) {
   first <- which(!duplicated(keys))
   first <- first[order(keys[first], method = "radix")]
-  call("[", values[first], call("match", key, keys[first]))
+  place <- if (is.numeric(keys)) {
+    call("+", call("findInterval", key, middles(keys[first])), 1)
+  } else {
+    call("match", key, keys[first])
+  }
+  call("[", values[first], place)
 }
 
 # Columns that are constant within the values of another, in spite of gaps.
@@ -181,7 +187,7 @@ find_constants <- function(views) {
     function(view) {
       view$num_distinct >= 3 && view$num_distinct <= 0.7 * view$num_known
     },
-    utils::head(views, 100)
+    most_related(views, "pairs")
   )
   unlist(
     recursive = FALSE,
@@ -194,6 +200,7 @@ find_constants <- function(views) {
       constant <- Filter(
         function(view) {
           view$name != key$name &&
+            !is_context(view) &&
             view$num_distinct <= key$num_distinct &&
             all(
               view$values[repeats] == view$values[first[repeats]],
@@ -221,14 +228,14 @@ is_constant_within <- function(view, key) {
   is_function_of(view$values[rows], key$values[rows])
 }
 
-# A link already serves where there are no gaps, and each value has its bin.
-propose_lookup <- function(constant, views) {
+# A bundle already serves where there are no gaps, and each value has its bin.
+propose_lookup <- function(constant, views, has_bundles) {
   key <- views[[constant$key]]
   view <- views[[constant$dependent]]
   if (
     is.null(key) ||
       is.null(view) ||
-      key$is_number ||
+      key$is_number && has_bundles ||
       key$num_known < fewest_rows_for_key * key$num_distinct
   ) {
     return(NULL)
@@ -240,11 +247,16 @@ propose_lookup <- function(constant, views) {
   is_whole <- all(
     key$values[!is.na(key$values)] %in% c(key$values[rows], "Other")
   )
-  if (has_gaps && is_whole) {
-    new_proposal(
-      view$name,
-      lookup_formula(as.symbol(key$name), key$values[rows], view$values[rows]),
-      key$name
+  if (is_whole && (has_gaps || !has_bundles)) {
+    formula <- lookup_formula(
+      if (key$is_number) {
+        numeric_term(key$name, key$cells)
+      } else {
+        as.symbol(key$name)
+      },
+      key$values[rows],
+      view$values[rows]
     )
+    new_proposal(view$name, formula, key$name)
   }
 }

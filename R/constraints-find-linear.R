@@ -6,8 +6,22 @@
 # One that holds in only part of the rows is hidden there, so the simplest are
 # also tried one by one (constraints-find-ties.R).
 
-propose_linear <- function(views, orders, curve) {
+propose_linear <- function(views) {
   numbers <- numbers_among(views)
+  own <- Filter(Negate(is_context), numbers)
+  proposals <- c(
+    propose_pairs(numbers),
+    propose_triples(numbers),
+    # Relations among the context could hide those among a table's own columns.
+    if (length(own) < length(numbers)) {
+      c(propose_triples(own), propose_relations(own))
+    },
+    propose_relations(numbers)
+  )
+  unname(proposals)
+}
+
+propose_relations <- function(numbers) {
   rates <- rates_among(numbers)
   # A rate of 0 has no log, and the other rows would take it for its discount.
   at_zero <- Filter(function(view) 0 %in% view$plain, rates)
@@ -15,19 +29,13 @@ propose_linear <- function(views, orders, curve) {
     numbers[setdiff(names(numbers), vapply(at_zero, `[[`, "", "name"))],
     rates
   )
-  proposals <- c(
-    propose_steps(numbers, orders, curve),
-    propose_pairs(numbers),
-    propose_triples(numbers),
+  c(
     search_relations(numbers, in_logs = FALSE),
     search_relations(numbers, in_logs = TRUE),
     if (length(rates) > 0) {
       search_relations(with_rates, in_logs = TRUE, needs_rate = TRUE)
     }
   )
-  unname(proposals[
-    !duplicated(lapply(proposals, `[`, c("dependent", "formula")))
-  ])
 }
 
 # A discount or a tax enters a product as a whole less or more than itself. So a
@@ -39,7 +47,7 @@ rates_among <- function(views) {
       min(view$values, na.rm = TRUE) >= 0 &&
       max(view$values, na.rm = TRUE) < 100
   }
-  rates <- utils::head(Filter(is_rate, views), 12)
+  rates <- most_related(Filter(is_rate, views), "rates")
   stats::setNames(
     lapply(rates, as_rate, "-"),
     make.unique(c(names(views), names(rates)))[-seq_along(views)]
@@ -99,10 +107,15 @@ relations_in <- function(x, views) {
       break
     }
     found <- c(found, list(members))
-    details <- vapply(views[members], `[[`, 1L, "num_distinct")
+    details <- vapply(views[members], detail_of, 1)
     x <- x[, colnames(x) != members[which.max(details)], drop = FALSE]
   }
   found
+}
+
+# A formula computes a detailed column from coarse ones, and never context.
+detail_of <- function(view) {
+  view$num_distinct * (is.null(view$term) && !is_context(view))
 }
 
 # A few rows' values. Zeros have no log, and are as good as unknown.
@@ -119,10 +132,10 @@ regressor <- function(view, in_logs) {
 complete_groups <- function(columns) {
   is_there <- lapply(columns, is.finite)
   counts <- vapply(is_there, sum, 1L)
-  seeds <- utils::head(
-    Filter(function(j) counts[j] >= 20, which(!duplicated(is_there))),
-    20
-  )
+  seeds <- Filter(function(j) counts[j] >= 20, which(!duplicated(is_there)))
+  # The patterns that most columns share come first.
+  shared <- tabulate(match(is_there, is_there))[seeds]
+  seeds <- sort(utils::head(seeds[order(-shared)], 20))
   groups <- lapply(seeds, function(seed) {
     rows <- is_there[[seed]]
     members <- integer()
@@ -210,8 +223,7 @@ next_relation <- function(x) {
   }
 }
 
-# A residual of a tenth of a column's spread. The gate passes none that is
-# wider.
+# A residual of a tenth of a column's spread. No wider one would be chosen.
 least_tightness <- 100
 
 # Formulas for each of the relation's few most detailed columns.
@@ -220,12 +232,8 @@ propose_relation <- function(views, rows, in_logs) {
     cbind,
     lapply(views, function(view) regressor(view, in_logs)[rows])
   )
-  details <- vapply(
-    views,
-    function(view) view$num_distinct * is.null(view$term),
-    1
-  )
-  # Links serve copies, and columns of so few values that each has its bin.
+  details <- vapply(views, detail_of, 1)
+  # Bundles serve copies, and columns of so few values that each has its bin.
   if (length(views) < 2 || max(details) <= if (length(views) == 2) 30 else 2) {
     return(NULL)
   }

@@ -2,37 +2,25 @@
 # equals or follows another, or equals the sum or the product of two. These are
 # found even where they hold in only part of the rows.
 
-# The time grows with the square, and with the cube, of the columns tried.
-max_tied_columns <- c(pairs = 100, triples = 30)
-
-probe_matrix <- function(views, count) {
-  rows <- rows_by_weight(rep(1, length(views[[1]]$values)), count)
-  do.call(cbind, lapply(views, function(view) as.double(view$values[rows])))
-}
-
-# Numbers compare with numbers, and dates with dates.
-kind_of <- function(view) {
-  paste(
-    class(view$cells)[is.object(view$cells)],
-    attr(view$cells, "units"),
-    collapse = ""
-  )
-}
-
 same_as <- function(view, other) {
-  new_proposal(view$name, numeric_term(other$name, other$cells), other$name)
+  formula <- if (other$is_number) {
+    numeric_term(other$name, other$cells)
+  } else {
+    call("as.character", as.symbol(other$name))
+  }
+  new_proposal(view$name, formula, other$name)
 }
 
 # Each column proposes the few others that it is most often at or near.
 propose_pairs <- function(views) {
-  views <- utils::head(
-    Filter(function(view) view$num_distinct > 12, views),
-    max_tied_columns[["pairs"]]
+  views <- most_related(
+    Filter(function(view) view$num_distinct > max_few_values, views),
+    "pairs"
   )
   if (length(views) < 2) {
     return(NULL)
   }
-  x <- probe_matrix(views, 400)
+  x <- probe_matrix(views, num_probed_rows)
   kinds <- vapply(views, kind_of, "")
   unlist(
     recursive = FALSE,
@@ -46,7 +34,7 @@ propose_pairs <- function(views) {
         steps < stats::median(views[[j]]$blur, na.rm = TRUE) / 2,
         na.rm = TRUE
       )
-      # A copy is for links.
+      # An exact copy is for bundles, or for propose_copies().
       is_copy <- colSums(is.na(x) != is.na(x[, j]) | (gaps != 0) %in% TRUE) == 0
       others <- which(
         kinds == kinds[j] & (ties >= 0.015 | near >= 0.5) & !is_copy
@@ -61,12 +49,12 @@ propose_pairs <- function(views) {
 }
 
 propose_triples <- function(views) {
-  views <- utils::head(
+  views <- most_related(
     Filter(
       function(view) view$num_distinct > 2 && !is.object(view$cells),
       views
     ),
-    max_tied_columns[["triples"]]
+    "triples"
   )
   if (length(views) < 3) {
     return(NULL)
@@ -111,27 +99,25 @@ propose_triples <- function(views) {
   )
 }
 
-# Mending a long chain of orders, such as running totals, would push it one way.
-# So each link of one is modelled by its step, if that is the simpler of the
-# two. So is each point of a `curve`: in one unbroken chain, it is drawn smooth.
-propose_steps <- function(views, orders, curve) {
-  ends <- c(
-    lapply(orders, `[[`, "columns"),
-    Map(c, curve[-1], curve[-length(curve)], USE.NAMES = FALSE)
-  )
-  is_step <- function(pair) {
-    high <- as.double(views[[pair[1]]]$values)
-    steps <- high - views[[pair[2]]]$values
-    isTRUE(
-      stats::sd(steps, na.rm = TRUE) < 0.85 * stats::sd(high, na.rm = TRUE)
-    )
+# Columns of any type that all but always equal another. Only a joint model can
+# bundle them.
+propose_copies <- function(views) {
+  rows <- rows_by_weight(rep(1, length(views[[1]]$values)), num_probed_rows)
+  is_copy <- function(other, view) {
+    if (other$name == view$name || other$is_number != view$is_number) {
+      return(FALSE)
+    }
+    values <- other$values[rows]
+    matches <- if (view$is_number) {
+      abs(view$values[rows] - values) < 0.51 * view$step
+    } else {
+      view$values[rows] == values
+    }
+    isTRUE(mean(matches, na.rm = TRUE) >= nearly_all)
   }
-  ends <- Filter(is_step, ends)
-  highs <- vapply(ends, `[`, "", 1)
-  lows <- vapply(ends, `[`, "", 2)
-  is_linked <- highs %in% lows | lows %in% highs
-  is_inner <- highs %in% lows & lows %in% highs
-  lapply(ends[is_linked & any(is_inner)], function(pair) {
-    c(same_as(views[[pair[1]]], views[[pair[2]]]), is_step = TRUE)
+  proposals <- lapply(Filter(Negate(is_context), views), function(view) {
+    copied <- Filter(function(other) is_copy(other, view), views)
+    lapply(copied, same_as, view = view)
   })
+  unlist(unname(proposals), recursive = FALSE, use.names = FALSE)
 }

@@ -1,30 +1,22 @@
 # The rules of a training table: those declared, and those that its rows show.
 #
 # There are three searches: for a linear relation, for a function of one column,
-# and for an empty region. The first two propose formulas, which then pass one
-# gate (constraints-formula-gate.R). All count their evidence in nats.
+# and for an empty region. The first two propose formulas, among which
+# constraints-formula-choose.R chooses.
+#
+# A table that is drawn row by row under its parents is searched with its
+# `context` columns, which no rule computes or mends. Its training also has a
+# `walk` (constraints-across.R).
 
-# A found rule must be e^20 times likelier than chance. Among the millions that
-# a search could propose, chance seldom comes near that.
-min_evidence <- 20
-
-# The evidence in seeing only `seen` of some `trials`, each with this `chance`.
-# Overwhelming evidence may come out as Inf, of which pbinom() warns.
-evidence_of_few <- function(seen, trials, chance) {
-  -suppressWarnings(stats::pbinom(seen, trials, chance, log.p = TRUE))
-}
-
-# `banned` has the columns that no found rule may compute or mend.
-rules_of <- function(training, rules, banned = character()) {
+# Declared rules are checked against the rows as they were given.
+rules_of <- function(training, rules) {
   written <- as_rules(rules)
   declared <- lapply(
     declare_rules(written$rules, training$table, training$context),
     with_exceptions,
     training$unprotected %||% training$table
   )
-  found <- if (written$detect) {
-    find_rules(training, declared, c(banned, training$context))
-  }
+  found <- if (written$detect) find_rules(training, declared)
   rules <- c(declared, lapply(found, with_exceptions, training$table))
   computed <- inputs_first(of_kind(rules, "computed"))
   c(
@@ -35,64 +27,132 @@ rules_of <- function(training, rules, banned = character()) {
   )
 }
 
-find_rules <- function(training, declared, banned) {
+find_rules <- function(training, declared) {
   table <- evidence_table(training)
-  views <- lapply(view_columns(table), with_blur)
-  if (length(views) == 0) {
+  # Beside kept columns, which are context too, a joint model draws the rest.
+  context <- if (!is.null(training$walk)) training$context
+  views <- lapply(view_columns(table, context), with_blur)
+  if (all(vapply(views, is_context, NA))) {
     return(list())
   }
-  curve <- find_curve(views)
-  orders <- find_orders(views, curve)
-  # Rows of a group may well be alike, so there copies are evidence too.
-  constants <- find_constants(view_columns(evidence_table(
-    training,
-    with_copies = TRUE
-  )))
-  proposals <- c(
-    propose_functions(views, constants),
-    propose_linear(views, orders, curve)
-  )
-  # Classes that a few rows part cleanly must still get chances, and not 0 or 1.
-  classes <- Filter(function(name) is_category(table[[name]]), training$target)
-  proposals <- Filter(
-    function(x) !x$dependent %in% c(banned, classes),
-    proposals
-  )
-  computed <- lapply(
-    choose_formulas(proposals, views, table, declared, training$target),
-    function(chosen) {
-      state_rule(
-        chosen$dependent,
-        chosen$branches,
-        training$table,
-        chosen$codes
-      )
+  orders <- find_orders(views_for("orders", views, training))
+  steps <- propose_steps(views, orders)
+  constants <- find_constants(
+    if (is.null(training$copy)) {
+      Filter(Negate(is_context), views)
+    } else {
+      # Rows of a group may well be alike, so there copies are evidence too.
+      view_columns(evidence_table(training, with_copies = TRUE))
     }
   )
-  computed <- c(
-    computed,
-    find_cycles(
-      views,
-      c(
-        dependents_of(of_kind(c(declared, computed), "computed")),
-        banned,
-        training$target
-      )
-    )
+  has_bundles <- is.null(training$walk)
+  lookups <- lapply(constants, propose_lookup, views, has_bundles)
+  computed <- find_formulas(
+    training,
+    views_for("formulas", views, training, with_derived = FALSE),
+    table,
+    declared,
+    c(steps, Filter(length, lookups))
   )
-  rules <- c(declared, computed)
-  conditions <- c(
-    find_calendars(views),
-    Filter(function(order) !is_implied_order(order, rules), orders),
-    find_sum_bounds(views, rules),
-    find_skips(views, rules),
-    find_empty_pairs(views[setdiff(names(views), training$target)], rules)
+  barred <- c(
+    dependents_of(of_kind(c(declared, computed), "computed")),
+    training$context,
+    training$target
+  )
+  computed <- c(computed, find_cycles(views, barred, training$walk$gaps))
+  conditions <- find_conditions(
+    training,
+    views,
+    without_shape_orders(orders, steps),
+    c(declared, computed, training$walk$derived)
   )
   conditions <- Filter(
     function(rule) !is_outranked(rule, declared, table),
+    conditions
+  )
+  c(computed, conditions, constants)
+}
+
+# The table's own columns, and the context that this search uses. Context that
+# is derived from the row's own cells counts as its own, as a draw can mend it.
+views_for <- function(search, views, training, with_derived = TRUE) {
+  unused <- setdiff(training$walk$made, training$walk$searched[[search]])
+  views <- views[!names(views) %in% unused]
+  derived <- intersect(names(views), dependents_of(training$walk$derived))
+  for (name in if (with_derived) derived) {
+    views[[name]]$is_context <- FALSE
+  }
+  views
+}
+
+# `more` are proposals from other searches.
+find_formulas <- function(training, views, table, declared, more = list()) {
+  proposals <- c(
+    if (any(vapply(views, is_context, NA))) propose_copies(views),
+    propose_functions(views),
+    more,
+    propose_linear(views)
+  )
+  # Classes that a few rows part cleanly must still get chances, and not 0 or 1.
+  classes <- Filter(function(name) is_category(table[[name]]), training$target)
+  barred <- c(training$context, training$summarising, classes)
+  proposals <- Filter(function(x) !x$dependent %in% barred, proposals)
+  is_first <- !duplicated(lapply(proposals, `[`, c("dependent", "formula")))
+  chosen <- choose_formulas(
+    proposals[is_first],
+    views,
+    table,
+    c(declared, training$walk$derived),
+    function(branch) {
+      suits_response(branch, training$target) &&
+        suits_walk(branch, training$walk)
+    }
+  )
+  lapply(chosen, function(found) {
+    state_rule(found$dependent, found$branches, training$table, found$codes)
+  })
+}
+
+# A learner follows earlier rows closely, and repeats its own last value, with
+# no formula. A time must stay in order, so it is drawn as a step unless earlier
+# rows fix it.
+suits_walk <- function(branch, walk) {
+  earlier <- intersect(branch$sources, walk$made)
+  if (branch$dependent %in% walk$sorted) {
+    setequal(earlier, branch$sources) && branch$exact_share >= nearly_all
+  } else if (branch$dependent %in% unlist(walk$about[earlier])) {
+    branch$exact_share >= nearly_all
+  } else {
+    length(earlier) == 0 || branch$exact_share >= 0.5
+  }
+}
+
+find_conditions <- function(training, views, orders, rules) {
+  own <- Filter(Negate(is_context), views)
+  levels <- views_for("levels", views, training)
+  conditions <- c(
+    find_calendars(own),
+    Filter(function(order) !is_implied_order(order, rules), orders),
+    find_sum_bounds(own, rules),
+    find_skips(views_for("gates", views, training, FALSE), rules),
+    find_empty_pairs(
+      levels[setdiff(names(levels), training$target)],
+      Filter(function(rule) !is.null(rule$formula), rules),
+      training$walk$parent
+    )
+  )
+  given <- setdiff(training$context, dependents_of(training$walk$derived))
+  conditions <- Filter(
+    function(rule) !is_true_by_definition(rule, training$walk),
     unname(conditions)
   )
-  c(computed, Filter(length, lapply(conditions, giving_way, banned)), constants)
+  Filter(length, lapply(conditions, giving_way, given))
+}
+
+# Such as that a running total is at least the row's own amount.
+is_true_by_definition <- function(rule, walk) {
+  about <- lapply(rule$columns, function(name) walk$about[[name]] %||% name)
+  any(rule$columns %in% walk$running) && anyDuplicated(unlist(about)) > 0
 }
 
 # A condition whose dependent is context is mended in another column.
@@ -129,95 +189,4 @@ speaks_of_skipped <- function(declared, skip, table) {
   }
   applies <- verdicts_of(declared, table)$applies
   any(applies) && all(is_skipped(list(skip), table, skip$dependent)[applies])
-}
-
-# The columns, not themselves computed, from which these follow.
-sources_of <- function(rules, names) {
-  for (rule in rev(of_kind(rules, "computed"))) {
-    if (rule$dependent %in% names) {
-      names <- unique(c(names[names != rule$dependent], rule$inputs))
-    }
-  }
-  names
-}
-
-# The columns that have a source among these.
-following_from <- function(rules, names) {
-  computed <- of_kind(rules, "computed")
-  names <- setdiff(names, dependents_of(computed))
-  for (rule in computed) {
-    if (any(rule$inputs %in% names)) {
-      names <- c(names, rule$dependent)
-    }
-  }
-  names
-}
-
-# These columns, and all that they are computed from, in rules of any order.
-ancestors_of <- function(rules, names) {
-  computed <- of_kind(rules, "computed")
-  dependents <- dependents_of(computed)
-  repeat {
-    more <- union(
-      names,
-      unlist(lapply(computed[dependents %in% names], `[[`, "sources"))
-    )
-    if (length(more) == length(names)) {
-      return(names)
-    }
-    names <- more
-  }
-}
-
-# Whether a column could be computed from these, with no second formula or
-# circle.
-may_compute <- function(rules, name, sources) {
-  !name %in%
-    c(dependents_of(of_kind(rules, "computed")), ancestors_of(rules, sources))
-}
-
-# Mending a gate after its follower would undo the follower's rule.
-gates_first <- function(rules) {
-  sorted <- list()
-  while (length(rules) > 0) {
-    waiting <- dependents_of(rules)
-    is_ready <- vapply(
-      rules,
-      function(rule) !any(setdiff(rule$columns, rule$dependent) %in% waiting),
-      NA
-    )
-    is_ready[1] <- is_ready[1] || !any(is_ready)
-    sorted <- c(sorted, rules[is_ready])
-    rules <- rules[!is_ready]
-  }
-  sorted
-}
-
-# The table that the grid models: hidden parts in place of computed columns.
-without_computed <- function(table, rules) {
-  cells <- unclass(table)
-  for (rule in of_kind(rules, "computed")) {
-    cells[names(rule$parts)] <- lapply(
-      rule$parts,
-      evaluate_rule,
-      rule = rule,
-      cells = table
-    )
-    if (!is.null(rule$state)) {
-      attr(cells[[rule$state$name]], "splits") <- rule$state$spec$splits
-    }
-    cells[rule$dependent[!rule$in_grid]] <- NULL
-  }
-  new_table(cells, nrow(table))
-}
-
-without_rules <- function(rules, dropped) {
-  computed <- dependents_of(of_kind(dropped, "computed"))
-  Filter(
-    function(rule) {
-      !any(vapply(dropped, identical, NA, rule)) &&
-        !isTRUE(rule$of %in% computed)
-    },
-    rules
-  )
 }

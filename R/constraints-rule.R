@@ -123,22 +123,6 @@ in_units_of <- function(x, value) {
   as.double(if (inherits(value, "integer64")) value else unclass(value))
 }
 
-# A row in which every cell of a rule was given is not the draw's to mend.
-judge_rule <- function(rule, draws) {
-  if (is_inner(rule)) {
-    return(NULL)
-  }
-  is_broken <- if (rule$kind == "computed") {
-    breaks_formula(rule, draws)
-  } else {
-    breaks_rule(rule, draws$cells)
-  }
-  stats::setNames(
-    list(!is_broken | all_given(draws, rule$columns)),
-    rule_label(rule)
-  )
-}
-
 all_given <- function(draws, names) {
   Reduce(`&`, lapply(names, is_given, draws = draws), TRUE)
 }

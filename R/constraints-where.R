@@ -90,13 +90,6 @@ judge_where <- function(rule, draws) {
   )
 }
 
-split_conjunction <- function(expr) {
-  if (rlang::is_call(expr, c("&", "&&", "("))) {
-    return(do.call(c, lapply(as.list(expr)[-1], split_conjunction)))
-  }
-  if (!is.null(expr)) list(expr)
-}
-
 term_label <- function(...) {
   labels <- vapply(list(...), function(term) term$label, "")
   paste(c(labels[1], sub("The", "the", labels[-1])), collapse = ", with ")

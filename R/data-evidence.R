@@ -5,7 +5,7 @@
 
 # Numbers the rows so that copies of one row have the same number. NULL if there
 # are none, or if equal rows are chance and not copies.
-find_units <- function(table, counts) {
+find_copies <- function(table, counts) {
   rows <- 0L
   for (x in table) {
     cells <- unclass(x)
@@ -46,10 +46,10 @@ weigh_rows <- function(training) {
   weight <- training$weights
   is_sampled <- identical(training$weight_type, "sampling")
   count <- if (is_sampled) rep(1, length(weight)) else weight
-  if (is.null(training$unit)) {
+  if (is.null(training$copy)) {
     return(list(weight = weight, count = count, square = weight^2 / count))
   }
-  copy <- match(training$unit, unique(training$unit))
+  copy <- match(training$copy, unique(training$copy))
   sizes <- sum_by(count, copy, max(copy))
   worth <- pmax(sizes / most_usual_copies(sizes), 1)
   list(
@@ -94,10 +94,10 @@ max_searched_rows <- 50000
 evidence_table <- function(training, with_copies = FALSE) {
   counts <- counts_of(training)
   is_copy <- !with_copies &&
-    !is.null(training$unit) &&
+    !is.null(training$copy) &&
     !are_chance_repeats(training$table)
   if (is_copy) {
-    counts <- 1 * !duplicated(training$unit)
+    counts <- 1 * !duplicated(training$copy)
   }
   scale <- min(max(max_searched_rows, length(counts)) / sum(counts), 1)
   counts <- ceiling(counts * scale - 1e-9)

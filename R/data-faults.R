@@ -19,9 +19,8 @@ fault_sizes <- list(
 common_share <- 0.03
 
 # These bound the time taken. Every column is compared by itself, and pairs
-# among the first so many.
+# among the most related.
 max_compared_rows <- 5000
-max_paired_columns <- 40
 max_paired_values <- 200
 
 # A data frame of the statistics that differ, the worst first, with whether
@@ -54,13 +53,12 @@ compare_statistics <- function(real, drawn, weights, with_pairs) {
     take_rows(drawn[names(real)], seq_len(sizes[2]))
   )
   plain <- lapply(tables, plain_columns, vapply(real, is_category, NA))
-  paired <- utils::head(
-    which(vapply(plain[[1]], is.double, NA)),
-    with_pairs * max_paired_columns
-  )
+  ranks <- if (with_pairs) relatedness(plain[[1]]) else numeric()
+  paired <- which(vapply(plain[[1]], is.double, NA) & with_pairs)
+  paired <- paired[are_most_related(ranks[paired], "compared")]
   numbers <- lapply(plain, function(columns) do.call(cbind, columns[paired]))
   rbind(
-    compare_values(plain, sizes, with_pairs * max_paired_values),
+    compare_values(plain, sizes, ranks),
     if (length(paired) > 1) compare_orders(numbers, sizes),
     if (length(paired) > 1) compare_ranks(numbers, sizes)
   )
@@ -142,7 +140,8 @@ column_events <- function(real, drawn, name) {
   )
 }
 
-compare_values <- function(plain, sizes, max_paired) {
+# `ranks` has each column's claim to be compared in pairs, if any is.
+compare_values <- function(plain, sizes, ranks) {
   events <- Map(column_events, plain[[1]], plain[[2]], names(plain[[1]]))
   gathered <- function(name, join) {
     do.call(join, unname(lapply(events, `[[`, name)))
@@ -150,7 +149,9 @@ compare_values <- function(plain, sizes, max_paired) {
   labels <- gathered("labels", c)
   columns <- gathered("columns", c)
   has <- lapply(c("real", "drawn"), gathered, cbind)
-  paired <- seq_len(min(length(labels), max_paired))
+  counts <- lengths(lapply(events, `[[`, "labels"))
+  paired <- if (length(ranks) > 0) order(-rep(ranks, counts)) else integer()
+  paired <- sort(utils::head(paired, max_paired_values))
   both <- lapply(has, function(x) {
     crossprod(x[, paired, drop = FALSE]) / nrow(x)
   })

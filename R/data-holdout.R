@@ -22,7 +22,7 @@ pinned_rows <- function(training, keeps_extremes) {
 # Whole weights count rows, so they are shared out as those rows would be.
 # Copies of a row go together.
 shares_out_counts <- function(training) {
-  is.null(training$unit) && all(training$weights == round(training$weights))
+  is.null(training$copy) && all(training$weights == round(training$weights))
 }
 
 # A whole weight counts rows, so it is shared out as those rows would be.
@@ -46,7 +46,7 @@ held_out_weights <- function(training, share, pinned) {
       1
     return(as.double(tabulate(rows, length(weights))))
   }
-  units <- training$unit %||% seq_along(weights)
+  units <- training$copy %||% seq_along(weights)
   free <- setdiff(units, units[pinned > 0])
   size <- min(
     max(round(share * length(unique(units))), 1),

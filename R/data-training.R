@@ -34,7 +34,7 @@ read_training <- function(formula, data, weights, weight_type) {
 }
 
 # A table to learn from. Its `weights` count rows, and `unit` is from
-# find_units(). It may also name `context` columns, which are given in every
+# find_copies(). It may also name `context` columns, which are given in every
 # draw: nothing protects them, and no rule computes or mends them.
 new_training <- function(
   table,
@@ -47,7 +47,7 @@ new_training <- function(
     table = table,
     weights = weights,
     weight_type = weight_type,
-    unit = find_units(table, if (weight_type == "frequency") weights)
+    copy = find_copies(table, if (weight_type == "frequency") weights)
   )
 }
 
@@ -55,7 +55,7 @@ training_rows <- function(training, weights) {
   kept <- which(weights > 0)
   training$table <- take_rows(training$table, kept)
   training$weights <- weights[kept]
-  training$unit <- training$unit[kept]
+  training$copy <- training$copy[kept]
   training
 }
 

@@ -1,7 +1,10 @@
 # The coarse grids on which interactions are sought and fitted.
 
 # The search grows with the cube of the scores, so only so many take part.
-axes_of <- function(model, num_rows) {
+max_axis_scores <- 48
+
+# Variables with higher `claims` take part first.
+axes_of <- function(model, num_rows, claims = 0 * model$grid$num_bins) {
   bases <- split(
     exp(model$grid$base / units_per_nat),
     rep(seq_along(model$variables), model$grid$num_bins)
@@ -10,7 +13,8 @@ axes_of <- function(model, num_rows) {
     axis_of(model, j, num_rows * bases[[j]] / sum(bases[[j]]))
   })
   widths <- vapply(axes, function(axis) ncol(axis$scores), 1L)
-  axes[widths > 0 & cumsum(widths) <= 48]
+  used <- cumsum(widths[order(-claims)])[order(order(-claims))]
+  axes[widths > 0 & used <= max_axis_scores]
 }
 
 # A variable's `scores` in each bin, the coarse `cell` that holds each bin, and

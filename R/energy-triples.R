@@ -13,7 +13,9 @@ count_triples <- function(num_rows) {
 
 with_triples <- function(model, sample, run) {
   most <- count_triples(sum(sample$weights))
-  axes <- if (most > 0) axes_of(model, sum(sample$weights))
+  axes <- if (most > 0) {
+    axes_of(model, sum(sample$weights), relatedness(asplit(sample$rows, 2)))
+  }
   if (length(axes) < 3) {
     return(model)
   }

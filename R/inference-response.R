@@ -32,7 +32,7 @@ fit_response <- function(model, training, validation, run) {
   inputs <- lapply(response_inputs(model, table, names), `[`, rows)
   effort <- learner_effort("best", length(rows))
   held <- which(rows %in% trial$rows)
-  fold <- assign_folds(training$unit[rows] %||% seq_along(rows), effort, held)
+  fold <- assign_folds(training$copy[rows] %||% seq_along(rows), effort, held)
   learner <- fit_learner(
     y[rows],
     inputs,

@@ -157,10 +157,9 @@ without_unused_labels <- function(x, before) {
 # would draw that pair only because of those rows.
 in_rare_combination <- function(training) {
   counts <- counts_of(training)
-  views <- view_columns(training$table)
-  views <- utils::head(
-    Filter(function(view) length(view$levels) %in% 2:200, views),
-    60
+  views <- most_related(
+    Filter(has_few_levels, view_columns(training$table)),
+    "levels"
   )
   is_odd <- logical(length(counts))
   for (j in seq_along(views)) {

@@ -39,10 +39,10 @@ stacked <- function(training, tables) {
   count <- length(tables)
   size <- nrow(training$table)
   training$table <- new_table(stack_tables(tables), count * size)
-  training$unit <- if (count > 1) {
-    rep(training$unit %||% seq_len(size), count)
+  training$copy <- if (count > 1) {
+    rep(training$copy %||% seq_len(size), count)
   } else {
-    training$unit
+    training$copy
   }
   training$weights <- rep(training$weights / count, count)
   training$num_fillings <- count

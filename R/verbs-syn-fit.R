@@ -247,7 +247,7 @@ fit_for_release <- function(
     num_trees,
     validation,
     run,
-    always_checked = FALSE
+    is_checked = FALSE
   )
   c(model, list(seed = draw_seed(), run = run))
 }

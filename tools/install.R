@@ -24,7 +24,7 @@ install_missing <- function(packages) {
 }
 
 use_writable_library()
-install_missing(c("cli", "rlang"))
+install_missing(c("cli", "rlang", "vctrs"))
 status <- tools::Rcmd(c(
   "INSTALL",
   "--preclean",

@@ -56,47 +56,6 @@ test_that("a training cell in the wrong unit is the most surprising", {
   expect_equal(which.max(apply(surprises, 1, max)), 5)
 })
 
-test_that("a rule is dropped only where it may be behind most of the faults", {
-  rule <- list(origin = "found", kind = "computed", dependent = "total")
-  fits_given <- function(errors, sources = "a") {
-    count <- 0
-    rule$sources <- sources
-    without_harmful_rules(list(rule), function(rules) {
-      count <<- count + 1
-      list(
-        faults = data.frame(
-          kind = "order",
-          first = c("total", "a"),
-          second = "b",
-          errors
-        )
-      )
-    })
-    count
-  }
-  expect_equal(fits_given(c(9, 6)), 2)
-  expect_equal(fits_given(c(6, 9)), 1)
-  expect_equal(fits_given(c(9, 6), sources = "b"), 1)
-})
-
-test_that("a release's fit without its found rules is checked too", {
-  withr::local_seed(1)
-  table <- data.frame(a = round(rnorm(200), 2), b = round(rnorm(200), 2))
-  faults_without_rules <- function(table) {
-    fit <- fit_boosted
-    environment(fit) <- rlang::env(
-      environment(fit),
-      without_harmful_rules = function(rules, fit_with) fit_with(list())
-    )
-    chosen <- read_settings(0, NULL, NULL, 0, "state", nrg_control())
-    training <- c(new_training(table), min_count = 1)
-    fit(training, NULL, chosen, 0, NULL, new_run(1), FALSE)$faults
-  }
-  expect_null(faults_without_rules(table))
-  table$total <- table$a + table$b
-  expect_s3_class(faults_without_rules(table), "data.frame")
-})
-
 test_that("a repeated slip in a formula's source is blamed on that source", {
   withr::local_seed(1)
   table <- data.frame(

@@ -247,7 +247,7 @@ test_that("the points of a curve are differences, with no orders", {
   expect_match(rules, "^abs")
 })
 
-test_that("a curve is one chain of steps, over its peak and for a response", {
+test_that("a curve is one tree of steps, in any order and for a response", {
   withr::local_seed(1)
   height <- rexp(150)
   table <- as.data.frame(round(
@@ -257,14 +257,16 @@ test_that("a curve is one chain of steps, over its peak and for a response", {
     4
   ))
   points <- names(table)
-  table$y <- height + rnorm(150)
+  table <- transform(table[sample(points)], y = height + rnorm(150))
   training <- c(new_training(table), target = "y")
   rules <- Filter(Negate(is_inner), rules_of(training, NULL))
-  expect_setequal(dependents_of(rules), points[-1])
-  expect_equal(
-    vapply(rules, `[[`, "", "sources"),
-    points[match(dependents_of(rules), points) - 1]
-  )
+  root <- setdiff(points, dependents_of(rules))
+  expect_length(root, 1)
+  expect_length(rules, length(points) - 1)
+  steps <- table[dependents_of(rules)] -
+    table[vapply(rules, `[[`, "", "sources")]
+  neighbours <- table[points[-1]] - table[points[-40]]
+  expect_lte(sum(sapply(steps, sd)), sum(sapply(neighbours, sd)))
 })
 
 test_that("a message names a formula's column, and not its hidden state", {
@@ -282,7 +284,7 @@ test_that("columns that share a far code are no curve", {
   withr::local_seed(1)
   table <- as.data.frame(matrix(round(rnorm(300 * 20), 3), 300))
   table[1:6, ] <- -999
-  expect_length(find_curve(view_columns(table)), 0)
+  expect_length(propose_steps(view_columns(table), list()), 0)
 })
 
 test_that("a low, a middle and a high that never touch stay in order", {

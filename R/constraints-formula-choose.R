@@ -12,7 +12,7 @@ blurred_share <- c(number = 0.12, date = 0.7)
 # A formula must gain this many nats in each row where it holds, or hold in
 # nearly all. Less is within the reach of the pair term and the trees.
 least_row_gain <- 1
-nearly_all <- 0.98
+
 
 # So that no one exact hit in a continuous column outweighs the others.
 most_row_gain <- 6
@@ -21,15 +21,12 @@ max_branches <- 3
 
 # Takes the proposals that gain most first. That computes a detailed column
 # from coarse ones, and never the reverse. Returns each `dependent` with its
-# `branches` and `codes`.
-choose_formulas <- function(proposals, views, table, rules, target) {
+# `branches` and `codes`. suits(branch) says whether one may come first.
+choose_formulas <- function(proposals, views, table, rules, suits) {
   scored <- lapply(proposals, function(proposal) {
     score_proposal(proposal, views[[proposal$dependent]], table)
   })
-  scored <- Filter(
-    function(branch) !is.null(branch) && suits_response(branch, target),
-    scored
-  )
+  scored <- Filter(function(branch) !is.null(branch) && suits(branch), scored)
   # An exact formula comes before one that is merely close, and a plain
   # difference before a fitted line. Among near equals, the first is plainest.
   merit <- vapply(
@@ -38,7 +35,8 @@ choose_formulas <- function(proposals, views, table, rules, target) {
       log(x$evidence * length(x$holds)) -
         tie_weight * stranded_tie(x, views) +
         0.3 * (x$exact_share >= nearly_all) +
-        0.1 * is_one_column(x$formula)
+        0.1 * is_one_column(x$formula) +
+        context_merit(x, views)
     },
     1
   )
@@ -71,6 +69,17 @@ choose_formulas <- function(proposals, views, table, rules, target) {
   found
 }
 
+# Context is never computed, so a formula with it has few columns to be solved
+# for. It goes before those that could take them.
+context_merit <- function(branch, views) {
+  is_given <- vapply(views[branch$sources], is_context, NA)
+  if (any(is_given) && branch$exact_share >= nearly_all) {
+    2 + 1 / (1 + sum(!is_given))
+  } else {
+    0
+  }
+}
+
 # A nat of such a tie counts for about as much as a row's gain, of which there
 # are up to six.
 tie_weight <- 0.2
@@ -80,7 +89,7 @@ tie_weight <- 0.2
 # formula is better solved for one of them. Returns the tightest such tie's
 # excess, in nats a row.
 stranded_tie <- function(branch, views) {
-  numbers <- Filter(function(view) view$is_number, views)
+  numbers <- Filter(function(view) view$is_number && !is_context(view), views)
   own <- intersect(c(branch$dependent, branch$sources), names(numbers))
   others <- setdiff(names(numbers), own)
   # Solved for another column, an exact formula would be exact no more.
@@ -100,7 +109,7 @@ stranded_tie <- function(branch, views) {
 
 # A column that leaves the grid is lost to the trees that predict a response, so
 # then a formula must be exact. A response model follows a close one anyway.
-# Steps are no loss, as they show what a chain's levels hide.
+# Steps are no loss, as they show the trees what a curve's height hides.
 suits_response <- function(branch, target) {
   is.null(target) ||
     branch$exact_share >= 0.5 ||
@@ -339,12 +348,6 @@ multiple_of <- function(branch, view, table, open) {
   }
 }
 
-# `cost` is the log of the number of proposals like it that could have been
-# made.
-new_proposal <- function(dependent, formula, sources, cost = 5) {
-  list(dependent = dependent, formula = formula, sources = sources, cost = cost)
-}
-
 # Repeated values at which the formulas mostly fail, such as a cap or -999.
 codes_of <- function(view, branches) {
   if (!view$is_number) {
@@ -362,7 +365,7 @@ codes_of <- function(view, branches) {
 }
 
 is_one_column <- function(formula) {
-  length(setdiff(all.names(formula), "as.numeric")) == 1
+  length(setdiff(all.names(formula), c("as.numeric", "as.character"))) == 1
 }
 
 as_rounded <- function(formula, view, needs_rounding) {
