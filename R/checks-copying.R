@@ -2,7 +2,7 @@
 
 # A number for each row of the tables in turn, the same for equal rows.
 row_identities <- function(...) {
-  number_patterns(lapply(Map(c, ...), function(x) match(x, unique(x))))
+  group_rows(Map(c, ...))
 }
 
 share_copied <- function(table, real) {

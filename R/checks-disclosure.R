@@ -107,3 +107,13 @@ is_within <- function(drawn, drawn_keys, x, keys, tolerance) {
   gaps <- pmax(gap_to(order(drawn, na.last = FALSE)), gap_to(order(-drawn)))
   (gaps <= tolerance * abs(x)) %in% TRUE
 }
+
+copying_report <- function(tables, run) {
+  list(
+    copies = share_copied(tables$synthetic, tables$real),
+    real_duplicates = share_repeated(tables$real),
+    holdout_copies = share_copied(tables$holdout, tables$real),
+    copying_index = copying_index(tables, run),
+    membership_auc = membership_auc(tables, run)
+  )
+}

@@ -102,9 +102,9 @@ faults_against <- function(model, run, data) {
   )
 }
 
-# The fit's own comparison, for any generator's rows. `tables` are the same from
-# comparable_tables(), whose columns agree in type but have lost their classes.
-faults_of_tables <- function(real, tables, weights = rep(1, nrow(real))) {
+# The fit's own comparison, for any generator's rows, whose types may differ.
+faults_of_tables <- function(real, synthetic, weights = rep(1, nrow(real))) {
+  tables <- comparable_tables(real, synthetic, NULL)
   for (name in names(Filter(
     function(x) inherits(x, c("Date", "POSIXct")),
     real

@@ -63,10 +63,7 @@ group_fault <- function(report) {
 }
 
 rules_flag <- function(report) {
-  broken <- worst_first(
-    broken_rules(report$rules, report$num_rows),
-    function(x) x$synthetic
-  )
+  broken <- worst_first(broken_rules(report$rules), function(x) x$synthetic)
   if (nrow(broken) > 0) {
     paste0(
       "The rule ",
@@ -114,6 +111,7 @@ auc_flag <- function(report) {
 
 faults_flag <- function(faults) {
   is_clear <- faults$is_large &
+    faults$kind != "unmet" &
     abs(faults$real - faults$drawn) > fault_errors * faults$sample_error
   if (any(is_clear)) {
     paste(describe_faults(faults[is_clear, ]), collapse = " ")

@@ -116,23 +116,13 @@ calendar_rule <- function(time, parts, taken) {
     USE.NAMES = FALSE
   )
   zone <- attr(time$cells, "tzone")[1] %||% ""
-  rule <- new_computed(
+  symbols <- stats::setNames(lapply(names, as.symbol), parts)
+  codes <- lapply(parts, function(part) {
+    call("to_calendar", as.symbol(time$name), part)
+  })
+  hidden_rule(
     time$name,
-    as.call(c(
-      quote(from_calendar),
-      zone,
-      stats::setNames(lapply(names, as.symbol), parts)
-    )),
-    character()
+    as.call(c(quote(from_calendar), zone, symbols)),
+    stats::setNames(codes, names)
   )
-  rule$inputs <- names
-  rule$parts <- stats::setNames(
-    lapply(parts, function(part) {
-      call("to_calendar", as.symbol(time$name), part)
-    }),
-    names
-  )
-  rule$expr <- call("==", as.symbol(time$name), as.symbol(time$name))
-  rule$shown <- NULL
-  rule
 }

@@ -130,9 +130,10 @@ among <- function(name, values) {
   }
 }
 
-# A column as a plain number.
+# A column, or some code for it, as a plain number.
 numeric_term <- function(name, x) {
-  if (is.object(x)) call("as.numeric", as.symbol(name)) else as.symbol(name)
+  term <- if (is.character(name)) as.symbol(name) else name
+  if (is.object(x)) call("as.numeric", term) else term
 }
 
 # deparse() writes a run of whole numbers as `1:9`, without the brackets that an

@@ -22,7 +22,7 @@ as_rules <- function(rules, env = globalenv()) {
         env = env
       )
     })
-    return(list(rules = written, detect = TRUE))
+    return(new_rules(written, TRUE))
   }
   if (!is.null(rules) && !inherits(rules, "nrg_rules")) {
     fail_argument(
@@ -31,7 +31,7 @@ as_rules <- function(rules, env = globalenv()) {
       "."
     )
   }
-  rules %||% list(rules = list(), detect = TRUE)
+  rules %||% new_rules(list(), TRUE)
 }
 
 declare_rules <- function(written, table, context = NULL) {
@@ -60,6 +60,12 @@ declare_rule <- function(expr, table, taken) {
   )
   if (length(whole$columns) == 0) {
     fail_rule(rule_label(whole), " names no column of the model.")
+  }
+  if ("lag" %in% setdiff(all.names(expr), whole$columns)) {
+    fail_rule(
+      rule_label(whole),
+      " speaks of the row before, so it needs `id`, or a parent in `links`."
+    )
   }
   check_by_row(whole, table)
   branch <- as_branch(expr, table, taken)
@@ -220,7 +226,8 @@ with_exceptions <- function(rule, table) {
       hint = "It will hold in every draw all the same."
     )
   }
-  c(rule, exceptions = length(rows), share = 1 - length(rows) / nrow(table))
+  share <- 1 - length(rows) / length(table[[1]])
+  c(rule, exceptions = length(rows), share = share)
 }
 
 # In a validator, `%in%` is NA where its left side is. A check of a type within
@@ -237,4 +244,8 @@ as_validate_means <- function(expr) {
     expr <- bquote((.(expr[[2]]) %in% .(expr[[3]]) | is.na(.(expr[[2]])) & NA))
   }
   expr
+}
+
+new_rules <- function(rules, detect) {
+  structure(list(rules = rules, detect = detect), class = "nrg_rules")
 }

@@ -8,12 +8,17 @@ find_orders <- function(views) {
   if (length(views) < 2) {
     return(list())
   }
-  x <- probe_matrix(views, num_probed_rows)
+  views <- c(views, local_days(views))
+  # Gaps may leave a pair few of the rows.
+  has_gaps <- any(vapply(views, function(view) anyNA(view$values), NA))
+  x <- probe_matrix(views, num_probed_rows * if (has_gaps) 8 else 1)
   kinds <- vapply(views, kind_of, "")
   is_given <- vapply(views, is_context, NA)
+  are_days <- lengths(lapply(views, `[[`, "term")) > 0
   are_related <- rank_correlation(x) > least_bound_correlation
   found <- lapply(seq_along(views), function(j) {
     is_open <- kinds == kinds[j] & !(is_given & is_given[j])
+    is_open <- is_open & !(are_days & are_days[j])
     is_open[j] <- FALSE
     is_lower <- colMeans(x[, j] < x, na.rm = TRUE) <= 0.011
     lapply(which(is_open & (is_lower | are_related[, j])), function(i) {
@@ -27,6 +32,18 @@ find_orders <- function(views) {
   is_plain <- vapply(found, is_plain_order, NA)
   c(without_implied_orders(found[is_plain], views), found[!is_plain])
 }
+
+# A time compares with a date by its day.
+local_days <- function(views) {
+  has <- function(class) vapply(views, function(x) inherits(x$cells, class), NA)
+  lapply(unname(views[has("POSIXct") & any(has("Date"))]), function(view) {
+    view$term <- bquote(as.Date(as.POSIXlt(.(as.symbol(view$name)))))
+    view$cells <- as.Date(as.POSIXlt(view$cells))
+    `[[<-`(view, "values", as.double(view$cells))
+  })
+}
+
+term_of <- function(view) view$term %||% as.symbol(view$name)
 
 is_plain_order <- function(rule) {
   all(vapply(as.list(rule$expr)[-1], is.symbol, NA))
@@ -70,7 +87,7 @@ order_of <- function(low, high) {
   lows <- as.double(low$values[rows])
   if (is_bounded_by(lows, as.double(high$values[rows]), is.object(low$cells))) {
     operator <- if (any(is_tied, na.rm = TRUE)) ">=" else ">"
-    expr <- call(operator, as.symbol(high$name), as.symbol(low$name))
+    expr <- call(operator, term_of(high), term_of(low))
     new_bound(expr, low, high)
   }
 }
@@ -87,7 +104,7 @@ excesses_of <- function(lows, highs) {
 }
 
 may_press <- function(lows, highs) {
-  rows <- which(!is.na(lows + highs))
+  rows <- utils::head(which(!is.na(lows + highs)), num_probed_rows)
   length(rows) > 0 &&
     min(vapply(excesses_of(lows[rows], highs[rows]), slack_at_top, 1)) <
       1.5 * most_slack
@@ -120,22 +137,29 @@ fitted_bound <- function(low, high) {
   if (!is_fine || min(slacks) >= most_slack) {
     return(NULL)
   }
-  top <- round_top(excesses[[which.min(slacks)]])
-  limit <- numeric_term(high$name, high$cells)
-  if (names(which.min(slacks)) == "multiple") {
-    limits <- top * highs
-    limit <- if (top != 1) scaled_term(limit, top)
+  excess <- excesses[[which.min(slacks)]]
+  top <- round_top(excess)
+  is_multiple <- names(which.min(slacks)) == "multiple"
+  # A plain order does unless this leaves under half of its usual room.
+  gained <- is_multiple - top
+  limits <- if (is_multiple) top * highs else highs + top
+  if (
+    gained >= 0 &&
+      gained <= top - stats::median(excess) ||
+      !is_surprising(lows, limits, 0)
+  ) {
+    return(NULL)
+  }
+  limit <- numeric_term(term_of(high), high$cells)
+  limit <- if (is_multiple) {
+    scaled_term(limit, top)
   } else {
-    limits <- highs + top
-    is_touching <- top == 0 || top == -1 && is_whole(c(lows, highs))
-    limit <- if (!is_touching) call(if (top > 0) "+" else "-", limit, abs(top))
+    call(if (top > 0) "+" else "-", limit, abs(top))
   }
-  if (!is.null(limit) && is_surprising(lows, limits, 0)) {
-    if (!is_whole(limits)) {
-      limit <- call("round", limit, 9)
-    }
-    new_bound(call(">=", limit, numeric_term(low$name, low$cells)), low, high)
+  if (!all(limits == round(limits))) {
+    limit <- call("round", limit, 9)
   }
+  new_bound(call(">=", limit, numeric_term(term_of(low), low$cells)), low, high)
 }
 
 # The roundest number that the highest of these could be pressing against. It

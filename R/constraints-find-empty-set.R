@@ -4,7 +4,8 @@
 # The finer column of a pair gives way. `parent` says which rows follow one
 # another under one parent, if any do.
 find_empty_pairs <- function(views, rules, parent = NULL) {
-  computed <- dependents_of(of_kind(rules, "computed"))
+  # A walk mends a computed column through its sources.
+  computed <- if (is.null(parent)) dependents_of(of_kind(rules, "computed"))
   coded <- Filter(has_few_levels, views[!names(views) %in% computed])
   is_given <- vapply(coded, is_context, NA)
   given <- most_related(coded[is_given], "pairs")

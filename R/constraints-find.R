@@ -64,7 +64,7 @@ find_rules <- function(training, declared) {
     training,
     views,
     without_shape_orders(orders, steps),
-    c(declared, computed, training$walk$derived)
+    c(declared, computed)
   )
   conditions <- Filter(
     function(rule) !is_outranked(rule, declared, table),
@@ -95,7 +95,7 @@ find_formulas <- function(training, views, table, declared, more = list()) {
   )
   # Classes that a few rows part cleanly must still get chances, and not 0 or 1.
   classes <- Filter(function(name) is_category(table[[name]]), training$target)
-  barred <- c(training$context, training$summarising, classes)
+  barred <- c(training$context, training$uncomputed, classes)
   proposals <- Filter(function(x) !x$dependent %in% barred, proposals)
   is_first <- !duplicated(lapply(proposals, `[`, c("dependent", "formula")))
   chosen <- choose_formulas(
@@ -132,13 +132,21 @@ find_conditions <- function(training, views, orders, rules) {
   levels <- views_for("levels", views, training)
   conditions <- c(
     find_calendars(own),
-    Filter(function(order) !is_implied_order(order, rules), orders),
+    Filter(
+      function(order) {
+        !is_implied_order(order, c(rules, training$walk$derived))
+      },
+      orders
+    ),
     find_sum_bounds(own, rules),
-    find_skips(views_for("gates", views, training, FALSE), rules),
+    find_skips(
+      views_for("gates", views, training, FALSE),
+      c(rules, training$walk$derived)
+    ),
     find_empty_pairs(
       levels[setdiff(names(levels), training$target)],
-      Filter(function(rule) !is.null(rule$formula), rules),
-      training$walk$parent
+      rules,
+      training$parent
     )
   )
   given <- setdiff(training$context, dependents_of(training$walk$derived))
@@ -149,10 +157,23 @@ find_conditions <- function(training, views, orders, rules) {
   Filter(length, lapply(conditions, giving_way, given))
 }
 
-# Such as that a running total is at least the row's own amount.
+# Such as that a running total is at least the row's own amount, or anything that
+# is about earlier rows alone.
 is_true_by_definition <- function(rule, walk) {
+  made <- intersect(rule$columns, walk$made)
+  own <- setdiff(rule$columns, c(made, walk$given))
+  standing <- intersect(made, names(walk$roles))
+  if (length(standing) == 0) {
+    return(length(made) > 0 && length(own) == 0)
+  }
+  if (rule$type == "bound" && any(walk$roles[standing] == "running")) {
+    return(!any(rule$columns %in% walk$given))
+  }
   about <- lapply(rule$columns, function(name) walk$about[[name]] %||% name)
-  any(rule$columns %in% walk$running) && anyDuplicated(unlist(about)) > 0
+  derived <- dependents_of(walk$derived)
+  any(own %in% unlist(about[rule$columns %in% standing])) ||
+    any(setdiff(made, standing) %in% derived) ||
+    any(walk$roles[standing] == "running") && anyDuplicated(unlist(about)) > 0
 }
 
 # A condition whose dependent is context is mended in another column.

@@ -13,7 +13,6 @@ blurred_share <- c(number = 0.12, date = 0.7)
 # nearly all. Less is within the reach of the pair term and the trees.
 least_row_gain <- 1
 
-
 # So that no one exact hit in a continuous column outweighs the others.
 most_row_gain <- 6
 
@@ -40,7 +39,19 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
     },
     1
   )
-  scored <- scored[order(-round(merit, 2))]
+  # And of two dates, the later follows from the earlier.
+  lateness <- vapply(
+    views[dependents_of(scored)],
+    function(view) {
+      if (is.object(view$cells) && view$is_number) {
+        mean(view$values, na.rm = TRUE)
+      } else {
+        0
+      }
+    },
+    1
+  )
+  scored <- scored[order(-round(merit, 2), -lateness)]
   found <- list()
   for (branch in scored) {
     if (may_compute(c(rules, found), branch$dependent, branch$sources)) {
@@ -285,8 +296,8 @@ band_of <- function(residuals, gains, view) {
   )
 }
 
-# The rows that a formula leaves may follow another proposal, or a multiple of
-# the first, as when staff pay half.
+# The rows that a formula leaves may follow another proposal, or a variant of the
+# first, as when staff pay half.
 with_further_branches <- function(first, proposals, view, table) {
   branches <- list(first)
   open <- replace(
@@ -294,7 +305,6 @@ with_further_branches <- function(first, proposals, view, table) {
     first$holds,
     FALSE
   )
-  proposals <- c(proposals, multiple_of(first, view, table, open))
   while (length(branches) < max_branches && sum(open) >= fewest_telling_rows) {
     # Beside a formula that never fails, a partial one only stands in for a gap.
     is_whole <- length(first$holds) == length(first$tried)
@@ -302,50 +312,52 @@ with_further_branches <- function(first, proposals, view, table) {
       function(x) {
         !is.null(x) && (!is_whole || length(x$holds) > 0.9 * length(x$tried))
       },
-      lapply(proposals, score_proposal, view, table, open)
+      lapply(
+        c(proposals, variants_of(first, view, table, open)),
+        score_proposal,
+        view,
+        table,
+        open
+      )
     )
     if (length(scored) == 0) {
       break
     }
     best <- scored[[which.max(vapply(scored, `[[`, 1, "evidence"))]]
-    proposals <- Filter(
-      function(proposal) !identical(proposal$formula, best$formula),
-      proposals
-    )
     open[best$holds] <- FALSE
     branches <- c(branches, list(best))
   }
   branches
 }
 
-multiple_of <- function(branch, view, table, open) {
-  if (!view$is_number || is.object(view$cells) || branch$exact_share < 0.3) {
+# A branch's formula times, and plus, the constant that most `open` rows show.
+variants_of <- function(branch, view, table, open) {
+  if (!view$is_number || branch$exact_share < 0.3) {
     return(NULL)
   }
-  formula <- if (rlang::is_call(branch$formula, "round")) {
-    branch$formula[[2]]
-  } else {
-    branch$formula
+  formula <- branch$formula
+  formula <- if (rlang::is_call(formula, "round")) formula[[2]] else formula
+  rule <- new_computed(view$name, formula, branch$sources)
+  value <- as.double(unclass(evaluate_rule(rule, formula, table)))
+  commonest <- function(x, plain) {
+    x <- x[open & is.finite(x) & !x %in% plain]
+    x[which.max(tabulate(match(x, x)))]
   }
-  ratios <- signif(
-    view$values /
-      evaluate_rule(
-        new_computed(view$name, formula, branch$sources),
-        formula,
-        table
-      ),
-    2
-  )[open]
-  ratios <- ratios[is.finite(ratios) & !ratios %in% 0:1]
-  if (length(ratios) > 0) {
-    common <- ratios[which.max(tabulate(match(ratios, ratios)))]
-    list(new_proposal(
-      view$name,
-      call("*", common, if (is.call(formula)) call("(", formula) else formula),
-      branch$sources,
-      cost = 0
-    ))
-  }
+  ratio <- commonest(signif(view$values / value, 2), 0:1)
+  gap <- commonest(residuals_from(view$values, value, view$digits), 0)
+  formulas <- c(
+    if (!is.na(ratio) && !is.object(view$cells)) {
+      call("*", ratio, if (is.call(formula)) call("(", formula) else formula)
+    },
+    if (!is.na(gap)) call(if (gap > 0) "+" else "-", formula, abs(gap))
+  )
+  lapply(
+    formulas,
+    new_proposal,
+    dependent = view$name,
+    sources = branch$sources,
+    cost = 0
+  )
 }
 
 # Repeated values at which the formulas mostly fail, such as a cap or -999.

@@ -61,6 +61,7 @@ product_constants <- function(logs, products, reach) {
   fine <- exp(stats::weighted.mean(logs, (products / max(products))^2))
   unique(c(
     1,
+    simplest(fine, 1e-3 * fine),
     simplest(rough, reach * rough),
     simplest(fine, reach * fine / 10),
     signif(fine, 9)

@@ -158,3 +158,13 @@ rule_table <- function(rules, num_rows = NA) {
 listed_rules <- function(rules) {
   Filter(function(rule) !is.null(rule$shown), rules)
 }
+
+# A column that is drawn as hidden `parts`, and put together by its `formula`.
+hidden_rule <- function(name, formula, parts) {
+  rule <- new_computed(name, formula, character())
+  rule$inputs <- names(parts)
+  rule$parts <- parts
+  rule$expr <- call("==", as.symbol(name), as.symbol(name))
+  rule$shown <- NULL
+  rule
+}

@@ -20,10 +20,15 @@ as_spec_numbers <- function(x, spec) {
 
 rounded_to <- function(x, digits) if (is.null(digits)) x else round(x, digits)
 
-# Rounding error is no residual.
-residuals_from <- function(y, value, digits) {
+# Rounding error is no residual. With `takes_ties`, nor is a half that was rounded
+# the other way, as a spreadsheet would.
+residuals_from <- function(y, value, digits, takes_ties = TRUE) {
   residuals <- rounded_to(y - rounded_to(value, digits), digits)
-  replace(residuals, which(abs(residuals) <= 1e-12 * abs(y)), 0)
+  is_nil <- abs(residuals) <= 1e-12 * abs(y)
+  if (takes_ties && !is.null(digits)) {
+    is_nil <- is_nil | abs(y - value) <= 0.5 * 10^-digits * (1 + 1e-6)
+  }
+  replace(residuals, which(is_nil), 0)
 }
 
 # `...` are the formulas' values. The first that holds takes the row.
@@ -34,7 +39,8 @@ to_state <- function(y, spec, ...) {
     residuals <- residuals_from(
       y,
       as_spec_numbers(...elt(k), spec),
-      spec$digits
+      spec$digits,
+      isTRUE(spec$takes_ties)
     )
     if (spec$is_declared) {
       residuals <- pmin(pmax(residuals, spec$low[k]), spec$high[k])
@@ -86,10 +92,15 @@ state_rule <- function(
   origin = "found"
 ) {
   sources <- unique(unlist(lapply(branches, `[[`, "sources")))
-  rule <- new_computed(name, branches[[1]]$formula, sources, origin)
-  formulas <- lapply(branches, `[[`, "formula")
-  values <- lapply(formulas, evaluate_rule, rule = rule, cells = table)
   spec <- new_spec(plain_cells(table[[name]]), branches, codes, origin)
+  formulas <- lapply(branches, function(branch) {
+    formula <- branch$formula
+    is_rounded <- rlang::is_call(formula, "round", n = 2) &&
+      identical(formula[[3]], spec$digits)
+    if (is_rounded) formula[[2]] else formula
+  })
+  rule <- new_computed(name, formulas[[1]], sources, origin)
+  values <- lapply(formulas, evaluate_rule, rule = rule, cells = table)
   rule$expr <- rule$shown <- joined(
     "|",
     lapply(branches, branch_code, table[name])
@@ -146,7 +157,8 @@ new_spec <- function(x, branches, codes, origin) {
     low = vapply(branches, `[[`, 1, "low"),
     high = vapply(branches, `[[`, 1, "high"),
     is_declared = origin == "declared",
-    is_strict = FALSE
+    is_strict = FALSE,
+    takes_ties = TRUE
   )
   ends <- range(as_spec_numbers(x, spec), 0, na.rm = TRUE)
   # A round number, so that it lies on the column's lattice.

@@ -1,14 +1,18 @@
 # The `where` condition of simulate(), as a rule.
 
-# A list of that rule, or of none. Its `terms` are joined by `&`.
-read_where <- function(model, where) {
-  where <- tryCatch(where, error = function(e) {
+forced_where <- function(where) {
+  tryCatch(where, error = function(e) {
     fail_rule(
       "`where` could not be evaluated: ",
       conditionMessage(e),
       hint = "Start it with `~`, as in `where = ~ age > 60`."
     )
   })
+}
+
+# A list of that rule, or of none. Its `terms` are joined by `&`.
+read_where <- function(model, where) {
+  where <- forced_where(where)
   if (!is.null(where) && !rlang::is_formula(where, lhs = FALSE)) {
     fail_rule(
       "`where` must be a one-sided formula, such as `~ age > 60`, not ",

@@ -1,36 +1,25 @@
 # How much each row counts as evidence.
-#
-# Rows of one *unit* count as one, and are held out together. A unit is a row
-# and its copies, as from a bootstrap or from filling its gaps several times.
+# A row and its *copies*, as from a bootstrap or from filling its gaps several
+# times, count as one, and are held out together.
 
 # Numbers the rows so that copies of one row have the same number. NULL if there
 # are none, or if equal rows are chance and not copies.
 find_copies <- function(table, counts) {
-  rows <- 0L
-  for (x in table) {
-    cells <- unclass(x)
-    rows <- number_patterns(list(rows, match(cells, unique(cells))))
-    if (max(rows) == length(rows)) break
-  }
+  rows <- group_rows(table)
   repeats <- max(rows) < length(rows) || any(counts > 1)
   if (repeats && !has_few_cells(table, max(rows))) {
     # A row that is far commoner than most, such as a blank one, is many
     # people's.
     sizes <- tabulate(rows)
     turn <- sequence(sizes)[order(order(rows))]
-    number_patterns(list(
-      rows,
-      (turn - 1L) %/% as.integer(most_usual_copies(sizes))
-    ))
+    group_rows(list(rows, (turn - 1L) %/% as.integer(most_usual_copies(sizes))))
   }
 }
 
 # Copying repeats all rows about as often. Among small counts, chance repeats
 # some rows many times and others hardly.
 are_chance_repeats <- function(table) {
-  rows <- number_patterns(lapply(table, function(x) {
-    match(unclass(x), unclass(x))
-  }))
+  rows <- group_rows(table)
   sizes <- stats::quantile(tabulate(rows), c(0.1, 0.9), names = FALSE)
   sizes[1] <= 3 && sizes[2] >= 10 * sizes[1]
 }
@@ -90,7 +79,7 @@ rows_by_weight <- function(weights, most) {
 max_searched_rows <- 50000
 
 # The rows as a table that needs no weights. A frequency weight repeats its row,
-# and a unit counts once.
+# and copies count once.
 evidence_table <- function(training, with_copies = FALSE) {
   counts <- counts_of(training)
   is_copy <- !with_copies &&

@@ -40,8 +40,11 @@ find_faults <- function(
   gaps <- abs(statistics$real - statistics$drawn)
   statistics$is_large <- gaps > sizes[, "large"]
   statistics$errors <- gaps / statistics$error
+  # The pairs of a wide table are the most related of many, some only by chance.
+  screened <- max(ncol(real) / column_budgets[["compared"]], 1)^2
+  bar <- sqrt(fault_errors^2 + 3 * log(screened) * (statistics$kind != "value"))
   faults <- statistics[
-    which(statistics$errors > fault_errors & gaps > sizes[, "least"]),
+    which(statistics$errors > bar & gaps > sizes[, "least"]),
   ]
   worst_first(faults, function(x) 1e6 * x$is_large + x$errors)
 }

@@ -1,4 +1,4 @@
-# Holding rows out. The rows of a unit stay together.
+# Holding rows out. A row and its copies stay together.
 
 # The weight of each row that must stay in. In a short, wide table most rows are
 # some column's extreme, so those are not kept.

@@ -24,22 +24,22 @@ text_as_number_hint <- paste(
   "`na.strings` names the words for a missing value."
 )
 
-check_not_misread <- function(table) {
+check_not_misread <- function(table, arg = "data") {
   texts <- Filter(is_text, unclass(table))
   labels <- lapply(texts, function(x) {
     labels <- as_utf8(unique(x))
     labels[!is.na(labels)]
   })
   Map(check_valid_text, labels, names(labels))
-  if (ncol(table) == 1 && length(texts) == 1) {
+  if (ncol(table) == 1 && length(texts) == 1 && arg == "data") {
     check_separator(labels[[1]], names(table))
   }
   Map(check_not_numbers, texts, labels, names(texts))
   Map(check_not_dates, texts, labels, names(texts))
   mention_stray_spaces(labels, texts)
-  mention_empty_rows(table)
+  mention_empty_rows(table, arg)
   Map(mention_lookalikes, labels, names(labels))
-  mention_totals(table)
+  mention_totals(table, arg)
   mention_identifiers(table, labels)
 }
 

@@ -17,7 +17,7 @@ mention_stray_spaces <- function(labels, texts) {
   }
 }
 
-mention_empty_rows <- function(table) {
+mention_empty_rows <- function(table, arg) {
   empty <- seq_len(nrow(table))
   for (x in table) {
     x <- x[empty]
@@ -26,7 +26,8 @@ mention_empty_rows <- function(table) {
   }
   if (ncol(table) > 1 && length(empty) > 0) {
     mention(
-      "`data` has ",
+      ticked(arg),
+      " has ",
       counted(length(empty), "empty row"),
       ", such as row ",
       empty[1],
@@ -77,7 +78,7 @@ row_of_total <- function(x) {
   if (isTRUE(is_total)) top else NA_integer_
 }
 
-mention_totals <- function(table) {
+mention_totals <- function(table, arg) {
   rows <- vapply(Filter(is.numeric, unclass(table)), row_of_total, 1L)
   for (row in unique(rows[!is.na(rows)])) {
     summed <- names(rows)[rows %in% row]
@@ -86,7 +87,9 @@ mention_totals <- function(table) {
       caution(
         "Row ",
         row,
-        " of `data` looks like a row of totals: it sums the others in ",
+        " of ",
+        ticked(arg),
+        " looks like a row of totals: it sums the others in ",
         ticked(summed),
         ".",
         hint = "Remove it, or it is modelled like any other row."

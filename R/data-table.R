@@ -37,12 +37,12 @@ attributes_of_kind <- function(x) {
   kept
 }
 
-# `[` drops attributes, such as a variable's label, that users expect to keep.
 take_rows <- function(table, rows) {
-  columns <- lapply(table, function(x) {
-    `attributes<-`(unclass(x)[rows], attributes_of_kind(x))
-  })
-  new_table(columns, length(rows))
+  new_table(lapply(table, take_cells, rows), length(rows))
+}
+
+with_columns <- function(table, columns) {
+  new_table(`[<-`(unclass(table), names(columns), columns), nrow(table))
 }
 
 check_unique_names <- function(names, used, arg) {
@@ -115,4 +115,9 @@ without_column <- function(table, names) {
 
 worst_first <- function(table, badness) {
   `row.names<-`(table[order(-badness(table)), , drop = FALSE], NULL)
+}
+
+# `[` drops attributes, such as a variable's label, that users expect to keep.
+take_cells <- function(x, rows) {
+  `attributes<-`(unclass(x)[rows], attributes_of_kind(x))
 }

@@ -1,39 +1,6 @@
-# From a fitting function's arguments to the rows that it models.
+# The rows that a fit learns from.
 
-# `weights` is a quosure. Returns the modelled columns of the rows with weight.
-read_training <- function(formula, data, weights, weight_type) {
-  # As in `d |> nrgboost(y ~ .)` and `nrgboost(d)`.
-  if (!is.null(formula) && !rlang::is_formula(formula)) {
-    if (!is.null(data) && !rlang::is_formula(data)) {
-      fail_argument("`formula` must be a formula, not ", describe(formula), ".")
-    }
-    return(read_training(data, formula, weights, weight_type))
-  }
-  table <- as_table(data, "data")
-  chosen <- choose_columns(formula, names(table), weights)
-  check_unique_names(names(table), chosen$columns, "data")
-  weights <- read_weights(weights, table, look_in_table = !is.null(formula))
-  table <- new_table(
-    unclass(table)[names(table) %in% chosen$columns],
-    nrow(table)
-  )
-  check_training_table(table)
-  Map(check_plain_column, table, names(table))
-  if (any(weights == 0)) {
-    table <- take_rows(table, which(weights > 0))
-  }
-  check_not_misread(table)
-  training <- new_training(table, weights[weights > 0], weight_type)
-  training$is_type_doubtful <- is.null(weight_type) &&
-    training$weight_type == "frequency" &&
-    look_like_sampling(table, training$weights)
-  if (training$is_type_doubtful) {
-    mention_sampling_weights(training$weights)
-  }
-  c(training, list(target = chosen$target, container = container_of(data)))
-}
-
-# A table to learn from. Its `weights` count rows, and `unit` is from
+# A table to learn from. Its `weights` count rows, and `copy` is from
 # find_copies(). It may also name `context` columns, which are given in every
 # draw: nothing protects them, and no rule computes or mends them.
 new_training <- function(
@@ -56,14 +23,30 @@ training_rows <- function(training, weights) {
   training$table <- take_rows(training$table, kept)
   training$weights <- weights[kept]
   training$copy <- training$copy[kept]
+  training$parent <- training$parent[kept]
+  training$rows <- training$rows[kept]
+  training$people <- if (!is.null(training$people)) {
+    lapply(training$people, `[`, kept)
+  }
   training
 }
 
-choose_columns <- function(formula, names, weights) {
-  if (is.null(formula)) {
-    return(list(columns = names))
+# The training of a table with no private parent. `weight_type` is the user's.
+root_training <- function(database, name, weight_type) {
+  weights <- weights_under_top(database, name, database$weights)
+  table <- database$tables[[name]]
+  if (any(weights == 0)) {
+    table <- take_rows(table, which(weights > 0))
   }
-  is_column <- rlang::quo_is_symbol(weights)
-  weight_column <- if (is_column) rlang::as_name(weights)
-  read_formula(formula, names, dot = setdiff(names, weight_column))
+  training <- new_training(table, weights[weights > 0], weight_type)
+  training$is_type_doubtful <- is.null(weight_type) &&
+    training$weight_type == "frequency" &&
+    look_like_sampling(table, training$weights)
+  if (training$is_type_doubtful) {
+    mention_sampling_weights(training$weights)
+  }
+  c(
+    training,
+    list(target = database$target, is_unit = length(database$links) > 0)
+  )
 }

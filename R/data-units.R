@@ -34,12 +34,6 @@ means_of_others <- function(x, unit) {
   })
 }
 
-# Shares that sum to one over a unit's rows with the same value.
-counts_in_units <- function(x, unit) {
-  cell <- number_patterns(list(unit, match(unclass(x), unclass(x))))
-  1 / tabulate(cell)[cell] + 1e-12
-}
-
 one_row_of_each <- function(unit) {
   shuffled <- sample.int(length(unit))
   shuffled[!duplicated(unit[shuffled], incomparables = NA)]

@@ -1,9 +1,9 @@
-# The gate that a richer model must pass to replace a simpler one.
+# Whether a richer model is accepted in place of a simpler one.
 #
 # Pseudo-likelihood sees overfitting, but cannot see the weights of modes. The
-# comparison of draws with data can. So the gate asks both.
+# comparison of draws with data can. So both are asked.
 
-passes_gate <- function(richer, simpler, sample, validation, run) {
+is_accepted <- function(richer, simpler, sample, validation, run) {
   (is.null(validation) ||
     !is_clearly_worse(richer, simpler, validation, run)) &&
     !spoils_columns(richer, sample, run)

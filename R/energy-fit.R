@@ -64,7 +64,7 @@ choose_trees <- function(start, parts, max_trees, run) {
   )
 }
 
-# Fits all the rows with the terms that the gate chose for `trial`. Its number
+# Fits all the rows with the terms that were accepted for `trial`. Its number
 # of trees suits only those, so if one of them now fails, `trial` stands.
 refit <- function(trial, training, count, run) {
   encoded <- encode_training(training, trial$settings$num_bins)

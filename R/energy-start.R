@@ -1,6 +1,6 @@
 # The model that boosting starts from: independent columns, then sharp trees for
 # what the data shows beyond doubt, a pair term for smooth relations, and trees
-# for interactions of three columns. Each is a *term*, and passes one gate.
+# for interactions of three columns. Each is a *term* (energy-accept.R).
 
 start_terms <- c("sharp", "pair", "triples")
 
@@ -12,7 +12,7 @@ without_start <- function(encoded, settings) {
   model
 }
 
-# Adds each of `terms` that passes the gate. A refit has no `validation` rows,
+# Adds each of `terms` that is accepted. A refit has no `validation` rows,
 # and tries no ridge under the `least_ridge` that its trial needed.
 with_start <- function(model, sample, validation, terms, run, least_ridge = 0) {
   if (model$settings$start == "independent" || length(model$variables) == 1) {
@@ -23,7 +23,7 @@ with_start <- function(model, sample, validation, terms, run, least_ridge = 0) {
       richer <- add_term(model, sample, run)
       if (
         !is.null(richer[[term]]) &&
-          passes_gate(richer, model, sample, validation, run)
+          is_accepted(richer, model, sample, validation, run)
       ) {
         model <- richer
         break
@@ -47,8 +47,8 @@ attempts_at <- function(term, least_ridge) {
 
 # Where features determine one another, as two columns' NA flags may, the
 # likelihood rises for ever with their weight. The first ridge keeps weights to
-# the hundreds, and shrinks a correlation of 0.99 by under 0.0001. If the gate
-# refuses that fit, the second leaves the tightest relations to the trees, and
+# the hundreds, and shrinks a correlation of 0.99 by under 0.0001. If that fit
+# is refused, the second leaves the tightest relations to the trees, and
 # still takes all the others.
 pair_ridges <- c(1e-6, 0.01)
 

@@ -30,7 +30,7 @@ axis_of <- function(model, j, counts) {
   } else {
     scores <- offer$values[, seq_len(min(ncol(offer$values), 4)), drop = FALSE]
     cell <- if (ordered) seq_along(counts) else max.col(cbind(0.5, scores))
-    # Linked columns' flags may overlap, and leave one of them no cell.
+    # Bundled columns' flags may overlap, and leave one of them no cell.
     cell <- match(cell, sort(unique(cell)))
   }
   scores <- whiten(scores, counts / sum(counts))$values
@@ -48,15 +48,17 @@ axis_of <- function(model, j, counts) {
 scores_in <- function(axes, rows, weights = rep(1, nrow(rows))) {
   lapply(axes, function(axis) {
     x <- axis$scores[rows[, axis$variable] + 1L, , drop = FALSE]
-    x <- sweep(x, 2, mean_by(x, weights))
+    x <- sweep(x, 2, weighted_means(x, weights))
     structure(
-      sweep(x, 2, pmax(sqrt(mean_by(x^2, weights)), 0.1), "/"),
+      sweep(x, 2, pmax(sqrt(weighted_means(x^2, weights)), 0.1), "/"),
       is_graded = axis$is_graded
     )
   })
 }
 
-mean_by <- function(x, weights) drop(crossprod(weights, x)) / sum(weights)
+weighted_means <- function(x, weights) {
+  drop(crossprod(weights, x)) / sum(weights)
+}
 
 grid_sizes <- function(axes) vapply(axes, function(axis) nrow(axis$steps), 1L)
 

@@ -12,7 +12,7 @@ fit_tilt <- function(axes, blocks, products, pool, sample) {
     leaves <- lapply(seq_along(blocks), leaves_of, axes, blocks, cells, slopes)
     energies <- energies_of_leaves(leaves, blocks, cells)
     real <- energies_of_leaves(leaves, blocks, real_cells)
-    if (is_safe_tilt(leaves, energies, mean_by(real, sample$weights))) {
+    if (is_safe_tilt(leaves, energies, weighted_means(real, sample$weights))) {
       return(list(leaves = leaves, energies = energies))
     }
   }
@@ -41,13 +41,13 @@ energies_of_leaves <- function(leaves, blocks, cells) {
 # its marginal.
 tilt_slopes <- function(features, products, weights, ridge) {
   fine <- do.call(cbind, products$drawn)
-  wanted <- mean_by(do.call(cbind, products$real), weights)
+  wanted <- weighted_means(do.call(cbind, products$real), weights)
   means <- colMeans(features)
   slopes <- numeric(ncol(features))
   # The steps only approximate the scores, so their aim is corrected in turns.
   for (turn in 1:3) {
     energies <- drop(features %*% slopes)
-    gaps <- wanted - mean_by(fine, exp(energies - max(energies)))
+    gaps <- wanted - weighted_means(fine, exp(energies - max(energies)))
     means[seq_along(gaps)] <- means[seq_along(gaps)] + gaps
     slopes <- tilt_to_means(features, means, slopes, ridge)
   }

@@ -3,8 +3,7 @@
 #   drawn     from draws, which obey every rule, where a known cell ties unknown
 #             ones by a formula or a declared bound
 #   forecast  from the chances of the grid, shifted by a formula, joined with
-#   the
-#             response model, or cut to what the constraints allow
+#             the response model, or cut to what the constraints allow
 #   listed    from the chances of the grid alone
 
 # With the name of the user's `arg`, unlikely rows of it are pointed out.
@@ -252,10 +251,7 @@ cut_to_constraints <- function(forecast, ask, rows) {
 forecasts_by_draws <- function(model, run, ask, rows) {
   table <- take_rows(ask$table, rows)
   name <- ask$column$name
-  pattern <- number_patterns(c(
-    list(integer(length(rows))),
-    lapply(table, function(x) match(unclass(x), unclass(x)))
-  ))
+  pattern <- group_rows(c(list(integer(length(rows))), table))
   valued <- if (!ask$with_na) c(name, needed_by(model$rules, name))
   count <- num_error_groups * draws_per_batch * round(run$effort)
   drawn <- lapply(which(!duplicated(pattern)), function(row) {
@@ -326,6 +322,47 @@ mention_found_zeros <- function(rules, columns) {
       hint = paste0(
         "What it forbids may be merely rare. `nrg_rules(detect = FALSE)` ",
         "finds no rules."
+      )
+    )
+  }
+}
+
+# A shift in a cumulative chance, averaged over rows, that a user would notice.
+telling_shift <- 0.05
+
+# Training rows can show that a gap says something of the target. Summing it out
+# throws that away. A few rows with gaps are answered both ways.
+mention_telling_gaps <- function(model, run, table, column) {
+  inputs <- setdiff(
+    intersect(names(Filter(function(x) x$has_na, model$columns)), names(table)),
+    column$name
+  )
+  gaps <- Filter(length, lapply(unclass(table)[inputs], which_na))
+  if (length(gaps) == 0) {
+    return(invisible())
+  }
+  rows <- sort(unique(unlist(gaps)))
+  few <- take_rows(table, rows[rows_by_weight(rep(1, length(rows)), 24)])
+  run <- new_run(run$num_threads)
+  chances <- lapply(c("unknown", "state"), function(na) {
+    t(silently(predict_rows(model, run, few, column, "bins", NULL, na, FALSE)))
+  })
+  shifts <- chances[[1]] - chances[[2]]
+  shifts <- apply(
+    abs(if (column$ordered) running_sums(shifts) else shifts),
+    2,
+    max
+  )
+  if (isTRUE(mean(shifts, na.rm = TRUE) > telling_shift)) {
+    mention(
+      "Summing out the NA in ",
+      ticked(names(gaps)),
+      ", though in training such a gap said something of ",
+      ticked(column$name),
+      ".",
+      hint = paste0(
+        "If gaps here arise as they did there, use `na = \"state\"`. If not,",
+        " give `na = \"unknown\"`."
       )
     )
   }

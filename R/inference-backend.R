@@ -49,13 +49,6 @@ summarise_chances <- function(model, run, query, target, summary) {
   cbind(if (run$mc_se) cbind(pooled, errors) else pooled, answer$doubtful)
 }
 
-# Chances as a backend gives them: independent estimates, or one exact matrix.
-exact_chances <- function(entry, model, run, query, target) {
-  chances <- ask_core(entry, model, run, query, target = target - 1)
-  dim(chances) <- c(model$grid$num_bins[target], nrow(query$codes))
-  list(groups = list(chances), doubtful = logical(ncol(chances)))
-}
-
 # Like conditionals(), for each row's mean of `values`, one for each state.
 conditional_means <- function(model, run, query, target, values) {
   as_bare_matrix(answer_rows(

@@ -62,6 +62,3 @@ draw_by_islands <- function(model, run, query, method, count, num_sweeps) {
     schedule
   )
 }
-
-# Draws of one island of chains lie together, and are not independent.
-draws_per_batch <- 256

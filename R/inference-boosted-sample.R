@@ -4,9 +4,6 @@
 # model's stored samples, which are conditioned on one known cell at a time.
 # Where nearly all cells are known, it is cheaper to anneal the few others.
 
-# As NRG_ERROR_GROUPS in the core.
-num_error_groups <- 8
-
 # More effort means larger islands, then more of them, and longer runs.
 schedule_for <- function(model, run, method, effort) {
   size <- min(16 * 2^floor(log2(effort)), 256)

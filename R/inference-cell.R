@@ -1,60 +1,5 @@
 # How likely each row's own value of one column is, given the rest of the row.
 
-# Calls judge(chances, errors, rows) on batches of rows, whose chances of the
-# column's bins fit in memory, and binds the columns that it returns.
-judge_cells <- function(model, run, bins, column, with_na, judge) {
-  rows <- seq_along(bins[[1]])
-  bins[[match(column$name, names(bins))]][] <- NA
-  batches <- split(rows, (rows - 1) %/% (2^22 %/% column$num_bins))
-  do.call(
-    rbind,
-    c(
-      list(matrix(0, 0, 2)),
-      lapply(unname(batches), function(rows) {
-        chances <- predict_column(
-          model,
-          for_rows(run, rows),
-          lapply(bins, `[`, rows),
-          column,
-          "bins",
-          with_na = with_na
-        )
-        judge(chances, attr(chances, "mc_se") %||% (0 * chances), rows)
-      })
-    )
-  )
-}
-
-# The log density of each value within its bin, which is 0 for a category or NA.
-log_within <- function(column, x) {
-  within <- if (column$kind == "number") {
-    log_density_within(column, as_number(column, x))
-  } else {
-    numeric(length(x))
-  }
-  replace(within, is.na(within), 0)
-}
-
-# The log chance of each row's own bin, and its error.
-log_chances_of_own <- function(model, run, bins, column, with_na) {
-  own <- bins[[column$name]]
-  judge_cells(
-    model,
-    run,
-    bins,
-    column,
-    with_na,
-    function(chances, errors, rows) {
-      log_chances_at(chances, errors, own[rows])
-    }
-  )
-}
-
-log_chances_at <- function(chances, errors, bins) {
-  at <- cbind(seq_along(bins), bins)
-  cbind(log(pmax(chances[at], 1e-300)), errors[at] / pmax(chances[at], 1e-300))
-}
-
 # NA where the value is unknown, and -Inf where training never had it. A column
 # that is computed from the target does not count among the rest.
 cell_log_densities <- function(
@@ -107,7 +52,7 @@ cell_log_densities <- function(
   list(
     estimate = replace(answers[, 1], is_unseen, -Inf),
     se = replace(answers[, 2], is_unseen, 0),
-    first = number_patterns(bins)
+    first = group_rows(bins)
   )
 }
 
@@ -248,55 +193,6 @@ least_surprises <- function(model, table, column) {
     } else {
       0
     }
-  )
-}
-
-importances <- function(model, run, table, target, method = "sum_out") {
-  column <- column_to_predict(model, target, "log_density")
-  check_has_columns(table, column$name, "data")
-  mention_absent(model, table, arg = "data")
-  rows <- which(!is.na(encode_column(column, table[[column$name]], "unknown")))
-  if (length(rows) == 0) {
-    fail_table(
-      "`data` has no row with a known value of ",
-      ticked(column$name),
-      "."
-    )
-  }
-  table <- take_rows(table, rows[probe_rows(length(rows))])
-  if (length(stand_ins_for(model, column)) == 0) {
-    fail_argument(
-      "A rule computes ",
-      ticked(column$name),
-      ", so only its inputs matter.",
-      hint = "See `summary(fit)$rules`."
-    )
-  }
-  inputs <- setdiff(
-    intersect(names(table_columns(model)), names(table)),
-    column$name
-  )
-  mention_followers(model, table, column$name)
-  scores_of <- function(table) {
-    cell_log_densities(model, run, table, column, "state", FALSE)$estimate
-  }
-  whole <- scores_of(table)
-  shuffled <- with_seed(model$seed, take_rows(table, sample.int(nrow(table))))
-  falls <- vapply(
-    inputs,
-    function(input) {
-      table[[input]] <- if (method == "shuffle") shuffled[[input]]
-      # No one impossible row may decide the ranking.
-      falls <- pmin(pmax(whole - scores_of(table), -20), 20)
-      falls <- falls[!is.na(falls)]
-      c(mean(falls), stats::sd(falls) / sqrt(length(falls)))
-    },
-    numeric(2),
-    USE.NAMES = FALSE
-  )
-  worst_first(
-    data.frame(column = inputs, importance = falls[1, ], se = falls[2, ]),
-    function(table) table$importance
   )
 }
 

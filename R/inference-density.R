@@ -16,7 +16,7 @@ log_normaliser <- function(model, run) {
   (stored %||% estimate_log_z(model, run))[length(model$trees) + 1, ]
 }
 
-# A row that contradicts a relation between linked columns pays this for each
+# A row that contradicts a relation between bundled columns pays this for each
 # cell that it takes to do so.
 log_clash_penalty <- log(1e-9)
 

@@ -62,18 +62,9 @@ draw_in_turn <- function(model, run, query, group) {
       match(group[open], group[open][distinct])
     ) -
       1L
-    group <- number_patterns(list(group, query$codes[, j]))
+    group <- group_rows(list(group, query$codes[, j]))
   }
   query$codes
-}
-
-# One column number for each of `rows`, drawn with that row's chances.
-draw_from_rows <- function(chances, rows) {
-  cumulative <- cumsum(t(chances))
-  ends <- c(0, cumulative[seq_len(nrow(chances)) * ncol(chances)])
-  points <- ends[rows] +
-    stats::runif(length(rows)) * (ends[rows + 1] - ends[rows])
-  findInterval(points, cumulative, left.open = TRUE) %% ncol(chances) + 1L
 }
 
 # Draws with no condition, for plots and checks.

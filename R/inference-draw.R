@@ -42,15 +42,18 @@ mended <- function(model, run, draws) {
   }
   conditions <- Filter(Negate(is_inner), of_kind(model$rules, "condition"))
   states <- Filter(function(rule) identical(rule$type, "state"), model$rules)
-  by_step <- function(mend, rule, draws) mend(rule, model, run, draws)
-  draws <- apply_rules(of_kind(model$rules, "computed"), "mend", draws, by_step)
+  for (rule in of_kind(model$rules, "computed")) {
+    draws <- mend_computed(rule, model, run, draws)
+  }
   draws <- redraw_response(model, run, draws)
   for (rules in list(
     of_kind(model$rules, "condition"),
     c(states, conditions)
   )) {
     before <- draws$cells
-    draws <- apply_rules(rules, "mend", draws, by_step)
+    for (rule in rules) {
+      draws <- mend_condition(rule, model, run, draws)
+    }
     if (identical(draws$cells, before)) break
   }
   if (isTRUE(draws$query$is_imputing)) {
@@ -63,9 +66,15 @@ mended <- function(model, run, draws) {
 
 # For each condition of the query's rules, which draws meet it.
 judged <- function(draws) {
-  apply_rules(draws$query$rules, "judge", list(), function(judge, rule, met) {
-    c(met, judge(rule, draws))
+  met <- lapply(draws$query$rules, function(rule) {
+    switch(
+      rule$kind,
+      where = judge_where(rule, draws),
+      computed = ,
+      condition = judge_rule(rule, draws)
+    )
   })
+  do.call(c, c(list(list()), unname(met)))
 }
 
 # `count` rows for each of `rows` of the query, all of which meet its rules.

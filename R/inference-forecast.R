@@ -17,14 +17,6 @@ new_forecast <- function(row, weight, low, high = low) {
 
 join_forecasts <- function(forecasts) do.call(Map, c(list(c), forecasts))
 
-half_step <- function(column) {
-  if (column$kind == "number" && column$lattice$step > 0) {
-    position_length(column$lattice) / 2
-  } else {
-    0
-  }
-}
-
 # From a row of `chances` of the column's bins for each row.
 forecast_from_bins <- function(column, chances) {
   pieces <- if (column$kind == "number") {
@@ -69,30 +61,6 @@ forecast_from_values <- function(column, values, row) {
     points - half_step(column),
     points + half_step(column)
   )
-}
-
-# The column's value at some points of its segments.
-values_at <- function(column, points) {
-  if (column$kind == "category") {
-    return(decode_category(column, points))
-  }
-  from_number(column, on_lattice(column, points))
-}
-
-on_lattice <- function(column, points) {
-  lattice <- column$lattice
-  if (lattice$step == 0) {
-    return(points)
-  }
-  nearest <- from_position(
-    lattice,
-    round((points * lattice$scale - lattice$origin) / lattice$step)
-  )
-  # An extreme may lie off the lattice.
-  for (end in c(lattice$min, lattice$max)) {
-    nearest[which(abs(points - end) < 1e-6 * position_length(lattice))] <- end
-  }
-  nearest
 }
 
 # Keeps what is_allowed(points, rows) allows. A segment that is allowed at one
@@ -247,16 +215,4 @@ curve_at <- function(curve, points) {
 curve_inverse <- function(curve, probs) {
   probs <- pmax(probs, 1e-300) * curve$y[length(curve$y)]
   interpolated(curve$y, curve$x, probs, TRUE)
-}
-
-# As approx(), but with a choice of which side of a jump.
-interpolated <- function(x, y, points, takes_first) {
-  if (length(x) == 0) {
-    return(0 * seq_along(points))
-  }
-  at <- findInterval(points, x, left.open = takes_first)
-  low <- pmax(at, 1)
-  high <- pmin(at + 1, length(x))
-  along <- ifelse(high > low, (points - x[low]) / (x[high] - x[low]), 0)
-  y[low] + along * (y[high] - y[low])
 }

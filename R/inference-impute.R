@@ -244,7 +244,7 @@ guess_column <- function(model, run, table, column) {
       }
     )
   }
-  # Linked categories share their likeliest state, so that they agree.
+  # Bundled categories share their likeliest state, so that they agree.
   valued <- names(model$columns)[variable$columns]
   query <- new_query(
     model,

@@ -118,6 +118,9 @@ with_tree_input <- function(encoded, input, x) {
   encoded
 }
 
+# Enough to rank inputs by, unless a table is long enough to use faint ones.
+screened_rows <- 2500
+
 # The places of the `most` columns that a learner is to use, as its time goes
 # with their number. The first `num_sure` are among them. Half the others are
 # those whose bins explain most of `y`, and the rest explain most of what those
@@ -126,9 +129,8 @@ telling_inputs <- function(y, columns, most, num_sure = 0) {
   if (length(columns) <= most) {
     return(seq_along(columns))
   }
-  rows <- rows_by_weight(rep(1, length(y)), 2500)
-  targets <- scale(do.call(cbind, as_summands(y[rows], 8)))
-  targets[!is.finite(targets)] <- 0
+  rows <- rows_by_weight(rep(1, length(y)), max(screened_rows, length(y) %/% 8))
+  targets <- standard_targets(y[rows])
   bins <- lapply(columns, function(x) {
     input_bins(learn_input(x[rows], 24), x[rows])
   })
@@ -142,6 +144,11 @@ telling_inputs <- function(y, columns, most, num_sure = 0) {
     stats::.lm.fit(cbind(1, means), target)$residuals
   })
   sort(with_strongest(chosen, left / sqrt(mean(left^2) + 1e-300), most))
+}
+
+standard_targets <- function(y) {
+  targets <- scale(do.call(cbind, as_summands(y, max_few_values)))
+  replace(targets, !is.finite(targets), 0)
 }
 
 # How much of some standardised `targets` the bins explain, beyond what chance

@@ -28,6 +28,7 @@ learner_effort <- function(level, num_rows) {
     leaf_prior = 2,
     min_data_in_leaf = 1,
     num_shape_trees = 60,
+    shape_shrinkage = 0.3,
     max_inputs = Inf,
     max_slopes = 200
   )
@@ -156,10 +157,13 @@ find_atoms <- function(y, step) {
   is_next <- diff(values) < 1.5 * step
   around <- c(0, counts[-length(counts)] * is_next) + c(counts[-1] * is_next, 0)
   standing <- which(
-    counts >= max(0.02 * length(y), 10) & counts > 2 * around + 5
+    counts >= clamp(0.02 * length(y), 10, 400) & counts > 2 * around + 5
   )
   sort(values[utils::head(standing[order(-counts[standing])], max_atoms)])
 }
+
+# The size of a residual is noisy, so its trees are small.
+max_scale_leaves <- 12
 
 # The location, the scale and the shape of the values that are no atoms. Each
 # learns from what the one before it left in rows that it had not seen.
@@ -185,6 +189,7 @@ fit_spread <- function(lesson, step, effort, run) {
     sizes + 0.3 * stats::median(sizes) + 1e-9 * diff(spread$range) + 1e-300
   )
   scaling <- side_effort(effort)
+  scaling$max_leaves <- min(scaling$max_leaves, max_scale_leaves)
   scaling$penalties <- c(30, 1e9)
   spread$scales <- fit_scores(lesson, scaling, run)
   lesson$outcome <- residuals /
@@ -257,7 +262,7 @@ boost_shape <- function(shape, bins, lesson, effort, run) {
     validation = sample_of(is_held),
     settings = list(
       max_leaves = round(clamp(sqrt(length(bins)) / 2, 8, 128)),
-      shrinkage = 0.3,
+      shrinkage = effort$shape_shrinkage,
       leaf_prior = 20,
       max_ratio_in_leaf = 4,
       blind_gain = 0,

@@ -6,11 +6,12 @@ num_match_offers <- 24
 max_match_rounds <- 40
 
 # `wanted` and `offered` are matrices of the rows' and the parents' coordinates.
-# Both have a `group`, within which they match. A row may not take its `banned`
-# parent, nor one that a row with the same `owner` has. Returns each row's
-# parent, or NA where none is left.
+# Both have a `group`, within which they match. A row may not take a parent for
+# which is_barred(rows, parents), nor one that a row with the same `owner` has.
+# Returns each row's parent, or NA where none is left.
 match_parents <- function(rows, parents) {
   at <- rep(NA_integer_, length(rows$group))
+  rows$owner <- rows$owner %||% at
   places <- places_of(rows, parents)
   for (round in seq_len(max_match_rounds)) {
     open <- which(is.na(at) & rows$group %in% parents$group)
@@ -70,8 +71,7 @@ best_offers <- function(open, rows, parents, places, taken) {
     ),
     3
   ))
-  is_barred <- (parent == rows$banned[row]) %in%
-    TRUE |
+  is_barred <- rows$is_barred(row, parent) |
     (rows$owner[row] * length(parents$group) + parent) %in% taken
   distance[is_barred] <- Inf
   best <- order(row, distance)[!duplicated(row)]
@@ -108,4 +108,70 @@ match_coordinates <- function(wanted, offered) {
     wanted = both[is_wanted, , drop = FALSE],
     offered = both[!is_wanted, , drop = FALSE]
   )
+}
+
+# A match step has its `link`, and what learn_match() says of it. Rows that find
+# no parent are left out.
+with_match <- function(step, database) {
+  link <- database$links[[step$link]]
+  table <- database$tables[[link$child]]
+  offered <- database$tables[[link$parent]][step$wanted]
+  wanted <- table[names(step$wanted)]
+  # The parent's count comes last, and is NA where the link is.
+  is_linked <- !is.na(wanted[[ncol(wanted)]])
+  back <- if (is.null(step$again)) integer(nrow(table)) else table[[step$again]]
+  coordinates <- match_coordinates(wanted, offered)
+  group_of <- function(name) {
+    if (is.null(step$within)) {
+      rep(1L, nrow(database$tables[[name]]))
+    } else {
+      lineage(database, name)[[step$within]]
+    }
+  }
+  partner <- if (!is.null(step$partner)) database$links[[step$partner]]$at
+  groups <- group_of(link$parent)
+  at <- match_parents(
+    list(
+      wanted = coordinates$wanted,
+      group = replace(group_of(link$child), !is_linked | back > 0, NA),
+      owner = if (step$is_unique) partner,
+      is_barred = barring(step, database, partner)
+    ),
+    list(
+      offered = coordinates$offered,
+      group = replace(groups, is.na(groups), max(groups, 0, na.rm = TRUE) + 1),
+      capacity = offered[[ncol(offered)]],
+      # A public table's counts are those of the real rows, however many are
+      # drawn.
+      least_scale = 1 * !link$parent %in% database$public
+    )
+  )
+  if (step$is_single) {
+    at[duplicated(at)] <- NA
+  }
+  from <- seq_along(at) - back
+  while (any(from != from[from])) {
+    from <- from[from]
+  }
+  database$links[[step$link]]$at <- at[from]
+  database_rows(
+    database,
+    which(!is.na(at[from]) | !is_linked[from]),
+    link$child
+  )
+}
+
+barring <- function(step, database, partner) {
+  link <- database$links[[step$link]]
+  own <- sourced(step$sources, database, link$child)
+  theirs <- sourced(step$offers, database, link$parent)
+  function(rows, parents) {
+    cells <- c(take_rows(own, rows), take_rows(theirs, parents))
+    is_barred <- if (step$is_distinct) {
+      (parents == partner[rows]) %in% TRUE
+    } else {
+      FALSE
+    }
+    Reduce(`|`, lapply(step$conditions, breaks_rule, cells), is_barred)
+  }
 }

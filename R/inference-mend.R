@@ -14,32 +14,6 @@ draws_at <- function(draws, rows) {
   draws
 }
 
-# A condition on one column, such as a calendar, shapes the values within its
-# bins. Their chances stay as they are, unless a bin has no value that meets it.
-narrow_condition <- function(rule, model, query) {
-  column <- if (length(rule$columns) == 1) model$columns[[rule$columns]]
-  if (is.null(column) || is_inner(rule)) {
-    return(query)
-  }
-  test <- call("!", call("%in%", as_test(rule$expr), FALSE))
-  term <- list(
-    expr = test,
-    label = rule_label(rule),
-    env = rule_functions(),
-    columns = column$name
-  )
-  narrowed <- narrow_column(
-    query$narrowed[[column$name]] %||% column,
-    list(term)
-  )
-  query$narrowed[[column$name]] <- narrowed$column
-  if (any(narrowed$weights == 0)) {
-    query$weights[[column$name]] <- (query$weights[[column$name]] %||% 1) *
-      (narrowed$weights > 0)
-  }
-  query
-}
-
 mend_condition <- function(rule, model, run, draws) {
   rows <- which(breaks_rule(rule, draws$cells))
   for (name in if (length(rows) > 0) mendable_columns(rule, model)) {

@@ -1,6 +1,11 @@
 # From users' new rows to the bins of a fitted model.
 
 read_newdata <- function(model, newdata, arg = "newdata") {
+  read_new_table(newdata, names(table_columns(model)), arg)
+}
+
+# `names` are those of the training table.
+read_new_table <- function(newdata, names, arg) {
   if (missing(newdata) || is.null(newdata)) {
     fail_argument(
       "`",
@@ -9,8 +14,8 @@ read_newdata <- function(model, newdata, arg = "newdata") {
     )
   }
   table <- as_table(newdata, arg)
-  names(table) <- spelt_as(names(table), names(table_columns(model)))
-  check_unique_names(names(table), names(table_columns(model)), arg)
+  names(table) <- spelt_as(names(table), names)
+  check_unique_names(names(table), names, arg)
   table
 }
 
@@ -47,18 +52,28 @@ scorable_sample <- function(model, data, arg, weights = NULL) {
   usable_sample(model, with_implied(model, table, "state"), arg, weights)
 }
 
-read_given <- function(model, given) {
+# Only one table's `given` may have columns to pass through.
+read_given <- function(schema, given) {
   if (is.null(given)) {
     return(new_table(list(), 1))
   }
-  given <- read_newdata(model, given, "given")
-  strangers <- setdiff(names(given), names(table_columns(model)))
+  names <- value_columns(schema, top_table(schema))
+  given <- read_new_table(given, names, "given")
+  strangers <- setdiff(names(given), names)
+  if (length(strangers) > 0 && !is_one_table(schema)) {
+    fail_argument(
+      "`given` fixes a unit's own columns, and ",
+      ticked(strangers[1]),
+      " is not one.",
+      hint = paste0("They are: ", ticked(names, 20), ".")
+    )
+  }
   if (length(strangers) > 0) {
     mention(
       "Passing ",
       ticked(strangers),
       " of `given` through, as the model has no such column.",
-      hint = hint_of_case(strangers, names(table_columns(model)))
+      hint = hint_of_case(strangers, names)
     )
   }
   given

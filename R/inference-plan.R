@@ -46,7 +46,7 @@ first_alike <- function(query, is_sampled) {
   rows <- which(is_sampled)
   if (length(rows) > 1) {
     codes <- query$codes[rows, , drop = FALSE]
-    pattern <- number_patterns(asplit(codes - min(codes), 2))
+    pattern <- group_rows(asplit(codes - min(codes), 2))
     first[rows] <- rows[match(pattern, pattern)]
   }
   first

@@ -1,12 +1,8 @@
 # The one way from rows, conditions and rules to a query: what is known of each
 # row's variables.
 #
-# A query's `codes` has a column for each variable. A code is the state, counted
-# from 0, where that is known; -1 where nothing is; and -1 - k where the states
-# are weighted by `restrictions[[k]]`. `clashes` counts the cells of each row
-# that were ignored, as they contradict a linked column.
-
-free_code <- -1L
+# Beside its codes (inference-codes.R), a query has `clashes`, which counts the
+# cells of each row that were ignored, as they contradict a bundled column.
 
 # `bins` is from encode_table(). Unknown cells of the columns named in `valued`
 # are not NA. The `target` variable is never marked as known. With the rows'
@@ -14,13 +10,13 @@ free_code <- -1L
 new_query <- function(
   model,
   bins,
-  rules = link_rules(model),
+  rules = bundle_rules(model),
   valued = NULL,
   target = 0,
   cells = NULL
 ) {
   num_rows <- length(bins[[1]])
-  by_step <- function(action, rule, query) action(rule, model, query)
+
   query <- list(
     bins = bins,
     cells = cells,
@@ -35,8 +31,25 @@ new_query <- function(
     restrictions = list(),
     clashes = integer(num_rows)
   )
-  query <- apply_rules(rules, "narrow", query, by_step)
-  apply_rules(rules, "restrict", code_lone_columns(model, query), by_step)
+  # First come weights on columns' bins, and then the variables' codes.
+  for (rule in rules) {
+    narrow <- switch(
+      rule$kind,
+      condition = narrow_condition,
+      where = narrow_where
+    )
+    query <- if (is.null(narrow)) query else narrow(rule, model, query)
+  }
+  query <- code_lone_columns(model, query)
+  for (rule in rules) {
+    restrict <- switch(
+      rule$kind,
+      bundle = restrict_bundle,
+      computed = restrict_input
+    )
+    query <- if (is.null(restrict)) query else restrict(rule, model, query)
+  }
+  query
 }
 
 code_lone_columns <- function(model, query) {
@@ -53,47 +66,6 @@ code_lone_columns <- function(model, query) {
       code <- free_code - length(query$restrictions)
     }
     query$codes[, j] <- replace(bins - 1L, which_na(bins), code)
-  }
-  query
-}
-
-# A code as weights on its variable's `size` states.
-code_weights <- function(query, code, size) {
-  if (code < free_code) {
-    return(query$restrictions[[free_code - code]])
-  }
-  as.double(code == free_code | seq_len(size) == code + 1)
-}
-
-query_rows <- function(query, rows) {
-  list(
-    codes = query$codes[rows, , drop = FALSE],
-    restrictions = query$restrictions
-  )
-}
-
-free_query <- function(grid) {
-  list(
-    codes = matrix(free_code, 1, length(grid$num_bins)),
-    restrictions = list()
-  )
-}
-
-# Multiplies what some rows allow of a column by weights on its bins.
-restricted_to <- function(model, query, rows, name, weights) {
-  place <- locate_column(model, name)
-  for (alike in split(rows, query$codes[rows, place$variable])) {
-    allowed <- weights[place$bins] *
-      code_weights(
-        query,
-        query$codes[alike[1], place$variable],
-        length(place$bins)
-      )
-    if (any(allowed > 0)) {
-      query$restrictions <- c(query$restrictions, list(allowed / max(allowed)))
-      query$codes[alike, place$variable] <- free_code -
-        length(query$restrictions)
-    }
   }
   query
 }
@@ -202,3 +174,12 @@ rules_in_reach <- function(rules, model, cells) {
     rules
   )
 }
+
+# Bundles define the grid's variables, so every query needs them.
+bundle_rules <- function(model) {
+  bundled <- which(lengths(lapply(model$variables, `[[`, "columns")) > 1)
+  lapply(bundled, function(j) list(kind = "bundle", variable = j))
+}
+
+# The rules that hold in a model's draws.
+drawing_rules <- function(model) c(bundle_rules(model), model$rules)

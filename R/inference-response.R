@@ -5,7 +5,7 @@
 # that held-out rows chose. Whether the response is NA is the joint model's to
 # say.
 
-# NULL where rules or links already tie the response to other columns.
+# NULL where rules or bundles already tie the response to other columns.
 fit_response <- function(model, training, validation, run) {
   name <- model$target
   column <- model$columns[[name]]
@@ -24,7 +24,7 @@ fit_response <- function(model, training, validation, run) {
   if (shares_out_counts(training) && any(weights > 1)) {
     rows <- rows[rows_by_weight(
       weights[rows],
-      max(length(rows), max_chain_rows)
+      max(length(rows), learner_batch_rows)
     )]
     weights <- 1 * (weights > 0)
   }
@@ -80,24 +80,6 @@ may_have_response <- function(model, column) {
   length(variable$columns) == 1 &&
     !column$name %in% tied &&
     (column$kind == "number" || column$num_values <= max_classes)
-}
-
-# A column's values as a learner takes them: numbers, or a factor of its bins.
-column_points <- function(column, x) {
-  if (column$kind == "number") {
-    return(as_number(column, x))
-  }
-  bins <- encode_column(column, x, "unknown")
-  structure(
-    as.integer(bins),
-    levels = as.character(seq_len(column$num_values)),
-    class = "factor"
-  )
-}
-
-column_input <- function(column, x) {
-  points <- column_points(column, x)
-  if (column$ordered) as.double(unclass(points)) else points
 }
 
 response_inputs <- function(model, cells, names = model$response$inputs) {
@@ -329,7 +311,7 @@ response_gains <- function(model, run, table, na) {
     densities <- segment_densities(
       segments,
       column,
-      take_rows(list(x), filled$owner)[[1]]
+      take_cells(x, filled$owner)
     )
     chances <- answer_from_grid(
       model,

@@ -1,68 +1,4 @@
-# From a computed column's value back to one of its inputs.
-
-# Keeps the one unknown input of a known computed cell to the bins that could
-# give it.
-restrict_input <- function(rule, model, query) {
-  cells <- query$cells
-  for (input in if (!is.null(cells) && !rule$in_grid) {
-    intersect(rule$sources, names(model$columns))
-  }) {
-    rows <- which(
-      is.na(cells[[input]]) &
-        !is.na(cells[[rule$dependent]]) &
-        count_unknown(rule, cells) == 1 &
-        needs_source(rule, cells, input)
-    )
-    if (length(rows) == 0) {
-      next
-    }
-    known <- take_rows(cells[c(rule$dependent, rule$inputs)], rows)
-    pattern <- number_patterns(lapply(known, function(x) {
-      match(unclass(x), unclass(x))
-    }))
-    weights <- input_weights(
-      rule,
-      model,
-      take_rows(known, which(!duplicated(pattern))),
-      input
-    )
-    for (k in seq_along(weights)) {
-      query <- restricted_to(
-        model,
-        query,
-        rows[pattern == k],
-        input,
-        weights[[k]]
-      )
-    }
-  }
-  query
-}
-
-input_weights <- function(rule, model, cells, input) {
-  column <- model$columns[[input]]
-  if (is_tabled(rule, model)) {
-    table <- solution_table(rule, model)
-    return(lapply(unclass(cells[[rule$dependent]]), function(value) {
-      tabulate(table$bins[table$values %in% value], column$num_bins) /
-        sum(table$bins == 1)
-    }))
-  }
-  if (is_solvable(rule, model, input)) {
-    range <- solution_range(rule, model, cells, input)
-    up_to <- function(position) shares_up_to_position(column, position)
-    Map(
-      function(low, high) {
-        c(
-          pmax(up_to(high) - up_to(low - (column$lattice$step > 0)), 0),
-          if (column$has_na) 0
-        )
-      },
-      range$low,
-      range$high
-    )
-  }
-}
+# Making a draw's unknown inputs give a computed cell that is known.
 
 # Sets an unknown input so that a given computed cell is met. Where it had not
 # been kept to its solutions, the draw's weight becomes their probability.
@@ -155,10 +91,7 @@ solve_from_table <- function(rule, model, draws, rows) {
   table <- solution_table(rule, model)
   bins <- encode_column(column, draws$cells[[column$name]], "unknown")[rows]
   wanted <- unclass(draws$cells[[rule$dependent]])[rows]
-  for (alike in split(
-    seq_along(rows),
-    number_patterns(list(bins, match(wanted, wanted)))
-  )) {
+  for (alike in split(seq_along(rows), group_rows(list(bins, wanted)))) {
     options <- which(
       table$values %in% wanted[alike[1]] & table$bins %in% bins[alike[1]]
     )

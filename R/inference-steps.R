@@ -1,43 +1,176 @@
-# What each kind of rule does to a query and to draws. It has some of these:
-#   narrow    (rule, model, query): weights on its columns' bins
-#   restrict  (rule, model, query): codes and restrictions of its variables
-#   mend      (rule, model, run, draws): sets or redraws cells that break it
-#   judge     (rule, draws): for each of its conditions, which rows meet it
+# Drawing a database: one loop over a model's steps (verbs-fit-steps.R).
 
-rule_steps <- function(rule) {
-  switch(
-    rule$kind,
-    link = list(restrict = restrict_link),
-    computed = list(
-      restrict = restrict_input,
-      mend = mend_computed,
-      judge = judge_rule
-    ),
-    condition = list(
-      narrow = narrow_condition,
-      mend = mend_condition,
-      judge = judge_rule
-    ),
-    where = list(narrow = narrow_where, judge = judge_where)
+# `count` rows of the top table, for each row of `given` if there is one, and the
+# other tables in proportion. `ask` has what simulate() asks of the top table.
+draw_database <- function(model, count, run, ask = list()) {
+  drawn <- model$schema
+  for (step in model$steps) {
+    drawn <- switch(
+      step$kind,
+      public = with_table(
+        drawn,
+        step,
+        with_columns(drawn$tables[[step$table]], step$columns)
+      ),
+      energy = with_table(
+        drawn,
+        step,
+        draw_energy(step, drawn, count, run, ask)
+      ),
+      children = with_children(step, drawn, run),
+      match = with_match(step, drawn),
+      formula = with_formula_met(step, drawn)
+    )
+  }
+  with_keys(drawn, model$schema)
+}
+
+with_table <- function(database, step, table) {
+  database$tables[[step$table]] <- table
+  database
+}
+
+rules_of_step <- function(step) {
+  c(
+    list(),
+    switch(
+      step$kind,
+      energy = step$model$rules,
+      children = step$walk$rules,
+      match = step$conditions,
+      formula = list(step[["rule"]])
+    )
   )
 }
 
-# Passes `value` through one step of each rule that has it.
-apply_rules <- function(rules, step, value, call) {
-  for (rule in rules) {
-    action <- rule_steps(rule)[[step]]
-    if (!is.null(action)) {
-      value <- call(action, rule, value)
-    }
+# A joint model as a call works on it: cut to its first `num_trees` trees. The
+# others are kept as `later_trees`.
+open_energy <- function(model, num_trees = NULL, temperature = 1) {
+  backend <- backend_of(model)
+  check_count(
+    num_trees,
+    backend$fewest_trees,
+    length(model$trees),
+    null_ok = TRUE
+  )
+  check_number(temperature, 0.01, 100)
+  if (temperature != 1 && !backend$has_energy) {
+    fail_argument("`temperature` must be 1 for a ", backend$title, ".")
   }
-  value
+  model$temperature <- temperature
+  if (!is.null(num_trees)) {
+    model["response"] <- list(NULL)
+  }
+  with_first_trees(model, num_trees %||% length(model$trees))
 }
 
-# Links define the grid's variables, so every query needs them.
-link_rules <- function(model) {
-  linked <- which(lengths(lapply(model$variables, `[[`, "columns")) > 1)
-  lapply(linked, function(j) list(kind = "link", variable = j))
+draw_energy <- function(step, schema, count, run, ask) {
+  top <- top_table(schema)
+  if (step$table != top) {
+    share <- count * (nrow(ask$given) %||% 1) / schema$sizes[[top]]
+    count <- ceiling(share * schema$sizes[[step$table]])
+    ask <- list()
+  }
+  if (is.null(step$model)) {
+    return(new_table(list(), count * (nrow(ask$given) %||% 1)))
+  }
+  model <- open_energy(step$model, ask$num_trees, ask$temperature %||% 1)
+  query <- conditioned_query(
+    model,
+    run,
+    ask$given %||% new_table(list(), 1),
+    read_where(model, ask$where),
+    ask$na %||% "unknown"
+  )
+  draw_rows(model, run, query, count, ask$num_sweeps)
 }
 
-# The rules that hold in a model's draws.
-drawing_rules <- function(model) c(link_rules(model), model$rules)
+with_children <- function(step, drawn, run) {
+  link <- drawn$links[[step$link]]
+  if (!is.null(step$loose_share)) {
+    counts <- drawn$tables[[link$parent]][[hidden_name(link, "count")]]
+    num_loose <- round(step$loose_share * length(counts))
+    link$at <- c(rep(seq_along(counts), counts), rep(NA, num_loose))
+    drawn$links[[step$link]] <- link
+    drawn <- with_table(drawn, step, new_table(list(), length(link$at)))
+  }
+  if (is.null(step$walk)) {
+    return(drawn)
+  }
+  given <- new_table(sourced(step$sources, drawn, step$table), length(link$at))
+  sizes <- rle(with_lone_rows(link$at))$lengths
+  walked <- draw_walk(step$walk, given, sizes, run)
+  is_kept <- rep(!walked$is_unmet, sizes)[walked$rows]
+  warn_of_lost_rows(step, drawn, length(walked$rows), sum(sizes))
+  drawn <- database_rows(drawn, walked$rows, step$table)
+  drawn <- with_table(
+    drawn,
+    step,
+    with_columns(drawn$tables[[step$table]], walked$cells)
+  )
+  rows <- if (length(step$walk$sorted) > 1) {
+    rows_in_order(drawn, drawn$links[[step$link]])
+  } else {
+    seq_along(is_kept)
+  }
+  drawn <- database_rows(drawn, rows[is_kept[rows]], step$table)
+  unmet <- link$at[cumsum(sizes)[walked$is_unmet]]
+  whole <- Filter(function(rule) identical(rule$type, "whole"), step$walk$rules)
+  without_unmet(drawn, link$parent, unmet, whole)
+}
+
+# A loss of rows that is worth a warning.
+max_lost_rows <- 0.05
+
+warn_of_lost_rows <- function(step, drawn, num_drawn, num_wanted) {
+  if (num_drawn == 0 && num_wanted > 0) {
+    fail_rule("No row", of_table(drawn, step$table), " can meet the rules.")
+  }
+  if (num_drawn < (1 - max_lost_rows) * num_wanted) {
+    caution(
+      percent(1 - num_drawn / num_wanted),
+      " of the rows",
+      of_table(drawn, step$table),
+      " could not meet the rules, and are left out."
+    )
+  }
+}
+
+# Leaves out some `rows` of a table, which could not meet these rules.
+without_unmet <- function(drawn, name, rows, rules) {
+  size <- nrow(drawn$tables[[name]])
+  rows <- rows[!is.na(rows)]
+  if (length(rows) == 0) {
+    return(drawn)
+  }
+  labels <- vapply(rules, function(rule) as_code(rule$shown), "")
+  problem <- paste0("The rule ", ticked(unique(labels)), " cannot be met")
+  noun <- if (is.null(drawn$flat)) {
+    paste0("rows", of_table(drawn, name))
+  } else {
+    "units"
+  }
+  if (length(rows) == size) {
+    fail_rule(problem, " for any of the ", noun, ".")
+  }
+  caution(
+    problem,
+    " for ",
+    percent(length(rows) / size),
+    " of the ",
+    noun,
+    ", which are left out."
+  )
+  database_rows(drawn, seq_len(size)[-rows], name)
+}
+
+with_formula_met <- function(step, drawn) {
+  drawn <- with_late_formula(step, drawn)
+  breaches <- lapply(step$conditions, breaks_rule, drawn$tables[[step$table]])
+  without_unmet(
+    drawn,
+    step$table,
+    which(Reduce(`|`, breaches, FALSE)),
+    step$conditions
+  )
+}

@@ -112,3 +112,24 @@ is_flag <- function(column) {
       c(0, 1, 1)
     )
 }
+
+# The chances of a 0/1 column, or any column's likeliest class as a factor.
+as_classes <- function(answer, column, type) {
+  if (column$kind == "category") {
+    labels <- if (is.factor(answer)) answer else category_cells(answer)
+    return(if (is.factor(labels)) labels else factor(labels, column$labels))
+  }
+  names <- list(NULL, c("0", "1", "NA")[seq_len(ncol(answer))])
+  chances <- matrix(answer, nrow(answer), ncol(answer), dimnames = names)
+  if (type == "class") {
+    return(factor(1 * (chances[, 2] > chances[, 1]), 0:1))
+  }
+  `attr<-`(chances, "mc_se", attr(answer, "mc_se"))
+}
+
+type_to_ask <- function(type, column) {
+  if (type %in% c("class", "prob") && column$kind == "number") {
+    return("distribution")
+  }
+  if (type == "class") "response" else type
+}

@@ -88,47 +88,6 @@ mention_skipped <- function(model, table, name) {
   }
 }
 
-# A shift in a cumulative chance, averaged over rows, that a user would notice.
-telling_shift <- 0.05
-
-# Training rows can show that a gap says something of the target. Summing it out
-# throws that away. A few rows with gaps are answered both ways.
-mention_telling_gaps <- function(model, run, table, column) {
-  inputs <- setdiff(
-    intersect(names(Filter(function(x) x$has_na, model$columns)), names(table)),
-    column$name
-  )
-  gaps <- Filter(length, lapply(unclass(table)[inputs], which_na))
-  if (length(gaps) == 0) {
-    return(invisible())
-  }
-  rows <- sort(unique(unlist(gaps)))
-  few <- take_rows(table, rows[rows_by_weight(rep(1, length(rows)), 24)])
-  run <- new_run(run$num_threads)
-  chances <- lapply(c("unknown", "state"), function(na) {
-    t(silently(predict_rows(model, run, few, column, "bins", NULL, na, FALSE)))
-  })
-  shifts <- chances[[1]] - chances[[2]]
-  shifts <- apply(
-    abs(if (column$ordered) running_sums(shifts) else shifts),
-    2,
-    max
-  )
-  if (isTRUE(mean(shifts, na.rm = TRUE) > telling_shift)) {
-    mention(
-      "Summing out the NA in ",
-      ticked(names(gaps)),
-      ", though in training such a gap said something of ",
-      ticked(column$name),
-      ".",
-      hint = paste0(
-        "If gaps here arise as they did there, use `na = \"state\"`. If not,",
-        " give `na = \"unknown\"`."
-      )
-    )
-  }
-}
-
 # A region that training left all but empty can still hold a few rows in each
 # table of its size, and each sharp tree has such regions.
 is_more_than_chance <- function(count, num_asked, model) {

@@ -17,7 +17,7 @@ decode_states <- function(model, states, fixed = list(), narrowed = list()) {
   stats::setNames(cells, names(model$columns))
 }
 
-# Linked numbers share their place within their bins, so that a copy of a column
+# Bundled numbers share their place within their bins, so that a copy of a column
 # stays a copy. Columns with a constraint go first, and set that place.
 decode_variable <- function(columns, variable, states, fixed, narrowed) {
   within <- stats::runif(length(states))

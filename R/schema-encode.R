@@ -62,14 +62,14 @@ warn_unseen <- function(problem) {
 }
 
 # A matrix with a column for each variable: each row's state, counted from 0. It
-# is NA where a cell is unknown, or linked columns contradict one another.
+# is NA where a cell is unknown, or bundled columns contradict one another.
 states_of <- function(model, bins) {
   states <- lapply(model$variables, function(variable) {
     cells <- bins[variable$columns]
     if (length(cells) == 1) {
       return(cells[[1]] - 1L)
     }
-    pattern <- number_patterns(Map(c, asplit(variable$bins, 2), cells))
+    pattern <- group_rows(Map(c, asplit(variable$bins, 2), cells))
     is_state <- seq_along(pattern) <= nrow(variable$bins)
     match(pattern[!is_state], pattern[is_state]) - 1L
   })

@@ -22,12 +22,12 @@ encode_training <- function(training, num_bins) {
     columns,
     table
   )
-  linked <- link_columns(columns, bins, training$weights)
-  rows <- vapply(linked$states, function(x) x - 1L, integer(nrow(table)))
-  dim(rows) <- c(nrow(table), length(linked$variables))
+  bundled <- bundle_columns(columns, bins, training$weights)
+  rows <- vapply(bundled$states, function(x) x - 1L, integer(nrow(table)))
+  dim(rows) <- c(nrow(table), length(bundled$variables))
   model <- c(
-    list(columns = columns, variables = linked$variables),
-    training[c("target", "container")]
+    list(columns = columns, variables = bundled$variables),
+    list(target = training$target)
   )
   list(model = model, sample = list(rows = rows, weights = training$weights))
 }

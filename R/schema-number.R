@@ -13,7 +13,7 @@
 thin_share <- 1e-6
 
 # `rows` is from weigh_rows(). `barred` has ranges that must not be drawn, and
-# no bin or island crosses any of `splits`.
+# no bin or patch crosses any of `splits`.
 learn_number <- function(
   numbers,
   rows,
@@ -29,8 +29,8 @@ learn_number <- function(
   lattice <- find_lattice(values, length(values) >= if (is_discrete) 6 else 3)
   support <- find_support(values, tallies, lattice)
   support$stretch <- findInterval(support$value, splits)
-  support <- mark_islands(support, lattice)
-  gaps <- union(which(diff(support$stretch) > 0), gaps_between_islands(support))
+  support <- mark_patches(support, lattice)
+  gaps <- union(which(diff(support$stretch) > 0), gaps_between_patches(support))
   bins <- assign_bins(support$weight, num_bins, gaps)
   if (min_count > 1) {
     bins <- cut_into_runs(
@@ -54,7 +54,7 @@ learn_number <- function(
   tails$weight <- NULL
   is_lone_mass <- tabulate(bins) == 1 &
     masses > 0.04 * sum(masses) &
-    tabulate(bins[support$island == 0], max(bins))
+    tabulate(bins[support$patch == 0], max(bins))
   list(
     kind = "number",
     lattice = lattice,

@@ -2,12 +2,12 @@
 # constant.
 #
 # Trees see only bins. A point mass is a piece of its own, a gap has none, and
-# the pieces of an island follow its smoothed density.
+# the pieces of a patch follow its smoothed density.
 
 # Returns the `breaks`, and the `pieces` with their weights as `share`.
 cut_into_pieces <- function(support, edges, barred, lattice) {
-  masses <- lapply(support, `[`, support$island == 0)
-  cells <- island_cells(support, 2 * length(edges), lattice$step > 0)
+  masses <- lapply(support, `[`, support$patch == 0)
+  cells <- patch_cells(support, 2 * length(edges), lattice$step > 0)
   cuts <- unlist(
     c(
       masses[c("left", "right")],
@@ -67,17 +67,20 @@ piece_bounds <- function(from, to, exact, lattice) {
   list(low = within_data(from), high = within_data(to), exact = exact)
 }
 
+# A value with this many rows has a share of its own to keep.
+least_lone_count <- 5
+
 # Runs of about `num_cells` distinct values of equal weight, and finer ones in
-# the tails. An island of one distinct value keeps its `value`.
-island_cells <- function(support, num_cells, on_lattice) {
-  support <- lapply(support, `[`, support$island > 0)
-  size <- length(support$island)
+# the tails. A patch of one distinct value keeps its `value`.
+patch_cells <- function(support, num_cells, on_lattice) {
+  support <- lapply(support, `[`, support$patch > 0)
+  size <- length(support$patch)
   if (size == 0) {
     return(support)
   }
-  starts_island <- c(TRUE, diff(support$island) > 0)
-  rank <- sequence(tabulate(support$island))
-  from_end <- tabulate(support$island)[support$island] - rank + 1
+  starts_patch <- c(TRUE, diff(support$patch) > 0)
+  rank <- sequence(tabulate(support$patch))
+  from_end <- tabulate(support$patch)[support$patch] - rank + 1
   steps <- unique(round(1.5^(2:40)))
   is_fine <- pmin(rank - 1, from_end) %in% steps[steps < size / num_cells * 2]
   starts <- quantile_starts(support$weight, min(num_cells, size)) | is_fine
@@ -86,10 +89,12 @@ island_cells <- function(support, num_cells, on_lattice) {
     (seq_len(size) - cummax(seq_len(size) * starts)) %%
       ceiling(3 * size / num_cells) ==
       0
-  # A cell of one value at an island's end would be only half as wide as it is
+  # A cell of one value at a patch's end would be only half as wide as it is
   # likely, unless the values crowd their lattice.
   touches <- c(FALSE, support$left[-1] <= support$right[-size])
-  starts <- starts_island | starts & (rank > 2 & from_end > 1 | touches)
+  is_common <- support$count >= least_lone_count
+  is_apart <- touches | is_common | c(FALSE, is_common[-size])
+  starts <- starts_patch | starts & (rank > 2 & from_end > 1 | is_apart)
   first <- which(starts)
   last <- c(first[-1] - 1, size)
   cut <- halfway_after(support, last, on_lattice)
@@ -102,14 +107,14 @@ island_cells <- function(support, num_cells, on_lattice) {
   c(
     cells,
     list(
-      island = support$island[first],
+      patch = support$patch[first],
       value = ifelse(
         rank[first] == 1 & from_end[first] == 1,
         support$value[first],
         NA_real_
       ),
       left = ifelse(
-        starts_island[first],
+        starts_patch[first],
         support$left[first],
         c(NA, cut[-length(cut)])
       ),
@@ -118,12 +123,12 @@ island_cells <- function(support, num_cells, on_lattice) {
   )
 }
 
-# For each cell: -1 at its island's start, 1 at its end, and otherwise 0.
+# For each cell: -1 at its patch's start, 1 at its end, and otherwise 0.
 end_sides <- function(cells) {
-  (!duplicated(cells$island, fromLast = TRUE)) - (!duplicated(cells$island))
+  (!duplicated(cells$patch, fromLast = TRUE)) - (!duplicated(cells$patch))
 }
 
-# The cells at an island's ends may be wide, so they are cut finer.
+# The cells at a patch's ends may be wide, so they are cut finer.
 end_cuts <- function(cells, lattice) {
   at <- which(end_sides(cells) != 0)
   cuts <- cells$left[at] + outer(cells$right[at] - cells$left[at], 1:3 / 4)
@@ -135,7 +140,7 @@ end_cuts <- function(cells, lattice) {
 smooth_pieces <- function(cells, cell, widths, centres) {
   room <- sum_by(widths, cell, length(cells$weight))
   weights <- cells$weight
-  for (at in split(which(room > 0), cells$island[room > 0])) {
+  for (at in split(which(room > 0), cells$patch[room > 0])) {
     weights[at] <- smooth_weights(weights[at], cells$square[at], room[at])
   }
   side <- end_sides(cells)

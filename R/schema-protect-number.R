@@ -13,12 +13,13 @@ sorted_rows <- function(x) {
   ]
 }
 
-top_code <- function(x, counts, least, unit = seq_along(x)) {
+top_code <- function(x, people, least) {
   rows <- sorted_rows(x)
   for (along in list(rows, rev(rows))[length(rows) > 0]) {
-    # A unit counts once, however many rows it has.
-    seen <- cumsum(counts[along] * !duplicated(unit[along]))
-    last <- match(TRUE, seen >= least, nomatch = length(along))
+    seen <- lapply(people$ids, function(ids) {
+      cumsum(people$counts[along] * !duplicated(ids[along]))
+    })
+    last <- match(TRUE, do.call(pmin, seen) >= least, nomatch = length(along))
     x <- replace_cells(x, along[seq_len(last)], unclass(x)[along[last]])
   }
   x
@@ -28,7 +29,7 @@ top_code <- function(x, counts, least, unit = seq_along(x)) {
 # random one from its run's range, so no edge or repeat that is learnt later is
 # one person's. A run too short for that, between common values or true gaps,
 # joins the nearest of them.
-blur_rare_values <- function(x, counts, least) {
+blur_rare_values <- function(x, people, least) {
   rows <- sorted_rows(x)
   if (length(rows) == 0 || is_wide(x)) {
     return(x)
@@ -41,7 +42,7 @@ blur_rare_values <- function(x, counts, least) {
   values <- unique(numbers)
   lattice <- find_lattice(values, length(values) >= 6)
   place <- match(numbers, values)
-  totals <- sum_by(counts[rows], place, length(values))
+  totals <- count_people(people_rows(people, rows), place, length(values))
   is_rare <- totals[place] < least
   if (!any(is_rare)) {
     return(x)
@@ -92,12 +93,4 @@ run_ranges <- function(positions, totals, least, on_lattice) {
     ]
   }
   list(low = (low - pad)[own], high = (high + pad)[own])
-}
-
-protected_in_units <- function(x, unit, least) {
-  if (least == 1) {
-    return(x)
-  }
-  x <- top_code(x, rep(1, length(x)), least, unit)
-  blur_rare_values(x, counts_in_units(x, unit), least)
 }

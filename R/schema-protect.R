@@ -10,23 +10,12 @@ protect_categories <- function(training, min_count) {
   if (min_count == 1) {
     return(training)
   }
-  if (sum(counts_of(training)) < 2 * min_count) {
-    fail_argument("`min_count` must be at most half the number of rows.")
-  }
-  training$unprotected <- training$table
+  training$unprotected <- training$unprotected %||% training$table
   repeat {
-    training <- with_changed_columns(
-      training,
-      without_rare_na,
-      "Filled the few NA of "
-    )
-    training <- with_changed_columns(
-      training,
-      pool_levels,
-      "Pooled rare levels of "
-    )
+    training <- with_common_levels(training)
     is_odd <- in_rare_combination(training)
-    if (!any(is_odd) || sum(counts_of(training)[!is_odd]) < 2 * min_count) {
+    left <- count_people_in(people_of(training), !is_odd)
+    if (!any(is_odd) || left < 2 * min_count) {
       break
     }
     training$num_dropped <- sum(training$num_dropped, is_odd)
@@ -35,18 +24,30 @@ protect_categories <- function(training, min_count) {
   training
 }
 
+with_common_levels <- function(training) {
+  training <- with_changed_columns(
+    training,
+    without_rare_na,
+    "Filled the few NA of "
+  )
+  with_changed_columns(training, pool_levels, "Pooled rare levels of ")
+}
+
 protect_numbers <- function(training) {
-  if ((training$min_count %||% 1) == 1) {
-    return(training)
-  }
-  training <- with_changed_columns(training, top_code, "Top- or bottom-coded ")
-  with_changed_columns(training, blur_rare_values, NULL)
+  with_changed_columns(with_top_codes(training), blur_rare_values, NULL)
+}
+
+with_top_codes <- function(training) {
+  with_changed_columns(training, top_code, "Top- or bottom-coded ")
 }
 
 with_changed_columns <- function(training, change, label) {
+  if ((training$min_count %||% 1) == 1) {
+    return(training)
+  }
   for (name in setdiff(names(training$table), training$context)) {
     x <- training$table[[name]]
-    changed <- change(x, counts_of(training), training$min_count)
+    changed <- change(x, people_of(training), training$min_count)
     if (!is.null(label) && !identical(changed, x)) {
       done <- if (any(is_known(changed))) {
         label
@@ -80,12 +81,12 @@ describe_changes <- function(training) {
   )
 }
 
-without_rare_na <- function(x, counts, least) {
+without_rare_na <- function(x, people, least) {
   known <- which(is_known(x))
   if (length(known) %in% c(0, length(x))) {
     return(x)
   }
-  if (sum(counts[known]) < least) {
+  if (count_people_in(people, known) < least) {
     return(without_unused_labels(
       replace_cells(
         x,
@@ -95,7 +96,7 @@ without_rare_na <- function(x, counts, least) {
       x
     ))
   }
-  if (sum(counts[-known]) >= least) {
+  if (count_people_in(people, -known) >= least) {
     return(x)
   }
   donors <- known[sample.int(
@@ -109,15 +110,13 @@ without_rare_na <- function(x, counts, least) {
 # Rare levels become "Other", if that is common enough and the column can hold
 # it. Or else each joins the nearest common level of an ordered factor, or the
 # commonest.
-pool_levels <- function(x, counts, least) {
+pool_levels <- function(x, people, least) {
   if (!is_category(x)) {
     return(x)
   }
   cells <- category_cells(x)
   first <- match(cells, cells, incomparables = NA)
-  totals <- sum_by(counts[!is.na(first)], first[!is.na(first)], length(x))[
-    first
-  ]
+  totals <- count_people(people, first, length(x))[first]
   rare <- which(totals < least)
   if (length(rare) == 0) {
     return(x)
@@ -126,7 +125,8 @@ pool_levels <- function(x, counts, least) {
   is_named <- is_text(x) && !is.ordered(x)
   pooled <- if (
     is_named &&
-      (sum(counts[rare]) >= least || "Other" %in% plain_values(x)[common])
+      (count_people_in(people, rare) >= least ||
+        "Other" %in% plain_values(x)[common])
   ) {
     fill_column(x, rare, "Other")
   } else if (is.ordered(x) && length(common) > 0) {
@@ -156,26 +156,33 @@ without_unused_labels <- function(x, before) {
 # Two levels that few rows share, where chance would have put many. A model
 # would draw that pair only because of those rows.
 in_rare_combination <- function(training) {
-  counts <- counts_of(training)
-  views <- most_related(
-    Filter(has_few_levels, view_columns(training$table)),
-    "levels"
-  )
-  is_odd <- logical(length(counts))
+  people <- people_of(training)
+  context <- if (!is.null(training$walk)) training$context
+  views <- view_columns(training$table, context)
+  views <- most_related(Filter(has_few_levels, views), "levels")
+  is_odd <- logical(length(people$counts))
   for (j in seq_along(views)) {
     for (other in views[seq_len(j - 1)]) {
-      size <- length(other$levels)
-      cell <- other$code + size * (views[[j]]$code - 1L)
-      seen <- matrix(
-        sum_by(counts, cell, size * length(views[[j]]$levels)),
-        size
-      )
-      expected <- outer(rowSums(seen), colSums(seen)) / sum(seen)
-      is_rare <- seen < training$min_count &
-        stats::ppois(seen, expected) < 1e-3 &
-        seen < expected / 8
-      is_odd <- is_odd | is_rare[cell]
+      if (!is_context(other) || !is_context(views[[j]])) {
+        is_odd <- is_odd | in_rare_pair(other, views[[j]], people, training)
+      }
     }
   }
   is_odd
+}
+
+in_rare_pair <- function(first, second, people, training) {
+  size <- length(first$levels)
+  cell <- first$code + size * (second$code - 1L)
+  seen <- matrix(
+    sum_by(people$counts, cell, size * length(second$levels)),
+    size
+  )
+  expected <- outer(rowSums(seen), colSums(seen)) / sum(seen)
+  is_rare <- stats::ppois(seen, expected) < 1e-3 & seen < expected / 8
+  if (any(is_rare & seen > 0)) {
+    is_rare <- is_rare &
+      count_people(people, cell, length(seen)) < training$min_count
+  }
+  is_rare[cell]
 }

@@ -1,4 +1,7 @@
-# A smooth density for one island of a number, and the tails beyond it.
+# A smooth density for one patch of a number, and the tails beyond it.
+
+# Smoothing moves no cell's count by more than this many standard errors.
+most_smoothed_errors <- 2
 
 # The weights of some cells of these widths, with their noise smoothed away. The
 # log density is a smooth function of each cell's normal score, which makes a
@@ -22,6 +25,8 @@ smooth_weights <- function(weights, squares, widths) {
     na.rm = TRUE
   )
   smoothed <- ifelse(is_stark, counts, fit$means + kept * (counts - fit$means))
+  reach <- most_smoothed_errors * sqrt(counts + 1)
+  smoothed <- pmin(pmax(smoothed, counts - reach), counts + reach)
   smoothed * sum(weights) / sum(smoothed)
 }
 
@@ -77,22 +82,19 @@ poisson_means <- function(basis, counts, offsets) {
 # A tail falls as the distance to the power of minus one more than this.
 tail_shape <- 4
 
-# Beyond each end of an island lies about one row's worth of probability, at the
+# Beyond each end of a patch lies about one row's worth of probability, at the
 # scale of its outermost values, unless the values crowd right up to that end.
 # Each tail has its `bin`, its `weight`, the part of that which is `in_bin`, and
 # the `side` that it falls to.
 describe_tails <- function(support, bins, edges) {
-  islands <- split(
-    which(support$island > 0),
-    support$island[support$island > 0]
-  )
-  islands <- unname(islands[lengths(islands) > 1])
+  patches <- split(which(support$patch > 0), support$patch[support$patch > 0])
+  patches <- unname(patches[lengths(patches) > 1])
   outermost <- c(
-    lapply(islands, utils::head, 7),
-    lapply(islands, function(at) utils::head(rev(at), 7))
+    lapply(patches, utils::head, 7),
+    lapply(patches, function(at) utils::head(rev(at), 7))
   )
   end <- vapply(outermost, `[`, 1L, 1)
-  side <- rep(c(-1, 1), each = length(islands))
+  side <- rep(c(-1, 1), each = length(patches))
   scale <- vapply(
     outermost,
     function(at) {

@@ -31,12 +31,12 @@ tidy.nrgboost <- function(x, ...) {
 #' @rdname tidy.nrgboost
 #' @exportS3Method generics::glance
 glance.nrgboost <- function(x, ...) {
-  open_model(x)
+  model <- open_model(x)
   log_lik <- logLik(x)
   row <- data.frame(
-    num_trees = length(x$trees),
-    max_leaves = x$settings$max_leaves,
-    num_columns = length(table_columns(x)),
+    num_trees = length(model$trees),
+    max_leaves = model$settings$max_leaves,
+    num_columns = length(table_columns(model)),
     logLik = c(log_lik),
     logLik_se = attr(log_lik, "se"),
     df = attr(log_lik, "df"),
@@ -61,7 +61,7 @@ augment.nrgboost <- function(
   check_number(conf.level, 0, 1)
   data <- newdata %||% data
   table <- read_newdata(model, data, "data")
-  target <- target %||% x$target
+  target <- target %||% model$target
   added <- saying_each_once(c(
     if (!is.null(target)) {
       columns_for_target(

@@ -20,7 +20,7 @@ get_predict.nrgboost <- function(
 ) {
   table <- as_table(newdata, "newdata")
   columns <- table_columns(open_model(model))
-  target <- columns[[target_column(model, target)]]
+  target <- columns[[target_column(open_model(model), target)]]
   type <- type %||% "response"
   check_choice(type, c("response", "prob", "quantile", "cdf"))
   if (type == "response" && target$kind == "category") {

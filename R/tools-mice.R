@@ -164,9 +164,7 @@ mice_inputs <- function(y, ry, x, type) {
   if (!any(is_cluster)) {
     return(columns)
   }
-  cluster <- number_patterns(lapply(columns[is_cluster], function(x) {
-    match(x, x)
-  }))
+  cluster <- group_rows(columns[is_cluster])
   columns <- columns[!is_cluster]
   means <- lapply(columns, stats::ave, cluster)
   own <- if (!has_one_value_within(y[ry], cluster[ry])) {

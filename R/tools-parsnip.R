@@ -73,14 +73,12 @@ multi_predict._nrg_engine <- function(
   trees = NULL,
   ...
 ) {
-  trees <- sort(trees %||% length(object$fit$trees))
+  most <- length(open_model(object$fit)$trees)
+  trees <- sort(trees %||% most)
   type <- type %||%
     if (object$spec$mode == "classification") "class" else "numeric"
   answers <- lapply(trees, function(count) {
-    object$spec$method$pred[[type]]$args$num_trees <- min(
-      count,
-      length(object$fit$trees)
-    )
+    object$spec$method$pred[[type]]$args$num_trees <- min(count, most)
     cbind(trees = count, stats::predict(object, new_data, type = type, ...))
   })
   rows <- split(

@@ -33,3 +33,9 @@ pool_islands <- function(logs, num_groups = ncol(logs)) {
     )
   )
 }
+
+# As NRG_ERROR_GROUPS in the core.
+num_error_groups <- 8
+
+# Draws of one island of chains lie together, and are not independent.
+draws_per_batch <- 256

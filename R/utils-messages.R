@@ -97,3 +97,5 @@ without_remarks <- function(code) {
     inherits(condition, c("message", "nrgboost_warning_unseen"))
   })
 }
+
+percent <- function(share) paste0(signif(100 * share, 2), "%")

@@ -10,26 +10,9 @@ sum_by <- function(weights, groups, num_groups) {
 
 clamp <- function(x, low, high) min(max(x, low), high)
 
-# Numbers the distinct rows of some vectors of counts, from 1. NA counts as 0.
-number_patterns <- function(vectors) {
-  if (length(vectors) > 0 && all(lengths(vectors) == 1)) {
-    return(1L)
-  }
-  pattern <- 0L
-  for (x in vectors) {
-    x[is.na(x)] <- 0L
-    size <- max(x, 0L) + 1L
-    # Integers hash faster, where they can hold the result.
-    fits <- (max(pattern, 0) + 1) * size < 2^31
-    joined <- pattern * (if (fits) size else as.double(size)) + x
-    pattern <- match(joined, unique(joined))
-  }
-  pattern
-}
-
 # A few evenly spaced rows, which rule most relations out cheaply.
 probe_rows <- function(num_rows) {
-  unique(round(seq(1, num_rows, length.out = 1000)))
+  unique(round(seq(1, num_rows, length.out = 1000 * (num_rows > 0))))
 }
 
 row_cumsums <- function(x) {
@@ -75,4 +58,38 @@ solve_penalised <- function(curvature, slope, penalty) {
 roundest_between <- function(low, high) {
   options <- c(0, signif(low / 2 + high / 2, 1:15), high)
   options[options > low & options <= high][1]
+}
+
+# Numbers the distinct rows of some columns, from 1 in the order in which they
+# come. NA is a value like any other.
+group_rows <- function(columns) {
+  c(vctrs::vec_group_id(bare_table(columns)))
+}
+
+bare_table <- function(columns) {
+  cells <- lapply(unname(columns), function(x) {
+    if (inherits(x, "integer64")) as.character(x) else as.vector(unclass(x))
+  })
+  vctrs::new_data_frame(stats::setNames(cells, seq_along(cells)))
+}
+
+# As approx(), but with a choice of which side of a jump.
+interpolated <- function(x, y, points, takes_first) {
+  if (length(x) == 0) {
+    return(0 * seq_along(points))
+  }
+  at <- findInterval(points, x, left.open = takes_first)
+  low <- pmax(at, 1)
+  high <- pmin(at + 1, length(x))
+  along <- ifelse(high > low, (points - x[low]) / (x[high] - x[low]), 0)
+  y[low] + along * (y[high] - y[low])
+}
+
+# One column number for each of `rows`, drawn with that row's chances.
+draw_from_rows <- function(chances, rows) {
+  cumulative <- cumsum(t(chances))
+  ends <- c(0, cumulative[seq_len(nrow(chances)) * ncol(chances)])
+  points <- ends[rows] +
+    stats::runif(length(rows)) * (ends[rows + 1] - ends[rows])
+  findInterval(points, cumulative, left.open = TRUE) %% ncol(chances) + 1L
 }

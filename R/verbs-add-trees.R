@@ -36,7 +36,7 @@ nrg_add_trees <- function(
 ) {
   check_no_dots(...)
   model <- open_model(fit)
-  check_count(num_trees, 1, limits$trees - length(fit$trees))
+  check_count(num_trees, 1, limits$trees - length(model$trees))
   run <- new_run(num_threads, verbose)
   table <- read_newdata(model, data, "data")
   missing_weights <- missing(weights)
@@ -55,7 +55,7 @@ nrg_add_trees <- function(
     table <- filled_tables(model, run, table, 1)[[1]]
   }
   sample <- scorable_sample(model, table, "data", training$weights)
-  total <- length(fit$trees) + num_trees
+  total <- length(model$trees) + num_trees
   held <- if (!is.null(validation)) {
     scorable_sample(model, validation, "validation")
   }
@@ -63,14 +63,18 @@ nrg_add_trees <- function(
   model$checksum <- NULL
   training$table <- table[intersect(names(table_columns(model)), names(table))]
   model$faults <- faults_of_fit(model, training, run)
-  finish_model(model, training, run, class(fit), fit$call)
+  grown <- opened(fit)
+  grown$format <- model_format
+  grown$steps[[1]]$model <- finish_energy(model, training, run)
+  grown$schema$sizes[[1]] <- grown$steps[[1]]$model$num_rows
+  sealed(checked(grown, grown$schema), class(fit), fit$call)
 }
 
 #' @rdname nrg_add_trees
 #' @importFrom stats formula
 #' @export
 formula.nrgboost <- function(x, ...) {
-  open_model(x)
+  x <- open_model(x)
   inputs <- lapply(setdiff(names(table_columns(x)), x$target), as.symbol)
   sum <- Reduce(function(left, right) call("+", left, right), inputs) %||% 1
   rlang::new_formula(

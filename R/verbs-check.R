@@ -45,9 +45,9 @@ nrg_check <- function(
 ) {
   check_no_dots(...)
   run <- new_run(num_threads)
-  if (inherits(fit, "nrg_linked")) {
-    check_linked(fit)
-    return(with_seed(seed, check_parts(fit, run)))
+  model <- opened(fit)
+  if (!is_one_table(model$schema)) {
+    return(with_seed(seed, check_steps(model, run)))
   }
   fit <- open_model(fit)
   with_seed(seed, {
@@ -86,4 +86,19 @@ print.nrg_check <- function(x, ...) {
     ))
   }
   invisible(x)
+}
+
+check_steps <- function(model, run) {
+  steps <- Filter(function(step) !is.null(step[["model"]]), model$steps)
+  findings <- lapply(steps, function(step) {
+    root <- open_energy(step$model)
+    found <- judge_mixing(chain_memory(root, run), backend_of(root))
+    found$check <- paste0(found$check, of_table(model$schema, step$table))
+    found
+  })
+  findings <- do.call(rbind, c(findings, list(judge_faults(model$faults))))
+  structure(
+    list(findings = findings, faults = model$faults),
+    class = "nrg_check"
+  )
 }

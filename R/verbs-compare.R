@@ -83,7 +83,7 @@
 #'   guessed to within this share of itself.
 #' @param x An object from `nrg_compare()`.
 #' @returns A list of class `"nrg_compare"`, with:
-#'   * the data frames `columns`, `rules`, and for the first 50 columns,
+#'   * the data frames `columns`, `rules`, and for the 60 most related columns,
 #'     `pairs`, `correlations` and `groups`;
 #'   * the numbers `auc`, `copies`, `holdout_copies`, `real_duplicates` (the
 #'     share of real rows that equal another), `copying_index` and
@@ -121,17 +121,23 @@ nrg_compare <- function(
 ) {
   check_no_dots(...)
   check_number(tolerance, 0, 1)
-  run <- c(new_run(num_threads), tolerance = tolerance)
+  run <- new_run(num_threads)
   structure <- list(id = id, time = time, links = links, public = public)
+  found <- NULL
   compare <- function(synthetic) {
-    if (is_structured(structure, real)) {
-      given <- list(real = real, synthetic = synthetic)
-      given$holdout <- holdout
-      report <- compare_databases(given, structure, rules, keys, run)
-      return(c(report, list(flags = linked_flags(report))))
-    }
-    report <- compare_tables(real, synthetic, holdout, rules, keys, run)
-    c(report, list(flags = comparison_flags(report)))
+    given <- list(real = real, synthetic = synthetic)
+    given$holdout <- holdout
+    databases <- read_compared(given, structure)
+    shown <- lapply(databases, shown_table_of)
+    tables <- comparable_tables(shown$real, shown$synthetic, shown$holdout)
+    check_column_names(keys, tables$real)
+    found <<- found %||% database_rules(databases$real, rules)
+    report <- c(
+      compare_disclosure(tables, keys, tolerance),
+      list(rules = compare_rules(found, databases$synthetic)),
+      fidelity_report(tables, run)
+    )
+    compare_databases(report, databases, tables, run)
   }
   copies <- if (inherits(synthetic, "synds")) {
     copies_of(synthetic)
@@ -148,22 +154,19 @@ copies_of <- function(release) {
   if (release$m == 1) list(release$syn) else release$syn
 }
 
-compare_tables <- function(real, synthetic, holdout, rules, keys, run) {
-  tables <- comparable_tables(real, synthetic, holdout)
-  check_column_names(keys, tables$real)
-  real <- as_table(real, "real")
-  synthetic <- as_table(synthetic, "synthetic")
-  c(
-    fidelity_report(tables, run),
-    list(
-      faults = faults_of_tables(real, tables),
-      rules = compare_rules(real, synthetic, rules),
-      copies = share_copied(tables$synthetic, tables$real),
-      real_duplicates = share_repeated(tables$real),
-      holdout_copies = share_copied(tables$holdout, tables$real),
-      copying_index = copying_index(tables, run),
-      membership_auc = membership_auc(tables, run)
-    ),
-    compare_disclosure(tables, keys, run$tolerance)
-  )
+# Completes a report, in which a row of one table or a whole unit is the person.
+compare_databases <- function(report, databases, tables, run) {
+  if (is_one_table(databases$real)) {
+    shown <- lapply(databases, shown_table_of)
+    report <- c(report, copying_report(tables, run))
+    report$faults <- faults_of_tables(shown$real, shown$synthetic)
+    return(c(report, list(flags = comparison_flags(report))))
+  }
+  linked <- linked_report(databases, run)
+  report[names(linked)] <- linked
+  report$faults <- rbind(rule_faults(report$rules), report$faults)
+  if (!is.null(databases$real$flat)) {
+    report$varying <- varying_columns(databases$synthetic)
+  }
+  c(report, list(flags = linked_flags(report)))
 }

@@ -56,16 +56,16 @@ density_forest <- function(
   check_number(column_share, 0.001, 1)
   check_count(num_bins, 2, limits$bins, null_ok = TRUE)
   run <- new_run(num_threads, verbose)
-  training <- read_training(formula, data, rlang::enquo(weights), weight_type)
-  num_rows <- sum(training$weights)
-  settings <- list(
-    criterion = criterion,
-    max_leaves = max_leaves %||% default_forest_leaves(num_rows),
-    min_data_in_leaf = min_data_in_leaf %||% if (criterion == "ise") 3 else 0,
-    column_share = column_share,
-    num_bins = num_bins %||% default_num_bins(num_rows, ncol(training$table))
-  )
-  finish_model(
+  database <- read_input(formula, data, rlang::enquo(weights))
+  fit_energy <- function(training, rules, run) {
+    num_rows <- sum(training$weights)
+    settings <- list(
+      criterion = criterion,
+      max_leaves = max_leaves %||% default_forest_leaves(num_rows),
+      min_data_in_leaf = min_data_in_leaf %||% if (criterion == "ise") 3 else 0,
+      column_share = column_share,
+      num_bins = num_bins %||% default_num_bins(num_rows, ncol(training$table))
+    )
     fit_with_rules(
       training,
       rules_of(training, rules),
@@ -73,9 +73,16 @@ density_forest <- function(
       function(training) {
         grow_forest(training, settings, num_trees, run)
       }
-    ),
-    training,
-    run,
+    )
+  }
+  plan <- list(
+    rules = rules,
+    min_count = 1,
+    weight_type = weight_type,
+    fit_energy = fit_energy
+  )
+  sealed(
+    checked(fit_database(database, plan, run), database, plan, run),
     c("density_forest", "nrgboost"),
     named_call(match.call(), "density_forest", formula)
   )

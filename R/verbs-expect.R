@@ -48,7 +48,7 @@ nrg_expect <- function(
       "`formula` must be a one-sided formula, such as `~ age > 60`."
     )
   }
-  given <- read_given(model, given)
+  given <- read_given(opened(fit)$schema, given)
   query <- conditioned_query(model, run, given, read_where(model, where), na)
   passed <- given[!names(given) %in% names(table_columns(model))]
   count <- draws_per_batch * round(16 * effort)

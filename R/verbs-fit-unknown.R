@@ -58,7 +58,7 @@ filled_tables <- function(model, run, table, count) {
 
 # The first `count` fillings, a column at a time. EM from poorer ones takes many
 # rounds. Each column's learner is fitted on one filling, and draws for all.
-fill_by_chain <- function(table, gaps, count, run) {
+fill_in_turn <- function(table, gaps, count, run) {
   size <- nrow(table)
   observed <- lapply(table[names(gaps)], function(x) which(is_known(x)))
   table <- take_rows(table, rep(seq_len(size), count))
@@ -69,7 +69,7 @@ fill_by_chain <- function(table, gaps, count, run) {
   inputs <- lapply(table, as_input)
   for (name in rep(
     names(gaps),
-    if (length(gaps) > 1) num_chain_rounds else 1
+    if (length(gaps) > 1) num_filling_rounds else 1
   )) {
     x <- inputs[names(inputs) != name]
     seen <- observed[[name]]
@@ -101,7 +101,7 @@ fill_by_chain <- function(table, gaps, count, run) {
 
 # The first round learns from random donors, and the second from its draws. The
 # model's own rounds do the rest.
-num_chain_rounds <- 2
+num_filling_rounds <- 2
 
 with_donors <- function(x, observed, gaps) {
   donors <- observed[sample.int(length(observed), length(gaps), replace = TRUE)]
@@ -112,7 +112,7 @@ with_donors <- function(x, observed, gaps) {
 without_repeats <- function(x, name, observed, gaps) {
   ones <- rep(1, length(observed))
   column <- learn_column(
-    take_rows(list(x), observed)[[1]],
+    take_cells(x, observed),
     name,
     list(weight = ones, count = ones, square = ones),
     64
@@ -150,7 +150,7 @@ first_fillings <- function(table, gaps, rules, count, run) {
     length,
     Map(function(x, at) at[!is_known(x)[at]], table[names(gaps)], gaps)
   )
-  lapply(fill_by_chain(table, gaps, count, run), with_rules_met, gaps, rules)
+  lapply(fill_in_turn(table, gaps, count, run), with_rules_met, gaps, rules)
 }
 
 with_rules_met <- function(table, gaps, rules) {

@@ -83,7 +83,7 @@ fit_with_rules <- function(training, rules, run, fit, is_checked = TRUE) {
   )
   model$column_names <- names(table)
   model$rules <- c(
-    Filter(function(rule) !is_within_link(rule, model), rules),
+    Filter(function(rule) !is_within_bundle(rule, model), rules),
     range_conditions(model$computed)
   )
   model$changes <- describe_changes(training)
@@ -102,9 +102,9 @@ fit_with_rules <- function(training, rules, run, fit, is_checked = TRUE) {
   model
 }
 
-# A found condition on linked columns holds already. Imputation still needs skip
+# A found condition on bundled columns holds already. Imputation still needs skip
 # rules.
-is_within_link <- function(rule, model) {
+is_within_bundle <- function(rule, model) {
   variables <- variable_of(model)[match(rule$columns, names(model$columns))]
   rule$kind == "condition" &&
     rule$type %in% c("bound", "never") &&

@@ -45,10 +45,23 @@ nrg_impute <- function(
   check_no_dots(...)
   check_count(m, 1, 1e6, null_ok = TRUE)
   run <- new_run(num_threads, future = future, effort = effort)
-  if (inherits(fit, "nrg_linked")) {
-    return(impute_units(fit, newdata, m, seed, run))
-  }
-  fit <- open_model(fit)
+  model <- opened(fit)
+  completed <- with_seed(
+    seed %||% if (is.null(m)) model$seed,
+    if (is_one_table(model$schema)) {
+      imputed_rows(open_model(fit), newdata, m, run)
+    } else {
+      units <- open_units(model, "nrg_impute()")
+      read <- read_units(units, newdata, "unknown")
+      lapply(seq_len(m %||% 1), function(i) {
+        imputed_units(units, newdata, read, !is.null(m), run)
+      })
+    }
+  )
+  if (is.null(m)) completed[[1]] else completed
+}
+
+imputed_rows <- function(fit, newdata, m, run) {
   table <- read_newdata(fit, newdata)
   check_size(
     nrow(table) * (m %||% 1),
@@ -58,10 +71,7 @@ nrg_impute <- function(
   mention_absent(fit, table)
   encode_table(fit, table, "unknown")
   gaps <- gaps_of(fit, table)
-  fills <- with_seed(
-    seed %||% if (is.null(m)) fit$seed,
-    values_for_gaps(fit, run, table, gaps, m)
-  )
+  fills <- values_for_gaps(fit, run, table, gaps, m)
   skipped <- names(Filter(anyNA, fills[[1]]))
   if (length(skipped) > 0) {
     mention(
@@ -71,8 +81,5 @@ nrg_impute <- function(
     )
   }
   warn_of_doubts(run)
-  completed <- lapply(fills, function(values) {
-    fill_gaps(newdata, table, gaps, values)
-  })
-  if (is.null(m)) completed[[1]] else completed
+  lapply(fills, function(values) fill_gaps(newdata, table, gaps, values))
 }

@@ -58,45 +58,36 @@ logLik.nrgboost <- function(
   num_threads = getOption("nrgboost.num_threads", 2)
 ) {
   check_no_dots(...)
-  model <- open_model(object, num_trees)
+  check_choice(na, c("unknown", "state"))
   run <- new_run(num_threads, effort = effort)
-  total <- if (is.null(newdata %||% num_trees %||% target) && effort == 1) {
-    c(training_log_lik(model, run), nobs = nobs(object))
+  model <- opened(object)
+  is_stored <- is.null(newdata %||% num_trees %||% target) && effort == 1
+  if (is_one_table(model$schema)) {
+    model <- open_model(object, num_trees)
+    total <- if (is_stored) {
+      c(training_log_lik(model, run), nobs = nobs(object))
+    } else {
+      table <- read_newdata(model, newdata)
+      mention_absent(model, table)
+      total_log_lik(model, run, table, target, na)
+    }
+    total$df <- count_parameters(model)
+    if (is.null(target)) mention_computed(model)
   } else {
-    table <- read_newdata(model, newdata)
-    mention_absent(model, table)
-    total_log_lik(model, run, table, target, na)
+    units <- open_units(model, "logLik()")
+    check_unused(target = target, num_trees = num_trees)
+    total <- (if (is.null(newdata)) model$log_lik) %||%
+      units_log_lik(units, newdata, na, run)
   }
   warn_if_untrusted(total$log_z_se)
   warn_of_doubts(run)
-  if (is.null(target)) {
-    mention_computed(model)
-  }
   structure(
     total$estimate,
     nobs = total$nobs,
-    df = count_parameters(model),
+    df = total$df %||% NA_real_,
     se = total$se,
     class = c("nrg_logLik", "logLik")
   )
-}
-
-total_log_lik <- function(model, run, table, target, na) {
-  if (is.null(target)) {
-    scores <- row_scores(model, run, table, na)
-  } else {
-    run$mc_se <- TRUE
-    mention_followers(model, table, target)
-    scores <- cell_log_densities(
-      model,
-      run,
-      table,
-      column_to_predict(model, target, "log_density"),
-      na
-    )
-    scores <- lapply(scores, `[`, !is.na(scores$estimate))
-  }
-  c(settle(model, run, sum_scores(scores)), nobs = length(scores$estimate))
 }
 
 #' @rdname logLik.nrgboost

@@ -1,5 +1,68 @@
-# Models saved in earlier formats.
-#
+# Models saved in earlier formats, which are brought to the present one.
+
+# The fields under a checksum. Up to format 3, a model of one table is its joint
+# model, and a model of several is of another class.
+format_2_fields <- c(
+  "format",
+  "columns",
+  "variables",
+  "rules",
+  "computed",
+  "column_names",
+  "grid",
+  "sharp",
+  "pair",
+  "triples",
+  "trees",
+  "uniform_share",
+  "starts",
+  "log_z",
+  "seed",
+  "target",
+  "container",
+  "settings",
+  "num_rows",
+  "log_lik",
+  "history",
+  "validation"
+)
+
+is_intact <- function(model) {
+  if (identical(model[["format"]], 1L)) {
+    return(is_intact_format_1(model))
+  }
+  fields <- if (identical(model[["format"]], 2L)) {
+    format_2_fields
+  } else if (!identical(model[["format"]], 3L)) {
+    model_fields
+  } else if (inherits(model, "nrg_linked")) {
+    c("format", "schema", "parts", "seed", "changes", "faults", "log_lik")
+  } else {
+    c(format_2_fields, "faults", "response")
+  }
+  identical(model[["checksum"]], checksum_of(model, fields))
+}
+
+migrated <- function(model) {
+  if (!is.null(model[["parts"]])) {
+    return(database_from_format_3(model))
+  }
+  energy <- energy_from_earlier(model)
+  names <- names(table_columns(energy))
+  blank <- new_table(
+    lapply(stats::setNames(nm = names), function(x) logical()),
+    0
+  )
+  schema <- schema_of(one_table(blank, model$container))
+  schema$sizes[[1]] <- energy$num_rows
+  list(
+    schema = schema,
+    steps = list(list(kind = "energy", table = "data", model = energy)),
+    seed = energy$seed,
+    faults = energy$faults
+  )
+}
+
 # Format 1 has no learnt start and no walls. Its only rules are links and
 # `skip_rules`. Its trees call a variable a column.
 # It holds `log_z`, estimated after each number of trees unless the grid is
@@ -37,9 +100,7 @@ is_intact_format_1 <- function(model) {
   FALSE
 }
 
-# The model, unclassed, as this version works on it.
-migrated <- function(fit) {
-  model <- unclass(fit)
+energy_from_earlier <- function(model) {
   if (identical(model$format, 1L)) {
     model$trees <- lapply(
       model$trees,
@@ -54,9 +115,8 @@ migrated <- function(fit) {
   }
   if (model$format < 3) {
     model$rules <- lapply(model$rules, rule_from_format_2)
-    model[c("faults", "response")] <- list(NULL)
   }
-  model
+  with_fields(model, energy_fields)
 }
 
 # Format 2 has no typed conditions, and its predictions ignore conditions. A

@@ -128,26 +128,35 @@ nrgboost <- function(
   chosen <- read_settings(num_trees, max_leaves, shrinkage, focus, na, control)
   call <- named_call(match.call(), "nrgboost", formula)
   structure <- list(id = id, time = time, links = links, public = public)
-  if (is_structured(structure, formula, data)) {
-    read <- read_linked_call(
-      formula,
-      data,
-      rlang::enquo(weights),
-      rules,
-      na,
-      structure
-    )
-    plan <- list(min_count = min_count, weight_type = weight_type)
-    return(fit_linked(read, chosen, num_trees, validation, plan, run, call))
-  }
-  # One table has no fits to run side by side.
-  run$future <- FALSE
-  training <- read_training(formula, data, rlang::enquo(weights), weight_type)
-  if (isTRUE(focus > 0) && is.null(training$target)) {
+  database <- read_input(formula, data, rlang::enquo(weights), structure, na)
+  is_alone <- is_one_table(database)
+  if (isTRUE(focus > 0) && is.null(database$target %||% database$flat$target)) {
     fail_argument("`focus` needs a formula with a response, such as `y ~ .`.")
   }
-  training <- protect_categories(training, min_count)
-  model <- fit_boosted(training, rules, chosen, num_trees, validation, run)
+  if (is.data.frame(validation) && !is_alone) {
+    fail_argument(
+      "With units or linked tables, `validation` is a share of the units."
+    )
+  }
+  plan <- list(
+    rules = rules,
+    min_count = min_count,
+    weight_type = weight_type,
+    na = na,
+    fit_energy = function(training, rules, run) {
+      fit_boosted(training, rules, chosen, num_trees, validation, run, is_alone)
+    }
+  )
+  model <- fit_database(database, plan, run)
   mention_changes(model$changes, min_count)
-  finish_model(model, training, run, "nrgboost", call)
+  sealed(checked(model, database, plan, run), "nrgboost", call)
+}
+
+mention_changes <- function(changes, min_count) {
+  if (length(changes) > 0) {
+    mention(paste(
+      c(paste0("For `min_count = ", min_count, "`:"), changes),
+      collapse = "\n"
+    ))
+  }
 }

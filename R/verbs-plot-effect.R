@@ -45,12 +45,7 @@ effect_table <- function(model, run, table, column, target) {
     drop = FALSE
   ]
   pooled <- t((pooled / rowSums(pooled))[is_shown, , drop = FALSE])
-  summarise_effect(
-    take_rows(list(points), which(is_shown))[[1]],
-    pooled,
-    chances,
-    target
-  )
+  summarise_effect(take_cells(points, which(is_shown)), pooled, chances, target)
 }
 
 # `pooled` has a column for each point, and `chances` as many rows for each.
@@ -90,7 +85,7 @@ summarise_effect <- function(points, pooled, chances, target) {
 
 tied_to <- function(model, name) {
   variables <- variable_of(model)
-  linked <- names(model$columns)[
+  bundled <- names(model$columns)[
     variables %in% variables[names(model$columns) == name]
   ]
   rules <- Filter(
@@ -98,7 +93,7 @@ tied_to <- function(model, name) {
     of_kind(model$rules, "computed")
   )
   c(
-    linked,
+    bundled,
     unlist(lapply(rules, function(rule) {
       if (rule$dependent == name) rule$inputs else rule$dependent
     }))

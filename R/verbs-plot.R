@@ -67,6 +67,14 @@ plot.nrgboost <- function(
   num_threads = getOption("nrgboost.num_threads", 2)
 ) {
   check_no_dots(...)
+  if (!is_one_table(opened(x)$schema)) {
+    return(plot_units(
+      x,
+      if (missing(type)) "trajectories" else type,
+      data,
+      columns
+    ))
+  }
   model <- open_model(x, num_trees)
   check_choice(type, c("learning", names(most_columns), "importance"))
   check_flag(draw)

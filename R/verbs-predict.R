@@ -95,10 +95,20 @@ predict.nrgboost <- function(
   future = FALSE
 ) {
   check_no_dots(...)
-  model <- open_model(object, num_trees)
+  model <- opened(object)
   check_choice(type, prediction_types)
+  check_choice(na, c("unknown", "state"))
   check_flag(mc_se)
+  check_probs(probs)
+  at <- if (type == "cdf") at else probs
   run <- new_run(num_threads, future = future, effort = effort)
+  if (!is_one_table(model$schema)) {
+    units <- open_units(model, "predict()")
+    check_choice(type, setdiff(prediction_types, scoring_types))
+    check_unused(num_trees = num_trees, mc_se = mc_se)
+    return(predict_units(units, newdata, target, type, at, na, run))
+  }
+  model <- open_model(object, num_trees)
   run$mc_se <- mc_se
   table <- read_newdata(model, newdata)
   answer <- if (type %in% scoring_types) {
@@ -111,14 +121,13 @@ predict.nrgboost <- function(
       if (type != "surprise" || !missing(na)) na
     )
   } else {
-    check_probs(probs)
     answer_for_target(
       model,
       run,
       table,
       target,
       type,
-      if (type == "cdf") at else probs,
+      at,
       na,
       is_na_chosen = !missing(na)
     )
@@ -202,25 +211,4 @@ answer_for_target <- function(
     )
   }
   answer
-}
-
-# The chances of a 0/1 column, or any column's likeliest class as a factor.
-as_classes <- function(answer, column, type) {
-  if (column$kind == "category") {
-    labels <- if (is.factor(answer)) answer else category_cells(answer)
-    return(if (is.factor(labels)) labels else factor(labels, column$labels))
-  }
-  names <- list(NULL, c("0", "1", "NA")[seq_len(ncol(answer))])
-  chances <- matrix(answer, nrow(answer), ncol(answer), dimnames = names)
-  if (type == "class") {
-    return(factor(1 * (chances[, 2] > chances[, 1]), 0:1))
-  }
-  `attr<-`(chances, "mc_se", attr(answer, "mc_se"))
-}
-
-type_to_ask <- function(type, column) {
-  if (type %in% c("class", "prob") && column$kind == "number") {
-    return("distribution")
-  }
-  if (type == "class") "response" else type
 }

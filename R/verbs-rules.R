@@ -10,6 +10,18 @@
 #' * `end >= start` is an **order** or a **bound**.
 #' * `if (sex == "male") is.na(pregnancies)` is an **implication**.
 #'
+#' With `id` or `links`, a rule may also speak of other rows:
+#'
+#' * `open == lag(close)` uses the **row before** under the same parent. That is
+#'   `NA` in a first row. `lag(x, 2)` goes two rows back.
+#' * `sum(role == "head") == 1` uses a **summary** of a parent's rows: the
+#'   `sum()`, `min()`, `max()`, `mean()`, `any()` or `all()` of one argument.
+#'   Among a parent's rules, a summary of a child's columns is over that child.
+#' * `is_unique(patient, day)` says that these never repeat, and must name the
+#'   id or the link.
+#' * An ancestor's column is named as it is, with `.1` after it if the table has
+#'   one of that name too, or as `table$column`.
+#'
 #' Any other condition on one row is taken too. A rule whose value is `NA` is
 #' not broken. A draw that breaks a rule has one cell redrawn, given the rest of
 #' its row, so that the other columns keep their distribution. Only where that
@@ -33,21 +45,22 @@
 #'
 #' A found *constraint* says what never occurs:
 #'
-#' * an order between two columns, or a bound on a sum;
+#' * an order between two columns, perhaps with a multiple or a margin, or a
+#'   bound on a sum, where rows press against it;
 #' * a skip, with `NA`, zero or a negative code, gated by levels, a threshold or
 #'   two columns;
-#' * pairs of levels, where 20 or more rows were expected;
+#' * pairs of levels, where 20 or more rows were expected, or where a level goes
+#'   with only a few others and hardly ever with a new one;
 #' * days of the week or of the month, and local clock times.
 #'
 #' Constraints hold in every verb: a predicted distribution is cut to what they
 #' allow. They are about the rows seen, so one may forbid what is merely rare,
 #' and a chance of 0 that rests on one gets a message. A declared rule outranks
-#' a found one. If found rules may be behind most of the ways in which the draws
-#' differ from the data, the model is fitted again without them.
-#'
-#' Formulas are sought among the first 300 columns of numbers, pairs of levels
-#' among the first 60 of categories, and orders and curves among the first
-#' 100.
+#' a found one.
+#' In a wide table, each search takes the columns that are most related to some
+#' other: 300 numbers for formulas, 100 for orders and curves, and 60 categories
+#' for pairs of levels. A child table is searched in its context: see
+#' [nrgboost-linked].
 #'
 #' # Computed columns
 #'
@@ -61,7 +74,7 @@
 #' [predict()][predict.nrgboost] answers from draws, which takes about a
 #' hundredth of a second a row.
 #'
-#' @param ... Conditions on one row, unquoted, or objects from
+#' @param ... Conditions, unquoted, or objects from
 #'   `validate::validator()`.
 #' @param detect `TRUE` to look for rules in the data too, or `FALSE`.
 #' @param x An object from `nrg_rules()`.
@@ -92,10 +105,7 @@ nrg_rules <- function(..., detect = TRUE) {
       list(list(expr = expr, env = env))
     }
   })
-  structure(
-    list(rules = do.call(c, c(list(list()), unname(rules))), detect = detect),
-    class = "nrg_rules"
-  )
+  new_rules(do.call(c, c(list(list()), unname(rules))), detect)
 }
 
 #' @rdname nrg_rules

@@ -60,21 +60,30 @@ simulate.nrgboost <- function(
   future = FALSE
 ) {
   check_no_dots(...)
-  model <- open_model(object, num_trees, temperature)
+  model <- opened(object)
+  schema <- model$schema
   check_count(nsim, 0, limits$rows)
   check_count(num_sweeps, 0, 1e6, null_ok = TRUE)
   run <- new_run(num_threads, future = future)
-  given <- read_given(model, given)
-  query <- conditioned_query(model, run, given, read_where(model, where), na)
-  check_size(nsim * nrow(given), length(model$columns), "`nsim`")
-  state <- seed_attribute(seed)
-  rows <- with_seed(seed, draw_rows(model, run, query, nsim, num_sweeps))
-  passed <- given[!names(given) %in% names(table_columns(model))]
-  passed <- take_rows(passed, rep(seq_len(nrow(given)), each = nsim))
-  rows <- in_container(
-    new_table(c(passed, rows), nrow(passed)),
-    object$container
+  given <- read_given(schema, given)
+  check_drawn_size(schema, nsim * nrow(given), "`nsim`")
+  ask <- list(
+    given = given,
+    where = forced_where(where),
+    num_sweeps = num_sweeps,
+    temperature = temperature,
+    num_trees = num_trees,
+    na = na
   )
+  state <- seed_attribute(seed)
+  drawn <- with_seed(seed, draw_database(model, nsim, run, ask))
+  if (!is_one_table(schema)) {
+    return(as_given(drawn))
+  }
+  passed <- without_column(given, names(drawn$tables[[1]]))
+  passed <- take_rows(passed, rep(seq_len(nrow(given)), each = nsim))
+  drawn$tables[[1]] <- new_table(c(passed, drawn$tables[[1]]), nrow(passed))
+  rows <- as_given(drawn)
   if (inherits(rows, "data.table")) {
     # `attr<-` would copy it, and so stop `:=` from working in place.
     data.table::setattr(rows, "seed", state)

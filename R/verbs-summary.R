@@ -29,6 +29,10 @@
 #' nobs(fit)
 #' @export
 summary.nrgboost <- function(object, ...) {
+  model <- opened(object)
+  if (!is_one_table(model$schema)) {
+    return(summarise_database(model))
+  }
   model <- open_model(object)
   log_lik <- training_log_lik(
     model,
@@ -39,12 +43,12 @@ summary.nrgboost <- function(object, ...) {
       call = object$call,
       heading = heading_of(model),
       num_rows = nobs(object),
-      num_trees = length(object$trees),
-      target = object$target,
-      settings = public_settings(object),
+      num_trees = length(model$trees),
+      target = model$target,
+      settings = public_settings(object, model$settings),
       columns = column_table(model),
       rules = rule_table(model$rules, model$num_rows),
-      log_lik = log_lik$estimate / object$num_rows,
+      log_lik = log_lik$estimate / model$num_rows,
       log_lik_se = log_lik$log_z_se
     ),
     class = "summary.nrgboost"
@@ -54,7 +58,13 @@ summary.nrgboost <- function(object, ...) {
 #' @rdname summary.nrgboost
 #' @export
 print.nrgboost <- function(x, ...) {
-  writeLines(heading_of(open_model(x)))
+  writeLines(
+    if (is_one_table(opened(x)$schema)) {
+      heading_of(open_model(x))
+    } else {
+      schema_lines(summary(x))
+    }
+  )
   invisible(x)
 }
 
@@ -164,13 +174,13 @@ describe_validation <- function(validation, num_trees) {
   )
 }
 
-public_settings <- function(fit) {
+public_settings <- function(fit, settings) {
   public <- if (inherits(fit, "density_forest")) {
     formals(density_forest)
   } else {
     c(formals(nrgboost), formals(nrg_control))
   }
-  fit$settings[names(fit$settings) %in% names(public)]
+  settings[names(settings) %in% names(public)]
 }
 
 column_table <- function(model) {
@@ -216,10 +226,7 @@ column_resolution <- function(column) {
 #' @rdname summary.nrgboost
 #' @export
 nobs.nrgboost <- function(object, ...) {
-  check_model(object)
-  if (fits_integer(object$num_rows)) {
-    as.integer(object$num_rows)
-  } else {
-    object$num_rows
-  }
+  schema <- opened(object)$schema
+  size <- schema$sizes[[top_table(schema)]]
+  if (fits_integer(size)) as.integer(size) else size
 }

@@ -88,7 +88,7 @@ check_copies <- function(table, copies, weights, run) {
     tables <- comparable_tables(table, copy, NULL)
     report$faults <- faults_of_tables(
       table,
-      tables,
+      copy,
       as_row_counts(weights, "sampling")
     )
     list(
@@ -115,10 +115,7 @@ comparable_labels <- function(table) {
 }
 
 rows_of_strata <- function(table, strata) {
-  stratum <- number_patterns(c(
-    list(integer(nrow(table))),
-    lapply(table[strata], function(x) match(unclass(x), unclass(x)))
-  ))
+  stratum <- group_rows(c(list(integer(nrow(table))), table[strata]))
   rows <- unname(split(seq_along(stratum), stratum))
   if (min(lengths(rows)) < min_stratum_size) {
     fail_argument(
@@ -154,12 +151,12 @@ join_strata <- function(tables, original) {
 release_stratum <- function(table, weights, size, plan) {
   fixed <- union(plan$keep, plan$strata)
   passed <- Filter(function(name) is_identifier(table[[name]], name), plan$keep)
-  training <- read_training(
+  database <- read_input(
     NULL,
     table[setdiff(names(table), passed)],
-    rlang::quo(weights),
-    plan$settings$weight_type
+    rlang::quo(weights)
   )
+  training <- root_training(database, "data", plan$settings$weight_type)
   training <- protect_categories(
     c(training, list(context = fixed)),
     plan$min_count

@@ -97,18 +97,17 @@ nrg_syn <- function(
   release <- with_seed(
     seed,
     saying_each_once(
-      if (is_structured(structure, data)) {
+      if (any(lengths(structure) > 0) || is_linked_data(data)) {
         count <- if (!missing(k)) k
         check_count(count, 1, limits$rows, null_ok = TRUE, arg = "k")
-        read <- read_linked_call(
+        database <- read_input(
           NULL,
           data,
           rlang::new_quosure(weights),
-          rules,
-          plan$settings$na %||% "state",
-          structure
+          structure,
+          plan$settings$na %||% "state"
         )
-        release_database(read, count, plan)
+        release_database(database, count, plan)
       } else {
         release_rows(as_table(data, "data"), weights, k, plan)
       }

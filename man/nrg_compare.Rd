@@ -70,7 +70,7 @@ it was.}
 \value{
 A list of class \code{"nrg_compare"}, with:
 \itemize{
-\item the data frames \code{columns}, \code{rules}, and for the first 50 columns,
+\item the data frames \code{columns}, \code{rules}, and for the 60 most related columns,
 \code{pairs}, \code{correlations} and \code{groups};
 \item the numbers \code{auc}, \code{copies}, \code{holdout_copies}, \code{real_duplicates} (the
 share of real rows that equal another), \code{copying_index} and

@@ -10,7 +10,7 @@ nrg_rules(..., detect = TRUE)
 \method{print}{nrg_rules}(x, ...)
 }
 \arguments{
-\item{...}{Conditions on one row, unquoted, or objects from
+\item{...}{Conditions, unquoted, or objects from
 \code{validate::validator()}.}
 
 \item{detect}{\code{TRUE} to look for rules in the data too, or \code{FALSE}.}
@@ -32,6 +32,19 @@ validate package. \code{\link[=nrgboost]{nrgboost()}} also finds the common ones
 \item \code{total == price * quantity} \strong{computes} a column from others.
 \item \code{end >= start} is an \strong{order} or a \strong{bound}.
 \item \code{if (sex == "male") is.na(pregnancies)} is an \strong{implication}.
+}
+
+With \code{id} or \code{links}, a rule may also speak of other rows:
+\itemize{
+\item \code{open == lag(close)} uses the \strong{row before} under the same parent. That is
+\code{NA} in a first row. \code{lag(x, 2)} goes two rows back.
+\item \code{sum(role == "head") == 1} uses a \strong{summary} of a parent's rows: the
+\code{sum()}, \code{min()}, \code{max()}, \code{mean()}, \code{any()} or \code{all()} of one argument.
+Among a parent's rules, a summary of a child's columns is over that child.
+\item \code{is_unique(patient, day)} says that these never repeat, and must name the
+id or the link.
+\item An ancestor's column is named as it is, with \code{.1} after it if the table has
+one of that name too, or as \code{table$column}.
 }
 
 Any other condition on one row is taken too. A rule whose value is \code{NA} is
@@ -56,22 +69,23 @@ written as a step from the one before.
 
 A found \emph{constraint} says what never occurs:
 \itemize{
-\item an order between two columns, or a bound on a sum;
+\item an order between two columns, perhaps with a multiple or a margin, or a
+bound on a sum, where rows press against it;
 \item a skip, with \code{NA}, zero or a negative code, gated by levels, a threshold or
 two columns;
-\item pairs of levels, where 20 or more rows were expected;
+\item pairs of levels, where 20 or more rows were expected, or where a level goes
+with only a few others and hardly ever with a new one;
 \item days of the week or of the month, and local clock times.
 }
 
 Constraints hold in every verb: a predicted distribution is cut to what they
 allow. They are about the rows seen, so one may forbid what is merely rare,
 and a chance of 0 that rests on one gets a message. A declared rule outranks
-a found one. If found rules may be behind most of the ways in which the draws
-differ from the data, the model is fitted again without them.
-
-Formulas are sought among the first 300 columns of numbers, pairs of levels
-among the first 60 of categories, and orders and curves among the first
-100.
+a found one.
+In a wide table, each search takes the columns that are most related to some
+other: 300 numbers for formulas, 100 for orders and curves, and 60 categories
+for pairs of levels. A child table is searched in its context: see
+\link{nrgboost-linked}.
 }
 
 \section{Computed columns}{

@@ -2,105 +2,7 @@
 % Please edit documentation in R/verbs-linked.R
 \name{nrgboost-linked}
 \alias{nrgboost-linked}
-\alias{simulate.nrg_linked}
-\alias{predict.nrg_linked}
-\alias{logLik.nrg_linked}
-\alias{nobs.nrg_linked}
-\alias{summary.nrg_linked}
-\alias{print.nrg_linked}
-\alias{plot.nrg_linked}
 \title{Units and linked tables}
-\usage{
-\method{simulate}{nrg_linked}(
-  object,
-  nsim = 1,
-  seed = NULL,
-  ...,
-  given = NULL,
-  where = NULL,
-  num_threads = getOption("nrgboost.num_threads", 2)
-)
-
-\method{predict}{nrg_linked}(
-  object,
-  newdata,
-  target = NULL,
-  type = "response",
-  ...,
-  probs = c(0.05, 0.5, 0.95),
-  at = NULL,
-  na = "unknown",
-  effort = 1,
-  num_threads = getOption("nrgboost.num_threads", 2)
-)
-
-\method{logLik}{nrg_linked}(
-  object,
-  newdata = NULL,
-  ...,
-  na = "unknown",
-  effort = 1,
-  num_threads = getOption("nrgboost.num_threads", 2)
-)
-
-\method{nobs}{nrg_linked}(object, ...)
-
-\method{summary}{nrg_linked}(object, ...)
-
-\method{print}{nrg_linked}(x, ...)
-
-\method{plot}{nrg_linked}(x, type = "trajectories", data = NULL, columns = NULL, ...)
-}
-\arguments{
-\item{object, x}{A model that was fitted with \code{id} or \code{links}.}
-
-\item{nsim}{Whole number of units, or of rows of the first link's parent.
-Other tables follow in proportion.}
-
-\item{seed}{Whole number, or \code{NULL}, as for \code{\link[stats:simulate]{stats::simulate()}}. With a seed,
-R's random state is left as it was.}
-
-\item{...}{Must be empty.}
-
-\item{given}{A data frame of the units' own columns, or \code{NULL}. Each row gets
-\code{nsim} units.}
-
-\item{where}{A one-sided formula about the units' own columns, or \code{NULL}.}
-
-\item{num_threads}{Whole number. The result does not depend on it.}
-
-\item{newdata}{A data frame with the \code{id} and \code{time} columns. For \code{logLik()},
-\code{NULL} means the training rows, unweighted, unless they had unknown cells.}
-
-\item{target}{String, the column to predict, or \code{NULL} for the response. A
-row's column is predicted from the unit's earlier rows and the rest of its
-own. A unit's column is predicted from all its rows.}
-
-\item{type}{String. For \code{predict()}: \code{"response"}, \code{"class"}, \code{"prob"},
-\code{"quantile"}, \code{"cdf"} or \code{"distribution"}. For \code{plot()}: \code{"trajectories"},
-which draws real units beside drawn ones.}
-
-\item{probs}{Numeric vector of probabilities, for \code{type = "quantile"}.}
-
-\item{at}{Vector of the target's type, for \code{type = "cdf"}.}
-
-\item{na}{String. \code{"unknown"} sums an \code{NA} out. \code{"state"} takes it as
-observed to be missing, in the columns that had \code{NA} in training.}
-
-\item{effort}{Number from 1. Answers rest on 200 weighted draws times this,
-so a mean is off by about a fourteenth of the row's spread.}
-
-\item{data}{A data frame of real units, or \code{NULL} to plot only drawn ones.}
-
-\item{columns}{Character vector of up to four numeric columns, or \code{NULL}.}
-}
-\value{
-\code{simulate()} returns a table, a list of tables or a dm, as the model
-was given. \code{summary()} returns data frames of the \code{tables}, \code{links} and
-\code{rules}. \code{nobs()} counts units. The others are as for one table, and need a
-model with \code{id}: \code{logLik()} sums over units, and \code{\link[=nrg_impute]{nrg_impute()}} uses all of
-a unit's rows.
-}
 \description{
 Keeps what rows share when they belong together. With \code{id}, the rows of a
 table come in \emph{units}, such as households or patients. With \code{links},
@@ -113,34 +15,71 @@ A table with an \code{id} is taken as two: one row for each unit, with the colum
 that never differ within a unit, and the other columns' rows.
 
 A table with no parents, or only \code{public} ones, has an ordinary model, which
-also draws how many children each row has.
+also draws how many children each row has. \code{num_trees}, \code{max_leaves} and
+\code{control} apply to those models only.
 
-A child table's rows are drawn in turn under each parent. Each column is
-learnt from the ancestors' columns, the row's position, the row before it,
-the means of all the rows before it, and the columns drawn so far. A row with
-a second parent draws the columns that it wants there, and is matched to a
-near one that has room. \code{num_trees}, \code{max_leaves} and \code{control} apply to the
-ordinary models only.
+A child's rows are drawn in turn under the parent of its first link. A row is
+first matched to any further parent. Then each column is learnt from the
+columns before it, and from the row's \emph{context}:
+\itemize{
+\item the columns of every parent and ancestor;
+\item the row's position, and the number of rows to come;
+\item the row before, and running means, extremes and counts of levels;
+\item the last value under the same key, such as the same laboratory test;
+\item the parent's own earlier levels of a large factor, such as its payees.
+}
 
 In linked tables, a parent may have many series over the same times, as a
 shop has its departments' weekly sales. Those are found, and drawn one after
-another.
+another. A child of over 120,000 rows is learnt from that many, in whole
+parents.
 }
 
 \section{What draws keep}{
 \itemize{
 \item Keys are new, unique and of the same type. No row is an orphan.
 \item Times are in order, and what never repeats under a parent does not.
-\item A column that counts a parent's rows, or totals one of their columns,
-agrees with them.
-\item Declared rules hold, as do orders between a row and its ancestors. A rule
-names an ancestor's column as it is, with \code{.1} after it if the table has
-one of that name too. Where no further row can meet the rules, a parent's
-rows end early, with a warning if a twentieth are lost.
+\item The rules that \code{\link[=nrg_rules]{nrg_rules()}} finds in one table are found in a child too,
+and between a row and its context. So a balance runs on from the last one,
+a price is its product's, and nothing follows a death.
+\item A parent's count, sum, mean, least, greatest, first or last value of its
+children agrees with them.
+\item Declared rules hold. Where no further row can meet the rules, a parent's
+rows end early, with a warning if a twentieth are lost. A parent whose rows
+cannot meet a rule on them all is left out, with a warning.
 }
+
+\code{summary()} lists the rules. In found ones, \code{row_number()} and \code{rows_left()}
+count a parent's rows, and \code{last_known()}, \code{sum_before()}, \code{max_before()},
+\code{min_before()} and \code{union_before()} are over its earlier rows: those with the
+same \code{by}, since \code{within} last changed.
 
 A link from a table to itself, or a cycle of links, is refused. The fit keeps
 how often each row of a \code{public} table is linked to, and draws follow that.
+}
+
+\section{The verbs}{
+\itemize{
+\item \link[=simulate.nrgboost]{simulate()} draws \code{nsim} units, or rows of the first
+link's parent, and other tables in proportion. It returns a table, a list
+of tables or a dm, as the model was given. \code{given} and \code{where} are about
+the units' own columns.
+\item \code{summary()} returns data frames of the \code{tables}, \code{links} and \code{rules}, and
+\code{nobs()} counts units.
+}
+
+These need a model with \code{id}, and \code{newdata} with its \code{id} and \code{time} columns:
+\itemize{
+\item \link[=predict.nrgboost]{predict()} predicts a row's column from the unit's
+earlier rows and the rest of its own, and a unit's column from all its
+rows. Answers rest on 200 weighted draws times \code{effort}, so a mean is off
+by about a fourteenth of the row's spread. It does not score rows.
+\item \link[=logLik.nrgboost]{logLik()} sums over units. With no \code{newdata} it is of the
+training rows, unweighted, unless they had unknown cells.
+\item \code{\link[=nrg_impute]{nrg_impute()}} uses all of a unit's rows.
+\item \code{plot(fit, data = , columns = )} draws the trajectories of real units
+beside drawn ones, for up to four numbers.
+}
 }
 
 \examples{

@@ -89,10 +89,15 @@ expect_near <- function(actual, expected, within) {
 
 without_seed <- function(rows) `attr<-`(rows, "seed", NULL)
 
-# Passes a changed model off as sound, to reach the core's own checks.
-reseal <- function(model) {
-  model$checksum <- checksum_of(model)
-  model
+# The joint model of a fit to one table.
+joint <- function(fit) opened(fit)$steps[[1]]$model
+
+# Passes a fit with a changed joint model off as sound, to reach the core's own
+# checks.
+reseal <- function(fit, model) {
+  fit$steps[[1]]$model <- model
+  fit$checksum <- checksum_of(fit)
+  fit
 }
 
 # Other processes can load only an installed package.

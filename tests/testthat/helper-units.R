@@ -57,3 +57,47 @@ library_tables <- function(n = 150) {
 }
 
 library_links <- list(loans$reader ~ readers$id, loans$book ~ books$code)
+
+# The value in the row before, among those with the same keys.
+row_before <- function(x, ...) {
+  x[ave(seq_along(x), ..., FUN = function(i) c(NA, utils::head(i, -1)))]
+}
+
+draw_linked <- function(data, count, ...) {
+  silently(simulate(quick_fit(data, ..., num_trees = 5), count))
+}
+
+# Meters that are read from where they stood, with a tariff on what was used.
+meter_readings <- function(n = 120) {
+  table <- data.frame(meter = rep(seq_len(n), each = 5), visit = 1:5)
+  table$used <- round(rlnorm(5 * n, 4, 0.6), 1)
+  table$to <- rep(sample(9000, n), each = 5) +
+    ave(table$used, table$meter, FUN = cumsum)
+  table$from <- round(table$to - table$used, 1)
+  table$to <- round(table$to, 1)
+  table
+}
+
+# Tickets that move along a board, and never back from "closed".
+ticket_moves <- list(
+  new = c("triaged", "closed"),
+  triaged = c("working", "waiting"),
+  waiting = c("working", "closed"),
+  working = c("waiting", "review"),
+  review = c("working", "closed")
+)
+
+ticket_log <- function(n = 200) {
+  paths <- replicate(n, simplify = FALSE, {
+    path <- "new"
+    while (path[1] != "closed" && length(path) < 9) {
+      path <- c(sample(ticket_moves[[path[1]]], 1), path)
+    }
+    rev(path)
+  })
+  log <- data.frame(
+    ticket = rep(seq_len(n), lengths(paths)),
+    status = unlist(paths)
+  )
+  transform(log, day = ave(1 + rpois(nrow(log), 3), ticket, FUN = cumsum))
+}

@@ -35,7 +35,7 @@ test_that("two real samples show no large fault, and a lost tie does", {
 test_that("the gate drops a term that held-out rows do not want", {
   withr::local_seed(1)
   fit <- nrgboost(data.frame(a = rnorm(400), b = runif(400), c = rexp(400)))
-  expect_length(c(fit$sharp$trees, fit$triples$trees), 0)
+  expect_length(c(joint(fit)$sharp$trees, joint(fit)$triples$trees), 0)
   expect_lt(max(abs(cor(simulate(fit, 4000)) - diag(3))), 0.12)
 })
 

@@ -169,7 +169,7 @@ test_that("a formula is not solved for a column that another follows tightly", {
   table$share <- floor(table$part / table$area * 1e5) / 1e5
   table$mass <- round(140 * table$area * rlnorm(600, 0, 0.02))
   fit <- quick_fit(table, num_trees = 0)
-  computed <- dependents_of(of_kind(fit$rules, "computed"))
+  computed <- dependents_of(of_kind(joint(fit)$rules, "computed"))
   expect_length(intersect(computed, c("part", "share")), 1)
   expect_false("area" %in% computed)
 })

@@ -2,7 +2,9 @@
 nrgboost <- function(...) despite_faults(nrgboost::nrgboost(...))
 
 # The training rows of the listable table, as cells of its grid.
-training_cells <- function(fit, table) scorable_sample(fit, table, "data")$rows
+training_cells <- function(fit, table) {
+  scorable_sample(joint(fit), table, "data")$rows
+}
 
 paper_control <- function(...) {
   nrg_control(
@@ -16,13 +18,17 @@ paper_control <- function(...) {
 
 # P and Q of each cell of the grid, before tree number `round`.
 masses_before <- function(fit, table, round) {
-  cells <- all_cells(fit$grid)
+  cells <- all_cells(joint(fit)$grid)
   index <- training_cells(fit, table) %*%
-    cumprod(c(1, head(fit$grid$num_bins, -1)))
+    cumprod(c(1, head(joint(fit)$grid$num_bins, -1)))
   list(
     cells = cells,
     p = tabulate(index + 1, nrow(cells)) / nrow(table),
-    q = softmax(reference_energy(fit, cells, fit$trees[seq_len(round - 1)]))
+    q = softmax(reference_energy(
+      joint(fit),
+      cells,
+      joint(fit)$trees[seq_len(round - 1)]
+    ))
   )
 }
 
@@ -39,7 +45,12 @@ test_that("a leaf's value is Newton's step, scaled by the best line search", {
     )
     for (round in c(1, 4)) {
       before <- masses_before(fit, table, round)
-      value <- walk_tree(fit$trees[[round]], fit$grid, before$cells) / 65536
+      value <- walk_tree(
+        joint(fit)$trees[[round]],
+        joint(fit)$grid,
+        before$cells
+      ) /
+        65536
       p <- rowsum(before$p, value)
       q <- rowsum(before$q, value)
       w <- p / q - 1
@@ -65,7 +76,11 @@ test_that("a factor's split is the best of all its subsets", {
   p <- as.vector(prop.table(table(table$f)))
   score <- function(left) sum(rowsum(p, left)^2 / rowsum(rep(1 / 6, 6), left))
   subsets <- expand.grid(rep(list(0:1), 6))
-  chosen <- walk_tree(fit$trees[[1]], fit$grid, all_cells(fit$grid))
+  chosen <- walk_tree(
+    joint(fit)$trees[[1]],
+    joint(fit)$grid,
+    all_cells(joint(fit)$grid)
+  )
   expect_equal(score(chosen), max(apply(subsets, 1, score)))
 })
 
@@ -87,7 +102,7 @@ test_that("no leaf exceeds the ratio limit or falls short of the row limit", {
   )
   fit <- nrgboost(table, num_trees = 1, max_leaves = 30, control = control)
   before <- masses_before(fit, table, 1)
-  leaf <- walk_tree(fit$trees[[1]], fit$grid, before$cells)
+  leaf <- walk_tree(joint(fit)$trees[[1]], joint(fit)$grid, before$cells)
   expect_gt(length(unique(leaf)), 3)
   expect_lt(max(rowsum(before$p, leaf) / rowsum(before$q, leaf)), 1.28)
   expect_gte(min(rowsum(before$p, leaf)) * nrow(table), 40 - 1e-6)

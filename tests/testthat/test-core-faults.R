@@ -62,15 +62,15 @@ test_that("an interrupt stops a long fit, and the session goes on", {
 test_that("a jump out of the core leaves it usable", {
   fit <- iris_fit()
   before <- predict(fit, iris)
-  sample <- scorable_sample(fit, iris, "data")
+  sample <- scorable_sample(joint(fit), iris, "data")
   expect_error(
     call_core(
       "boost",
-      fit,
+      joint(fit),
       new_run(2),
       data = sample,
       validation = sample,
-      settings = fit$settings,
+      settings = joint(fit)$settings,
       num_trees = 100,
       is_conditional = FALSE,
       starts = raw(),

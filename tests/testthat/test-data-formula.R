@@ -1,5 +1,7 @@
 test_that("a formula chooses columns and the default target", {
-  columns_of <- function(...) names(quick_fit(..., num_trees = 0)$columns)
+  columns_of <- function(...) {
+    names(joint(quick_fit(..., num_trees = 0))$columns)
+  }
   expect_equal(columns_of(~ wt + mpg, mtcars), c("mpg", "wt"))
   expect_equal(columns_of(~ . - Species, iris), names(iris)[1:4])
   expect_equal(

@@ -46,7 +46,7 @@ test_that("a wide table gets fewer bins, unless the user chooses them", {
   wide <- as.data.frame(matrix(runif(400 * 420), 400))
   most_bins <- function(table, ...) {
     forest <- density_forest(table, num_trees = 1, max_leaves = 2, ...)
-    max(forest$grid$num_bins)
+    max(joint(forest)$grid$num_bins)
   }
   expect_lt(most_bins(wide), most_bins(wide[1:5]))
   expect_equal(most_bins(wide, num_bins = 50), 50)

@@ -45,10 +45,10 @@ test_that("distant clusters are not mixed, and keep their shares", {
 
 test_that("the base and the sharp trees alone are normalised", {
   fit <- listable_fit()
-  expect_gt(length(fit$sharp$trees), 0)
-  fit$pair <- NULL
+  expect_gt(length(joint(fit)$sharp$trees), 0)
+  model <- replace(joint(fit), "pair", list(NULL))
   expect_near(
-    log_sum_exp(reference_energy(fit, all_cells(fit$grid), list())),
+    log_sum_exp(reference_energy(model, all_cells(model$grid), list())),
     0,
     1e-3
   )
@@ -57,7 +57,9 @@ test_that("the base and the sharp trees alone are normalised", {
 test_that("the pair term settles on two modes, and on tied rare levels", {
   withr::local_seed(1)
   expect_lt(
-    max(abs(quick_fit(faithful, num_trees = 0, pool = 8192)$pair$weights)),
+    max(abs(
+      joint(quick_fit(faithful, num_trees = 0, pool = 8192))$pair$weights
+    )),
     10
   )
   late <- rep(c(TRUE, FALSE), c(3, 2997))
@@ -74,23 +76,24 @@ test_that("a fit that reaches the limit of its energies says so", {
     1,
     quick_fit(cars, num_trees = 1, start = "independent")
   )
-  fit$trees <- list(list(
+  model <- joint(fit)
+  model$trees <- list(list(
     variable = -1L,
     value = as.integer(2^28 - 10),
     sets = raw()
   ))
   expect_warning(
-    grown <- despite_faults(nrg_add_trees(reseal(fit), cars, 5)),
+    grown <- despite_faults(nrg_add_trees(reseal(fit, model), cars, 5)),
     "reached the limit"
   )
-  expect_length(grown$trees, 1)
+  expect_length(joint(grown)$trees, 1)
 })
 
 test_that("flags that fix one another do not make the pair term diverge", {
   for (seed in c(1, 4)) {
     table <- withr::with_seed(seed, skipped_together(600))
     fit <- withr::with_seed(seed, nrgboost(table, num_trees = 10))
-    expect_lt(max(abs(fit$pair$weights)), 1000)
+    expect_lt(max(abs(joint(fit)$pair$weights)), 1000)
     drawn <- simulate(fit, 2000, seed = 1)
     expect_near(mean(drawn$sex == "m"), mean(table$sex == "m"), 0.06)
   }

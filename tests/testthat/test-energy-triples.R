@@ -48,7 +48,7 @@ test_that("questions that are skipped together spoil no interaction", {
 test_that("normal columns get no interaction", {
   withr::local_seed(1)
   table <- as.data.frame(matrix(rnorm(2400), 400) + rnorm(400))
-  expect_null(nrgboost(table, num_trees = 0)$triples)
+  expect_null(joint(nrgboost(table, num_trees = 0))$triples)
 })
 
 test_that("interaction trees count in energies, draws and log Z", {
@@ -57,11 +57,11 @@ test_that("interaction trees count in energies, draws and log Z", {
   table$g <- sample(c("u", "v", "w"), 800, TRUE)
   table$y <- rbinom(800, 6, plogis(0.2 * table$a * (2 * table$b - 1)))
   fit <- nrgboost(table, num_trees = 3)
-  expect_gt(length(fit$triples), 0)
+  expect_gt(length(joint(fit)$triples), 0)
   expect_output(print(fit), "interaction tree")
 
-  cells <- all_cells(fit$grid)
-  energies <- reference_energy(fit, cells)
+  cells <- all_cells(joint(fit)$grid)
+  energies <- reference_energy(joint(fit), cells)
   model <- open_model(fit)
   run <- new_run(1)
   listed <- exact_masses("list", model, run, as_query(cells))[, "estimate"]

@@ -1,15 +1,18 @@
 test_that("an explicit number of trees is exact unless there is validation", {
   withr::local_seed(1)
   noise <- as.data.frame(matrix(runif(900), 300))
-  expect_length(quick_fit(noise, num_trees = 70)$trees, 70)
+  expect_length(joint(quick_fit(noise, num_trees = 70))$trees, 70)
   expect_length(
-    nrgboost(noise[1:10, ], validation = 0)$trees,
+    joint(nrgboost(noise[1:10, ], validation = 0))$trees,
     default_num_trees(10)
   )
   for (validation in list(0.3, noise[201:300, ])) {
     fit <- quick_fit(noise[1:200, ], num_trees = 500, validation = validation)
-    expect_lt(length(fit$trees), 30)
-    expect_equal(which.max(fit$validation$scores) - 1, length(fit$trees))
+    expect_lt(length(joint(fit)$trees), 30)
+    expect_equal(
+      which.max(joint(fit)$validation$scores) - 1,
+      length(joint(fit)$trees)
+    )
   }
 })
 

@@ -3,9 +3,9 @@ density_forest <- function(...) despite_faults(nrgboost::density_forest(...))
 
 # The forest's probability of each cell, from its definition.
 reference_forest <- function(forest) {
-  cells <- all_cells(forest$grid)
-  ratios <- sapply(forest$trees, function(tree) {
-    exp(walk_tree(tree, forest$grid, cells) / 65536)
+  cells <- all_cells(joint(forest)$grid)
+  ratios <- sapply(joint(forest)$trees, function(tree) {
+    exp(walk_tree(tree, joint(forest)$grid, cells) / 65536)
   })
   (0.999 * rowMeans(ratios) + 0.001) / nrow(cells)
 }

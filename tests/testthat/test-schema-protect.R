@@ -32,7 +32,9 @@ test_that("`min_count` leaves no trace of a rare level, value or combination", {
 })
 
 test_that("rare levels join a neighbour, or one another", {
-  pooled <- function(x) pool_levels(x, rep(1, length(x)), 3)
+  pooled <- function(x) {
+    pool_levels(x, people_of(new_training(data.frame(x))), 3)
+  }
   expect_identical(
     pooled(c("a", "a", "a", "b", "c", "d")),
     rep(c("a", "Other"), each = 3)
@@ -52,7 +54,7 @@ test_that("every bin of a protected number has enough rows", {
     num_trees = 0,
     min_count = 20
   ))
-  expect_lte(fit$columns$x$num_bins, 602 / 20)
+  expect_lte(joint(fit)$columns$x$num_bins, 602 / 20)
   expect_false(any(abs(simulate(fit, 20000)$x - 50) < 20))
 })
 

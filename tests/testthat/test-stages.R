@@ -41,7 +41,19 @@ backward_calls <- function(definitions) {
   )]
 }
 
-test_that("no call runs from a stage to a later one", {
+# The size of the largest set of files that all reach one another.
+largest_cycle <- function(definitions) {
+  files <- factor(definitions$file)
+  caller <- rep(files, lengths(definitions$uses))
+  called <- files[match(unlist(definitions$uses), definitions$name)]
+  reaches <- table(caller, called) > 0
+  for (k in seq_len(nlevels(files))) {
+    reaches <- reaches | outer(reaches[, k], reaches[k, ], "&")
+  }
+  max(rowSums(reaches & t(reaches)))
+}
+
+test_that("no call runs to a later stage, and no cycle has over six files", {
   skip_if_not_installed("codetools")
   files <- Sys.glob(test_path("..", "..", "R", "*.R"))
   skip_if(length(files) == 0, "the source is not at hand")
@@ -49,9 +61,10 @@ test_that("no call runs from a stage to a later one", {
   expect_true(all(sub("-.*", "", basename(files)) %in% stages))
   expect_false(anyDuplicated(definitions$name) > 0)
   expect_identical(backward_calls(definitions), character())
+  expect_lte(largest_cycle(definitions), 6)
 })
 
-test_that("a backward call would be seen", {
+test_that("a backward call, and a cycle, would be seen", {
   skip_if_not_installed("codetools")
   files <- file.path(withr::local_tempdir(), c("data-a.R", "verbs-b.R"))
   writeLines("low <- function(x) lapply(x, high)", files[1])
@@ -60,4 +73,5 @@ test_that("a backward call would be seen", {
     backward_calls(read_definitions(files)),
     "low (data-a.R) uses high (verbs-b.R)"
   )
+  expect_equal(largest_cycle(read_definitions(files)), 2)
 })

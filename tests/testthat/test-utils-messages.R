@@ -115,13 +115,13 @@ test_that("conditions that cannot be met are named", {
 test_that("a damaged or newer model is refused", {
   fit <- iris_fit()
   edited <- fit
-  edited$trees[[1]]$variable[1] <- 99L
-  untyped <- replace(fit, "trees", list(list(1)))
+  edited$steps[[1]]$model$trees[[1]]$variable[1] <- 99L
+  untyped <- replace(joint(fit), "trees", list(list(1)))
   expect_snapshot(error = TRUE, {
-    predict(replace(fit, "format", 4L), iris)
+    predict(replace(fit, "format", 5L), iris)
     predict(edited, iris)
-    predict(reseal(edited), iris)
-    predict(reseal(untyped), iris)
+    predict(reseal(fit, edited$steps[[1]]$model), iris)
+    predict(reseal(fit, untyped), iris)
     check_installed("nosuchpackage", "for this")
   })
 })

@@ -5,7 +5,7 @@ test_that("added trees follow the old ones, and improve the fit", {
     despite_faults(density_forest(iris, num_trees = 5))
   )) {
     grown <- nrg_add_trees(fit, iris, 25)
-    expect_length(grown$trees, 30)
+    expect_length(joint(grown)$trees, 30)
     expect_identical(class(grown), class(fit))
     expect_identical(
       predict(grown, iris, "Species", type = "prob", num_trees = 5),
@@ -26,8 +26,8 @@ test_that("added trees can stop early", {
     1000,
     validation = faithful[c(FALSE, TRUE), ]
   )
-  expect_lt(length(fit$trees), 300)
-  expect_gte(length(fit$trees), 15)
+  expect_lt(length(joint(fit)$trees), 300)
+  expect_gte(length(joint(fit)$trees), 15)
 })
 
 test_that("formula() and update() work as for lm()", {

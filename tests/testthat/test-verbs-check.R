@@ -39,6 +39,7 @@ test_that("under- and overfitting are flagged on held-out rows", {
 
 test_that("an untrustworthy log Z is flagged", {
   fit <- iris_fit()
-  fit$log_z <- cbind(estimate = rep(0, 61), se = 0.5)
-  expect_false(verdict(nrg_check(reseal(fit)), "Log Z"))
+  model <- joint(fit)
+  model$log_z <- cbind(estimate = rep(0, 61), se = 0.5)
+  expect_false(verdict(nrg_check(reseal(fit, model)), "Log Z"))
 })

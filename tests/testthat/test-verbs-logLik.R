@@ -12,19 +12,19 @@ test_that("logLik() is the sum of the log densities", {
 
 test_that("estimated log Z is within its stated error of the exact value", {
   fit <- listable_fit()
-  cells <- all_cells(fit$grid)
+  cells <- all_cells(joint(fit)$grid)
   local_sampled_path()
   for (num_trees in c(10, 30)) {
     exact <- log_sum_exp(reference_energy(
-      fit,
+      joint(fit),
       cells,
-      fit$trees[seq_len(num_trees)]
+      joint(fit)$trees[seq_len(num_trees)]
     ))
     errors <- vapply(
       1:20,
       function(seed) {
-        fit$seed <- seed
-        estimate <- estimate_log_z(reseal(fit), new_run(2))[num_trees + 1, ]
+        model <- joint(reseal(fit, replace(joint(fit), "seed", seed)))
+        estimate <- estimate_log_z(model, new_run(2))[num_trees + 1, ]
         (estimate[["estimate"]] - exact) / estimate[["se"]]
       },
       numeric(1)
@@ -44,9 +44,8 @@ test_that("the standard error covers log Z and sampled rows", {
   repeats <- vapply(
     1:12,
     function(seed) {
-      fit$seed <- seed
-      fit$starts <- raw()
-      total <- logLik(reseal(fit), rows)
+      model <- replace(joint(fit), c("seed", "starts"), list(seed, raw()))
+      total <- logLik(reseal(fit, model), rows)
       (total - exact) / attr(total, "se")
     },
     1
@@ -97,9 +96,10 @@ test_that("a doubtful log Z gets a warning, and effort a new estimate", {
   fit <- withr::with_seed(1, quick_fit(mtcars))
   expect_silent(usual <- logLik(fit, mtcars))
   expect_output(print(usual), "Monte Carlo error")
-  fit$log_z <- cbind(estimate = rep(0, 16), se = 0.6)
-  expect_snapshot(invisible(logLik(reseal(fit))))
-  expect_silent(careful <- logLik(reseal(fit), mtcars, effort = 2))
+  model <- joint(fit)
+  model$log_z <- cbind(estimate = rep(0, 16), se = 0.6)
+  expect_snapshot(invisible(logLik(reseal(fit, model))))
+  expect_silent(careful <- logLik(reseal(fit, model), mtcars, effort = 2))
   expect_near(careful / 32, usual / 32, 0.1)
   expect_false(c(careful) == c(usual))
 })

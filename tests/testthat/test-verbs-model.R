@@ -68,6 +68,18 @@ test_that("models saved in every format predict as they did", {
   }
 })
 
+test_that("saved models of units keep their likelihoods, and releases open", {
+  saved <- readRDS(test_path("fixtures", "format-3-units.rds"))
+  latest <- readRDS(test_path("fixtures", "format-4.rds"))$linked[1]
+  for (case in c(saved$units, latest)) {
+    expect_equal(c(logLik(case$model, case$rows, na = "state")), case$log_lik)
+    expect_same_types(simulate(case$model, 9)[-1], case$rows[-1])
+  }
+  case <- saved$units[[2]]
+  expect_equal(predict(case$model, case$rows, case$target), case$answer)
+  expect_output(print(summary(saved$release)), "5 rows, from 150 real rows")
+})
+
 test_that("the model holds no value of a continuous column but its bounds", {
   table <- withr::with_seed(1, data.frame(x = runif(200), y = rnorm(200)))
   make_formula <- function(captured) y ~ .
@@ -84,7 +96,7 @@ test_that("the model holds no value of a continuous column but its bounds", {
 
 # Changes one part of a list, at a random depth.
 damage <- function(x) {
-  if (is.list(x) && length(x) > 0 && runif(1) < 0.93) {
+  if (is.list(x) && !is.data.frame(x) && length(x) > 0 && runif(1) < 0.95) {
     i <- sample(length(x), 1)
     x[i] <- list(damage(x[[i]]))
     return(x)
@@ -115,7 +127,7 @@ test_that("a model damaged at random gives only errors", {
   fit <- iris_fit()
   for (trial in 1:150) {
     damaged <- fit
-    field <- sample(c(model_fields, "checksum"), 1)
+    field <- sample(c(model_fields, "checksum", rep("steps", 20)), 1)
     damaged[field] <- list(damage(fit[[field]]))
     if (identical(damaged, fit)) {
       next
@@ -144,7 +156,7 @@ test_that("the core refuses a bad index, even with a valid checksum", {
   )
   for (fit in fits) {
     for (spoil in breaks) {
-      damaged <- reseal(structure(spoil(unclass(fit)), class = class(fit)))
+      damaged <- reseal(fit, spoil(joint(fit)))
       expect_error(predict(damaged, iris), class = "nrgboost_error_model")
     }
   }
@@ -155,10 +167,10 @@ test_that("random damage under a valid checksum never crashes R", {
   fit <- quick_fit(Species ~ ., iris, num_trees = 3)
   before <- predict(fit, iris)
   for (trial in 1:150) {
-    damaged <- fit
+    damaged <- joint(fit)
     field <- sample(c("grid", "trees", "starts", "variables"), 1)
     damaged[field] <- list(damage(damaged[[field]]))
-    use <- sample(use_model(reseal(damaged)), 1)[[1]]
+    use <- sample(use_model(reseal(fit, damaged)), 1)[[1]]
     try(suppressMessages(suppressWarnings(use())), silent = TRUE)
   }
   expect_identical(predict(fit, iris), before)

@@ -57,7 +57,7 @@ test_that("the dependence matrix finds direct dependence only", {
   a <- rnorm(3000)
   table <- data.frame(a = a, b = rnorm(3000, a, 0.5), c = rnorm(3000))
   fit <- quick_fit(table, num_trees = 30, max_leaves = 8, pool = 16384)
-  losses <- dependence_matrix(fit, new_run(2), names(table))
+  losses <- dependence_matrix(joint(fit), new_run(2), names(table))
   expect_gt(losses[1, 2], 0.5)
   expect_lt(max(losses[3, 1:2], losses[1:2, 3]), 0.05)
 })
@@ -65,7 +65,7 @@ test_that("the dependence matrix finds direct dependence only", {
 test_that("the training curve ends at the gain in log-likelihood", {
   fit <- listable_fit()
   table <- withr::with_seed(1, listable_table())
-  curves <- learning_curves(fit, new_run(2), table)
+  curves <- learning_curves(joint(fit), new_run(2), table)
   expect_near(
     curves$Training$score,
     curves$Data$score - curves$Data$score[1],
@@ -97,7 +97,7 @@ test_that("the pairs plot shows the real rows, and draws that are like them", {
 
 test_that("the learning plot draws the curves that it computed", {
   fit <- listable_fit()
-  curve <- learning_curves(fit, new_run(2), NULL)$Training
+  curve <- learning_curves(joint(fit), new_run(2), NULL)$Training
   drawn <- lapply(drawn_series(plot(fit, "learning")), `[[`, "y")
   expect_true(list(curve$score) %in% drawn)
 })

@@ -9,9 +9,9 @@ test_that("densities are the normalised energies of a plain tree walk", {
   for (num_trees in c(0, 7, 30)) {
     cells <- enumerate(fit, num_trees = num_trees)
     energy <- reference_energy(
-      fit,
-      all_cells(fit$grid),
-      fit$trees[seq_len(num_trees)]
+      joint(fit),
+      all_cells(joint(fit)$grid),
+      joint(fit)$trees[seq_len(num_trees)]
     )
     expect_near(sum(cells$p), 1, 1e-5)
     expect_near(cells$p, softmax(energy), 1e-5)

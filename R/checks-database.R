@@ -1,0 +1,120 @@
+# Comparing a drawn database with the real one, each table in its context.
+
+# A table's own columns, and its number of rows under each link to it.
+counted_table <- function(database, name) {
+  below <- database$links[links_to(database, name)]
+  counts <- lapply(below, count_rows, database = database)
+  names(counts) <- vapply(below, count_label, "", database)
+  table <- database$tables[[name]]
+  new_table(c(table[value_columns(database, name)], counts), nrow(table))
+}
+
+count_label <- function(link, database) {
+  if (is.null(database$flat)) {
+    paste("rows of", in_table(link$child, link$columns[1]))
+  } else {
+    paste("rows for each", link$columns)
+  }
+}
+
+# With its parents' columns, so that relations across links are within rows.
+joined_table <- function(
+  database,
+  name,
+  links = links_from(database$links, name)
+) {
+  table <- counted_table(database, name)
+  cells <- unclass(table)
+  for (link in links) {
+    parent <- take_rows(
+      database$tables[[link$parent]][value_columns(database, link$parent)],
+      link$at
+    )
+    if (is.null(database$flat)) {
+      names(parent) <- in_table(link$parent, names(parent))
+    }
+    cells <- c(cells, parent)
+  }
+  new_table(
+    stats::setNames(cells, make.unique(as.character(names(cells)))),
+    nrow(table)
+  )
+}
+
+# With the row before, and whether each row is its parent's last. A second
+# private parent has few rows, and is too noisy to judge by.
+table_in_context <- function(database, name) {
+  owner <- database$links[owner_link(database, name)]
+  public <- Filter(
+    function(link) link$parent %in% database$public,
+    links_from(database$links, name)
+  )
+  table <- joined_table(database, name, c(owner, public))
+  own <- value_columns(database, name)
+  if (length(owner) == 0 || length(own) == 0) {
+    return(table)
+  }
+  context <- new_context(names(table))
+  codes <- c(
+    lapply(own, function(x) call("lag", as.symbol(x))),
+    quote(rows_left() == 0)
+  )
+  names <- context_names(codes, context)
+  rows <- rows_in_order(database, owner[[1]])
+  frame <- known_frame(
+    take_rows(table[own], rows),
+    with_lone_rows(owner[[1]]$at)[rows],
+    context$codes
+  )
+  with_columns(
+    table,
+    take_rows(with_context(frame, names)$cells[names], order(rows))
+  )
+}
+
+# As find_faults(), over every private table. Rows of one unit are not
+# independent, so one row of each stands for it. With `has_gaps`, an NA in the
+# real rows is unknown, so its column's shares cannot be compared.
+database_faults <- function(real, drawn, weights = NULL, has_gaps = FALSE) {
+  faults <- lapply(private_tables(real), function(name) {
+    tables <- lapply(list(real, drawn), table_in_context, name)
+    if (ncol(tables[[1]]) == 0 || nrow(tables[[2]]) == 0) {
+      return(NULL)
+    }
+    rows <- lapply(list(real, drawn), function(database) {
+      one_row_of_each(rev(lineage(database, name))[[1]])
+    })
+    own <- weights_under_top(real, name, weights)[rows[[1]]]
+    faults <- faults_of_tables(
+      take_rows(tables[[1]], rows[[1]]),
+      take_rows(tables[[2]], rows[[2]]),
+      as_row_counts(own, "sampling")
+    )
+    own <- names(counted_table(real, name))
+    gappy <- if (has_gaps) names(Filter(anyNA, tables[[1]]))
+    is_own <- faults$first %in% own | faults$second %in% own
+    is_gappy <- faults$first %in% gappy | faults$second %in% gappy
+    faults[is_own & (!is_gappy | faults$kind == "correlation"), ]
+  })
+  do.call(rbind, faults)
+}
+
+# A fit's check of itself. The rules that it found hold in its draws, so they are
+# sought here only if it was told to find none.
+faults_of_database <- function(model, database, plan, run) {
+  count <- nrow(database$tables[[top_table(database)]])
+  wanted <- clamp(
+    count * max_compared_rows / max(model$schema$sizes),
+    1,
+    max(count, 500)
+  )
+  drawn <- silently(draw_database(model, ceiling(wanted), run))
+  rules <- lapply(rules_by_table(plan$rules, database), as_rules)
+  broken <- if (!all(vapply(rules, `[[`, NA, "detect"))) {
+    rule_faults(compare_rules(database_rules(database, NULL), drawn))
+  }
+  rbind(
+    broken,
+    database_faults(database, drawn, database$weights, plan$na == "unknown")
+  )
+}

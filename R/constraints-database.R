@@ -1,0 +1,209 @@
+# The rules of a database: which table each belongs to, and which come late.
+
+# The database with only its value columns. For each table it has the user's
+# `names`, those of its `values`, and those `offered` to its children.
+with_values_only <- function(database) {
+  by_table <- stats::setNames(nm = names(database$tables))
+  database$names <- lapply(database$tables, names)
+  database$values <- lapply(by_table, value_columns, database = database)
+  database$offered <- database$values
+  database$tables <- Map(
+    function(table, names) new_table(unclass(table)[names], nrow(table)),
+    database$tables,
+    database$values
+  )
+  database
+}
+
+# The user's `rules` as a list by private table.
+rules_by_table <- function(rules, database) {
+  private <- private_tables(database)
+  if (is_one_table(database)) {
+    return(list(data = rules))
+  }
+  if (!is.null(database$flat)) {
+    return(rules_by_level(as_rules(rules), database$flat))
+  }
+  is_by_table <- is.list(rules) &&
+    !is.object(rules) &&
+    all(rlang::names2(rules) %in% private)
+  if (!is.null(rules) && !is_by_table) {
+    fail_argument(
+      "`rules` must be a list by private table, as in `list(",
+      private[1],
+      " = nrg_rules(...))`."
+    )
+  }
+  rules
+}
+
+# A rule of constant columns alone is the units'.
+rules_by_level <- function(rules, flat) {
+  is_constant <- vapply(
+    rules$rules,
+    function(rule) {
+      all(intersect(all.vars(rule$expr), flat$names) %in% flat$constant) &&
+        !has_call(rule$expr, is_across_rows)
+    },
+    NA
+  )
+  lapply(list(units = is_constant, rows = !is_constant), function(is_own) {
+    new_rules(rules$rules[is_own], rules$detect)
+  })
+}
+
+# Adds each table's written `rules`, the `late` steps, and the `guides` that
+# those work out.
+with_rules_placed <- function(database, rules) {
+  given <- rules_by_table(rules, database)
+  private <- stats::setNames(nm = private_tables(database))
+  written <- lapply(private, function(name) as_rules(given[[name]]))
+  database$rules <- lapply(written, function(x) new_rules(list(), x$detect))
+  database$late <- list()
+  for (name in private) {
+    for (rule in written[[name]]$rules) {
+      for (term in split_conjunction(rule$expr)) {
+        database <- with_rule_placed(
+          database,
+          list(expr = term, env = rule$env),
+          name
+        )
+      }
+    }
+  }
+  for (name in rev(private)[length(database$links) > 0]) {
+    if (written[[name]]$detect) {
+      taken <- late_columns(database$late, name)
+      database$late <- c(
+        database$late,
+        find_late_formulas(database, name, taken)
+      )
+    }
+  }
+  for (step in database$late) {
+    for (rule in database$rules[[step$table]]$rules) {
+      if (step$rule$dependent %in% all.vars(rule$expr)) {
+        database <- with_rule_passed_on(database, rule, step)
+      }
+    }
+  }
+  # Children come first, as a total may itself be totalled.
+  tables <- vapply(database$late, `[[`, "", "table")
+  database$late <- database$late[order(-match(tables, private))]
+  database$guides <- lapply(private, late_columns, late = database$late)
+  database
+}
+
+# A rule on a parent's summary of its children binds those children too.
+with_rule_passed_on <- function(database, rule, step) {
+  summaries <- lapply(step$sources, function(source) {
+    if (isTRUE(source$summary %in% rule_summaries) && is.null(source$path)) {
+      child <- database$links[[source$link]]$child
+      call(
+        source$summary,
+        with_table_named(source$code, child, database$values[[child]])
+      )
+    }
+  })
+  formula <- call("(", substituted(step$rule$formula, summaries))
+  rule$expr <- substituted(
+    rule$expr,
+    stats::setNames(list(formula), step$rule$dependent)
+  )
+  is_plain <- all(lengths(summaries) > 0) && !rlang::is_call(rule$expr, "==")
+  if (
+    is_plain && table_summarised(rule$expr, database, step$table) != step$table
+  ) {
+    database <- with_rule_placed(database, rule, step$table)
+  }
+  database
+}
+
+late_columns <- function(late, name) {
+  steps <- Filter(function(step) step$table == name, late)
+  dependents_of(lapply(steps, `[[`, "rule"))
+}
+
+with_rule_placed <- function(database, rule, name) {
+  home <- table_summarised(rule$expr, database, name)
+  owner <- owner_link(database, home)
+  if (!is.null(owner)) {
+    sources <- ancestor_sources(database, home)
+    if (home != name) {
+      rule$expr <- with_table_named(rule$expr, name, database$values[[name]])
+    }
+    rule$expr <- with_sources_named(rule$expr, database, home, sources)
+    keys <- database$links[[owner]]$columns
+    rule$expr <- with_constants(
+      rule,
+      c(database$values[[home]], names(sources), keys)
+    )
+    late <- declared_late_step(rule$expr, database, home, sources)
+    if (!is.null(late)) {
+      return(`[[<-`(database, "late", c(database$late, list(late))))
+    }
+  }
+  database$rules[[home]]$rules <- c(database$rules[[home]]$rules, list(rule))
+  database
+}
+
+# A parent's rule may summarise one of its children, and is then the child's.
+table_summarised <- function(expr, database, name) {
+  inside <- setdiff(
+    all.vars(expr),
+    c(row_level_columns(expr), database$values[[name]])
+  )
+  is_summarised <- function(child) {
+    owner <- database$links[owner_link(database, child)]
+    length(owner) > 0 &&
+      owner[[1]]$parent == name &&
+      any(c(child, database$values[[child]]) %in% inside)
+  }
+  Find(is_summarised, private_tables(database)) %||% name
+}
+
+is_column_of <- function(code, tables) {
+  rlang::is_call(code, "$") && as.character(code[[2]])[1] %in% tables
+}
+
+# `table$column` for each of these columns outside a summary.
+with_table_named <- function(expr, table, columns) {
+  with_calls_changed(
+    expr,
+    function(code) {
+      is.symbol(code) || is_summary(code) || rlang::is_call(code, "$")
+    },
+    function(code) {
+      is_own <- is.symbol(code) && as.character(code) %in% columns
+      if (is_own) call("$", as.symbol(table), code) else code
+    }
+  )
+}
+
+# From `table$column` to the name that the rows of `name` know it by.
+with_sources_named <- function(expr, database, name, sources) {
+  labels <- vapply(
+    sources,
+    function(x) in_table(table_of_source(x, database), x$column %||% ""),
+    ""
+  )
+  known <- c(names(sources), database$names[[name]])
+  labels <- c(labels, in_table(name, database$names[[name]]))
+  with_calls_changed(
+    expr,
+    function(code) is_column_of(code, names(database$tables)),
+    function(code) {
+      label <- in_table(as.character(code[[2]]), as.character(code[[3]]))
+      if (!label %in% labels) {
+        fail_rule(
+          "A rule of ",
+          ticked(name),
+          " names ",
+          ticked(label),
+          ", which is no column of it or of an ancestor."
+        )
+      }
+      as.symbol(known[match(label, labels)])
+    }
+  )
+}

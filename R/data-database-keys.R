@@ -1,0 +1,150 @@
+# New keys for drawn tables, and the containers that users gave.
+
+# How to number a key so that no real value comes back: from a round number
+# beyond them all, or after a `prefix` that none starts with.
+learn_key <- function(x, name) {
+  text <- key_text(list(x))
+  numbers <- suppressWarnings(as.double(text))
+  if (!anyNA(numbers)) {
+    last <- 10^ceiling(log10(max(numbers, 1) + 1))
+    # Long codes leave room below them.
+    return(list(
+      last = if (last > 1e9) 0 else last,
+      skipped = numbers[numbers < 1e8 & last > 1e9]
+    ))
+  }
+  prefix <- paste0(name, "_")
+  while (any(startsWith(text, prefix), na.rm = TRUE)) {
+    prefix <- paste0(prefix, "_")
+  }
+  list(prefix = prefix)
+}
+
+new_keys <- function(key, count) {
+  if (!is.null(key$prefix)) {
+    return(paste0(
+      rep(key$prefix, count),
+      formatC(seq_len(count), width = nchar(count), flag = "0")
+    ))
+  }
+  setdiff(key$last + seq_len(count + length(key$skipped)), key$skipped)[seq_len(
+    count
+  )]
+}
+
+# Keys of any type as that of `like`, a column with no rows.
+as_key_like <- function(x, like) {
+  if (identical(class(x), class(like))) {
+    return(x)
+  }
+  text <- key_text(list(x))
+  if (is.factor(like)) {
+    return(`class<-`(factor(text, unique(text[!is.na(text)])), class(like)))
+  }
+  if (inherits(like, "integer64")) {
+    return(bit64::as.integer64(text))
+  }
+  `attributes<-`(as.vector(text, typeof(like)), attributes(like))
+}
+
+# The table with no rows. Only its `keys` keep their types, and no label.
+blank_table <- function(table, keys) {
+  cells <- lapply(table, function(x) logical())
+  cells[keys] <- lapply(take_rows(table[keys], integer()), function(x) {
+    if (is.factor(x)) droplevels(x) else `attr<-`(x, "labels", NULL)
+  })
+  new_table(cells, 0)
+}
+
+# All that a draw needs of a database, and none of its private rows.
+schema_of <- function(database) {
+  fields <- c(
+    "public",
+    "container",
+    "containers",
+    "primary_keys",
+    "time",
+    "flat",
+    "fresh"
+  )
+  schema <- database[intersect(fields, names(database))]
+  schema$sizes <- vapply(database$tables, nrow, 1L)
+  schema$links <- lapply(database$links, function(link) {
+    if (link$child %in% database$public) {
+      link
+    } else {
+      link[c("child", "columns", "parent", "keys")]
+    }
+  })
+  schema$tables <- database$tables
+  for (name in private_tables(database)) {
+    table <- database$tables[[name]]
+    keys <- database$fresh[[name]]
+    schema$keys[[name]] <- Map(learn_key, table[keys], keys)
+    schema$tables[[name]] <- blank_table(
+      table,
+      c(keys, linking_columns(database, name))
+    )
+  }
+  schema
+}
+
+# From drawn values, and the links' `at`, to tables as the user has them.
+with_keys <- function(drawn, schema) {
+  drawn$tables[schema$public] <- schema$tables[schema$public]
+  for (name in private_tables(schema)) {
+    blank <- schema$tables[[name]]
+    size <- nrow(drawn$tables[[name]])
+    cells <- unclass(drawn$tables[[name]])
+    for (key in names(schema$keys[[name]])) {
+      cells[[key]] <- as_key_like(
+        new_keys(schema$keys[[name]][[key]], size),
+        blank[[key]]
+      )
+    }
+    # Where links share a column, the first one's value stands.
+    for (link in rev(links_from(drawn$links, name))) {
+      keys <- take_rows(drawn$tables[[link$parent]][link$keys], link$at)
+      cells[link$columns] <- Map(as_key_like, keys, blank[link$columns])
+    }
+    drawn$tables[[name]] <- new_table(cells[names(blank)], size)
+  }
+  drawn
+}
+
+as_given <- function(database) {
+  if (is_one_table(database)) {
+    return(in_container(database$tables[[1]], database[["container"]]))
+  }
+  if (!is.null(database$flat)) {
+    return(in_container(flattened(database), database$flat$container))
+  }
+  tables <- Map(
+    in_container,
+    database$tables[names(database$containers)],
+    database$containers
+  )
+  if (is.null(database$primary_keys)) tables else as_dm(tables, database)
+}
+
+as_dm <- function(tables, database) {
+  check_installed("dm", "to return a dm")
+  dm <- dm::as_dm(tables)
+  for (name in names(database$primary_keys)) {
+    dm <- rlang::inject(dm::dm_add_pk(
+      dm,
+      !!name,
+      !!database$primary_keys[[name]]
+    ))
+  }
+  for (link in database$links) {
+    dm <- rlang::inject(dm::dm_add_fk(
+      dm,
+      !!link$child,
+      !!link$columns,
+      !!link$parent,
+      !!link$keys
+    ))
+  }
+  dm
+}

@@ -1,0 +1,161 @@
+# How the rows of a database hang together.
+
+links_from <- function(links, child) {
+  Filter(function(link) link$child == child, links)
+}
+
+# Its number among the links, or NULL.
+owner_link <- function(database, name) {
+  Position(
+    function(link) link$child == name && !link$parent %in% database$public,
+    database$links,
+    nomatch = NULL
+  )
+}
+
+# For each of a table's rows, its row in itself and in each table that owns it.
+lineage <- function(
+  database,
+  name,
+  rows = seq_len(nrow(database$tables[[name]]))
+) {
+  own <- stats::setNames(list(rows), name)
+  owner <- owner_link(database, name)
+  if (is.null(owner)) {
+    return(own)
+  }
+  link <- database$links[[owner]]
+  c(own, lineage(database, link$parent, link$at[rows]))
+}
+
+# The private table by whose rows a database is counted.
+top_table <- function(database) {
+  private <- setdiff(
+    c(vapply(database$links, `[[`, "", "parent"), names(database$tables)),
+    database$public
+  )
+  names(rev(lineage(database, private[1], integer())))[1]
+}
+
+linking_columns <- function(database, name) {
+  unlist(lapply(links_from(database$links, name), `[[`, "columns"))
+}
+
+# The columns that get new values: its keys, and any other that only names its
+# rows. The rest of a key that holds a link, such as a line's number, is data.
+key_columns <- function(database, name) {
+  table <- database$tables[[name]]
+  linking <- linking_columns(database, name)
+  keys <- keys_of_table(database, name)
+  keys <- unlist(Filter(function(key) !any(key %in% linking), keys))
+  names_rows <- function(x, name) {
+    !anyDuplicated(unclass(x)) &&
+      (is_text(x) &&
+        length(x) > 30 ||
+        is_named_as_identifier(name) && length(x) > 2)
+  }
+  others <- names(table)[unlist(Map(names_rows, table, names(table)))]
+  setdiff(c(keys, others), c(linking, database$time[[name]]))
+}
+
+keys_of_table <- function(database, name) {
+  below <- Filter(function(link) link$parent == name, database$links)
+  Filter(
+    length,
+    c(lapply(below, `[[`, "keys"), list(database$primary_keys[[name]]))
+  )
+}
+
+value_columns <- function(database, name) {
+  setdiff(
+    names(database$tables[[name]]),
+    c(
+      linking_columns(database, name),
+      database$fresh[[name]] %||% key_columns(database, name)
+    )
+  )
+}
+
+private_tables <- function(database) {
+  setdiff(names(database$tables), database$public)
+}
+
+is_one_table <- function(database) !is.null(database[["container"]])
+
+# The numbers of the links to a table from private ones.
+links_to <- function(database, name) {
+  which(vapply(
+    database$links,
+    function(link) link$parent == name && !link$child %in% database$public,
+    NA
+  ))
+}
+
+# The numbers of a table's links, but for its owner.
+other_links <- function(database, name) {
+  is_from <- vapply(database$links, function(link) link$child == name, NA)
+  setdiff(which(is_from), owner_link(database, name))
+}
+
+# The name of a column that the model adds for a link.
+hidden_name <- function(link, what) {
+  columns <- paste(link$columns, collapse = "+")
+  sprintf("%s (%s)", in_table(link$child, columns), what)
+}
+
+count_rows <- function(database, link) {
+  tabulate(link$at, nrow(database$tables[[link$parent]]))
+}
+
+# A table's rows under a link, sorted by parent and then by the columns `by`.
+rows_in_order <- function(database, link, by = database$time[[link$child]]) {
+  columns <- lapply(unname(database$tables[[link$child]][by]), xtfrm)
+  do.call(order, c(list(with_lone_rows(link$at)), columns))
+}
+
+# These rows of one table, with all that hangs from them.
+database_rows <- function(database, rows, name = top_table(database)) {
+  if (!is.null(database$weights) && name == top_table(database)) {
+    database$weights <- database$weights[rows]
+  }
+  database$tables[[name]] <- take_rows(database$tables[[name]], rows)
+  for (i in seq_along(database$links)) {
+    link <- database$links[[i]]
+    if (link$child == name) {
+      database$links[[i]]$at <- link$at[rows]
+    } else if (link$parent == name && length(link$at) > 0) {
+      database$links[[i]]$at <- match(link$at, rows)
+      kept <- which(link$at %in% c(NA, rows))
+      database <- database_rows(database, kept, link$child)
+    }
+  }
+  database
+}
+
+# The top table's `weights`, for each row of any table.
+weights_under_top <- function(database, name, weights) {
+  top <- lineage(database, name)[[top_table(database)]]
+  if (is.null(weights) || is.null(top)) {
+    return(rep(1, nrow(database$tables[[name]])))
+  }
+  replace(weights[top], is.na(top), mean(weights))
+}
+
+# For a message. A table with an `id` is one table to its user.
+of_table <- function(database, name) {
+  if (!is_one_table(database) && is.null(database$flat)) {
+    paste0(" of ", ticked(name))
+  }
+}
+
+# Refuses `count` rows of the top table, if any table would then pass the limits.
+check_drawn_size <- function(database, count, what, sizes = database$sizes) {
+  share <- count / sizes[[top_table(database)]]
+  for (name in private_tables(database)) {
+    check_size(
+      round(share * sizes[[name]]),
+      ncol(database$tables[[name]]),
+      what
+    )
+  }
+}

@@ -1,0 +1,322 @@
+# Linked tables, read and checked.
+#
+# A *database* has `tables`, parents before children, the names of the `public`
+# ones, each child's `time` column, the keys that get `fresh` values, and `links`.
+# A link has a `child` table and
+# its `columns`, a `parent` table and its `keys`, and for each child row the
+# parent's row, `at`. A table's first link to a private table is its *owner*.
+
+is_linked_data <- function(x) {
+  inherits(x, "dm") ||
+    is.list(x) && !is.data.frame(x) && any(vapply(x, is.data.frame, NA))
+}
+
+
+read_database <- function(data, links, time, public, arg = "data") {
+  is_dm <- inherits(data, "dm")
+  given <- tables_of(data, arg)
+  tables <- Map(as_table, given, names(given))
+  for (name in names(tables)) {
+    check_unique_names(names(tables[[name]]), names(tables[[name]]), name)
+    Map(
+      check_plain_column,
+      tables[[name]],
+      in_table(name, names(tables[[name]]))
+    )
+  }
+  links <- if (is_dm && is.null(links)) links_of_dm(data) else read_links(links)
+  if (!is.null(public)) {
+    lapply(public, function(public) check_choice(public, names(tables)))
+  }
+  links <- lapply(links, join_link, tables, FALSE)
+  database <- list(
+    tables = tables[parents_first(names(tables), links)],
+    links = links,
+    public = public,
+    containers = lapply(given, container_of),
+    primary_keys = if (is_dm) keys_of_dm(data)
+  )
+  check_public(database)
+  database$time <- read_times(time, database)
+  database$fresh <- lapply(
+    stats::setNames(nm = names(tables)),
+    key_columns,
+    database = database
+  )
+  database
+}
+
+collected <- function(table) {
+  if (is.data.frame(table)) {
+    table
+  } else {
+    in_container(as.data.frame(table), "tbl_df")
+  }
+}
+
+in_table <- function(table, columns) sprintf("%s$%s", table, columns)
+
+tables_of <- function(data, arg) {
+  tables <- if (inherits(data, "dm")) {
+    lapply(dm::dm_get_tables(data), collected)
+  } else {
+    data
+  }
+  names <- rlang::names2(tables)
+  if (
+    !is.list(tables) ||
+      is.data.frame(tables) ||
+      !all(nzchar(names)) ||
+      anyDuplicated(names)
+  ) {
+    fail_table("`", arg, "` must be a list of tables, each with its own name.")
+  }
+  tables
+}
+
+links_of_dm <- function(dm) {
+  keys <- dm::dm_get_all_fks(dm)
+  lapply(seq_len(nrow(keys)), function(i) {
+    list(
+      child = keys$child_table[i],
+      columns = as.character(keys$child_fk_cols[[i]]),
+      parent = keys$parent_table[i],
+      keys = as.character(keys$parent_key_cols[[i]])
+    )
+  })
+}
+
+keys_of_dm <- function(dm) {
+  keys <- dm::dm_get_all_pks(dm)
+  stats::setNames(lapply(keys$pk_col, as.character), keys$table)
+}
+
+read_links <- function(links) {
+  if (rlang::is_formula(links)) {
+    links <- list(links)
+  }
+  if (!is.list(links) || length(links) == 0) {
+    fail_link("`links` must be a list of formulas, not ", describe(links), ".")
+  }
+  lapply(unname(links), function(link) {
+    sides <- if (rlang::is_formula(link, lhs = TRUE)) {
+      lapply(as.list(link)[-1], read_link_side)
+    }
+    is_sound <- length(sides) == 2 &&
+      all(lengths(sides) > 0) &&
+      ncol(sides[[1]]) == ncol(sides[[2]])
+    if (!is_sound) {
+      fail_link("`links` has ", ticked(deparse1(link)), ", which is no link.")
+    }
+    list(
+      child = sides[[1]][1, 1],
+      columns = sides[[1]][2, ],
+      parent = sides[[2]][1, 1],
+      keys = sides[[2]][2, ]
+    )
+  })
+}
+
+fail_link <- function(...) {
+  fail_argument(
+    ...,
+    hint = paste0(
+      "Write a link as `orders$customer ~ customers$id`, and join the ",
+      "columns of a compound key with `+`."
+    )
+  )
+}
+
+# A table's name over each column's, or NULL.
+read_link_side <- function(expr) {
+  if (rlang::is_call(expr, "+", n = 2)) {
+    sides <- lapply(as.list(expr)[-1], read_link_side)
+    both <- do.call(cbind, sides)
+    return(if (all(lengths(sides) > 0) && all(both[1, ] == both[1, 1])) both)
+  }
+  if (rlang::is_call(expr, "$") && !is.call(expr[[2]])) {
+    cbind(c(as.character(expr[[2]]), as.character(expr[[3]])))
+  }
+}
+
+# With `allows_orphans`, an orphan's `at` is NA, and the link counts them.
+join_link <- function(link, tables, allows_orphans) {
+  for (name in setdiff(c(link$child, link$parent), names(tables))) {
+    fail_argument(
+      "`links` names the table ",
+      ticked(name),
+      ", which is not among ",
+      ticked(names(tables)),
+      "."
+    )
+  }
+  check_has_columns(tables[[link$child]], link$columns, link$child)
+  check_has_columns(tables[[link$parent]], link$keys, link$parent)
+  columns <- tables[[link$child]][link$columns]
+  keys <- tables[[link$parent]][link$keys]
+  labels <- list(
+    ticked(in_table(link$child, link$columns)),
+    ticked(in_table(link$parent, link$keys))
+  )
+  Map(check_key_types, columns, keys, MoreArgs = list(labels))
+  wanted <- key_text(columns)
+  there <- key_text(keys)
+  if (anyNA(there) || anyDuplicated(there)) {
+    fail_table(
+      "The key ",
+      labels[[2]],
+      if (anyNA(there)) {
+        paste0(" is NA in row ", which.max(is.na(there)))
+      } else {
+        paste0(" repeats ", quoted(there[anyDuplicated(there)]))
+      },
+      "."
+    )
+  }
+  link$at <- match(wanted, there)
+  orphans <- which(is.na(link$at) & !is.na(wanted))
+  if (length(orphans) > 0 && !allows_orphans) {
+    fail_table(
+      labels[[1]],
+      " has ",
+      counted(length(orphans), "value"),
+      " that ",
+      labels[[2]],
+      " lacks, such as ",
+      quoted(wanted[orphans[1]]),
+      " in row ",
+      orphans[1],
+      ".",
+      hint = "Add the parent, drop the row, or make its link NA."
+    )
+  }
+  c(link, num_orphans = length(orphans))
+}
+
+check_key_types <- function(column, key, labels) {
+  type_of <- function(x) {
+    if (is.logical(x) || inherits(x, time_classes)) class(x)[1] else "code"
+  }
+  if (type_of(column) != type_of(key) && any(is_known(column))) {
+    fail_table(
+      labels[[1]],
+      " and ",
+      labels[[2]],
+      " are of different types: ",
+      class(column)[1],
+      " and ",
+      class(key)[1],
+      ", as in ",
+      quoted(format(column[is_known(column)][1])),
+      " and ",
+      quoted(format(key[1])),
+      "."
+    )
+  }
+}
+
+# One string for each row, whatever type its key came in, or NA.
+key_text <- function(columns) {
+  texts <- lapply(unname(columns), function(x) {
+    is_number <- !is_text(x) && !inherits(x, "integer64")
+    text <- if (is_number) {
+      sprintf("%.17g", as.double(unclass(x)))
+    } else {
+      as_utf8(x)
+    }
+    replace(text, which_na(x), NA)
+  })
+  replace(
+    do.call(paste, c(texts, sep = "\t")),
+    Reduce(`|`, lapply(texts, is.na)),
+    NA
+  )
+}
+
+parents_first <- function(names, links) {
+  done <- character()
+  while (length(names) > 0) {
+    is_ready <- vapply(
+      names,
+      function(name) {
+        all(vapply(links_from(links, name), `[[`, "", "parent") %in% done)
+      },
+      NA
+    )
+    if (!any(is_ready)) {
+      fail_argument(
+        "`links` go in a cycle, or from a table to itself, among ",
+        ticked(names),
+        ".",
+        hint = paste0(
+          "A parent is drawn before its children. Drop one link of the ",
+          "cycle, and its column."
+        )
+      )
+    }
+    done <- c(done, names[is_ready])
+    names <- names[!is_ready]
+  }
+  done
+}
+
+check_public <- function(database) {
+  for (link in database$links) {
+    if (link$child %in% database$public && !link$parent %in% database$public) {
+      fail_argument(
+        "`public` has ",
+        ticked(link$child),
+        " but not its parent ",
+        ticked(link$parent),
+        ", whose keys would be new."
+      )
+    }
+  }
+  if (all(names(database$tables) %in% database$public)) {
+    fail_argument("`public` leaves no table to model.")
+  }
+}
+
+read_times <- function(time, database) {
+  if (!is.null(time) && !(is.character(time) && rlang::is_named(time))) {
+    fail_argument(
+      "`time` must name a column for a table, as in `c(orders = \"placed\")`."
+    )
+  }
+  for (name in names(time)) {
+    if (is.null(owner_link(database, name))) {
+      fail_argument(
+        "`time` names ",
+        ticked(name),
+        ", which is no table with a private parent."
+      )
+    }
+    check_has_columns(database$tables[[name]], time[[name]], name)
+    check_time(
+      database$tables[[name]][[time[[name]]]],
+      in_table(name, time[[name]])
+    )
+  }
+  as.list(time)
+}
+
+check_time <- function(x, name) {
+  if (is_category(x) && !is.factor(x)) {
+    fail_table(
+      "The time ",
+      ticked(name),
+      " must be numbers, dates or a factor, not ",
+      class(x)[1],
+      "."
+    )
+  }
+  if (!all(is_known(x))) {
+    fail_table(
+      "The time ",
+      ticked(name),
+      " is NA in row ",
+      which_na(x)[1],
+      ", so its rows have no order."
+    )
+  }
+}

@@ -1,0 +1,100 @@
+# From a function's arguments to a database. One table is a database of one, and
+# a table with an `id` is one of two.
+
+# The database has the `weights` of its top table, if any were given. `weights`
+# is a quosure, and `structure` has `id`, `time`, `links` and `public`.
+read_input <- function(formula, data, weights, structure = NULL, na = "state") {
+  # As in `d |> nrgboost(y ~ .)` and `nrgboost(d)`.
+  if (!is.null(formula) && !rlang::is_formula(formula)) {
+    if (!is.null(data) && !rlang::is_formula(data)) {
+      fail_argument("`formula` must be a formula, not ", describe(formula), ".")
+    }
+    return(read_input(data, formula, weights, structure, na))
+  }
+  if (is_linked_data(data) || !is.null(structure$links %||% structure$public)) {
+    return(read_linked_input(formula, data, weights, structure))
+  }
+  table <- as_table(data, "data")
+  has_units <- !is.null(structure$id %||% structure$time)
+  if (has_units) {
+    check_unit_columns(table, structure$id, structure$time)
+  }
+  chosen <- choose_columns(formula, names(table), weights)
+  names <- c(chosen$columns, structure$id, structure$time)
+  check_unique_names(names(table), names, "data")
+  weights <- read_weights(weights, table, look_in_table = !is.null(formula))
+  table <- new_table(unclass(table)[names(table) %in% names], nrow(table))
+  check_training_table(table)
+  Map(check_plain_column, table, names(table))
+  if (any(weights == 0)) {
+    table <- take_rows(table, which(weights > 0))
+  }
+  check_not_misread(without_column(table, structure$id))
+  weights <- weights[weights > 0]
+  if (!has_units) {
+    database <- one_table(table, container_of(data))
+    return(c(database, list(weights = weights, target = chosen$target)))
+  }
+  flat <- learn_flat(
+    table,
+    structure$id,
+    structure$time,
+    na,
+    container_of(data)
+  )
+  flat$target <- chosen$target
+  database <- as_database(table, flat)
+  mention_repeated_times(database)
+  c(database, list(weights = unit_weights(weights, database$links[[1]]$at)))
+}
+
+one_table <- function(table, container) {
+  list(
+    tables = list(data = table),
+    links = list(),
+    fresh = list(data = character()),
+    container = container
+  )
+}
+
+read_linked_input <- function(formula, data, weights, structure) {
+  if (!is.null(formula) || !is.null(structure$id)) {
+    fail_argument("Linked tables take `links`, and no formula or `id`.")
+  }
+  database <- read_database(
+    data,
+    structure$links,
+    structure$time,
+    structure$public
+  )
+  for (name in private_tables(database)) {
+    table <- database$tables[[name]]
+    if (nrow(table) == 0) {
+      fail_table(
+        "The table ",
+        ticked(name),
+        " has no rows.",
+        hint = "Leave it out, with its links."
+      )
+    }
+    table <- table[value_columns(database, name)]
+    check_not_misread(
+      stats::setNames(table, in_table(name, names(table))),
+      name
+    )
+  }
+  if (!is.null(rlang::quo_get_expr(weights))) {
+    top <- database$tables[[top_table(database)]]
+    database$weights <- read_weights(weights, top, FALSE)
+  }
+  database
+}
+
+choose_columns <- function(formula, names, weights) {
+  if (is.null(formula)) {
+    return(list(columns = names))
+  }
+  is_column <- rlang::quo_is_symbol(weights)
+  weight_column <- if (is_column) rlang::as_name(weights)
+  read_formula(formula, names, dot = setdiff(names, weight_column))
+}

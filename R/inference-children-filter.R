@@ -1,0 +1,178 @@
+# A walk through rows that are partly known. `read` has their `known` cells and
+# which of those are `is_given`, sorted by parent, and each parent's `sizes`.
+
+with_known_rows <- function(frame, read, rows) {
+  frame$known <- lapply(read$known, take_cells, rows)
+  frame$is_given <- lapply(read$is_given, `[`, rows)
+  frame
+}
+
+# A breach costs a particle this many nats for each unit of its penalty.
+breach_nats <- 10
+
+# A particle filter. `given` has `count` particles for each parent in turn.
+#
+# Returns each parent's `log_lik` and its `variance`; each particle's `origin`
+# among the rows of `given`; and `cells`, particle after particle for each row.
+filter_walk <- function(walk, given, count, read, valued, run) {
+  firsts <- cumsum(read$sizes) - read$sizes
+  parent <- rep(seq_along(read$sizes), each = count)
+  memory <- start_memory(walk, given, length(parent))
+  how <- list(
+    uniform = stats::runif,
+    valued = valued,
+    attempts = walk_attempts$cell
+  )
+  result <- list(log_lik = 0 * read$sizes, variance = 0 * read$sizes)
+  particle <- origin <- seq_along(parent)
+  steps <- list()
+  while (length(particle) > 0) {
+    position <- length(steps) + 1
+    rows <- firsts[parent[particle]] + position
+    left <- read$sizes[parent[particle]] - position
+    frame <- walk_frame(walk, take_rows(given, origin), memory, position, left)
+    frame <- with_known_rows(frame, read, rows)
+    frame <- fill_row(blocks_at(walk, position), frame, how, run)
+    # Each parent's breaches count from its best particle's, as given cells may
+    # break a rule themselves.
+    breaches <- matrix(frame$penalties, count)
+    breaches <- breaches - rep(apply(breaches, 2, min), each = count)
+    picked <- resample_particles(frame$log_weights - breach_nats * breaches)
+    parents <- unique(parent[particle])
+    result$log_lik[parents] <- result$log_lik[parents] + picked$log_mean
+    result$variance[parents] <- result$variance[parents] + picked$variance
+    steps[[position]] <- list(
+      particle = particle,
+      from = particle[picked$rows],
+      rows = rows,
+      cells = take_rows(frame$cells[walk_names(walk)], picked$rows)
+    )
+    going <- picked$rows[left > 0]
+    particle <- particle[left > 0]
+    origin <- origin[going]
+    if (length(going) > 0) {
+      memory <- memory_after(walk, frame_rows(frame, going))
+    }
+  }
+  c(result, trace_particles(steps, length(parent), count))
+}
+
+# Systematic resampling within each column of log weights.
+resample_particles <- function(logs) {
+  count <- nrow(logs)
+  tops <- apply(logs, 2, max)
+  weights <- exp(logs - rep(tops, each = count))
+  totals <- colSums(weights)
+  weights <- weights / rep(totals, each = count)
+  shifts <- 0.001 + 0.998 * rep(stats::runif(length(tops)), each = count)
+  marks <- rep(seq_along(tops) - 1, each = count) +
+    (seq_len(count) - 1 + shifts) / count
+  list(
+    rows = findInterval(marks, cumsum(weights)) + 1,
+    log_mean = tops + log(totals / count),
+    variance = colSums(weights^2) - 1 / count
+  )
+}
+
+trace_particles <- function(steps, num_particles, count) {
+  origin <- seq_len(num_particles)
+  parts <- places <- list()
+  for (step in rev(steps)) {
+    at <- match(origin[step$particle], step$particle)
+    parts <- c(parts, list(take_rows(step$cells, at)))
+    places <- c(
+      places,
+      list((step$rows - 1) * count + (step$particle - 1) %% count)
+    )
+    origin[step$particle] <- step$from[at]
+  }
+  list(
+    origin = origin,
+    cells = take_rows(stack_tables(parts), order(unlist(places)))
+  )
+}
+
+# Draws of each row for a prediction.
+num_row_particles <- 200
+
+# A forecast of one column in each known row, from the rows before it and the
+# rest of its own. `given` has a row for each parent.
+forecast_walk <- function(walk, name, given, read, run) {
+  count <- num_row_particles * round(run$effort)
+  firsts <- cumsum(read$sizes) - read$sizes
+  parents <- seq_along(read$sizes)
+  memory <- start_memory(walk, given, length(parents))
+  forecasts <- list()
+  for (position in seq_len(max(read$sizes))) {
+    rows <- firsts[parents] + position
+    frame <- walk_frame(
+      walk,
+      take_rows(given, parents),
+      memory,
+      position,
+      0 * rows
+    )
+    frame <- with_known_rows(frame, read, rows)
+    frame$is_given[[name]] <- NULL
+    size <- max(learner_batch_rows %/% count, 1)
+    for (batch in split(seq_along(rows), seq_along(rows) %/% size)) {
+      at <- rep(batch, each = count)
+      forecast <- forecast_rows(walk, name, frame_rows(frame, at), count, run)
+      forecasts <- c(
+        forecasts,
+        list(`[[<-`(forecast, "row", rows[at][forecast$row]))
+      )
+    }
+    going <- which(read$sizes[parents] > position)
+    parents <- parents[going]
+    if (length(going) > 0) {
+      memory <- memory_after(walk, as_known(walk, frame_rows(frame, going)))
+    }
+  }
+  join_forecasts(forecasts)
+}
+
+# The frame with its known cells as its own, and their hidden parts.
+as_known <- function(walk, frame) {
+  frame$cells[names(frame$known)] <- frame$known
+  for (rule in of_kind(walk$rules, "computed")) {
+    frame <- with_context(frame, rule$sources)
+    frame$cells[names(rule$parts)] <- lapply(
+      rule$parts,
+      evaluate_rule,
+      rule = rule,
+      cells = frame$cells
+    )
+  }
+  frame
+}
+
+# Every row has the same random numbers, so its answer depends on no other row.
+forecast_rows <- function(walk, name, frame, count, run) {
+  position <- frame$position[1]
+  spread <- function(size) rep_len((sample.int(count) - 0.5) / count, size)
+  frame <- with_seed(1, {
+    # The rows to come are those of a parent that got this far.
+    shorter <- findInterval(position - 1, walk$sizes)
+    at <- shorter +
+      ceiling(spread(length(frame$left)) * (length(walk$sizes) - shorter))
+    frame$left <- pmax(walk$sizes[at] - position, 0)
+    fill_row(
+      blocks_at(walk, position),
+      frame,
+      list(uniform = spread, valued = name),
+      run
+    )
+  })
+  logs <- matrix(
+    frame$log_weights - breach_nats * pmin(frame$penalties, 20),
+    count
+  )
+  weights <- c(exp(logs - rep(apply(logs, 2, max), each = count)))
+  forecast <- forecast_from_values(
+    walk$columns[[name]],
+    frame$cells[[name]],
+    seq_along(weights)
+  )
+  do.call(new_forecast, `[[<-`(forecast, "weight", weights))
+}

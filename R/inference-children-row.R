@@ -1,0 +1,264 @@
+# Filling in one row of each of a walk's parents.
+#
+# A row is filled a *block* at a time: a learner's column, the formulas that it
+# completes, and the conditions that can then be judged. A cell that breaks one
+# is drawn again by itself, so the cells before it keep their distribution.
+
+walk_names <- function(walk) unique(vapply(walk$steps, `[[`, "", "name"))
+
+# What a breach costs. A row is never kept with a `hard` one. An `ending` one
+# says that the parent's rows should end here, or should not yet. A `soft` one is
+# of a rule that real rows break too, or of a range.
+penalties <- c(soft = 1, ending = 30, hard = 1000)
+
+penalty_of <- function(rule, walk) {
+  behind <- walk$codes[
+    names(walk$codes) %in% columns_behind(walk$codes, rule$columns)
+  ]
+  if (rule$origin == "found" && rule$exceptions > 0) {
+    penalties[["soft"]]
+  } else if (any(vapply(behind, rlang::is_call, NA, "rows_left"))) {
+    penalties[["ending"]]
+  } else {
+    penalties[["hard"]]
+  }
+}
+
+# The blocks of the "first" rows or of the "later" ones.
+plan_row <- function(walk, rows) {
+  steps <- Filter(function(step) step$rows %in% c(rows, "all"), walk$steps)
+  names <- vapply(steps, `[[`, "", "name")
+  is_learner <- vapply(steps, `[[`, "", "kind") == "learner"
+  owner <- cumsum(is_learner)
+  conditions <- Filter(
+    function(rule) rule$type != "whole",
+    of_kind(walk$rules, "condition")
+  )
+  due <- vapply(
+    conditions,
+    function(rule) {
+      max(owner[names %in% columns_behind(walk$codes, rule$columns)], 0)
+    },
+    1
+  )
+  lapply(seq(0, sum(is_learner)), function(k) {
+    learner <- steps[owner == k & is_learner][1][[1]]
+    formulas <- lapply(steps[owner == k & !is_learner], `[[`, "rule")
+    rules <- c(formulas, conditions[due == k])
+    list(
+      learner = learner,
+      whole = Find(
+        function(rule) any(learner$name %in% names(rule$parts)),
+        walk$rules
+      ),
+      formulas = formulas,
+      conditions = conditions[due == k],
+      costs = vapply(conditions[due == k], penalty_of, 1, walk),
+      needs = columns_behind(
+        walk$codes,
+        unlist(lapply(rules, function(rule) c(rule$columns, rule$inputs)))
+      ),
+      # A time is left beyond its range, or it would repeat there.
+      is_clipped = !any(
+        users_columns(walk$rules, learner$name) %in% walk$sorted
+      )
+    )
+  })
+}
+
+# In a walk's frame, some cells may be `known`, where they are `is_given`.
+frame_rows <- function(frame, rows, kept = names(frame$cells)) {
+  frame$cells <- lapply(
+    frame$cells[names(frame$cells) %in% kept],
+    take_cells,
+    rows
+  )
+  frame$known <- lapply(frame$known, take_cells, rows)
+  frame$is_given <- lapply(frame$is_given, `[`, rows)
+  for (field in c("walkers", "position", "left", "penalties", "log_weights")) {
+    frame[[field]] <- frame[[field]][rows]
+  }
+  frame
+}
+
+# `how` has the `uniform()` random numbers, the `attempts` at a cell that breaks a
+# rule, and the columns that are to be `valued`.
+fill_row <- function(blocks, frame, how, run) {
+  frame$penalties <- frame$log_weights <- numeric(length(frame$position))
+  for (block in blocks) {
+    frame <- if (is.null(block$learner)) {
+      settled(block, frame)
+    } else {
+      fill_block(block, frame, how, run)
+    }
+  }
+  frame
+}
+
+fill_block <- function(block, frame, how, run) {
+  step <- block$learner
+  column <- frame$columns[[step$name]]
+  frame <- with_known_part(block, with_context(frame, step_needs(step)))
+  is_given <- frame$is_given[[step$name]] %||% logical(length(frame$position))
+  may_be_na <- is_given |
+    !any(c(step$name, block$whole$dependent) %in% how$valued)
+  forecast <- column_forecast(step, frame, may_be_na, run)
+  draw <- function(rows, ...) draw_points(step, column, forecast, rows, ...)
+  points <- draw(seq_along(is_given), how$uniform)
+  if (any(is_given)) {
+    given <- as.double(unclass(column_points(column, frame$known[[step$name]])))
+    points[is_given] <- given[is_given]
+    frame$log_weights <- frame$log_weights +
+      is_given * log_chances_of(step, column, forecast, points)
+  }
+  filled <- settled(block, frame, points)
+  costs <- (filled$penalties - frame$penalties) * !is_given
+  if (all(costs == 0)) {
+    return(filled)
+  }
+  settled(block, frame, mended_points(block, frame, points, costs, draw, how))
+}
+
+# A hidden part is known where its column is.
+with_known_part <- function(block, frame) {
+  rule <- block$whole
+  if (is.null(rule) || !any(frame$is_given[[rule$dependent]])) {
+    return(frame)
+  }
+  name <- block$learner$name
+  frame <- with_context(frame, rule$sources)
+  cells <- c(frame$known[rule$dependent], frame$cells[rule$sources])
+  frame$known[[name]] <- evaluate_rule(rule, rule$parts[[name]], cells)
+  frame$is_given[[name]] <- frame$is_given[[rule$dependent]]
+  frame
+}
+
+# Puts a block's points in the frame, with all that follows from them.
+settled <- function(block, frame, points = NULL) {
+  if (!is.null(points)) {
+    name <- block$learner$name
+    column <- frame$columns[[name]]
+    inside <- within_range(column, points)
+    is_drawn <- !(frame$is_given[[name]] %||% FALSE)
+    is_outside <- (inside != points & is_drawn) %in% TRUE
+    frame$penalties <- frame$penalties + is_outside
+    points[is_outside & block$is_clipped] <- inside[
+      is_outside & block$is_clipped
+    ]
+    frame$cells[[name]] <- with_known(frame, name, values_at(column, points))
+  }
+  for (rule in block$formulas) {
+    frame <- with_formula(rule, with_context(frame, rule$inputs))
+  }
+  for (k in seq_along(block$conditions)) {
+    frame <- with_context(frame, block$conditions[[k]]$columns)
+    frame$penalties <- frame$penalties +
+      block$costs[k] * breaks_rule(block$conditions[[k]], frame$cells)
+  }
+  frame
+}
+
+within_range <- function(column, points) {
+  if (column$kind == "number") {
+    pmin(pmax(points, column$lattice$min), column$lattice$max)
+  } else {
+    points
+  }
+}
+
+with_known <- function(frame, name, x) {
+  is_given <- frame$is_given[[name]]
+  if (any(is_given)) fill_in(x, frame$known[[name]], is_given) else x
+}
+
+with_formula <- function(rule, frame) {
+  name <- rule$dependent
+  column <- frame$columns[[name]]
+  value <- computed_cells(rule, frame, frame$cells)
+  frame$cells[[name]] <- with_known(frame, name, value)
+  if (any(frame$is_given[[name]]) && is.null(rule$parts)) {
+    frame$penalties <- frame$penalties + breaks_rule(rule, frame$cells)
+  } else if (column$kind == "number") {
+    points <- as_number(column, frame$cells[[name]])
+    is_outside <- abs(within_range(column, points) - points) >
+      1e-9 * abs(points)
+    frame$penalties <- frame$penalties + is_outside %in% TRUE
+  }
+  frame
+}
+
+# For each of some items, the first of its tries that costs least, as the
+# `picks` among the tries; and the `items` that it improves on.
+best_tries <- function(items, costs, best) {
+  picks <- order(items, costs)[!duplicated(items)]
+  picks <- picks[costs[picks] < best[items[picks]]]
+  list(items = items[picks], picks = picks)
+}
+
+# So many tries at once fit in memory.
+max_tries <- 40000
+
+repeated_items <- function(items, count) {
+  rep(items, each = min(count, ceiling(max_tries / length(items))))
+}
+
+# Draws again where there are `costs`: from the learners, then where a rule's two
+# sides meet, and then broadly.
+mended_points <- function(block, frame, points, costs, draw, how) {
+  frame$penalties[] <- 0
+  attempt <- function(rows, tried) {
+    if (length(rows) > 0) {
+      part <- settled(block, frame_rows(frame, rows, block$needs), tried)
+      best <- best_tries(rows, part$penalties, costs)
+      points[best$items] <<- tried[best$picks]
+      costs[best$items] <<- part$penalties[best$picks]
+    }
+  }
+  for (count in how$attempts) {
+    rows <- repeated_items(which(costs > 0), count)
+    attempt(rows, if (length(rows) > 0) draw(rows, stats::runif))
+  }
+  rows <- repeated_items(which(costs > penalties[["soft"]]), sum(how$attempts))
+  attempt(rows, if (length(rows) > 0) draw(rows, stats::runif, is_broad = TRUE))
+  is_firm <- costs > penalties[["soft"]] | costs > 0 & length(frame$known) > 0
+  if (frame$columns[[block$learner$name]]$kind == "number" && any(is_firm)) {
+    for (tried in solved_points(block, frame, points, which(is_firm))) {
+      attempt(which(is_firm)[is.finite(tried)], tried[is.finite(tried)])
+    }
+  }
+  points
+}
+
+# For each of a block's comparisons, the points in some rows at which its sides
+# would meet if it were linear, and the points on either side.
+solved_points <- function(block, frame, points, rows) {
+  column <- frame$columns[[block$learner$name]]
+  block$is_clipped <- FALSE
+  start <- replace(points, is.na(points), column$lattice$min)[rows]
+  step <- max(
+    2 * half_step(column),
+    1e-9 * (column$lattice$max - column$lattice$min)
+  )
+  reach <- step *
+    max(round((column$lattice$max - column$lattice$min) / step / 8), 1)
+  cells <- lapply(list(start, start + reach), function(points) {
+    settled(block, frame_rows(frame, rows, block$needs), points)$cells
+  })
+  roots <- lapply(c(block$formulas, block$conditions), function(rule) {
+    code <- without_braces(rule$expr)
+    code <- without_braces(
+      if (rlang::is_call(code, "if", n = 2)) code[[3]] else code
+    )
+    if (
+      rlang::is_call(code, c("==", "<", "<=", ">", ">=")) && is.null(rule$parts)
+    ) {
+      gap <- bquote(as.numeric(.(code[[2]])) - as.numeric(.(code[[3]])))
+      gaps <- lapply(cells, evaluate_rule, rule = rule, expr = gap)
+      root <- start - reach * gaps[[1]] / (gaps[[2]] - gaps[[1]])
+      lapply(c(0, -step, step), function(shift) {
+        on_lattice(column, root + shift)
+      })
+    }
+  })
+  unlist(roots, recursive = FALSE)
+}

@@ -1,0 +1,222 @@
+# Drawing a child's rows: from row to row, for all parents at once.
+
+# How often a cell, a row and all a parent's rows are tried, so many at a time,
+# until they meet the rules. A declared rule on all the rows is given longer.
+walk_attempts <- list(
+  cell = c(6, 30),
+  row = c(1, 6),
+  parent = c(1, 4, 12),
+  declared = c(1, 4, 12, 50, 200)
+)
+
+# A walk that is ready to go: with its `blocks`, and the names of its `windows`.
+opened_walk <- function(walk) {
+  walk$blocks <- lapply(
+    c(first = "first", later = "later"),
+    plan_row,
+    walk = walk
+  )
+  walk$windows <- names(Filter(is_window, walk$codes))
+  walk
+}
+
+# Own columns with no rows.
+blank_cells <- function(walk) {
+  lapply(walk$columns[walk_names(walk)], values_at, numeric())
+}
+
+# The memory of `size` walkers who have seen no row yet.
+start_memory <- function(walk, given, size) {
+  cells <- c(blank_cells(walk), take_rows(given, integer()))
+  frame <- known_frame(cells, integer(), walk$codes, walk$columns)
+  frame <- with_context(frame, walk$windows)
+  Map(
+    function(code, x) new_memory(as.character(code[[1]]), x, size),
+    walk$codes[walk$windows],
+    frame$cells[walk$windows]
+  )
+}
+
+walk_frame <- function(walk, given, memory, position, left) {
+  list(
+    cells = unclass(given)[seq_along(given)],
+    codes = walk$codes,
+    columns = walk$columns,
+    memory = memory,
+    walkers = seq_along(left),
+    position = rep(position, length(left)),
+    left = left
+  )
+}
+
+blocks_at <- function(walk, position) {
+  walk$blocks[[if (position == 1) "first" else "later"]]
+}
+
+# The memory of a frame's walkers, once they have seen its rows.
+memory_after <- function(walk, frame) {
+  codes <- walk$codes[walk$windows]
+  frame <- with_context(
+    frame,
+    unlist(lapply(codes, all.vars), use.names = FALSE)
+  )
+  Map(
+    function(memory, code) {
+      remember(
+        memory_rows(memory, frame$walkers),
+        code_cells(frame, code[[2]]),
+        code_cells(frame, code$by),
+        code_cells(frame, code$within)
+      )
+    },
+    frame$memory,
+    codes
+  )
+}
+
+# `given` has a row for each row to draw, and parents have `sizes` of those in
+# turn. Returns the `cells` of the `rows` that could be drawn, and whether each
+# parent `is_unmet`, so that its rows break a declared rule on them all.
+draw_walk <- function(walk, given, sizes, run) {
+  walk <- opened_walk(walk)
+  firsts <- cumsum(sizes) - sizes
+  has_whole <- any(vapply(
+    walk$rules,
+    function(x) identical(x$type, "whole"),
+    NA
+  ))
+  costs <- rep(Inf, length(sizes))
+  drawn <- list(list(
+    cells = blank_cells(walk),
+    rows = integer(),
+    parent = integer()
+  ))
+  for (count in walk_attempts[[if (has_whole) "declared" else "parent"]]) {
+    open <- which(costs > 0)
+    count <- min(
+      count,
+      ceiling(max_tries * sum(walk_attempts$row) / sum(sizes[open]))
+    )
+    parents <- rep(open, each = max(count, 1))
+    for (batch in split(
+      parents,
+      cumsum(!duplicated(parents)) %/% (max_tries / count / 2)
+    )) {
+      tried <- walk_parents(walk, given, firsts[batch], sizes[batch], run)
+      best <- best_tries(batch, tried$costs, costs)
+      costs[best$items] <- tried$costs[best$picks]
+      kept <- which(tried$walker %in% best$picks)
+      drawn <- c(
+        lapply(drawn, function(part) {
+          drawn_rows(part, !part$parent %in% best$items)
+        }),
+        list(drawn_rows(c(tried, list(parent = batch[tried$walker])), kept))
+      )
+    }
+    if (all(costs == 0)) break
+  }
+  rows <- unlist(lapply(drawn, `[[`, "rows"))
+  list(
+    cells = take_rows(stack_tables(lapply(drawn, `[[`, "cells")), order(rows)),
+    rows = sort(rows),
+    is_unmet = costs >= unmet_cost
+  )
+}
+
+drawn_rows <- function(part, rows) {
+  list(
+    cells = lapply(part$cells, take_cells, rows),
+    rows = part$rows[rows],
+    parent = part$parent[rows]
+  )
+}
+
+# More than the loss of any number of rows.
+unmet_cost <- 1e12
+
+# One try for each walker, whose rows come after its `firsts` in `given`. Its
+# `costs` count the rows that it lost, and a bad ending.
+walk_parents <- function(walk, given, firsts, sizes, run) {
+  walkers <- seq_along(sizes)
+  memory <- start_memory(walk, given, length(sizes))
+  costs <- 0 * sizes
+  parts <- list()
+  while (length(walkers) > 0) {
+    position <- length(parts) + 1
+    rows <- firsts[walkers] + position
+    left <- sizes[walkers] - position
+    frame <- walk_frame(walk, take_rows(given, rows), memory, position, left)
+    frame <- draw_row(blocks_at(walk, position), frame, run)
+    is_kept <- frame$penalties < penalties[["hard"]]
+    is_stuck <- frame$penalties >= penalties[["ending"]]
+    costs[walkers] <- is_stuck * (left + 1.5 - is_kept)
+    parts[[position]] <- drawn_rows(
+      list(
+        cells = frame$cells[walk_names(walk)],
+        rows = rows,
+        parent = walkers
+      ),
+      is_kept
+    )
+    going <- which(!is_stuck & left > 0)
+    walkers <- walkers[going]
+    if (length(going) > 0) {
+      memory <- memory_after(walk, frame_rows(frame, going))
+    }
+  }
+  walker <- unlist(lapply(parts, `[[`, "parent"))
+  tried <- list(
+    cells = take_rows(
+      stack_tables(lapply(parts, `[[`, "cells")),
+      order(walker)
+    ),
+    rows = unlist(lapply(parts, `[[`, "rows"))[order(walker)],
+    walker = sort(walker)
+  )
+  c(
+    tried,
+    list(
+      costs = costs + unmet_cost * are_unmet(walk, given, tried, length(sizes))
+    )
+  )
+}
+
+are_unmet <- function(walk, given, tried, size) {
+  rules <- Filter(function(rule) identical(rule$type, "whole"), walk$rules)
+  is_unmet <- length(rules) > 0 & tabulate(tried$walker, size) == 0
+  for (rule in if (length(tried$rows) > 0) rules) {
+    cells <- c(tried$cells, take_rows(given, tried$rows))
+    frame <- known_frame(cells, tried$walker, walk$codes, walk$columns)
+    is_unmet[tried$walker[breaks_rule(
+      rule,
+      cells_for_rule(rule, frame)
+    )]] <- TRUE
+  }
+  is_unmet
+}
+
+# A row whose earlier cells leave a later one no way is drawn again whole.
+draw_row <- function(blocks, frame, run) {
+  how <- list(uniform = stats::runif, attempts = walk_attempts$cell)
+  filled <- fill_row(blocks, frame, how, run)
+  for (count in walk_attempts$row[length(blocks) > 2]) {
+    rows <- repeated_items(
+      which(filled$penalties >= penalties[["ending"]]),
+      count
+    )
+    if (length(rows) == 0) {
+      break
+    }
+    tried <- fill_row(blocks, frame_rows(frame, rows), how, run)
+    best <- best_tries(rows, tried$penalties, filled$penalties)
+    filled$penalties[best$items] <- tried$penalties[best$picks]
+    filled$cells <- Map(
+      function(x, again) {
+        replace_cells(x, best$items, unclass(again)[best$picks])
+      },
+      filled$cells,
+      tried$cells[names(filled$cells)]
+    )
+  }
+  filled
+}

@@ -1,0 +1,161 @@
+# What a learner step says of its column in some rows of a frame.
+
+step_needs <- function(step) {
+  unique(c(
+    step$base$name,
+    step$repeats,
+    step$kind_learner$names,
+    step$score_learner$names
+  ))
+}
+
+# The `chances` of each kind, and the `values` of all but the last; the `base`;
+# and the `segments` of the last kind's score. Unless `may_be_na`, NA is a last
+# resort.
+column_forecast <- function(step, frame, may_be_na, run) {
+  size <- length(frame$position)
+  segments_of <- function(learner) {
+    inputs <- lapply(frame$cells[learner$names], function(x) {
+      if (is.factor(x)) x else as.double(x)
+    })
+    learner_segments(learner, inputs, size, run)
+  }
+  base <- rep_len(base_values(step$base, frame$cells), size)
+  repeats <- matrix(as.double(unlist(frame$cells[step$repeats])), size)
+  values <- cbind(NA, repeats, outer(base, step$atoms, "+"), NA)
+  chances <- matrix(0, size, other_kind(step))
+  chances[, step$kinds] <- if (is.null(step$kind_learner)) {
+    1
+  } else {
+    segments_of(step$kind_learner)$weight
+  }
+  chances[!may_be_na, 1] <- 1e-12 * chances[!may_be_na, 1]
+  list(
+    chances = without_duplicate_kinds(chances, values, ncol(repeats)),
+    values = values,
+    base = base,
+    segments = if (!is.null(step$scale)) segments_of(step$score_learner)
+  )
+}
+
+# A value is of the first kind that has it. So a repeat that is absent, or equals
+# an earlier one, has no chance, and an atom that is a repeat gives its chance to
+# the other new values. A repeat that is Inf keeps its chance, and is never drawn.
+without_duplicate_kinds <- function(chances, values, num_repeats) {
+  repeats <- 1 + seq_len(num_repeats)
+  new <- seq_len(ncol(chances))[-c(1, repeats)]
+  before <- rowSums(chances[, new, drop = FALSE])
+  for (k in repeats) {
+    later <- seq_len(ncol(chances)) > k
+    is_same <- abs(values[, later, drop = FALSE] - values[, k]) < 1e-9
+    chances[, later][which(is_same)] <- 0
+    chances[is.na(values[, k]), k] <- 0
+  }
+  after <- rowSums(chances[, new, drop = FALSE])
+  chances[, new] <- chances[, new] * ifelse(after > 0, before / after, 0)
+  chances / (rowSums(chances) + 1e-300)
+}
+
+# Points for some `rows` of a forecast. uniform(n) makes random numbers. A draw
+# that `is_broad` heeds the learners little, to find what a rule leaves.
+draw_points <- function(
+  step,
+  column,
+  forecast,
+  rows,
+  uniform,
+  is_broad = FALSE
+) {
+  values <- forecast$values[rows, , drop = FALSE]
+  chances <- forecast$chances[rows, , drop = FALSE] * !is.infinite(values)
+  if (is_broad) {
+    chances <- chances^broad_power
+  }
+  kind <- pick_columns(chances, uniform(length(rows)))
+  points <- values[cbind(seq_along(rows), kind)]
+  within <- uniform(length(rows))
+  open <- which(kind == other_kind(step))
+  for (attempt in seq_len(if (is.null(step$scale)) 0 else max_clashes)) {
+    scores <- if (is_broad) {
+      stats::qnorm(within[open])
+    } else {
+      segments <- lapply(forecast$segments, function(x) {
+        x[rows[open], , drop = FALSE]
+      })
+      segment_quantiles(segments, within[open])
+    }
+    points[open] <- forecast$base[rows[open]] + from_scores(step$scale, scores)
+    # A value that is one of the repeats is no other, so it is drawn again. The
+    # low digits of a random number are as good as a new one.
+    repeats <- intersect(1 + seq_along(step$repeats), step$kinds)
+    clashes <- abs(values[open, repeats, drop = FALSE] - points[open]) < 1e-9
+    open <- open[rowSums(clashes, na.rm = TRUE) > 0]
+    if (length(open) == 0) {
+      break
+    }
+    within[open] <- (within[open] * 61.8) %% 1
+  }
+  if (column$kind == "number") on_lattice(column, points) else points
+}
+
+max_clashes <- 4
+
+# It brings a chance of one in a million up to one in eight.
+broad_power <- 0.15
+
+from_scores <- function(scale, scores) {
+  places <- stats::pnorm(scores)
+  bins <- findInterval(places, scale$ends, all.inside = TRUE)
+  if (is.null(scale$column)) {
+    return(scale$levels[bins])
+  }
+  within <- (places - scale$ends[bins]) / diff(scale$ends)[bins]
+  decode_number(scale$column, bins, within)
+}
+
+# Of a cell that training never saw.
+least_cell_chance <- 1e-9
+
+# The log of each point's chance, which for a number is a density.
+log_chances_of <- function(step, column, forecast, points) {
+  gaps <- less_base(points, if (is.null(step$base)) 0 else forecast$base)
+  kind <- kind_of_cells(step, gaps)
+  width <- if (column$kind == "number") position_length(column$lattice) else 1
+  chances <- forecast$chances[cbind(seq_along(points), kind)]
+  is_other <- kind == other_kind(step)
+  chances <- chances / ifelse(is.na(points), 1, width)
+  if (any(is_other) && !is.null(step$scale)) {
+    densities <- density_of_gaps(step$scale, forecast$segments, gaps)
+    chances[is_other] <- (chances * width * densities / step$scale$step)[
+      is_other
+    ]
+  }
+  repeats <- 1 + seq_along(step$repeats)
+  repeated <- (forecast$chances * (forecast$values == points))[,
+    repeats,
+    drop = FALSE
+  ]
+  log(
+    replace(chances, is.na(chances), 0) +
+      rowSums(repeated, na.rm = TRUE) / width +
+      least_cell_chance
+  )
+}
+
+density_of_gaps <- function(scale, segments, gaps) {
+  bins <- if (is.null(scale$column)) {
+    match(gaps, scale$levels)
+  } else {
+    encode_number(scale$column, gaps)
+  }
+  ends <- stats::qnorm(scale$ends)
+  chances <- segment_cdf(segments, ends[bins + 1]) -
+    segment_cdf(segments, ends[bins])
+  # The learner's tails end, and the column's do not.
+  chances <- 0.995 * chances + 0.005 * diff(scale$ends)[bins]
+  if (is.null(scale$column)) {
+    chances
+  } else {
+    chances * exp(log_within(scale$column, gaps))
+  }
+}

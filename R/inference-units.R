@@ -1,0 +1,278 @@
+# Predictions, likelihoods and imputations for a table with an `id`.
+
+# The two steps of such a model: the units' joint model, as `root`, and the
+# `walk` through their rows, with its `sources`.
+open_units <- function(model, verb) {
+  if (is.null(model$schema$flat)) {
+    fail_argument(
+      ticked(verb),
+      " is for one table, and the model is of linked tables.",
+      hint = "Join a child to its parent, and fit that table with `id`."
+    )
+  }
+  rows <- model$steps[[2]]
+  list(
+    flat = model$schema$flat,
+    seed = model$seed,
+    root = open_energy(model$steps[[1]]$model),
+    walk = opened_walk(rows$walk %||% list(steps = list(), rules = list())),
+    sources = rows$sources
+  )
+}
+
+# The rows of `newdata`, sorted by unit and time, as the walk takes them.
+read_units <- function(model, newdata, na) {
+  flat <- model$flat
+  table <- read_new_table(newdata, flat$names, "newdata")
+  absent <- setdiff(flat$names, c(names(table), flat$target))
+  if (length(absent) > 0 && flat$id %in% names(table)) {
+    mention(
+      "Treating ",
+      ticked(absent),
+      " as unknown, as `newdata` has no such column."
+    )
+  }
+  database <- as_database(table, flat, "newdata")
+  link <- database$links[[1]]
+  rows <- database$tables$rows
+  columns <- model$walk$columns[intersect(
+    walk_names(model$walk),
+    c(flat$names, flat$flags)
+  )]
+  known <- lapply(columns, function(column) {
+    cast_column(column, unclass(rows)[[column$name]] %||% rep(NA, nrow(rows)))
+  })
+  sorted <- do.call(
+    order,
+    c(list(link$at), lapply(unname(known[flat$time]), xtfrm))
+  )
+  is_given <- Map(
+    function(x, name) {
+      is_state <- na == "state" && name %in% names(rows) && !name %in% flat$time
+      (!is.na(x) | is_state)[sorted]
+    },
+    known,
+    names(known)
+  )
+  units <- without_column(database$tables$units, flat$id)
+  sizes <- count_rows(database, link)
+  list(
+    table = table,
+    units = units,
+    counted = with_columns(
+      units,
+      stats::setNames(list(sizes), hidden_name(link, "count"))
+    ),
+    unit = link$at,
+    sizes = sizes,
+    sorted = sorted,
+    known = lapply(known, take_cells, sorted),
+    is_given = is_given
+  )
+}
+
+# What the walk is given of each of some units.
+given_by_units <- function(model, cells) {
+  given <- lapply(model$sources, function(source) cells[[source$column]])
+  new_table(given, length(cells[[1]]))
+}
+
+# Enough for a mean to within a tenth of a cell's spread.
+num_unit_particles <- 100
+
+# Filters each unit's rows. A unit with no gap needs one particle. Returns each
+# unit's `log_lik` given its own columns, with its `variance`, and what
+# summarise(units, rows, count, unit cells, row cells) makes of each batch.
+filter_units <- function(model, read, na, run, summarise = function(...) NULL) {
+  root <- model$root
+  known <- lapply(names(table_columns(root)), function(name) {
+    x <- read$counted[[name]]
+    if (is.null(x)) FALSE else is_known(x) | na == "state"
+  })
+  unit <- read$unit[read$sorted]
+  has_gaps <- !rep_len(Reduce(`&`, known), length(read$sizes)) |
+    seq_along(read$sizes) %in% unit[!Reduce(`&`, read$is_given, TRUE)]
+  counts <- ifelse(has_gaps, num_unit_particles * round(run$effort), 1)
+  skips <- Filter(function(rule) !isTRUE(rule$is_gap), model$walk$rules)
+  skipped <- unlist(lapply(skips, `[[`, "skips"))
+  valued <- if (na == "unknown") setdiff(names(read$known), skipped)
+  batches <- split(
+    seq_along(counts),
+    list(has_gaps, cumsum(counts) %/% learner_batch_rows),
+    drop = TRUE
+  )
+  lapply(unname(batches), function(units) {
+    count <- counts[units[1]]
+    rows <- which(unit %in% units)
+    query <- drawing_query(
+      root,
+      take_rows(read$counted, units),
+      na,
+      valued = if (na == "unknown") names(root$columns),
+      on_unseen = identity
+    )
+    cells <- draw_rows(root, run, query, count, on_failure = list)
+    part <- with_known_rows(list(sizes = read$sizes[units]), read, rows)
+    filtered <- filter_walk(
+      model$walk,
+      given_by_units(model, cells),
+      count,
+      part,
+      valued,
+      run
+    )
+    cells <- take_rows(cells, filtered$origin)
+    c(
+      filtered[c("log_lik", "variance")],
+      list(
+        summary = summarise(
+          units,
+          read$sorted[rows],
+          count,
+          cells,
+          filtered$cells
+        )
+      )
+    )
+  })
+}
+
+units_log_lik <- function(model, newdata, na, run) {
+  read <- read_units(model, newdata, na)
+  own <- total_log_lik(model$root, run, read$counted, NULL, na)
+  batches <- with_seed(model$seed, filter_units(model, read, na, run))
+  sum_of <- function(name) sum(unlist(lapply(batches, `[[`, name)))
+  list(
+    estimate = own$estimate + sum_of("log_lik"),
+    se = sqrt(own$se^2 + sum_of("variance")),
+    log_z_se = own$log_z_se,
+    nobs = length(read$sizes)
+  )
+}
+
+# One completed table: from a particle of each unit, or from their consensus.
+imputed_units <- function(model, newdata, read, is_drawn, run) {
+  if (nrow(read$table) == 0) {
+    return(newdata)
+  }
+  columns <- c(table_columns(model$root), model$walk$columns[names(read$known)])
+  names <- setdiff(
+    intersect(names(columns), names(read$table)),
+    model$flat$time
+  )
+  choose <- function(cells, count, picks) {
+    lapply(
+      stats::setNames(nm = intersect(names(cells), names)),
+      function(name) {
+        if (is_drawn) {
+          take_cells(cells[[name]], (seq_along(picks) - 1) * count + picks)
+        } else {
+          consensus(columns[[name]], cells[[name]], count)
+        }
+      }
+    )
+  }
+  summarise <- function(units, rows, count, unit_cells, row_cells) {
+    picks <- sample.int(count, length(units), replace = TRUE)
+    owner <- match(read$unit[rows], units)
+    own <- take_rows(choose(unit_cells, count, picks), owner)
+    list(rows = rows, cells = c(own, choose(row_cells, count, picks[owner])))
+  }
+  parts <- lapply(
+    filter_units(model, read, "unknown", run, summarise),
+    `[[`,
+    "summary"
+  )
+  filled <- take_rows(
+    stack_tables(lapply(parts, `[[`, "cells")),
+    order(unlist(lapply(parts, `[[`, "rows")))
+  )
+  gaps <- Filter(length, lapply(read$table[names], which_na))
+  fill_gaps(
+    newdata,
+    read$table,
+    gaps,
+    Map(take_cells, filled[names(gaps)], gaps)
+  )
+}
+
+# The mean of each `count` values in turn, or the commonest level.
+consensus <- function(column, x, count) {
+  if (count > 1 && column$kind == "number" && !is.factor(x)) {
+    numbers <- matrix(as_number(column, x), count)
+    means <- replace(
+      colMeans(numbers, na.rm = TRUE),
+      colMeans(is.na(numbers)) > 0.5,
+      NA
+    )
+    is_whole <- column$prototype$type == "integer" ||
+      column_inherits(column, c("Date", "integer64"))
+    return(from_number(column, if (is_whole) round(means) else means))
+  }
+  codes <- group_rows(list(x))
+  modes <- apply(matrix(seq_along(x), count), 2, function(at) {
+    at[which.max(tabulate(match(codes[at], codes[at])))]
+  })
+  take_cells(x, modes)
+}
+
+predict_units <- function(model, newdata, target, type, at, na, run) {
+  read <- read_units(model, newdata, na)
+  if (nrow(read$table) == 0) {
+    fail_argument("`newdata` has no rows.")
+  }
+  target <- target %||% model$flat$target
+  check_choice(target, setdiff(model$flat$names, model$flat$id))
+  column <- c(table_columns(model$root), model$walk$columns)[[target]]
+  check_predictable(column, type)
+  if (type == "cdf") {
+    check_points(column, at)
+  }
+  asked <- type_to_ask(type, column)
+  summarise <- function(forecast, size) {
+    summarise_forecast(forecast, size, column, asked, at, FALSE)
+  }
+  answers <- if (target %in% model$flat$constant) {
+    forecast <- forecast_unit_column(model, read, column, run)
+    summarise(forecast, length(read$sizes))[read$unit, , drop = FALSE]
+  } else {
+    given <- given_by_units(
+      model,
+      filled_units(model$root, read$units, na, run)
+    )
+    forecast <- forecast_walk(model$walk, target, given, read, run)
+    summarise(
+      `[[<-`(forecast, "row", read$sorted[forecast$row]),
+      nrow(read$table)
+    )
+  }
+  answer <- shape_answers(answers, column, asked, at, FALSE, FALSE)
+  if (asked == type) answer else as_classes(answer, column, type)
+}
+
+# A unit's unknown columns take their best guesses.
+filled_units <- function(root, units, na, run) {
+  gaps <- gaps_of(root, units)
+  if (na == "state") {
+    gaps <- gaps[!vapply(table_columns(root)[names(gaps)], `[[`, NA, "has_na")]
+  }
+  values <- with_seed(root$seed, values_for_gaps(root, run, units, gaps, NULL))
+  cells_of(root, fill_gaps(units, units, gaps, values[[1]]))
+}
+
+# A unit's own column is predicted from all its rows.
+forecast_unit_column <- function(model, read, column, run) {
+  read$counted <- without_column(read$counted, column$name)
+  summarise <- function(units, rows, count, unit_cells, row_cells) {
+    forecast_from_values(
+      column,
+      unit_cells[[column$name]],
+      rep(units, each = count)
+    )
+  }
+  batches <- with_seed(
+    model$seed,
+    filter_units(model, read, "unknown", run, summarise)
+  )
+  join_forecasts(lapply(batches, `[[`, "summary"))
+}

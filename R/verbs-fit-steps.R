@@ -1,0 +1,239 @@
+# Fitting a database, as an ordered list of steps. Each has its `kind` and the
+# `table` that it draws or changes:
+#   public    gives a public table the hidden `columns` that matching needs
+#   energy    draws a table with no private parent, by a joint `model`
+#   children  draws each parent's rows, by a `walk` (inference-children-fit.R)
+#   match     links each row to a further parent (inference-match.R)
+#   formula   works out a column from other tables (constraints-late.R)
+
+# `plan` has the user's `rules`, `min_count`, `weight_type` and `na`, and
+# fit_energy(training, rules, run), which makes a joint model.
+fit_database <- function(database, plan, run) {
+  schema <- schema_of(database)
+  database <- as_modelled(database, plan$rules, plan$min_count)
+  by_table <- stats::setNames(nm = names(database$tables))
+  # A table learns from its parents' real rows, so no fit waits for another.
+  fitted <- map_seeded(run, by_table, function(name, run) {
+    steps_of_table(database, name, plan, run)
+  })
+  late <- lapply(database$late, function(step) {
+    rules <- do.call(c, lapply(fitted[[step$table]], rules_of_step))
+    with_followers(step, rules, database$values[[step$table]])
+  })
+  has_summary <- vapply(
+    late,
+    function(step) any(lengths(lapply(step$sources, `[[`, "summary")) > 0),
+    NA
+  )
+  steps <- lapply(by_table, function(name) {
+    c(
+      fitted[[name]],
+      Filter(function(step) step$table == name, late[!has_summary])
+    )
+  })
+  changes <- lapply(by_table, function(name) {
+    changes <- lapply(fitted[[name]], function(step) step$changes)
+    changes <- unique(c(database$changes[[name]], unlist(changes)))
+    is_plain <- is_one_table(schema) || !is.null(schema$flat)
+    sprintf("%s%s", if (is_plain) "" else sprintf("In `%s`: ", name), changes)
+  })
+  if (is_one_table(schema)) {
+    schema$sizes[[1]] <- steps[[1]][[1]]$model$num_rows
+  }
+  list(
+    format = model_format,
+    schema = schema,
+    steps = c(do.call(c, unname(steps)), late[has_summary]),
+    seed = draw_seed(),
+    changes = unlist(changes, use.names = FALSE)
+  )
+}
+
+steps_of_table <- function(database, name, plan, run) {
+  table <- database$tables[[name]]
+  if (name %in% database$public) {
+    hidden <- unclass(without_column(table, database$values[[name]]))
+    return(list(list(
+      kind = "public",
+      table = name,
+      columns = hidden[names(hidden)]
+    )))
+  }
+  matches <- database$matches[[name]]
+  if (is.null(owner_link(database, name))) {
+    return(c(list(energy_step(database, name, plan, run)), matches))
+  }
+  wants <- unlist(lapply(matches, function(step) {
+    c(names(step$wanted), step$again)
+  }))
+  rest <- children_step(database, name, setdiff(names(table), wants), plan, run)
+  if (length(matches) == 0) {
+    return(list(rest))
+  }
+  rest$loose_share <- NULL
+  c(list(wanting_step(database, name, wants, plan, run)), matches, list(rest))
+}
+
+energy_step <- function(database, name, plan, run) {
+  step <- list(kind = "energy", table = name)
+  if (ncol(database$tables[[name]]) == 0) {
+    return(step)
+  }
+  training <- root_training(database, name, plan$weight_type)
+  if (plan$min_count > 1 && sum(counts_of(training)) < 2 * plan$min_count) {
+    fail_argument("`min_count` must be at most half the number of rows.")
+  }
+  training$uncomputed <- database$guides[[name]]
+  training <- protect_categories(training, plan$min_count)
+  model <- plan$fit_energy(training, database$rules[[name]], run)
+  c(
+    step,
+    list(model = finish_energy(model, training, run), changes = model$changes)
+  )
+}
+
+# It makes the rows too, if it has a `loose_share`: that of the rows with no
+# owner, to the owners.
+walking_step <- function(database, name, child, sources, rules, plan, run) {
+  i <- owner_link(database, name)
+  link <- database$links[[i]]
+  walk <- if (ncol(child$cells) > 0) fit_walk(child, rules, plan, run)
+  list(
+    kind = "children",
+    table = name,
+    link = i,
+    loose_share = sum(is.na(link$at)) / nrow(database$tables[[link$parent]]),
+    sources = sources[walk$given],
+    walk = walk,
+    changes = walk$changes
+  )
+}
+
+# Draws what each row wants of its further parents.
+wanting_step <- function(database, name, wants, plan, run) {
+  sources <- ancestor_sources(database, name, owner_link(database, name))
+  child <- read_child(database, name, wants, sources, database$order[[name]])
+  child$conditions <- lapply(
+    unlist(lapply(database$matches[[name]], `[[`, "again")),
+    function(again) bquote(.(as.symbol(again)) < row_number())
+  )
+  # A want that is NA says that the link is.
+  plan$na <- "state"
+  walking_step(
+    database,
+    name,
+    child,
+    sources,
+    new_rules(list(), FALSE),
+    plan,
+    run
+  )
+}
+
+children_step <- function(database, name, columns, plan, run) {
+  sources <- ancestor_sources(database, name)
+  child <- read_child(database, name, columns, sources, database$order[[name]])
+  child$uncomputed <- database$guides[[name]]
+  child$summaries <- guiding_summaries(database, name, sources)
+  keys <- Find(
+    function(key) any(key %in% linking_columns(database, name)),
+    keys_of_table(database, name)
+  )
+  unique <- if (length(database$order[[name]]) > 1) {
+    child$sorted
+  } else {
+    intersect(keys, columns)
+  }
+  child$unique <- if (length(unique) > 0) unique
+  walking_step(
+    database,
+    name,
+    child,
+    sources,
+    database$rules[[name]],
+    plan,
+    run
+  )
+}
+
+# The owner's guides that are the sum or the mean of one of this table's columns,
+# each with the name that it is `given` by.
+guiding_summaries <- function(database, name, sources) {
+  i <- owner_link(database, name)
+  late <- lapply(database$late, function(step) {
+    source <- step$sources[1][[1]]
+    if (is_one_column(step$rule$formula) && is.symbol(source$code)) {
+      list(
+        link = source$link,
+        name = step$rule$dependent,
+        summary = source$summary,
+        column = as.character(source$code)
+      )
+    }
+  })
+  guides <- lapply(late, function(guide) {
+    is_it <- function(source) {
+      identical(
+        source[c("path", "column")],
+        list(path = i, column = guide$name)
+      )
+    }
+    guide$given <- names(Filter(is_it, sources))
+    guide
+  })
+  Filter(
+    function(x) {
+      identical(x$link, i) &&
+        length(x$given) == 1 &&
+        x$summary %in% c("sum", "mean")
+    },
+    guides
+  )
+}
+
+# The table's rules that compute other columns from a late one, and the declared
+# `conditions` that its new value could break.
+with_followers <- function(step, rules, own) {
+  changed <- step$rule$dependent
+  for (rule in of_kind(c(list(), rules), "computed")) {
+    if (any(rule$sources %in% changed) && all(rule$sources %in% own)) {
+      step$followers <- c(step$followers, list(rule))
+      changed <- c(changed, rule$dependent)
+    }
+  }
+  step$conditions <- Filter(
+    function(rule) {
+      rule$origin == "declared" &&
+        any(rule$columns %in% changed) &&
+        all(rule$columns %in% own)
+    },
+    rules
+  )
+  step
+}
+
+# Adds the `faults` of the model's own draws, and warns of large ones. The joint
+# model of one table has already checked itself.
+checked <- function(model, database, plan, run) {
+  if (is_one_table(database)) {
+    model$faults <- model$steps[[1]]$model$faults
+    warn_of_faults(model$faults)
+    return(model)
+  }
+  model$faults <- faults_of_database(model, database, plan, run)
+  warn_of_faults(
+    model$faults,
+    "Declare any rule that ties these columns with `nrg_rules()`."
+  )
+  # Gaps would take a particle filter, which is too slow to run unasked.
+  table <- if (!is.null(database$flat)) flattened(database)
+  if (!is.null(table) && (plan$na == "state" || !anyNA(table))) {
+    model$log_lik <- silently(units_log_lik(
+      open_units(model),
+      table,
+      "state",
+      run
+    ))
+  }
+  model
+}

@@ -1,0 +1,67 @@
+# Each window by its definition, one row at a time.
+plain_window <- function(fold, x, parent, by, within) {
+  run <- cumsum(c(TRUE, diff(parent) != 0 | diff(within) != 0))
+  vapply(
+    seq_along(x),
+    function(i) {
+      earlier <- x[which(seq_along(x) < i & run == run[i] & by == by[i])]
+      known <- earlier[!is.na(earlier)]
+      value <- switch(
+        fold,
+        lag = utils::tail(earlier, 1),
+        last_known = utils::tail(known, 1),
+        sum_before = sum(known),
+        max_before = utils::tail(sort(known), 1),
+        min_before = utils::head(sort(known), 1),
+        union_before = Reduce(bitwOr, known, 0L)
+      )
+      as.double(c(value, NA)[1])
+    },
+    1
+  )
+}
+
+test_that("windows are the same by definition, at once, and from memory", {
+  withr::local_seed(1)
+  parent <- rep(1:6, each = 9)
+  for (fold in names(folds)) {
+    for (keys in 0:3) {
+      x <- sample(c(1:9, NA, NA), 54, TRUE)
+      by <- if (keys %% 2 == 1) sample(c("a", "b", "c", NA), 54, TRUE)
+      within <- if (keys >= 2) cumsum(runif(54) < 0.3)
+      same <- integer(54)
+      truth <- plain_window(fold, x, parent, by %||% same, within %||% same)
+      expect_equal(fold_rows(fold, x, parent, by, within), truth)
+      memory <- new_memory(fold, x, 6)
+      for (rows in split(1:54, 1:9)) {
+        expect_equal(recall(memory, 1:6, by[rows], within[rows]), truth[rows])
+        memory <- remember(memory, x[rows], by[rows], within[rows])
+      }
+    }
+  }
+})
+
+test_that("a window keeps the class of its column", {
+  days <- as.Date("2024-05-01") + 0:2
+  expect_identical(fold_rows("lag", days, c(1, 1, 2)), days[c(NA, 1, NA)])
+  kinds <- factor(c("x", NA, "y"))
+  expect_identical(
+    fold_rows("last_known", kinds, rep(1, 3)),
+    kinds[c(NA, 1, 1)]
+  )
+})
+
+test_that("summaries by parent are those of tapply()", {
+  withr::local_seed(1)
+  at <- sample(c(1:7, NA), 60, TRUE)
+  x <- replace(rpois(60, 2), 1:9, NA)
+  for (summary in c("sum", "mean", "min", "max")) {
+    truth <- tapply(x, at, summary, na.rm = TRUE)
+    expect_equal(summarise_by(summary, x, at, 7), as.vector(truth))
+  }
+  expect_equal(summarise_by("last", 4:6, c(1, 1, 3), 3), c(5, NA, 6))
+  expect_equal(
+    summarise_by("all", c(TRUE, FALSE), 1:2, 3),
+    c(TRUE, FALSE, TRUE)
+  )
+})

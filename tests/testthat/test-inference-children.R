@@ -1,0 +1,126 @@
+# Slow, so it is left to the full run of the tests.
+skip_on_cran()
+
+test_that("a value follows the last one under the same key", {
+  withr::local_seed(1)
+  table <- expand.grid(crop = c("oat", "rye", "pea"), year = 1:5, farm = 1:100)
+  own <- matrix(rnorm(300), 100)[cbind(table$farm, table$crop)]
+  table$yield <- round(c(20, 300, 70)[table$crop] + 4 * own + rnorm(1500), 1)
+  follows <- function(rows) {
+    gaps <- rows$yield - ave(rows$yield, rows$crop)
+    cor(gaps, row_before(gaps, rows$farm, rows$crop), use = "complete.obs")
+  }
+  table <- table[runif(1500) < 0.7, ]
+  drawn <- draw_linked(table, 300, id = "farm", time = "year")
+  expect_near(follows(drawn), follows(table), 0.1)
+})
+
+test_that("a unit goes back to its own levels, and to its own second parents", {
+  withr::local_seed(1)
+  shops <- c(replicate(120, sample(sample(60, 4), 12, TRUE)))
+  table <- data.frame(who = rep(1:120, each = 12), shop = paste0("s", shops))
+  again <- function(rows) mean(duplicated(rows[c("who", "shop")]))
+  expect_near(again(draw_linked(table, 300, id = "who")), again(table), 0.06)
+  tables <- list(
+    people = data.frame(id = 1:120),
+    shops = data.frame(code = paste0("s", 1:60), size = rpois(60, 30)),
+    visits = table
+  )
+  links <- list(visits$who ~ people$id, visits$shop ~ shops$code)
+  expect_near(
+    again(draw_linked(tables, 240, links = links)$visits),
+    again(table),
+    0.06
+  )
+})
+
+test_that("a code among a unit's own values keeps its share", {
+  withr::local_seed(1)
+  table <- data.frame(
+    well = rep(1:200, each = 5),
+    depth = rep(runif(200, -2000, 900), each = 5)
+  )
+  table$depth <- replace(
+    round(table$depth + rnorm(1000, 0, 20), 1),
+    sample(1000, 120),
+    -888
+  )
+  expect_near(
+    mean(draw_linked(table, 600, id = "well")$depth == -888),
+    0.12,
+    0.03
+  )
+})
+
+test_that("times keep their hours and their weekdays", {
+  withr::local_seed(1)
+  days <- as.Date("2024-01-06") + 7 * sample(0:80, 900, TRUE) + 0:1
+  at <- as.POSIXct(format(days), "UTC") + round(3600 * rnorm(900, 20, 0.8))
+  table <- data.frame(fan = rep(1:150, each = 6), at, paid = rpois(900, 30))
+  drawn <- draw_linked(table, 300, id = "fan", time = "at")
+  expect_setequal(format(drawn$at, "%u"), c("6", "7"))
+  expect_near(mean(format(drawn$at, "%H") %in% 19:20), 0.79, 0.06)
+  expect_false(any(tapply(drawn$at, drawn$fan, is.unsorted)))
+})
+
+test_that("rows share what their grandparent and their second parent give them", {
+  withr::local_seed(1)
+  wards <- data.frame(ward = 1:240, hospital = rep(1:80, each = 3))
+  stays <- data.frame(
+    ward = rep(1:240, each = 5),
+    surgeon = sample(60, 1200, TRUE)
+  )
+  stays$nights <- round(
+    rnorm(80)[wards$hospital[stays$ward]] +
+      rnorm(60)[stays$surgeon] +
+      rnorm(1200),
+    1
+  )
+  real <- list(
+    hospitals = data.frame(id = 1:80),
+    wards = wards,
+    surgeons = data.frame(id = 1:60),
+    stays = stays
+  )
+  links <- list(
+    wards$hospital ~ hospitals$id,
+    stays$ward ~ wards$ward,
+    stays$surgeon ~ surgeons$id
+  )
+  shares <- function(tables) {
+    rows <- merge(tables$stays, tables$wards)
+    vapply(rows[c("hospital", "surgeon")], variance_between, 1, y = rows$nights)
+  }
+  expect_near(shares(draw_linked(real, 240, links = links)), shares(real), 0.12)
+})
+
+test_that("a row's chances sum to one over all that it could be", {
+  withr::local_seed(1)
+  table <- data.frame(
+    who = rep(1:150, each = 2),
+    kind = sample(c("a", "b", "c"), 300, TRUE)
+  )
+  table$dose <- (rep(rpois(150, 9), each = 2) + rbinom(300, 4, 0.3)) / 10
+  fit <- silently(quick_fit(
+    table,
+    id = "who",
+    num_trees = 1,
+    rules = no_rules()
+  ))
+  model <- open_units(opened(fit))
+  rows <- expand.grid(
+    kind = c("a", "b", "c"),
+    dose = -10:40 / 10,
+    stringsAsFactors = FALSE
+  )
+  pairs <- rbind(table[rep(1, nrow(rows)), -1], rows)
+  pairs$who <- seq_len(nrow(rows))
+  chances <- function(rows) {
+    read <- read_units(model, rows, "state")
+    exp(filter_units(model, read, "state", new_run(1))[[1]]$log_lik)
+  }
+  firsts <- chances(cbind(rows, who = seq_len(nrow(rows))))
+  expect_near(sum(firsts) / 10, 1, 0.02)
+  first <- firsts[rows$kind == table$kind[1] & rows$dose == table$dose[1]]
+  expect_near(sum(chances(pairs)) / first / 10, 1, 0.1)
+})
