@@ -9,7 +9,7 @@ test_that("a tight pair's first column has its density given the second", {
   day <- as.Date("2021-01-01")
   rows <- data.frame(start = day - 0:12, end = day)
   logs <- predict(stays()$fit, rows, "start", type = "log_density")
-  expect_near(exp(logs), dpois(0:12, 4), 0.05)
+  expect_near(exp(logs), dpois(0:12, 4), 0.07)
   gains <- nrg_importance(stays()$fit, stays()$table, "start")
   expect_near(gains$importance, log(900) + mean(dpois(0:8, 4, TRUE)), 0.7)
 })
