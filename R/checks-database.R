@@ -9,14 +9,6 @@ counted_table <- function(database, name) {
   new_table(c(table[value_columns(database, name)], counts), nrow(table))
 }
 
-count_label <- function(link, database) {
-  if (is.null(database$flat)) {
-    paste("rows of", in_table(link$child, link$columns[1]))
-  } else {
-    paste("rows for each", link$columns)
-  }
-}
-
 # With its parents' columns, so that relations across links are within rows.
 joined_table <- function(
   database,

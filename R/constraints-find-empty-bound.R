@@ -190,10 +190,12 @@ is_bounded_by <- function(lows, highs, are_dates = FALSE) {
   if (stats::median(gaps) > 20 * stats::sd(lows)) {
     return(FALSE)
   }
+  kept <- gaps > 0 | gaps == 0 & lows != 0
+  # Sizes that only grow together are near each other where both are small.
+  is_pressed <- has_edge(gaps[kept], breaches) &&
+    (min(lows) <= 0 || has_edge(log(highs[kept] / lows[kept]), breaches))
   is_surprising(lows, highs, breaches) &&
-    (are_dates &&
-      breaches == 0 ||
-      has_edge(gaps[gaps > 0 | gaps == 0 & lows != 0], breaches))
+    (are_dates && breaches == 0 || is_pressed)
 }
 
 # Columns that are merely far apart, or alike, are in order by chance. Under a

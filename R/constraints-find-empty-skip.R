@@ -106,6 +106,10 @@ mark_shared_gaps <- function(skips, views) {
       skips[[i]]$skips <- gates
     } else if (on_gaps && is_telling_na(views[[gates[1]]], rule, views)) {
       skips[[i]]$skips <- rule$columns
+    } else if (is_answer_only(rule, views)) {
+      gate <- negated(among(gates, NA))
+      skips[[i]]$expr[[2]] <- skips[[i]]$shown[[2]] <- gate
+      skips[[i]]$skips <- rule$columns
     } else if (on_gaps) {
       skips[[i]]$is_gap <- TRUE
       next
@@ -113,6 +117,17 @@ mark_shared_gaps <- function(skips, views) {
     skipped <- c(skipped, skips[[i]]$skips)
   }
   skips
+}
+
+# Gaps go together. If a gate's every value blanks a follower, the gate's NA is
+# an answer, as no cause of death is for the living.
+is_answer_only <- function(rule, views) {
+  gate <- views[[setdiff(rule$columns, rule$dependent)[1]]]
+  if (length(rule$columns) != 2 || length(rule$skips) == 0) {
+    return(FALSE)
+  }
+  is_known <- !is.na(gate$values)
+  !all(is_known) && all(is.na(views[[rule$dependent]]$values[is_known]))
 }
 
 blanks_of <- function(view) {
@@ -233,7 +248,7 @@ is_telling_na <- function(gate, rule, views) {
       !anyNA(view$values) &&
       abs(stats::cor(rank(view$values), absent)) >= 0.5
   }
-  length(rule$expr) == 4 &&
-    !any(vapply(views, is_step, NA)) &&
-    (mean(absent) >= 0.4 || any(vapply(views, tells, NA)))
+    length(rule$expr) == 4 &&
+      !any(vapply(views, is_step, NA)) &&
+      (mean(absent) >= 0.4 || any(vapply(views, tells, NA)))
 }

@@ -35,6 +35,22 @@ check_unit_columns <- function(table, id, time, arg = "data") {
   if (!is.null(time)) check_time(table[[time]], time)
 }
 
+# Such ids may be one unit typed twice, or two units.
+check_id_case <- function(x, name) {
+  ids <- if (is_text(x)) unique(key_text(list(x))) else character()
+  twin <- anyDuplicated(folded(ids))
+  if (twin > 0) {
+    fail_column(
+      "The id ",
+      ticked(name),
+      " has values that differ only in letter case, such as ",
+      quoted(ids[folded(ids) == folded(ids[twin])], 2),
+      ".",
+      hint = "If they are one unit, use `toupper()`. If not, use `match(x, x)`."
+    )
+  }
+}
+
 number_units <- function(x) {
   text <- key_text(list(x))
   match(text, unique(text))
@@ -44,6 +60,7 @@ number_units <- function(x) {
 # rows has a flag for those, if NA is a state.
 learn_flat <- function(table, id, time, na, container) {
   check_unit_columns(table, id, time)
+  check_id_case(table[[id]], id)
   unit <- number_units(table[[id]])
   others <- unclass(table)[setdiff(names(table), c(id, time))]
   constant <- names(Filter(

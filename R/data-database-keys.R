@@ -65,7 +65,9 @@ schema_of <- function(database) {
     "primary_keys",
     "time",
     "flat",
-    "fresh"
+    "fresh",
+    "integer64",
+    "catalogue"
   )
   schema <- database[intersect(fields, names(database))]
   schema$sizes <- vapply(database$tables, nrow, 1L)
@@ -113,38 +115,25 @@ with_keys <- function(drawn, schema) {
 }
 
 as_given <- function(database) {
+  for (name in names(database$integer64)) {
+    table <- database$tables[[name]]
+    wide <- lapply(table[database$integer64[[name]]], bit64::as.integer64)
+    database$tables[[name]] <- with_columns(table, wide)
+  }
+  as_wanted <- function(table, container) {
+    in_container(without_na_kinds(table), container)
+  }
   if (is_one_table(database)) {
-    return(in_container(database$tables[[1]], database[["container"]]))
+    return(as_wanted(database$tables[[1]], database[["container"]]))
   }
   if (!is.null(database$flat)) {
-    return(in_container(flattened(database), database$flat$container))
+    return(as_wanted(flattened(database), database$flat$container))
   }
   tables <- Map(
-    in_container,
+    as_wanted,
     database$tables[names(database$containers)],
     database$containers
   )
-  if (is.null(database$primary_keys)) tables else as_dm(tables, database)
-}
-
-as_dm <- function(tables, database) {
-  check_installed("dm", "to return a dm")
-  dm <- dm::as_dm(tables)
-  for (name in names(database$primary_keys)) {
-    dm <- rlang::inject(dm::dm_add_pk(
-      dm,
-      !!name,
-      !!database$primary_keys[[name]]
-    ))
-  }
-  for (link in database$links) {
-    dm <- rlang::inject(dm::dm_add_fk(
-      dm,
-      !!link$child,
-      !!link$columns,
-      !!link$parent,
-      !!link$keys
-    ))
-  }
-  dm
+  is_dm <- database$catalogue$is_dm %||% !is.null(database$primary_keys)
+  if (is_dm) as_dm(tables, database) else tables
 }

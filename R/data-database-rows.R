@@ -62,7 +62,11 @@ keys_of_table <- function(database, name) {
   below <- Filter(function(link) link$parent == name, database$links)
   Filter(
     length,
-    c(lapply(below, `[[`, "keys"), list(database$primary_keys[[name]]))
+    c(
+      lapply(below, `[[`, "keys"),
+      list(database$primary_keys[[name]]),
+      database$catalogue$unique[[name]]
+    )
   )
 }
 
@@ -99,8 +103,27 @@ other_links <- function(database, name) {
 
 # The name of a column that the model adds for a link.
 hidden_name <- function(link, what) {
-  columns <- paste(link$columns, collapse = "+")
-  sprintf("%s (%s)", in_table(link$child, columns), what)
+  sprintf("%s (%s)", link_label(link$child, link$columns), what)
+}
+
+count_label <- function(link, database) {
+  if (is.null(database$flat)) {
+    paste("rows of", in_table(link$child, link$columns[1]))
+  } else {
+    paste("rows for each", link$columns)
+  }
+}
+
+# Some sentences, with each hidden column called by what it stands for.
+without_hidden_names <- function(text, database) {
+  for (link in database$links) {
+    label <- link_label(link$child, link$columns)
+    count <- paste("the number of", count_label(link, database))
+    text <- gsub(ticked(hidden_name(link, "count")), count, text, fixed = TRUE)
+    others <- paste0("`\\Q", label, "\\E \\([^`]*\\)`(, )?")
+    text <- gsub(others, "", text, perl = TRUE)
+  }
+  sub(", [.]$", ".", text[!grepl("[a-z] [.]$", text)])
 }
 
 count_rows <- function(database, link) {

@@ -11,20 +11,19 @@ is_linked_data <- function(x) {
     is.list(x) && !is.data.frame(x) && any(vapply(x, is.data.frame, NA))
 }
 
-
 read_database <- function(data, links, time, public, arg = "data") {
-  is_dm <- inherits(data, "dm")
+  declared <- if (inherits(data, "dm")) read_dm(data)
   given <- tables_of(data, arg)
   tables <- Map(as_table, given, names(given))
-  for (name in names(tables)) {
-    check_unique_names(names(tables[[name]]), names(tables[[name]]), name)
-    Map(
-      check_plain_column,
-      tables[[name]],
-      in_table(name, names(tables[[name]]))
+  Map(check_linked_table, tables, names(tables))
+  links <- (if (is.null(links)) declared$links) %||% read_links(links)
+  for (link in links[duplicated(links)]) {
+    fail_argument(
+      "`links` has the link from ",
+      ticked(link_label(link$child, link$columns)),
+      " twice."
     )
   }
-  links <- if (is_dm && is.null(links)) links_of_dm(data) else read_links(links)
   if (!is.null(public)) {
     lapply(public, function(public) check_choice(public, names(tables)))
   }
@@ -34,7 +33,8 @@ read_database <- function(data, links, time, public, arg = "data") {
     links = links,
     public = public,
     containers = lapply(given, container_of),
-    primary_keys = if (is_dm) keys_of_dm(data)
+    primary_keys = declared$primary_keys,
+    catalogue = declared$catalogue
   )
   check_public(database)
   database$time <- read_times(time, database)
@@ -44,6 +44,18 @@ read_database <- function(data, links, time, public, arg = "data") {
     database = database
   )
   database
+}
+
+check_linked_table <- function(table, name) {
+  check_named_columns(table, name)
+  check_unique_names(names(table), names(table), name)
+  labels <- in_table(name, names(table))
+  Map(check_plain_column, table, labels)
+  for (j in which(vapply(table, is.double, NA))) {
+    if (!inherits(table[[j]], "integer64")) {
+      check_finite(c(unclass(table[[j]]), 0), labels[j])
+    }
+  }
 }
 
 collected <- function(table) {
@@ -72,23 +84,6 @@ tables_of <- function(data, arg) {
     fail_table("`", arg, "` must be a list of tables, each with its own name.")
   }
   tables
-}
-
-links_of_dm <- function(dm) {
-  keys <- dm::dm_get_all_fks(dm)
-  lapply(seq_len(nrow(keys)), function(i) {
-    list(
-      child = keys$child_table[i],
-      columns = as.character(keys$child_fk_cols[[i]]),
-      parent = keys$parent_table[i],
-      keys = as.character(keys$parent_key_cols[[i]])
-    )
-  })
-}
-
-keys_of_dm <- function(dm) {
-  keys <- dm::dm_get_all_pks(dm)
-  stats::setNames(lapply(keys$pk_col, as.character), keys$table)
 }
 
 read_links <- function(links) {
@@ -174,6 +169,10 @@ join_link <- function(link, tables, allows_orphans) {
     )
   }
   link$at <- match(wanted, there)
+  if (!anyDuplicated(folded(there))) {
+    lost <- which(is.na(link$at))
+    link$at[lost] <- match(folded(wanted[lost]), folded(there))
+  }
   orphans <- which(is.na(link$at) & !is.na(wanted))
   if (length(orphans) > 0 && !allows_orphans) {
     fail_table(
@@ -222,7 +221,7 @@ key_text <- function(columns) {
     text <- if (is_number) {
       sprintf("%.17g", as.double(unclass(x)))
     } else {
-      as_utf8(x)
+      trim(as_utf8(x))
     }
     replace(text, which_na(x), NA)
   })
@@ -231,6 +230,11 @@ key_text <- function(columns) {
     Reduce(`|`, lapply(texts, is.na)),
     NA
   )
+}
+
+folded <- function(text) {
+  is_valid <- validUTF8(text)
+  replace(text, is_valid, tolower(text[is_valid]))
 }
 
 parents_first <- function(names, links) {

@@ -12,7 +12,8 @@ read_input <- function(formula, data, weights, structure = NULL, na = "state") {
     return(read_input(data, formula, weights, structure, na))
   }
   if (is_linked_data(data) || !is.null(structure$links %||% structure$public)) {
-    return(read_linked_input(formula, data, weights, structure))
+    database <- read_linked_input(formula, data, weights, structure, na)
+    return(with_plain_integers(database))
   }
   table <- as_table(data, "data")
   has_units <- !is.null(structure$id %||% structure$time)
@@ -31,6 +32,9 @@ read_input <- function(formula, data, weights, structure = NULL, na = "state") {
   }
   check_not_misread(without_column(table, structure$id))
   weights <- weights[weights > 0]
+  if (na == "state") {
+    table <- with_na_kinds(table)
+  }
   if (!has_units) {
     database <- one_table(table, container_of(data))
     return(c(database, list(weights = weights, target = chosen$target)))
@@ -43,7 +47,7 @@ read_input <- function(formula, data, weights, structure = NULL, na = "state") {
     container_of(data)
   )
   flat$target <- chosen$target
-  database <- as_database(table, flat)
+  database <- with_plain_integers(as_database(table, flat))
   mention_repeated_times(database)
   c(database, list(weights = unit_weights(weights, database$links[[1]]$at)))
 }
@@ -57,7 +61,22 @@ one_table <- function(table, container) {
   )
 }
 
-read_linked_input <- function(formula, data, weights, structure) {
+# Sums and lags need arithmetic, so 64-bit integers that a double holds exactly
+# are modelled as doubles. The database notes which were `integer64`.
+with_plain_integers <- function(database) {
+  is_narrow <- function(x) {
+    inherits(x, "integer64") && all(abs(x) < 2^53, na.rm = TRUE)
+  }
+  for (name in private_tables(database)) {
+    table <- database$tables[[name]]
+    narrow <- Filter(is_narrow, table[value_columns(database, name)])
+    database$tables[[name]] <- with_columns(table, lapply(narrow, as.double))
+    database$integer64[[name]] <- if (length(narrow) > 0) names(narrow)
+  }
+  database
+}
+
+read_linked_input <- function(formula, data, weights, structure, na) {
   if (!is.null(formula) || !is.null(structure$id)) {
     fail_argument("Linked tables take `links`, and no formula or `id`.")
   }
@@ -82,6 +101,12 @@ read_linked_input <- function(formula, data, weights, structure) {
       stats::setNames(table, in_table(name, names(table))),
       name
     )
+    if (na == "state") {
+      database$tables[[name]] <- with_columns(
+        database$tables[[name]],
+        with_na_kinds(table)
+      )
+    }
   }
   if (!is.null(rlang::quo_get_expr(weights))) {
     top <- database$tables[[top_table(database)]]

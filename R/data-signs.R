@@ -145,3 +145,8 @@ mention_identifiers <- function(table, labels) {
 }
 
 identifier_hint <- "Leave it out, as in `nrgboost(~ . - id, data)`."
+
+is_identifier <- function(x, name) {
+  length(unique(x)) > max(0.95 * length(x), 10) &&
+    (is_text(x) || is_named_as_identifier(name))
+}

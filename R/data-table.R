@@ -79,11 +79,15 @@ check_training_table <- function(table) {
       "."
     )
   }
+  check_named_columns(table, "data")
+  check_size(nrow(table), ncol(table), "`data`")
+}
+
+check_named_columns <- function(table, arg) {
   unnamed <- which(is.na(names(table)) | names(table) == "")
   if (length(unnamed) > 0) {
-    fail_table("Column ", unnamed[1], " of `data` has no name.")
+    fail_table("Column ", unnamed[1], " of ", ticked(arg), " has no name.")
   }
-  check_size(nrow(table), ncol(table), "`data`")
 }
 
 container_of <- function(x) {

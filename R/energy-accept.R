@@ -14,12 +14,17 @@ mean_pseudo_likelihood <- function(model, sample, run) {
 }
 
 # A few rows are a noisy judge, and each term guards against overfitting itself.
-# So it may lose a nat over all the held-out rows.
+# So it may lose a nat over all the held-out rows. The pair term's noise grows
+# with its features, and a few clear effects must not be thrown out with it.
 is_clearly_worse <- function(richer, simpler, validation, run) {
+  added <- sum(richer$pair$num_features) - sum(simpler$pair$num_features)
   mean_pseudo_likelihood(richer, validation, run) <
     mean_pseudo_likelihood(simpler, validation, run) -
-      1 / sum(validation$weights)
+      (1 + nats_per_feature * added) / sum(validation$weights)
 }
+
+# What the held-out rows lose to a feature's chance relations, at most.
+nats_per_feature <- 0.05
 
 # Enough to measure a share to 0.01.
 gate_rows <- 2048

@@ -29,6 +29,7 @@ values_for_gaps <- function(model, run, table, gaps, m) {
       names(gaps)
     )
   }
+  cells <- with_trends(model, cells, known, is.null(m))
   lapply(seq_len(m %||% 1), function(i) {
     values <- Map(
       function(x, at) x[(match(at, rows) - 1) * (m %||% 1) + i],

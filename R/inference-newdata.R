@@ -21,6 +21,7 @@ read_new_table <- function(newdata, names, arg) {
 
 mention_absent <- function(model, table, except = NULL, arg = "newdata") {
   absent <- setdiff(names(table_columns(model)), c(names(table), except))
+  absent <- absent[!is_na_kind(absent)]
   absent <- if (length(absent) > 0) intersect(absent, density_columns(model))
   if (length(absent) > 0) {
     mention(
@@ -48,6 +49,7 @@ hint_of_case <- function(names, wanted) {
 # As usable_sample(), from a user's table.
 scorable_sample <- function(model, data, arg, weights = NULL) {
   table <- read_newdata(model, data, arg)
+  table <- with_na_kinds_like(table, names(model$columns))
   check_has_columns(table, density_columns(model), arg)
   usable_sample(model, with_implied(model, table, "state"), arg, weights)
 }

@@ -86,6 +86,7 @@ mice.impute.nrgboost <- function(
   }
   cluster <- attr(columns, "cluster")
   if (!has_one_value_within(y[ry], cluster[ry])) {
+    columns <- with_cluster_levels(columns, ry)
     return(impute(which(ry), which(wy)))
   }
   # A column of the cluster has one value there: its observed one, or one draw.
@@ -170,7 +171,34 @@ mice_inputs <- function(y, ry, x, type) {
   own <- if (!has_one_value_within(y[ry], cluster[ry])) {
     means_of_others(as_input(replace(y, !ry, NA)), cluster)
   }
-  structure(c(columns, means, own), cluster = cluster)
+  structure(
+    c(columns, means, own),
+    cluster = cluster,
+    means = length(columns) + seq_along(means),
+    own = 2 * length(columns) + seq_along(own)
+  )
+}
+
+# A cluster with no observed `y` has a level all the same: what its means lead
+# one to expect, and another cluster's departure from that.
+with_cluster_levels <- function(columns, ry) {
+  cluster <- attr(columns, "cluster")
+  lacking <- which(!cluster %in% cluster[ry])
+  if (length(lacking) == 0) {
+    return(columns)
+  }
+  seen <- which(ry)[!duplicated(cluster[ry])]
+  used <- utils::head(attr(columns, "means"), length(seen) %/% 10)
+  means <- do.call(cbind, c(list(1 + 0 * cluster), columns[used]))
+  own <- match(cluster[lacking], unique(cluster[lacking]))
+  donors <- sample(rep_len(sample.int(length(seen)), max(own, length(seen))))
+  for (j in attr(columns, "own")) {
+    fit <- stats::lm.fit(means[seen, , drop = FALSE], columns[[j]][seen])
+    slopes <- replace(fit$coefficients, is.na(fit$coefficients), 0)
+    columns[[j]][lacking] <- means[lacking, , drop = FALSE] %*% slopes +
+      fit$residuals[donors[own]]
+  }
+  columns
 }
 
 # A column as numbers with no NA, as mice would pass it.

@@ -78,7 +78,7 @@ multi_predict._nrg_engine <- function(
   type <- type %||%
     if (object$spec$mode == "classification") "class" else "numeric"
   answers <- lapply(trees, function(count) {
-    object$spec$method$pred[[type]]$args$num_trees <- min(count, most)
+    object$spec$method$pred[[type]]$args$num_trees <- if (count < most) count
     cbind(trees = count, stats::predict(object, new_data, type = type, ...))
   })
   rows <- split(

@@ -70,5 +70,9 @@ map_seeded <- function(run, tasks, work) {
 
 work_with_seed <- function(work, run, chunk) {
   run$future <- FALSE
-  with_seed(chunk$seed, work(chunk$task, run))
+  keeping_random_state({
+    # A worker may not have the caller's kind of generator.
+    set.seed(chunk$seed, "Mersenne-Twister", "Inversion", "Rejection")
+    work(chunk$task, run)
+  })
 }

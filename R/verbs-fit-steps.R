@@ -45,7 +45,7 @@ fit_database <- function(database, plan, run) {
     schema = schema,
     steps = c(do.call(c, unname(steps)), late[has_summary]),
     seed = draw_seed(),
-    changes = unlist(changes, use.names = FALSE)
+    changes = without_hidden_names(unname(unlist(changes)), schema)
   )
 }
 

@@ -46,6 +46,9 @@ fit_boosted <- function(
     shown$weights[gaps] <- 0
     model$response <- fit_response(model, shown, validation, run)
   }
+  if (is_checked && chosen$na == "state") {
+    model$trends <- learn_trends(model$shown$table, model$rules)
+  }
   model$shown <- model$validation$trial <- NULL
   model
 }
@@ -57,6 +60,7 @@ read_validation <- function(validation, training) {
   }
   table <- as_table(validation, "validation")
   names(table) <- spelt_as(names(table), names(training$table))
+  table <- with_na_kinds_like(table, names(training$table))
   check_has_columns(table, names(training$table), "validation")
   table[names(training$table)]
 }

@@ -1,8 +1,8 @@
 #' Fill in missing values
 #'
 #' Replaces each `NA` with the model's best guess, or with draws from its
-#' distribution given the rest of the row. `newdata` may be the training data.
-#' If that has gaps, fit it with `nrgboost(na = "unknown")`, which imputes best.
+#' distribution given the rest of the row. `nrg_impute(data)` fits a model for
+#' the purpose, with `na = "unknown"`, and imputes in one call.
 #'
 #' @details
 #' The best guess is a number's conditional mean, rounded as the column is, or a
@@ -15,7 +15,10 @@
 #' [mice.impute.nrgboost()], which refits the model for each imputation.
 #'
 #' @inheritParams predict.nrgboost
-#' @param fit A model from [nrgboost()] or [density_forest()].
+#' @inheritParams nrgboost
+#' @param fit A model from [nrgboost()] or [density_forest()]; or a data frame,
+#'   to fit and impute, and then no `newdata`.
+#' @param data A data frame, as another name for such a `fit`.
 #' @param newdata A data frame or a matrix. Columns that the model lacks are
 #'   left alone, and those that `newdata` lacks are not added.
 #' @param m Whole number of tables to draw, or `NULL` for one best guess.
@@ -27,6 +30,8 @@
 #' @family imputing and predicting
 #' @examples
 #' set.seed(1)
+#' head(nrg_impute(airquality))
+#'
 #' fit <- nrgboost(airquality, na = "unknown", num_trees = 10)
 #' gappy <- airquality[4:7, ]
 #' nrg_impute(fit, gappy)
@@ -38,11 +43,23 @@ nrg_impute <- function(
   m = NULL,
   seed = NULL,
   ...,
+  data = NULL,
+  id = NULL,
+  time = NULL,
   effort = 1,
   num_threads = getOption("nrgboost.num_threads", 2),
   future = FALSE
 ) {
   check_no_dots(...)
+  if (!is.null(data) || is.data.frame(fit) || is.matrix(fit)) {
+    # As in `nrg_impute(data, 5)`.
+    m <- if (missing(newdata)) m else newdata
+    check_count(m, 1, 1e6, null_ok = TRUE)
+    newdata <- data %||% fit
+    fit <- with_seed(seed, fit_to_impute(newdata, id, time, num_threads))
+  } else if (!is.null(id %||% time)) {
+    fail_argument("`id` and `time` are for a table. A model has its own.")
+  }
   check_count(m, 1, 1e6, null_ok = TRUE)
   run <- new_run(num_threads, future = future, effort = effort)
   model <- opened(fit)
@@ -59,6 +76,19 @@ nrg_impute <- function(
     }
   )
   if (is.null(m)) completed[[1]] else completed
+}
+
+# Columns that only name the rows say nothing of the others.
+fit_to_impute <- function(data, id, time, num_threads) {
+  table <- as_table(data, "data")
+  is_left <- unlist(Map(is_identifier, table, names(table)))
+  nrgboost(
+    without_column(table, setdiff(names(table)[is_left], c(id, time))),
+    id = id,
+    time = time,
+    na = "unknown",
+    num_threads = num_threads
+  )
 }
 
 imputed_rows <- function(fit, newdata, m, run) {

@@ -53,7 +53,7 @@ logLik.nrgboost <- function(
   ...,
   target = NULL,
   num_trees = NULL,
-  na = "unknown",
+  na = "state",
   effort = 1,
   num_threads = getOption("nrgboost.num_threads", 2)
 ) {

@@ -22,6 +22,7 @@
 #   starts     the model's stored samples, packed by the core
 #   log_lik    of the training rows, with log Z yet to be taken off
 #   response   the response model, or NULL (inference-response.R)
+#   trends     for imputing where few values were seen (inference-trends.R)
 #   log_z, seed, faults, target, settings, num_rows, history, validation
 #
 # A change to their meaning needs a new format, a step in verbs-model-migrate.R,
@@ -61,7 +62,8 @@ energy_fields <- c(
   "history",
   "validation",
   "faults",
-  "response"
+  "response",
+  "trends"
 )
 
 # Every field is present, so that `$` never matches a longer name.

@@ -4,9 +4,10 @@
 #' probabilities or quantiles. It also scores how unusual a row or a cell is.
 #'
 #' @details
-#' Columns of `newdata` are matched by name, and levels by label. An `NA`, an
-#' absent column or an unseen level is unknown, and the answer averages over the
-#' values that it might have.
+#' Columns of `newdata` are matched by name, and levels by label. An `NA` means
+#' what it meant in training: where it was a state of its column, it is that
+#' state. Any other `NA`, an absent column or an unseen level is unknown, and
+#' the answer averages over the values that it might have.
 #'
 #' That average is exact for one unknown column, and wherever the unknown cells
 #' have up to 1,024 combinations. Otherwise it is sampled, with random numbers
@@ -20,7 +21,8 @@
 #' that the model holds all but impossible.
 #'
 #' A prediction is for a value that is not missing. If the target had `NA` in
-#' training, `type = "prob"` or `"distribution"` with `na = "state"` adds a last
+#' training, `type = "prob"` or `"distribution"` with `na = "state"` written
+#' out adds a last
 #' column for the chance of that.
 #'
 #' @param object A model from [nrgboost()] or [density_forest()].
@@ -57,8 +59,8 @@
 #'   probable level, it is the error of that level's probability.
 #' @param num_trees Whole number, to use only the first so many boosted trees,
 #'   or `NULL` for all.
-#' @param na String. `"unknown"` sums an `NA` out. `"state"` takes it as
-#'   observed to be missing, in the columns that had `NA` in training.
+#' @param na String. `"state"` takes an `NA` as observed to be missing, in the
+#'   columns where it was a state in training. `"unknown"` sums every `NA` out.
 #' @param num_threads Whole number. The result does not depend on it.
 #' @param future `TRUE` to run chunks of the work on the current
 #'   [future::plan()], with the same result, or `FALSE`.
@@ -88,7 +90,7 @@ predict.nrgboost <- function(
   probs = c(0.05, 0.5, 0.95),
   at = NULL,
   num_trees = NULL,
-  na = "unknown",
+  na = "state",
   effort = 1,
   mc_se = FALSE,
   num_threads = getOption("nrgboost.num_threads", 2),
@@ -185,10 +187,7 @@ answer_for_target <- function(
     check_points(column, at)
   }
   mention_absent(model, table, except = column$name)
-  if (!is_na_chosen) {
-    mention_telling_gaps(model, run, table, column)
-  }
-  with_na <- na == "state" && type %in% c("prob", "distribution")
+  with_na <- is_na_chosen && na == "state" && type %in% c("prob", "distribution")
   asked <- type_to_ask(type, column)
   answer <- predict_rows(
     model,

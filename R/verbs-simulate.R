@@ -27,6 +27,8 @@
 #'   or `NULL`. An `NA` or an absent column is drawn. A column that the model
 #'   lacks, such as an id, is passed through. A warning points out values far
 #'   outside the training data, and combinations that are all but impossible.
+#' @param na String. `"unknown"` draws a value for an `NA` in `given`, and
+#'   `"state"` keeps it `NA`.
 #' @param where A one-sided formula that every row meets, such as
 #'   `~ age > 60 & sex == "Female"`, or `NULL`.
 #' @param num_sweeps Whole number, or `NULL` for 4 to 6. How many times each

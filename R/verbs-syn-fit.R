@@ -207,11 +207,6 @@ release_stratum <- function(table, weights, size, plan) {
   )
 }
 
-is_identifier <- function(x, name) {
-  length(unique(x)) > 0.95 * length(x) &&
-    (is_text(x) || is_named_as_identifier(name))
-}
-
 # The settings in `...` replace the plan's.
 fit_as_planned <- function(training, rules, plan, ...) {
   arguments <- utils::modifyList(

@@ -13,7 +13,7 @@
   ...,
   target = NULL,
   num_trees = NULL,
-  na = "unknown",
+  na = "state",
   effort = 1,
   num_threads = getOption("nrgboost.num_threads", 2)
 )
@@ -40,8 +40,8 @@ rows.}
 \item{num_trees}{Whole number, to use only the first so many boosted trees,
 or \code{NULL} for all.}
 
-\item{na}{String. \code{"unknown"} sums an \code{NA} out. \code{"state"} takes it as
-observed to be missing, in the columns that had \code{NA} in training.}
+\item{na}{String. \code{"state"} takes an \code{NA} as observed to be missing, in the
+columns where it was a state in training. \code{"unknown"} sums every \code{NA} out.}
 
 \item{effort}{Number from 1 to 1,000. Above 1, log Z and sampled rows get
 that many times the work. It needs \code{newdata}.}

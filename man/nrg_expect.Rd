@@ -16,7 +16,8 @@ nrg_expect(
 )
 }
 \arguments{
-\item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
+\item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}; or a data frame,
+to fit and impute, and then no \code{newdata}.}
 
 \item{formula}{A one-sided formula, such as \code{~ bmi > 30 & diabetic}, that
 gives a logical or a number for each row.}
@@ -31,8 +32,8 @@ outside the training data, and combinations that are all but impossible.}
 
 \item{...}{Must be empty.}
 
-\item{na}{String. \code{"unknown"} sums an \code{NA} out. \code{"state"} takes it as
-observed to be missing, in the columns that had \code{NA} in training.}
+\item{na}{String. \code{"unknown"} draws a value for an \code{NA} in \code{given}, and
+\code{"state"} keeps it \code{NA}.}
 
 \item{effort}{Number from 1 to 1,000. Each row of \code{given} gets 4,096 times
 this many draws.}

@@ -10,13 +10,17 @@ nrg_impute(
   m = NULL,
   seed = NULL,
   ...,
+  data = NULL,
+  id = NULL,
+  time = NULL,
   effort = 1,
   num_threads = getOption("nrgboost.num_threads", 2),
   future = FALSE
 )
 }
 \arguments{
-\item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
+\item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}; or a data frame,
+to fit and impute, and then no \code{newdata}.}
 
 \item{newdata}{A data frame or a matrix. Columns that the model lacks are
 left alone, and those that \code{newdata} lacks are not added.}
@@ -27,6 +31,14 @@ left alone, and those that \code{newdata} lacks are not added.}
 it was.}
 
 \item{...}{Must be empty.}
+
+\item{data}{A data frame, as another name for such a \code{fit}.}
+
+\item{id}{String, the column that says which unit a row belongs to, such as a
+household or a patient; or \code{NULL}. See \link{nrgboost-linked}.}
+
+\item{time}{String, the column that orders a unit's rows, or \code{NULL} to keep
+their order. For linked tables, a vector such as \code{c(orders = "placed")}.}
 
 \item{effort}{Number from 1 to 1,000. How much work a sampled answer gets.
 Its error falls with about the square root.}
@@ -43,8 +55,8 @@ skips it or allows it no value, or its column had no values in training.
 }
 \description{
 Replaces each \code{NA} with the model's best guess, or with draws from its
-distribution given the rest of the row. \code{newdata} may be the training data.
-If that has gaps, fit it with \code{nrgboost(na = "unknown")}, which imputes best.
+distribution given the rest of the row. \code{nrg_impute(data)} fits a model for
+the purpose, with \code{na = "unknown"}, and imputes in one call.
 }
 \details{
 The best guess is a number's conditional mean, rounded as the column is, or a
@@ -58,6 +70,8 @@ known. For standard errors and confidence intervals, use
 }
 \examples{
 set.seed(1)
+head(nrg_impute(airquality))
+
 fit <- nrgboost(airquality, na = "unknown", num_trees = 10)
 gappy <- airquality[4:7, ]
 nrg_impute(fit, gappy)

@@ -13,7 +13,7 @@
   probs = c(0.05, 0.5, 0.95),
   at = NULL,
   num_trees = NULL,
-  na = "unknown",
+  na = "state",
   effort = 1,
   mc_se = FALSE,
   num_threads = getOption("nrgboost.num_threads", 2),
@@ -60,8 +60,8 @@ cells.
 \item{num_trees}{Whole number, to use only the first so many boosted trees,
 or \code{NULL} for all.}
 
-\item{na}{String. \code{"unknown"} sums an \code{NA} out. \code{"state"} takes it as
-observed to be missing, in the columns that had \code{NA} in training.}
+\item{na}{String. \code{"state"} takes an \code{NA} as observed to be missing, in the
+columns where it was a state in training. \code{"unknown"} sums every \code{NA} out.}
 
 \item{effort}{Number from 1 to 1,000. How much work a sampled answer gets.
 Its error falls with about the square root.}
@@ -86,9 +86,10 @@ Predicts one column from whichever others are known, as a mean, a class,
 probabilities or quantiles. It also scores how unusual a row or a cell is.
 }
 \details{
-Columns of \code{newdata} are matched by name, and levels by label. An \code{NA}, an
-absent column or an unseen level is unknown, and the answer averages over the
-values that it might have.
+Columns of \code{newdata} are matched by name, and levels by label. An \code{NA} means
+what it meant in training: where it was a state of its column, it is that
+state. Any other \code{NA}, an absent column or an unseen level is unknown, and
+the answer averages over the values that it might have.
 
 That average is exact for one unknown column, and wherever the unknown cells
 have up to 1,024 combinations. Otherwise it is sampled, with random numbers
@@ -102,7 +103,8 @@ A message points out values far outside the training data, and combinations
 that the model holds all but impossible.
 
 A prediction is for a value that is not missing. If the target had \code{NA} in
-training, \code{type = "prob"} or \code{"distribution"} with \code{na = "state"} adds a last
+training, \code{type = "prob"} or \code{"distribution"} with \code{na = "state"} written
+out adds a last
 column for the chance of that.
 }
 \examples{

@@ -48,8 +48,8 @@ more typical rows.}
 \item{num_trees}{Whole number, to use only the first so many boosted trees,
 or \code{NULL} for all.}
 
-\item{na}{String. \code{"unknown"} sums an \code{NA} out. \code{"state"} takes it as
-observed to be missing, in the columns that had \code{NA} in training.}
+\item{na}{String. \code{"unknown"} draws a value for an \code{NA} in \code{given}, and
+\code{"state"} keeps it \code{NA}.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
 

@@ -2,6 +2,12 @@
 
 #include <math.h>
 
+// In squared standard errors. A relation of four is then kept whole in a table
+// of a hundred features, where chance passes one pair in a few hundred.
+enum { LEAST_BAR = 5, WIDE_ALLOWANCE = 10, RELATED_ALLOWANCE = 4 };
+
+enum { SETTLING_TURNS = 20 };
+
 nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_spline,
                         const float *covariance, double num_rows,
                         double ridge) {
@@ -18,6 +24,8 @@ nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_spline,
       .floors = {1 / num_rows, 0.3 / num_rows, 0.3 / num_rows},
       .factors =
           nrg_alloc(context, NRG_MAX_FACTORS * squares->stride, sizeof(float)),
+      .unshrunk = nrg_square_new(squares),
+      .clearest = nrg_alloc(context, squares->size, sizeof(double)),
       .stiffness = nrg_square_new(squares),
       .pull = nrg_square_new(squares)};
   for (int32_t v = 0; v < model->grid.num_variables; v++) {
@@ -93,26 +101,95 @@ static void update_floors(nrg_prior *prior, const float *precision) {
   }
 }
 
-void nrg_prior_update(nrg_prior *prior, const float *aims, const float *weights,
-                      const float *precision) {
+// The variance of a weight's estimate.
+static double noise_of(const nrg_prior *prior, const float *precision, size_t a,
+                       size_t b) {
+  const size_t stride = prior->squares->stride;
+  return (double)precision[a * stride + a] * precision[b * stride + b] /
+         prior->num_rows;
+}
+
+// A shrunk weight looks like noise, and would be shrunk further. So each is
+// judged by what it would be with no prior, averaged over the pool's noise.
+static void undo_shrinkage(nrg_prior *prior, const float *precision) {
   const nrg_squares *s = prior->squares;
-  remove_factors(prior, aims);
-  update_floors(prior, precision);
+  const double kept = prior->num_updates++ == 0 ? 0 : 0.6;
+  for (size_t a = 0; a < s->size; a++) {
+    prior->clearest[a] = 0;
+    for (size_t b = 0; b < s->size; b++) {
+      const size_t at = a * s->stride + b;
+      const double noise = noise_of(prior, precision, a, b);
+      const double lift = 1 + prior->stiffness[at] * noise * prior->num_rows;
+      const double weight =
+          kept * prior->unshrunk[at] + (1 - kept) * lift * prior->pull[at];
+      prior->unshrunk[at] = (float)weight;
+      if (prior->variables[a] != prior->variables[b] && !prior->is_spline[b]) {
+        prior->clearest[a] = fmax(prior->clearest[a], weight * weight / noise);
+      }
+    }
+  }
+}
+
+// The odds that a straight relation is real. They are even where its squared
+// score reaches a bar, which is low among features that have clear relations.
+static double odds_of_relation(const nrg_prior *prior, double noise, size_t a,
+                               size_t b) {
+  const double size = (double)prior->squares->size;
+  const double high = fmax(2 * log(size * size) - WIDE_ALLOWANCE, LEAST_BAR);
+  const double bar = fmin(prior->clearest[a], prior->clearest[b]) > high
+                         ? high - RELATED_ALLOWANCE
+                         : high;
+  const double weight = prior->unshrunk[a * prior->squares->stride + b];
+  return exp(fmin((weight * weight / noise - bar) / 2, 20));
+}
+
+static void set_stiffness(nrg_prior *prior, const float *precision) {
+  const nrg_squares *s = prior->squares;
   for (size_t a = 0; a < s->size; a++) {
     for (size_t b = 0; b < s->size; b++) {
       const double aim = prior->pull[a * s->stride + b];
       const int32_t class = prior->is_spline[a] + prior->is_spline[b];
-      const double own = prior->own_share * aim * aim;
-      // Users read straight relations as slopes, so a clear one is spared
-      // further.
+      // A low floor says that few relations are real, so chance explains more.
+      const double density =
+          fmin(fmax(prior->floors[class] * prior->num_rows / 0.3, 0.3), 1);
+      const double own = density * prior->own_share * aim * aim;
+      const double noise = noise_of(prior, precision, a, b);
+      // Users read straight relations as slopes, so a clear one is spared.
       const double variance =
-          prior->floors[class] +
-          own * (class == 0 ? 1 + own * prior->num_rows / 5 : 1);
+          prior->floors[class] + own +
+          (class == 0 ? own * own * prior->num_rows / 5 +
+                            noise * odds_of_relation(prior, noise, a, b)
+                      : 0);
       prior->stiffness[a * s->stride + b] =
           prior->variables[a] == prior->variables[b]
               ? 0
               : (float)(1 / (prior->num_rows * variance) + prior->ridge);
     }
+  }
+}
+
+// A fit may end within a few steps, and the noise of its first would stay. So
+// the prior is settled beforehand, on the weights that it would leave.
+static void settle(nrg_prior *prior, const float *precision) {
+  const nrg_squares *s = prior->squares;
+  for (int32_t turn = 0; turn < SETTLING_TURNS; turn++) {
+    for (size_t i = 0; i < s->length; i++) {
+      prior->pull[i] = prior->unshrunk[i] / (1 + prior->stiffness[i]);
+    }
+    update_floors(prior, precision);
+    set_stiffness(prior, precision);
+  }
+}
+
+void nrg_prior_update(nrg_prior *prior, const float *aims, const float *weights,
+                      const float *precision) {
+  const nrg_squares *s = prior->squares;
+  remove_factors(prior, aims);
+  update_floors(prior, precision);
+  undo_shrinkage(prior, precision);
+  set_stiffness(prior, precision);
+  if (prior->num_updates == 1) {
+    settle(prior, precision);
   }
   remove_factors(prior, weights);
   for (size_t i = 0; i < s->length; i++) {

@@ -1,7 +1,8 @@
 // The prior on the pair term's weights, which the data chooses.
 //
 // A weight's variance is a floor, shared by its class, plus a multiple of its
-// own square. So noise is shrunk hard, and a clear relation hardly at all.
+// own square, plus more by the odds that it is real. So noise is shrunk hard, and
+// a clear relation hardly at all, however many unrelated columns there are.
 // Factors common to many features are made of many small weights, and are not
 // shrunk.
 #ifndef NRG_PRIOR_H
@@ -20,6 +21,9 @@ typedef struct {
   double own_share;
   double floors[NRG_NUM_CLASSES];
   double num_determined; // weights that the data, not the prior, decides
+  int32_t num_updates;
+  float *unshrunk;  // each weight's estimate with no prior
+  double *clearest; // each feature's highest squared score with another
   float *factors;
   size_t num_factors;
   float *stiffness; // the penalty's curvature in each weight, for a row
