@@ -21,10 +21,16 @@ share_repeated <- function(real) {
 
 max_probes <- 2000
 
-copying_index <- function(tables, run, num_probes = max_probes) {
+copying_index <- function(tables, run) {
   if (is.null(tables$holdout)) {
     return(NA_real_)
   }
+  real_share <- nrow(tables$real) / (nrow(tables$real) + nrow(tables$holdout))
+  (mean(nearer_real(tables, run, max_probes)) - real_share) / (1 - real_share)
+}
+
+# For some synthetic rows, 1 if the nearest row is real and 0 if it is held out.
+nearer_real <- function(tables, run, num_probes) {
   num_synthetic <- nrow(tables$synthetic)
   chosen <- sample.int(num_synthetic, min(num_synthetic, num_probes))
   probes <- as_points(take_rows(tables$synthetic, chosen), tables$real)
@@ -33,8 +39,7 @@ copying_index <- function(tables, run, num_probes = max_probes) {
   }
   lead <- distance_to(tables$holdout) - distance_to(tables$real)
   real_share <- nrow(tables$real) / (nrow(tables$real) + nrow(tables$holdout))
-  nearer_real <- mean(ifelse(abs(lead) < 1e-12, real_share, lead > 0))
-  (nearer_real - real_share) / (1 - real_share)
+  ifelse(abs(lead) < 1e-12, real_share, lead > 0)
 }
 
 # A column for each row. Levels, and NA, are at least 1 from all else.

@@ -49,13 +49,7 @@ read_database <- function(data, links, time, public, arg = "data") {
 check_linked_table <- function(table, name) {
   check_named_columns(table, name)
   check_unique_names(names(table), names(table), name)
-  labels <- in_table(name, names(table))
-  Map(check_plain_column, table, labels)
-  for (j in which(vapply(table, is.double, NA))) {
-    if (!inherits(table[[j]], "integer64")) {
-      check_finite(c(unclass(table[[j]]), 0), labels[j])
-    }
-  }
+  check_columns(table, in_table(name, names(table)))
 }
 
 collected <- function(table) {
@@ -86,6 +80,8 @@ tables_of <- function(data, arg) {
   tables
 }
 
+link_fields <- c("child", "columns", "parent", "keys")
+
 read_links <- function(links) {
   if (rlang::is_formula(links)) {
     links <- list(links)
@@ -94,6 +90,9 @@ read_links <- function(links) {
     fail_link("`links` must be a list of formulas, not ", describe(links), ".")
   }
   lapply(unname(links), function(link) {
+    if (is.list(link) && identical(names(link), link_fields)) {
+      return(link)
+    }
     sides <- if (rlang::is_formula(link, lhs = TRUE)) {
       lapply(as.list(link)[-1], read_link_side)
     }

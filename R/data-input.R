@@ -4,13 +4,9 @@
 # The database has the `weights` of its top table, if any were given. `weights`
 # is a quosure, and `structure` has `id`, `time`, `links` and `public`.
 read_input <- function(formula, data, weights, structure = NULL, na = "state") {
-  # As in `d |> nrgboost(y ~ .)` and `nrgboost(d)`.
-  if (!is.null(formula) && !rlang::is_formula(formula)) {
-    if (!is.null(data) && !rlang::is_formula(data)) {
-      fail_argument("`formula` must be a formula, not ", describe(formula), ".")
-    }
-    return(read_input(data, formula, weights, structure, na))
-  }
+  both <- formula_and_data(formula, data)
+  formula <- both$formula
+  data <- both$data
   if (is_linked_data(data) || !is.null(structure$links %||% structure$public)) {
     database <- read_linked_input(formula, data, weights, structure, na)
     return(with_plain_integers(database))
@@ -26,7 +22,7 @@ read_input <- function(formula, data, weights, structure = NULL, na = "state") {
   weights <- read_weights(weights, table, look_in_table = !is.null(formula))
   table <- new_table(unclass(table)[names(table) %in% names], nrow(table))
   check_training_table(table)
-  Map(check_plain_column, table, names(table))
+  check_columns(table, names(table))
   if (any(weights == 0)) {
     table <- take_rows(table, which(weights > 0))
   }
@@ -50,6 +46,17 @@ read_input <- function(formula, data, weights, structure = NULL, na = "state") {
   database <- with_plain_integers(as_database(table, flat))
   mention_repeated_times(database)
   c(database, list(weights = unit_weights(weights, database$links[[1]]$at)))
+}
+
+# As in `d |> nrgboost(y ~ .)` and `nrgboost(d)`, they may come swapped.
+formula_and_data <- function(formula, data) {
+  if (is.null(formula) || rlang::is_formula(formula)) {
+    return(list(formula = formula, data = data))
+  }
+  if (!is.null(data) && !rlang::is_formula(data)) {
+    fail_argument("`formula` must be a formula, not ", describe(formula), ".")
+  }
+  list(formula = data, data = formula)
 }
 
 one_table <- function(table, container) {

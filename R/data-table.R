@@ -125,3 +125,12 @@ worst_first <- function(table, badness) {
 take_cells <- function(x, rows) {
   `attributes<-`(unclass(x)[rows], attributes_of_kind(x))
 }
+
+check_columns <- function(table, labels) {
+  Map(check_plain_column, table, labels)
+  for (j in which(vapply(table, is.double, NA))) {
+    if (!inherits(table[[j]], "integer64")) {
+      check_finite(c(unclass(table[[j]]), 0), labels[j])
+    }
+  }
+}

@@ -45,6 +45,11 @@ root_training <- function(database, name, weight_type) {
   if (training$is_type_doubtful) {
     mention_sampling_weights(training$weights)
   }
+  training$is_counted <- identical(weight_type, "frequency")
+  training$people <- if (!is.null(database$people)) {
+    lapply(database$people, `[`, weights > 0)
+  }
+  training$context <- database$kept
   c(
     training,
     list(target = database$target, is_unit = length(database$links) > 0)

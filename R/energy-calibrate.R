@@ -31,10 +31,6 @@ calibrated <- function(model, sample, run) {
     weights <- weights * ratios[states[, j] + 1L]
     model$pair$own[owner == j] <- model$pair$own[owner == j] + log(ratios)
   }
-  picks <- findInterval(
-    (seq_len(count) - stats::runif(1)) / count * sum(weights),
-    cumsum(weights)
-  ) +
-    1L
+  picks <- resampled(weights, count)
   with_stored_states(model, run, states[picks, , drop = FALSE])
 }

@@ -16,7 +16,7 @@ starts_of <- function(model, run) {
       trees = c(model$trees, if (length(model$starts) > 0) model$later_trees),
       starts = model$starts,
       num_kept = num_kept,
-      count = model$num_carried %||% 16384,
+      count = 16384,
       seed = model$seed
     )
   })

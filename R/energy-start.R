@@ -84,6 +84,7 @@ with_pair_term <- function(model, sample, ridge, run) {
       sum(features$num_features)
     ),
     ridge = ridge,
+    stiffening = model$settings$stiffening %||% 1,
     max_rounds = max_pair_rounds,
     seed = draw_seed()
   )

@@ -17,6 +17,7 @@ draw_database <- function(model, count, run, ask = list()) {
         step,
         draw_energy(step, drawn, count, run, ask)
       ),
+      units = with_private_units(step, drawn, count, run, ask),
       children = with_children(step, drawn, run),
       match = with_match(step, drawn),
       formula = with_formula_met(step, drawn)
@@ -35,6 +36,7 @@ rules_of_step <- function(step) {
     list(),
     switch(
       step$kind,
+      units = ,
       energy = step$model$rules,
       children = step$walk$rules,
       match = step$conditions,
@@ -68,13 +70,19 @@ draw_energy <- function(step, schema, count, run, ask) {
   top <- top_table(schema)
   if (step$table != top) {
     share <- count * (nrow(ask$given) %||% 1) / schema$sizes[[top]]
-    count <- ceiling(share * schema$sizes[[step$table]])
-    ask <- list()
+    count <- ceiling(share * schema$sizes[[step$table]] - 1e-9)
+    ask <- list(tree_share = ask$tree_share)
   }
   if (is.null(step$model)) {
     return(new_table(list(), count * (nrow(ask$given) %||% 1)))
   }
+  if (!is.null(ask$tree_share)) {
+    ask$num_trees <- floor(ask$tree_share * length(step$model$trees))
+  }
   model <- open_energy(step$model, ask$num_trees, ask$temperature %||% 1)
+  if (isTRUE(ask$is_kept)) {
+    return(draw_around(model, run, ask$given))
+  }
   query <- conditioned_query(
     model,
     run,

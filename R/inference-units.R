@@ -10,6 +10,9 @@ open_units <- function(model, verb) {
       hint = "Join a child to its parent, and fit that table with `id`."
     )
   }
+  if (has_private_units(model)) {
+    fail_argument(ticked(verb), " is not for a private model of units.")
+  }
   rows <- model$steps[[2]]
   list(
     flat = model$schema$flat,

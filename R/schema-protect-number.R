@@ -19,10 +19,40 @@ top_code <- function(x, people, least) {
     seen <- lapply(people$ids, function(ids) {
       cumsum(people$counts[along] * !duplicated(ids[along]))
     })
-    last <- match(TRUE, do.call(pmin, seen) >= least, nomatch = length(along))
-    x <- replace_cells(x, along[seq_len(last)], unclass(x)[along[last]])
+    reach <- function(count) {
+      match(TRUE, do.call(pmin, seen) >= count, nomatch = length(along))
+    }
+    edge <- along[reach(least)]
+    x <- replace_cells(x, along[seq_len(reach(least))], unclass(x)[edge])
+    sharers <- along[which(x[along] == x[edge])]
+    own <- setdiff(sharers, along[seq_len(reach(least) - 1)])
+    if (count_people_in(people, own) < least) {
+      x <- with_round_end(x, along, edge, along[reach(2 * least + 1)])
+    }
   }
   x
+}
+
+# The value in row `edge` is one person's. So the end moves in to the roundest
+# number that is short of it, and no further than the value in row `inner`.
+with_round_end <- function(x, along, edge, inner) {
+  column <- c(
+    list(name = "", prototype = prototype_of(x)),
+    describe_integer64(x)
+  )
+  numbers <- as_number(column, x)
+  side <- sign(numbers[inner] - numbers[edge])
+  values <- sort(unique(numbers))
+  if (side == 0) {
+    return(x)
+  }
+  code <- side * roundest_between(side * numbers[edge], side * numbers[inner])
+  lattice <- find_lattice(values, length(values) >= 6)
+  if (lattice$step > 0) {
+    code <- from_position(lattice, round(to_position(lattice, code)))
+  }
+  rows <- along[side * numbers[along] < side * code]
+  replace_cells(x, rows, from_number(column, rep(code, length(rows))))
 }
 
 # Rare values fall into runs of at least `least` rows. Each is replaced by a

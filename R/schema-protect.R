@@ -83,7 +83,7 @@ describe_changes <- function(training) {
 
 without_rare_na <- function(x, people, least) {
   known <- which(is_known(x))
-  if (length(known) %in% c(0, length(x))) {
+  if (length(known) == 0) {
     return(x)
   }
   if (count_people_in(people, known) < least) {
@@ -96,7 +96,7 @@ without_rare_na <- function(x, people, least) {
       x
     ))
   }
-  if (count_people_in(people, -known) >= least) {
+  if (length(known) == length(x) || count_people_in(people, -known) >= least) {
     return(x)
   }
   donors <- known[sample.int(
@@ -132,6 +132,8 @@ pool_levels <- function(x, people, least) {
   } else if (is.ordered(x) && length(common) > 0) {
     nearest <- max.col(-abs(outer(cells[rare], cells[common], "-")), "first")
     replace_cells(x, rare, cells[common][nearest])
+  } else if (length(common) == 0) {
+    take_cells(x, NA * seq_along(x))
   } else {
     replace_cells(x, rare, unclass(x)[which.max(totals)])
   }

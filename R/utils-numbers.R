@@ -93,3 +93,8 @@ draw_from_rows <- function(chances, rows) {
     stats::runif(length(rows)) * (ends[rows + 1] - ends[rows])
   findInterval(points, cumulative, left.open = TRUE) %% ncol(chances) + 1L
 }
+
+resampled <- function(weights, count) {
+  places <- (seq_len(count) - stats::runif(1)) / count * sum(weights)
+  pmin(findInterval(places, cumsum(weights)) + 1L, length(weights))
+}

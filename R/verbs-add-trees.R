@@ -36,6 +36,9 @@ nrg_add_trees <- function(
 ) {
   check_no_dots(...)
   model <- open_model(fit)
+  if (!is.null(fit$privacy)) {
+    fail_argument("More trees would read the data again, and void `privacy`.")
+  }
   check_count(num_trees, 1, limits$trees - length(model$trees))
   run <- new_run(num_threads, verbose)
   table <- read_newdata(model, data, "data")

@@ -46,7 +46,11 @@ print.nrg_compare <- function(x, ...) {
     if (is.na(x$copying_index)) {
       "Not checked, with no `holdout`: near copies and membership."
     },
-    "Synthetic data carries no formal privacy guarantee."
+    if (isTRUE(x$is_of_private)) {
+      "This report reads the real data, and is not itself private."
+    } else {
+      "Synthetic data carries no formal privacy guarantee."
+    }
   ))
   invisible(x)
 }

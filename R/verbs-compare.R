@@ -123,11 +123,16 @@ nrg_compare <- function(
   check_number(tolerance, 0, 1)
   run <- new_run(num_threads)
   structure <- list(id = id, time = time, links = links, public = public)
+  if (inherits(synthetic, "nrg_syn") && all(lengths(structure) == 0)) {
+    structure <- synthetic$structure
+  }
+  made_up <- if (inherits(synthetic, "nrg_syn")) synthetic$checks$fake
   found <- NULL
   compare <- function(synthetic) {
     given <- list(real = real, synthetic = synthetic)
     given$holdout <- holdout
-    databases <- read_compared(given, structure)
+    given <- lapply(given, rows_of_copy)
+    databases <- lapply(read_compared(given, structure), with_fresh, made_up)
     shown <- lapply(databases, shown_table_of)
     tables <- comparable_tables(shown$real, shown$synthetic, shown$holdout)
     check_column_names(keys, tables$real)
@@ -137,6 +142,9 @@ nrg_compare <- function(
       list(rules = compare_rules(found, databases$synthetic)),
       fidelity_report(tables, run)
     )
+    name <- split_table(databases$real)
+    people <- unit_tables(databases[1:2], name)
+    report$risk <- rows_at_risk(people$real, list(people$synthetic), run)
     compare_databases(report, databases, tables, run)
   }
   copies <- if (inherits(synthetic, "synds")) {
@@ -147,7 +155,26 @@ nrg_compare <- function(
   reports <- with_seed(seed, lapply(copies, compare))
   flags <- lapply(reports, `[[`, "flags")
   report <- reports[[which.max(lengths(flags))]]
+  risks <- Map(
+    function(x, i) `[[<-`(x$risk, "copy", rep(i, nrow(x$risk))),
+    reports,
+    seq_along(reports)
+  )
+  risk <- worst_first(do.call(rbind, risks), function(x) -x$ratio)
+  report$risk <- utils::head(risk[!duplicated(risk$row), ], max_risky_rows)
+  report$is_of_private <- !is.null(
+    if (inherits(synthetic, "nrg_syn")) synthetic$checks$privacy
+  )
   `class<-`(`[[<-`(report, "flags", flags_of_copies(flags)), "nrg_compare")
+}
+
+# Made-up columns are not meant to be like the real ones.
+with_fresh <- function(database, columns) {
+  for (name in names(columns)) {
+    database$fresh[[name]] <- union(database$fresh[[name]], columns[[name]])
+    database$given[columns[[name]]] <- NULL
+  }
+  database
 }
 
 copies_of <- function(release) {

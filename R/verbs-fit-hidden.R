@@ -7,6 +7,10 @@
 as_modelled <- function(database, rules, min_count) {
   database <- with_values_only(database)
   private <- private_tables(database)
+  database$min_count <- min_count
+  if (is_one_table(database) && min_count > 1) {
+    database$people <- people_of_rows(database$tables[[1]])
+  }
   # Children must learn from their parents' levels as those will be drawn.
   for (name in private[length(database$links) > 0]) {
     training <- with_common_levels(list(
@@ -67,10 +71,29 @@ with_count <- function(database, i) {
     ] <- NA
   }
   count <- list(count_rows(database, link))
+  if (link$parent %in% database$public && database$min_count > 1) {
+    count <- list(pooled_counts(count[[1]], database, link))
+  }
   with_hidden(
     database,
     link$parent,
     stats::setNames(count, hidden_name(link, "count"))
+  )
+}
+
+# A link to a public table is a category. Parents that few people have, or none,
+# share their rows at random.
+pooled_counts <- function(counts, database, link) {
+  people <- people_of_table(database, link$child)
+  is_rare <- count_people(people, link$at, length(counts)) < database$min_count
+  rows <- which(is_rare[link$at])
+  if (count_people_in(people, rows) < database$min_count && !all(is_rare)) {
+    rows <- integer()
+  }
+  replace(
+    counts,
+    is_rare,
+    stats::rpois(sum(is_rare), length(rows) / max(sum(is_rare), 1))
   )
 }
 

@@ -45,7 +45,10 @@ stacked <- function(training, tables) {
     training$copy
   }
   training$weights <- rep(training$weights / count, count)
-  training$num_fillings <- count
+  training$people <- if (!is.null(training$people)) {
+    lapply(training$people, rep, count)
+  }
+  training$num_fillings <- if (is.null(training$people)) count
   training
 }
 

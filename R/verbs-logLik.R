@@ -61,7 +61,8 @@ logLik.nrgboost <- function(
   check_choice(na, c("unknown", "state"))
   run <- new_run(num_threads, effort = effort)
   model <- opened(object)
-  is_stored <- is.null(newdata %||% num_trees %||% target) && effort == 1
+  is_stored <- is.null(newdata %||% num_trees %||% target %||% model$privacy) &&
+    effort == 1
   if (is_one_table(model$schema)) {
     model <- open_model(object, num_trees)
     total <- if (is_stored) {
@@ -73,6 +74,9 @@ logLik.nrgboost <- function(
     }
     total$df <- count_parameters(model)
     if (is.null(target)) mention_computed(model)
+  } else if (has_private_units(model)) {
+    check_unused(target = target, num_trees = num_trees)
+    total <- private_units_log_lik(model, newdata, na, run)
   } else {
     units <- open_units(model, "logLik()")
     check_unused(target = target, num_trees = num_trees)

@@ -8,6 +8,7 @@
 #   faults   where its draws differ from its data (data-faults.R)
 #   log_lik  of the training rows of a table with an `id`, or NULL
 #   changes  what `min_count` did to the data
+#   privacy  the guarantee and ledger of a private fit, or NULL
 #
 # An energy step's model has these:
 #   columns    how each column becomes bins and back (schema-column.R)
@@ -37,7 +38,8 @@ model_fields <- c(
   "seed",
   "faults",
   "log_lik",
-  "changes"
+  "changes",
+  "privacy"
 )
 
 energy_fields <- c(

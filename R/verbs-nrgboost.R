@@ -79,6 +79,11 @@
 #'   synthetic data. `"unknown"` takes it as a gap, missing at random, which
 #'   suits [nrg_impute()]: the gaps are redrawn from the model, and it is
 #'   refitted, two to five times. Cells that a rule skips stay `NA`.
+#' @param fake Character vector of columns, as `"email"` or `"customers$email"`,
+#'   to replace by made-up values of the same format. `NULL` finds identifiers
+#'   and free text, and `character()` has none. See [nrgboost-databases].
+#' @param privacy An object from [nrg_privacy()], for a differentially private
+#'   model that may itself be published; or `NULL`.
 #' @param control A list from [nrg_control()].
 #' @param num_threads Whole number. The result does not depend on it.
 #' @param verbose `TRUE` to show a progress bar on long fits, `FALSE` not to,
@@ -117,6 +122,8 @@ nrgboost <- function(
   rules = NULL,
   min_count = 1,
   na = "state",
+  fake = NULL,
+  privacy = NULL,
   control = nrg_control(),
   num_threads = getOption("nrgboost.num_threads", 2),
   verbose = NULL,
@@ -128,6 +135,14 @@ nrgboost <- function(
   chosen <- read_settings(num_trees, max_leaves, shrinkage, focus, na, control)
   call <- named_call(match.call(), "nrgboost", formula)
   structure <- list(id = id, time = time, links = links, public = public)
+  if (!is.null(privacy)) {
+    given <- c(structure, mget(c("validation", "num_trees", "fake")))
+    given$weights <- if (!is.null(substitute(weights))) TRUE
+    both <- formula_and_data(formula, data)
+    check_private(privacy, both$data, given)
+    model <- fit_privately(both$formula, both$data, privacy, structure, rules, run)
+    return(sealed(model, "nrgboost", public_call(call, quote(nrgboost))))
+  }
   database <- read_input(formula, data, rlang::enquo(weights), structure, na)
   is_alone <- is_one_table(database)
   if (isTRUE(focus > 0) && is.null(database$target %||% database$flat$target)) {

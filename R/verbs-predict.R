@@ -104,13 +104,15 @@ predict.nrgboost <- function(
   check_probs(probs)
   at <- if (type == "cdf") at else probs
   run <- new_run(num_threads, future = future, effort = effort)
-  if (!is_one_table(model$schema)) {
+  if (has_private_units(model)) {
+    newdata <- private_unit_rows(model, newdata)
+  } else if (!is_one_table(model$schema)) {
     units <- open_units(model, "predict()")
     check_choice(type, setdiff(prediction_types, scoring_types))
     check_unused(num_trees = num_trees, mc_se = mc_se)
     return(predict_units(units, newdata, target, type, at, na, run))
   }
-  model <- open_model(object, num_trees)
+  model <- open_energy(model$steps[[1]]$model, num_trees)
   run$mc_se <- mc_se
   table <- read_newdata(model, newdata)
   answer <- if (type %in% scoring_types) {

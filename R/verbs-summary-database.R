@@ -32,7 +32,8 @@ summarise_database <- function(model) {
         child = side("child", "columns"),
         parent = side("parent", "keys")
       ),
-      rules = do.call(rbind, rules)
+      rules = do.call(rbind, rules),
+      privacy = model$privacy
     ),
     class = "summary.nrg_linked"
   )
@@ -57,7 +58,8 @@ schema_lines <- function(x) {
       indent = 2,
       exdent = 4
     ),
-    paste0("  ", x$links$child, " -> ", x$links$parent)
+    paste0("  ", x$links$child, " -> ", x$links$parent),
+    privacy_lines(x$privacy)
   )
 }
 
@@ -69,5 +71,6 @@ print.summary.nrg_linked <- function(x, ...) {
     cli::ansi_strtrim(x$rules$rule, 100)
   )
   writeLines(c(schema_lines(x), if (length(rules) > 0) c("Rules", rules)))
+  print_ledger(x$privacy$ledger)
   invisible(x)
 }

@@ -34,14 +34,14 @@ summary.nrgboost <- function(object, ...) {
     return(summarise_database(model))
   }
   model <- open_model(object)
-  log_lik <- training_log_lik(
-    model,
-    new_run(getOption("nrgboost.num_threads", 2))
-  )
+  log_lik <- if (is.null(object$privacy)) {
+    training_log_lik(model, new_run(getOption("nrgboost.num_threads", 2)))
+  }
   structure(
     list(
       call = object$call,
-      heading = heading_of(model),
+      heading = c(heading_of(model), privacy_lines(object$privacy)),
+      ledger = object$privacy$ledger,
       num_rows = nobs(object),
       num_trees = length(model$trees),
       target = model$target,
@@ -60,7 +60,7 @@ summary.nrgboost <- function(object, ...) {
 print.nrgboost <- function(x, ...) {
   writeLines(
     if (is_one_table(opened(x)$schema)) {
-      heading_of(open_model(x))
+      c(heading_of(open_model(x)), privacy_lines(x$privacy))
     } else {
       schema_lines(summary(x))
     }
@@ -88,6 +88,10 @@ print.summary.nrgboost <- function(x, ...) {
       "Rules:",
       paste0("  ", cli::ansi_strtrim(x$rules$rule, 160), exceptions)
     ))
+  }
+  if (!is.null(x$ledger)) {
+    print_ledger(x$ledger)
+    return(invisible(x))
   }
   settings <- paste0(names(x$settings), "=", vapply(x$settings, format, ""))
   writeLines(c(
@@ -128,6 +132,12 @@ heading_of <- function(model) {
     ),
     describe_validation(model$validation, length(model$trees))
   )
+}
+
+privacy_lines <- function(privacy) {
+  if (!is.null(privacy)) {
+    strwrap(describe_guarantee(privacy), indent = 2, exdent = 4)
+  }
 }
 
 describe_rules <- function(rules) {

@@ -4,7 +4,13 @@
 #' @export
 print.nrg_syn <- function(x, ...) {
   parts <- release_statements(x)
-  lines <- c(parts$measures, parts$done, parts$problems, parts$not_promised[1])
+  lines <- c(
+    parts$alarm,
+    parts$measures,
+    parts$done,
+    parts$problems,
+    parts$not_promised[1]
+  )
   writeLines(c(parts$title, strwrap(lines, indent = 2, exdent = 4)))
   invisible(x)
 }
@@ -19,6 +25,7 @@ summary.nrg_syn <- function(object, ...) {
 #' @export
 print.summary.nrg_syn <- function(x, ...) {
   sections <- list(
+    `Not safe to release as it is` = x$alarm,
     `What was done to the data` = x$done,
     `Risk` = x$risk,
     `Utility` = x$utility,
@@ -29,107 +36,109 @@ print.summary.nrg_syn <- function(x, ...) {
   for (name in names(Filter(length, sections))) {
     writeLines(c("", name, strwrap(paste("*", sections[[name]]), exdent = 2)))
   }
+  print_ledger(x$ledger)
   invisible(x)
 }
 
 release_statements <- function(release) {
   checks <- release$checks
   noun <- checks$counts %||% "row"
+  title <- paste0(
+    "Synthetic release: ",
+    counted(release$m, "copy", "copies"),
+    " of ",
+    counted(release$k, noun),
+    if (is.null(checks$privacy)) ", from " else ", from about ",
+    counted(release$n, paste("real", noun))
+  )
+  if (!is.null(checks$privacy)) {
+    return(c(list(title = title), privacy_statements(checks$privacy)))
+  }
   copying <- paste0(
     "Copying index ",
     decimals(checks$copying, 2),
+    sprintf(" (error %.2f)", checks$copying_error),
     ", with a limit of ",
     checks$max_copying,
     "."
   )
-  auc <- if (!is.na(checks$auc)) {
-    paste0(
-      "Discriminator AUC ",
-      decimals(checks$auc, 2),
-      ", where 0.5 is perfect."
-    )
-  }
-  real <- c(checks$keep, checks$strata)
+  auc <- sprintf(
+    "Discriminator AUC %.2f, where 0.5 is perfect.",
+    stats::na.omit(checks$auc)
+  )
+  is_alarm <- rlang::names2(checks$flags) == "copying"
   list(
-    title = paste0(
-      "Synthetic release: ",
-      counted(release$m, "copy", "copies"),
-      " of ",
-      counted(release$k, noun),
-      ", from ",
-      counted(release$n, paste("real", noun))
-    ),
+    title = title,
+    alarm = sprintf("Problem: %s", checks$flags[is_alarm]),
     measures = paste(c(copying, auc), collapse = " "),
-    done = c(
-      if (checks$min_count > 1) {
-        paste0(
-          "No level, repeated value or bound",
-          if (length(real) > 0) " of a drawn column",
-          " rests on under ",
-          checks$min_count,
-          " ",
-          noun,
-          "s."
-        )
-      },
-      checks$changes,
-      if (length(real) > 0) {
-        paste0("Real values are released in ", ticked(real, 20), ".")
-      }
+    done = describe_controls(checks, noun),
+    risk = sprintf(
+      "%s Fresh %ss from the population would score 0, and a copy 1.",
+      copying,
+      noun
     ),
-    risk = c(
-      paste(
-        copying,
-        "Fresh",
-        paste0(noun, "s"),
-        "from the population would score 0, and a copy 1."
-      ),
-      describe_risk(checks$risk, noun)
-    ),
-    utility = c(
-      auc,
-      paste0(
-        "Shares, ties, orders and rank correlations were compared with the ",
-        "data's."
-      )
-    ),
-    problems = if (length(checks$flags) > 0) {
-      paste("Problem:", checks$flags)
+    utility = auc,
+    problems = if (!all(is_alarm)) {
+      paste("Problem:", checks$flags[!is_alarm])
     } else {
       paste(
-        if (release$m == 1) "The copy shows" else "The copies show",
-        "no fault of fidelity."
+        "No large difference from the data was found in shares, ties, orders",
+        "or rank correlations. Other relations were not checked."
       )
     },
-    not_promised = c(
-      paste0(
-        "There is no formal privacy guarantee.",
-        if (length(checks$grouped) > 0) {
-          paste0(
-            " The rows look grouped by ",
-            ticked(checks$grouped[1]),
-            ", so with no `id` nothing here is a promise about people."
-          )
-        }
-      ),
-      "What is true of a whole group is true of it in the release.",
-      "The copying index is an average, and protects no one unusual person.",
-      if (release$m > 1) "Several copies disclose more than one."
-    )
+    not_promised = describe_limits(release)
   )
 }
 
-describe_risk <- function(risk, noun) {
-  if (NROW(risk) > 0) {
-    paste0(
-      "The real ",
-      noun,
-      " most at risk has a drawn one at ",
-      decimals(risk$ratio[1], 2),
-      " of the distance to its nearest real neighbour. Held-out real rows ",
-      "come as near as ",
-      decimals(risk$baseline[1], 2),
-      ". `$checks$risk` lists it and the next."
-    )
+describe_controls <- function(checks, noun) {
+  real <- c(checks$keep, checks$strata)
+  whose <- if (length(checks$people) > 0) {
+    paste("rows of", ticked(checks$people, 20))
+  } else {
+    paste0(noun, "s")
   }
+  c(
+    if (checks$min_count > 1) {
+      sprintf(
+        "No level, repeated value or bound%s rests on under %d %s.",
+        if (length(c(real, checks$public)) > 0) " of a drawn column" else "",
+        as.integer(checks$min_count),
+        whose
+      )
+    },
+    checks$changes,
+    sprintf(
+      "`%s` has only %d rows, so little more than its shape could be kept.",
+      names(checks$tiny),
+      checks$tiny
+    ),
+    describe_fakes(checks$fake, checks$people),
+    if (length(real) > 0) {
+      paste0("Real values are released in ", ticked(real, Inf), ".")
+    },
+    if (length(checks$public) > 0) {
+      paste0("These tables are released unchanged: ", ticked(checks$public, Inf))
+    }
+  )
 }
+
+describe_limits <- function(release) {
+  c(
+    paste0(
+      "There is no formal privacy guarantee.",
+      if (length(release$checks$grouped) > 0) {
+        paste0(
+          " The rows look grouped by ",
+          ticked(release$checks$grouped[1]),
+          ", so with no `id` nothing here is a promise about people."
+        )
+      }
+    ),
+    "What is true of a whole group is true of it in the release.",
+    "The copying index is an average, and protects no one unusual person.",
+    if (release$m > 1) "Several copies disclose more than one."
+  )
+}
+
+
+describe_fakes <- function(x, y) NULL

@@ -1,38 +1,52 @@
-#' A synthetic release of a table
+#' A synthetic release of a table or a database
 #'
 #' Makes synthetic rows to share in place of confidential ones. It fits, draws
 #' and checks in one call, with controls on what the rows disclose. The result
-#' also works in the synthpop package. `vignette("release")` has an example.
+#' holds nothing that a recipient may not see, and also works in the synthpop
+#' package. `vignette("release")` has an example.
 #'
 #' @details
-#' More trees give more faithful rows, but also rows that lie nearer to real
-#' ones. The *copying index* measures that, from 0 for none to 1 for copies; see
-#' [nrg_compare()]. So a fifth of the rows, up to 5,000, are first held out, and
-#' choose the most trees that keep the index safely under `max_copying`. If that
-#' is under half of the trees that fit best, smaller trees are used, which copy
-#' less for their fidelity.
+#' # What the controls do
 #'
-#' Each of the `m` copies is then drawn from a fit of its own to all the rows,
-#' so that the errors of fitting average out. The copies are what synthpop calls
-#' simple (`proper = FALSE`), and its combining rules apply as they are.
+#' `min_count` counts *people*. With `id` or `links`, a value's support is the
+#' least, over the private tables above its rows, of their distinct rows. A
+#' parent table of under 20 rows is a category instead, if its child has other
+#' people or children of its own; `summary()` says whose rows were counted. In
+#' one table, copies of a record count once. Weights count only if
+#' `weight_type = "frequency"` is given. Levels and value labels with less
+#' support are pooled or dropped, unused ones too. Extremes are coded to round
+#' numbers, and other rare numbers are blurred.
 #'
-#' # What the controls do not do
+#' The *copying index* says how much nearer drawn rows lie to the real ones than
+#' to fresh rows from the same population, from 0 for none to 1 for copies. It
+#' is estimated by a second fit that leaves a fifth of the people out. The model
+#' keeps the most trees that hold it under `max_copying`. If none do, its bins
+#' and its weaker relations are smoothed. If that fails too, there is a warning.
 #'
-#' There is no formal privacy guarantee, such as differential privacy.
+#' Each of the `m` copies is drawn from a fit of its own to all the rows, so
+#' that the errors of fitting average out. The copies are what synthpop calls
+#' simple (`proper = FALSE`). [with.nrg_syn()] pools an analysis over them.
+#'
+#' # What they do not do
+#'
+#' Only `privacy` gives a formal guarantee. Without it:
 #'
 #' * `min_count` does not hide what is true of a group. If all 50 people of a
 #'   village have a disease, so will the synthetic ones. Nor does it count
 #'   combinations of three or more columns.
-#' * `max_copying` bounds an average, measured with noise on a fit to most of
-#'   the rows. It does not protect any one unusual person.
-#' * Neither applies to `keep` and `strata`, whose real values are released.
+#' * `max_copying` bounds an average. It does not protect any one unusual
+#'   person: [nrg_compare()] lists those most at risk.
+#' * Neither applies to `keep`, `strata` and `public`, which are released as they
+#'   are.
 #' * Several copies disclose more than one.
 #'
 #' @inheritParams nrgboost
-#' @inheritParams nrg_impute
+#' @param data As for [nrgboost()], or a design from `survey::svydesign()`. Its
+#'   weights, strata and clusters are then drawn too, and `syn` is a design.
 #' @param m Whole number of copies.
 #' @param k Whole number of rows in each copy. With `id` or `links`, it counts
-#'   units, as do `min_count` and `max_copying`.
+#'   units, as do `min_count` and `max_copying`. With `privacy`, the default is a
+#'   noisy count.
 #' @param keep Character vector of columns that are released as they are, `NA`
 #'   included, or `NULL`. The others are drawn given them. If `k` is not the
 #'   number of rows, their rows are sampled. A column that is computed from a
@@ -41,22 +55,22 @@
 #'   their values gets its own model and its own share of the rows, and needs 20
 #'   of them.
 #' @param max_copying Number from 0 to 1. The highest copying index to allow.
+#' @param seed Whole number, or `NULL`. With a seed, R's random state is left as
+#'   it was. Keep it secret: the release does not store it.
 #' @param ... Settings for [nrgboost()], such as `max_leaves` or `control`.
 #'   `num_trees` is the most to use. `future = TRUE` fits the copies on the
 #'   current [future::plan()], with the same result.
-#' @param weights Numeric vector with an element for each row, or `NULL`. If
-#'   they look like sampling weights, `min_count` counts rows, even when they
-#'   are whole.
+#' @param weights Numeric vector with an element for each row, or `NULL`. The
+#'   release then stands for the population, and its `n` is the effective one.
+#' @param into A DBI connection, or a string that names a folder for Parquet
+#'   files; or `NULL`. See [nrgboost-databases].
 #' @param x,object An object from `nrg_syn()`.
 #' @returns A list of class `c("nrg_syn", "synds")`. `syn` is a data frame, or a
-#'   list of `m` of them. `checks` has the `copying` index, the `changes` that
-#'   `min_count` made, the discriminator's mean `auc`, the `flags` of all
-#'   copies, singly and pooled, and `risk`. That is a data frame of up to ten
-#'   real rows or units, among up to 5,000, that have a drawn one nearer than
-#'   any real one. Its `ratio` is of those two distances, and its `baseline` is
-#'   the ratio that held-out real rows reach as often. Keep it private. The
-#'   other fields are synthpop's. It holds no model. `summary()` gives a page
-#'   for a disclosure board.
+#'   list of `m` of them. `checks` has the `copying` index and its
+#'   `copying_error`, the `changes` that `min_count` made, the discriminator's
+#'   mean `auc`, and the `flags` of all copies, singly and pooled; or else
+#'   `privacy`. The other fields are synthpop's. It holds no model. `summary()`
+#'   and [nrg_report()] give a page for a disclosure board.
 #' @family synthetic data
 #' @examples
 #' release <- nrg_syn(iris, seed = 1, num_trees = 20)
@@ -78,78 +92,137 @@ nrg_syn <- function(
   id = NULL,
   time = NULL,
   links = NULL,
-  public = NULL
+  public = NULL,
+  fake = NULL,
+  privacy = NULL,
+  into = NULL
 ) {
   check_count(m, 1, 1000)
   check_count(min_count, 1, limits$rows)
   check_number(max_copying, 0, 1)
-  plan <- list(
-    m = m,
-    keep = keep,
-    strata = strata,
-    rules = rules,
-    min_count = min_count,
-    max_copying = max_copying,
-    settings = release_settings(...)
-  )
-  structure <- list(id = id, time = time, links = links, public = public)
-  seed <- seed %||% draw_seed()
-  release <- with_seed(
-    seed,
-    saying_each_once(
-      if (any(lengths(structure) > 0) || is_linked_data(data)) {
-        count <- if (!missing(k)) k
-        check_count(count, 1, limits$rows, null_ok = TRUE, arg = "k")
-        database <- read_input(
-          NULL,
-          data,
-          rlang::new_quosure(weights),
-          structure,
-          plan$settings$na %||% "state"
-        )
-        release_database(database, count, plan)
-      } else {
-        release_rows(as_table(data, "data"), weights, k, plan)
-      }
-    )
-  )
-  if (release$checks$copying > max_copying) {
-    release$checks$flags <- c(
-      release$checks$flags,
-      copying = paste0(
-        "The copying index is over its limit of ",
-        max_copying,
-        ", even with no trees."
-      )
-    )
-  }
-  as_synds(release, plan, seed, without_data(match.call()))
+  plan <- mget(c("m", "keep", "strata", "rules", "min_count", "max_copying"))
+  plan$k <- if (!missing(k)) k
+  check_count(plan[["k"]], 1, limits$rows, null_ok = TRUE, arg = "k")
+  plan$settings <- settings <- release_settings(...)
+  plan$run <- new_run(settings$num_threads, settings$verbose, settings$future)
+  plan$structure <- list(id = id, time = time, links = links, public = public)
+  plan <- c(plan, mget(c("weights", "fake", "privacy", "into")))
+  make <- if (is.null(privacy)) release_data else release_privately
+  release <- with_seed(seed, saying_each_once(make(data, plan)))
+  as_synds(release, plan, public_call(match.call(), quote(nrg_syn)))
 }
 
-release_rows <- function(table, weights, k, plan) {
-  check_training_table(table)
-  check_unique_names(names(table), names(table), "data")
-  check_count(k, 1, limits$rows)
-  check_column_names(plan$keep, table, "keep")
-  check_column_names(plan$strata, table, "strata")
-  if (all(names(table) %in% c(plan$keep, plan$strata))) {
-    fail_argument("`keep` and `strata` leave no column to synthesise.")
-  }
-  weights <- read_weights(rlang::quo(weights), table, look_in_table = FALSE)
-  is_counted <- mention_release_weights(table, weights, k, plan)
-  table[] <- lapply(table, without_private_levels)
-  release <- release_table(table, weights, k, plan)
-  c(
-    release,
-    list(
-      sizes = c(if (is_counted) sum(weights) else nrow(table), k),
-      codes = lapply(table, negative_codes)
+release_data <- function(data, plan) {
+  database <- read_input(
+    NULL,
+    data,
+    rlang::new_quosure(plan$weights),
+    plan$structure,
+    plan$settings$na
+  )
+  database <- with_kept(database, plan)
+  database$is_counted <- identical(plan$settings$weight_type, "frequency")
+  plan$weight_type <- plan$settings$weight_type %||% weight_type_of(database)
+  sizes <- vapply(database$tables, nrow, 1L)
+  count <- plan[["k"]] %||% sizes[[top_table(database)]]
+  check_drawn_size(database, count * plan$m, "`k` times `m`", sizes)
+  noun <- if (is_one_table(database)) "row" else "unit"
+  check_enough(sizes[[split_table(database)]], "`data`", noun)
+  mention_release_weights(database, count, plan)
+  release <- release_strata(database, count, plan)
+  supported <- supported_values(database, plan$min_count)
+  copies <- lapply(release$copies, passed_out, supported)
+  checks <- check_copies(passed_out(database, supported), copies, plan)
+  checks$flags <- c(
+    copying = copying_problem(release, plan$max_copying),
+    checks$flags
+  )
+  list(
+    copies = lapply(copies, as_given),
+    sizes = c(effective_size(database, plan$weight_type), count),
+    structure = structure_of(database),
+    checks = c(
+      release[c("copying", "copying_error", "changes", "grouped")],
+      checks,
+      describe_people(database)
     )
   )
 }
 
-as_synds <- function(release, plan, seed, call) {
-  names <- names(release$copies[[1]])
+# Undeclared weights are a survey's, unless the table is one of counts.
+weight_type_of <- function(database) {
+  weights <- database$weights
+  is_tally <- is_one_table(database) &&
+    all(weights == round(weights)) &&
+    (all(weights == 1) || has_few_cells(database$tables[[1]], length(weights)))
+  if (!is_tally) "sampling"
+}
+
+effective_size <- function(database, weight_type) {
+  weights <- database$weights %||%
+    rep(1, nrow(database$tables[[top_table(database)]]))
+  round(sum(as_row_counts(weights, weight_type %||% "frequency")))
+}
+
+# What nrg_compare() and the report need to read the real data as this did.
+structure_of <- function(database) {
+  if (is_one_table(database) || !is.null(database$flat)) {
+    return(list(id = database$flat$id, time = database$flat$time))
+  }
+  list(
+    time = unlist(database$time),
+    links = lapply(database$links, `[`, link_fields),
+    public = database$public
+  )
+}
+
+describe_people <- function(database) {
+  if (is_one_table(database)) {
+    return(list(counts = "row"))
+  }
+  names <- lapply(private_tables(database), function(name) {
+    names(people_in(database, name))
+  })
+  sizes <- vapply(database$tables[private_tables(database)], nrow, 1L)
+  list(
+    counts = "unit",
+    people = if (is.null(database$flat)) sort(unique(unlist(names))),
+    tiny = if (is.null(database$flat)) sizes[sizes < least_people & sizes > 0],
+    public = database$public
+  )
+}
+
+mention_release_weights <- function(database, count, plan) {
+  weights <- database$weights
+  if (!is_one_table(database) || all(weights == weights[1])) {
+    return(invisible())
+  }
+  is_weights <- function(x) {
+    is.numeric(x) &&
+      isTRUE(all.equal(as.double(x) / mean(x), weights / mean(weights)))
+  }
+  twins <- names(Filter(is_weights, database$tables[[1]]))
+  if (length(twins) > 0) {
+    mention(
+      "The weights are also the column ",
+      ticked(twins),
+      ". The release stands for the population already, so weighting it by",
+      " that column would apply them twice.",
+      hint = "Drop the column from `data`."
+    )
+  }
+  if (length(plan$keep) > 0 && count == length(weights)) {
+    mention(
+      "With `k` the number of rows, `keep` releases each real row once, so",
+      " the kept columns follow the sample, and not the weights.",
+      hint = "Any other `k` samples them by their weights."
+    )
+  }
+}
+
+as_synds <- function(release, plan, call) {
+  first <- rows_of_copy(release$copies[[1]])
+  names <- if (is.data.frame(first)) names(first) else character()
   by_column <- function(values) stats::setNames(values, names)
   is_drawn <- !names %in% plan$keep
   structure(
@@ -168,11 +241,11 @@ as_synds <- function(release, plan, seed, call) {
       proper = FALSE,
       n = release$sizes[1],
       k = release$sizes[2],
-      cont.na = release$codes %||% by_column(rep(list(NA), length(names))),
+      cont.na = lapply(unclass(first)[names], negative_codes),
       drop.not.used = FALSE,
       drop.pred.only = FALSE,
-      seed = seed,
       obs.vars = names,
+      structure = release$structure,
       checks = c(
         release$checks,
         plan[c("min_count", "max_copying", "keep", "strata")]
@@ -180,4 +253,8 @@ as_synds <- function(release, plan, seed, call) {
     ),
     class = c("nrg_syn", "synds")
   )
+}
+
+rows_of_copy <- function(copy) {
+  if (inherits(copy, "survey.design")) copy$variables else copy
 }

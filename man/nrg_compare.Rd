@@ -166,6 +166,7 @@ plot(report)
 \seealso{
 Other synthetic data: 
 \code{\link{model.frame.nrg_syn}()},
+\code{\link{nrg_privacy}()},
 \code{\link{simulate.nrgboost}()}
 }
 \concept{synthetic data}

@@ -6,7 +6,7 @@
 \alias{print.nrg_syn}
 \alias{summary.nrg_syn}
 \alias{nrg_syn}
-\title{A synthetic release of a table}
+\title{A synthetic release of a table or a database}
 \usage{
 \method{model.frame}{nrg_syn}(formula, data, ...)
 
@@ -29,7 +29,10 @@ nrg_syn(
   id = NULL,
   time = NULL,
   links = NULL,
-  public = NULL
+  public = NULL,
+  fake = NULL,
+  privacy = NULL,
+  into = NULL
 )
 }
 \arguments{
@@ -37,8 +40,8 @@ nrg_syn(
 with its rare levels pooled as the release's were, for synthpop's
 \code{compare()} of a fitted model.}
 
-\item{data}{A data frame, tibble, data.table or matrix; a named list of those
-with \code{links}; or a dm.}
+\item{data}{As for \code{\link[=nrgboost]{nrgboost()}}, or a design from \code{survey::svydesign()}. Its
+weights, strata and clusters are then drawn too, and \code{syn} is a design.}
 
 \item{...}{Settings for \code{\link[=nrgboost]{nrgboost()}}, such as \code{max_leaves} or \code{control}.
 \code{num_trees} is the most to use. \code{future = TRUE} fits the copies on the
@@ -49,7 +52,8 @@ current \code{\link[future:plan]{future::plan()}}, with the same result.}
 \item{m}{Whole number of copies.}
 
 \item{k}{Whole number of rows in each copy. With \code{id} or \code{links}, it counts
-units, as do \code{min_count} and \code{max_copying}.}
+units, as do \code{min_count} and \code{max_copying}. With \code{privacy}, the default is a
+noisy count.}
 
 \item{keep}{Character vector of columns that are released as they are, \code{NA}
 included, or \code{NULL}. The others are drawn given them. If \code{k} is not the
@@ -72,11 +76,10 @@ message says what changed. See \code{\link[=nrg_syn]{nrg_syn()}} for its limits.
 \item{max_copying}{Number from 0 to 1. The highest copying index to allow.}
 
 \item{seed}{Whole number, or \code{NULL}. With a seed, R's random state is left as
-it was.}
+it was. Keep it secret: the release does not store it.}
 
-\item{weights}{Numeric vector with an element for each row, or \code{NULL}. If
-they look like sampling weights, \code{min_count} counts rows, even when they
-are whole.}
+\item{weights}{Numeric vector with an element for each row, or \code{NULL}. The
+release then stands for the population, and its \code{n} is the effective one.}
 
 \item{id}{String, the column that says which unit a row belongs to, such as a
 household or a patient; or \code{NULL}. See \link{nrgboost-linked}.}
@@ -89,44 +92,62 @@ their order. For linked tables, a vector such as \code{c(orders = "placed")}.}
 
 \item{public}{Character vector of the tables that are used and returned as
 they are, or \code{NULL}.}
+
+\item{fake}{Character vector of columns, as \code{"email"} or \code{"customers$email"},
+to replace by made-up values of the same format. \code{NULL} finds identifiers
+and free text, and \code{character()} has none. See \link{nrgboost-databases}.}
+
+\item{privacy}{An object from \code{\link[=nrg_privacy]{nrg_privacy()}}, for a differentially private
+model that may itself be published; or \code{NULL}.}
+
+\item{into}{A DBI connection, or a string that names a folder for Parquet
+files; or \code{NULL}. See \link{nrgboost-databases}.}
 }
 \value{
 A list of class \code{c("nrg_syn", "synds")}. \code{syn} is a data frame, or a
-list of \code{m} of them. \code{checks} has the \code{copying} index, the \code{changes} that
-\code{min_count} made, the discriminator's mean \code{auc}, the \code{flags} of all
-copies, singly and pooled, and \code{risk}. That is a data frame of up to ten
-real rows or units, among up to 5,000, that have a drawn one nearer than
-any real one. Its \code{ratio} is of those two distances, and its \code{baseline} is
-the ratio that held-out real rows reach as often. Keep it private. The
-other fields are synthpop's. It holds no model. \code{summary()} gives a page
-for a disclosure board.
+list of \code{m} of them. \code{checks} has the \code{copying} index and its
+\code{copying_error}, the \code{changes} that \code{min_count} made, the discriminator's
+mean \code{auc}, and the \code{flags} of all copies, singly and pooled; or else
+\code{privacy}. The other fields are synthpop's. It holds no model. \code{summary()}
+and \code{\link[=nrg_report]{nrg_report()}} give a page for a disclosure board.
 }
 \description{
 Makes synthetic rows to share in place of confidential ones. It fits, draws
 and checks in one call, with controls on what the rows disclose. The result
-also works in the synthpop package. \code{vignette("release")} has an example.
+holds nothing that a recipient may not see, and also works in the synthpop
+package. \code{vignette("release")} has an example.
 }
-\details{
-More trees give more faithful rows, but also rows that lie nearer to real
-ones. The \emph{copying index} measures that, from 0 for none to 1 for copies; see
-\code{\link[=nrg_compare]{nrg_compare()}}. So a fifth of the rows, up to 5,000, are first held out, and
-choose the most trees that keep the index safely under \code{max_copying}. If that
-is under half of the trees that fit best, smaller trees are used, which copy
-less for their fidelity.
+\section{What the controls do}{
+\code{min_count} counts \emph{people}. With \code{id} or \code{links}, a value's support is the
+least, over the private tables above its rows, of their distinct rows. A
+parent table of under 20 rows is a category instead, if its child has other
+people or children of its own; \code{summary()} says whose rows were counted. In
+one table, copies of a record count once. Weights count only if
+\code{weight_type = "frequency"} is given. Levels and value labels with less
+support are pooled or dropped, unused ones too. Extremes are coded to round
+numbers, and other rare numbers are blurred.
 
-Each of the \code{m} copies is then drawn from a fit of its own to all the rows,
-so that the errors of fitting average out. The copies are what synthpop calls
-simple (\code{proper = FALSE}), and its combining rules apply as they are.
+The \emph{copying index} says how much nearer drawn rows lie to the real ones than
+to fresh rows from the same population, from 0 for none to 1 for copies. It
+is estimated by a second fit that leaves a fifth of the people out. The model
+keeps the most trees that hold it under \code{max_copying}. If none do, its bins
+and its weaker relations are smoothed. If that fails too, there is a warning.
+
+Each of the \code{m} copies is drawn from a fit of its own to all the rows, so
+that the errors of fitting average out. The copies are what synthpop calls
+simple (\code{proper = FALSE}). \code{\link[=with.nrg_syn]{with.nrg_syn()}} pools an analysis over them.
 }
-\section{What the controls do not do}{
-There is no formal privacy guarantee, such as differential privacy.
+
+\section{What they do not do}{
+Only \code{privacy} gives a formal guarantee. Without it:
 \itemize{
 \item \code{min_count} does not hide what is true of a group. If all 50 people of a
 village have a disease, so will the synthetic ones. Nor does it count
 combinations of three or more columns.
-\item \code{max_copying} bounds an average, measured with noise on a fit to most of
-the rows. It does not protect any one unusual person.
-\item Neither applies to \code{keep} and \code{strata}, whose real values are released.
+\item \code{max_copying} bounds an average. It does not protect any one unusual
+person: \code{\link[=nrg_compare]{nrg_compare()}} lists those most at risk.
+\item Neither applies to \code{keep}, \code{strata} and \code{public}, which are released as they
+are.
 \item Several copies disclose more than one.
 }
 }
@@ -138,6 +159,7 @@ head(release$syn)
 }
 \seealso{
 Other synthetic data: 
+\code{\link{nrg_privacy}()},
 \code{\link{print.nrg_compare}()},
 \code{\link{simulate.nrgboost}()}
 }

@@ -22,6 +22,8 @@ nrgboost(
   rules = NULL,
   min_count = 1,
   na = "state",
+  fake = NULL,
+  privacy = NULL,
   control = nrg_control(),
   num_threads = getOption("nrgboost.num_threads", 2),
   verbose = NULL,
@@ -89,6 +91,13 @@ message says what changed. See \code{\link[=nrg_syn]{nrg_syn()}} for its limits.
 synthetic data. \code{"unknown"} takes it as a gap, missing at random, which
 suits \code{\link[=nrg_impute]{nrg_impute()}}: the gaps are redrawn from the model, and it is
 refitted, two to five times. Cells that a rule skips stay \code{NA}.}
+
+\item{fake}{Character vector of columns, as \code{"email"} or \code{"customers$email"},
+to replace by made-up values of the same format. \code{NULL} finds identifiers
+and free text, and \code{character()} has none. See \link{nrgboost-databases}.}
+
+\item{privacy}{An object from \code{\link[=nrg_privacy]{nrg_privacy()}}, for a differentially private
+model that may itself be published; or \code{NULL}.}
 
 \item{control}{A list from \code{\link[=nrg_control]{nrg_control()}}.}
 

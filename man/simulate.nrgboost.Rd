@@ -90,6 +90,7 @@ simulate(fit, 3, where = ~ Sepal.Width > 3.5 & Species != "setosa")
 \seealso{
 Other synthetic data: 
 \code{\link{model.frame.nrg_syn}()},
+\code{\link{nrg_privacy}()},
 \code{\link{print.nrg_compare}()}
 }
 \concept{synthetic data}

@@ -8,6 +8,7 @@
 #include "core/base/query.h"
 #include "core/base/rows.h"
 #include "core/kernel/engine.h"
+#include "core/start/grid_tree.h"
 
 // Every entry point takes one named list, with `num_threads` and `kernel`.
 typedef SEXP (*nrg_entry_point)(nrg_context *context, SEXP args);
@@ -50,6 +51,10 @@ nrg_rows nrg_read_rows(nrg_context *context, const nrg_grid *grid, SEXP list,
 // A list of `rows` and `weights`.
 nrg_sample nrg_read_sample(nrg_context *context, const nrg_grid *grid,
                            SEXP args, const char *name);
+
+// list$axes. Returns their number.
+size_t nrg_read_axes(const nrg_grid *grid, SEXP list, nrg_axis *axes,
+                     size_t *num_cells);
 
 // args$codes and args$restrictions.
 nrg_query nrg_read_query(nrg_context *context, const nrg_grid *grid, SEXP args);

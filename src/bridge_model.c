@@ -201,3 +201,30 @@ SEXP nrg_write_trees(const nrg_tree *trees, int32_t count) {
   UNPROTECT(1);
   return list;
 }
+
+static nrg_axis read_axis(const nrg_grid *grid, SEXP list) {
+  SEXP cell = nrg_field(list, "cell", INTSXP);
+  const nrg_axis axis = {
+      .variable = nrg_read_int(list, "variable", 0, grid->num_variables - 1),
+      .size = nrg_read_int(list, "size", 1, NRG_MAX_BINS),
+      .cell = INTEGER(cell)};
+  nrg_expect(XLENGTH(cell) == grid->num_bins[axis.variable], "cell");
+  for (R_xlen_t bin = 0; bin < XLENGTH(cell); bin++) {
+    nrg_expect(axis.cell[bin] >= 0 && axis.cell[bin] < axis.size, "cell");
+  }
+  return axis;
+}
+
+size_t nrg_read_axes(const nrg_grid *grid, SEXP list, nrg_axis *axes,
+                     size_t *num_cells) {
+  SEXP given = nrg_field(list, "axes", VECSXP);
+  const size_t num_axes = (size_t)XLENGTH(given);
+  nrg_expect(num_axes >= 1 && num_axes <= NRG_MAX_AXES, "axes");
+  *num_cells = 1;
+  for (size_t k = 0; k < num_axes; k++) {
+    axes[k] = read_axis(grid, VECTOR_ELT(given, (R_xlen_t)k));
+    *num_cells *= (size_t)axes[k].size;
+  }
+  nrg_expect(*num_cells <= NRG_MAX_LEAVES, "axes");
+  return num_axes;
+}

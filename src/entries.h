@@ -34,6 +34,12 @@ SEXP ffi_capabilities(SEXP args);
 SEXP ffi_new_handle(SEXP parts);
 SEXP ffi_release_handle(SEXP handle);
 
+// privacy.c
+SEXP ffi_tally(SEXP args);
+SEXP ffi_scale_terms(SEXP args);
+SEXP ffi_sweep_terms(SEXP args);
+SEXP ffi_coarse_norms(SEXP args);
+
 // compare.c
 SEXP ffi_nearest(SEXP args);
 

@@ -209,7 +209,8 @@ static SEXP fit_pair(nrg_context *context, SEXP args) {
   const nrg_pair_data measured = {
       data,
       nrg_read_features(context, grid, nrg_field(args, "in_data", VECSXP)),
-      LOGICAL(is_spline), nrg_read_number(args, "ridge", 1e-9, 1)};
+      LOGICAL(is_spline), nrg_read_number(args, "ridge", 1e-9, 1),
+ nrg_read_number(args, "stiffening", 1, 1e9)};
   nrg_expect(memcmp(measured.features.first, model.features.first,
                     ((size_t)grid->num_variables + 1) * sizeof(int32_t)) == 0,
              "in_data");
@@ -227,29 +228,13 @@ static SEXP fit_pair(nrg_context *context, SEXP args) {
   return result;
 }
 
-static nrg_axis read_axis(const nrg_grid *grid, SEXP list) {
-  SEXP cell = nrg_field(list, "cell", INTSXP);
-  const nrg_axis axis = {
-      .variable = nrg_read_int(list, "variable", 0, grid->num_variables - 1),
-      .size = nrg_read_int(list, "size", 1, 40),
-      .cell = INTEGER(cell)};
-  nrg_expect(XLENGTH(cell) == grid->num_bins[axis.variable], "cell");
-  return axis;
-}
-
 static SEXP grid_tree(nrg_context *context, SEXP args) {
   const nrg_model model = nrg_read_model(context, args, 0);
-  SEXP list = nrg_field(args, "axes", VECSXP);
   SEXP energies = nrg_field(args, "energies", REALSXP);
-  const size_t num_axes = (size_t)XLENGTH(list);
-  nrg_expect(num_axes >= 1 && num_axes <= NRG_MAX_AXES, "axes");
   nrg_axis axes[NRG_MAX_AXES];
-  R_xlen_t num_cells = 1;
-  for (size_t k = 0; k < num_axes; k++) {
-    axes[k] = read_axis(&model.grid, VECTOR_ELT(list, (R_xlen_t)k));
-    num_cells *= axes[k].size;
-  }
-  nrg_expect(XLENGTH(energies) == num_cells, "energies");
+  size_t num_cells = 0;
+  const size_t num_axes = nrg_read_axes(&model.grid, args, axes, &num_cells);
+  nrg_expect((size_t)XLENGTH(energies) == num_cells, "energies");
   const nrg_tree tree =
       nrg_grid_tree(context, &model.grid, axes, num_axes, REAL(energies));
   return nrg_write_tree(&tree);

@@ -240,6 +240,7 @@ static void set_up(fitter *f, const nrg_pair_data *data) {
            0.25 / (double)count);
   f->prior = nrg_prior_new(&f->squares, data->is_spline,
                            f->compass.data.products, num_rows, data->ridge);
+  f->prior.stiffening = data->stiffening;
   f->blender = (nrg_blender){.count = count,
                              .num_extremes = f->extremes.count,
                              .weights = f->pool.weights};

@@ -11,6 +11,7 @@ typedef struct {
   nrg_features features;    // the model's, but moved onto the base's marginals
   const int32_t *is_spline; // of each: whether it is a spline term
   double ridge;             // a penalty on every weight's square, for a row
+  double stiffening; // how many times harder to shrink all but clear relations
 } nrg_pair_data;
 
 // The model has features, which are white under its base, and no pair term or

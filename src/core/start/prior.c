@@ -19,6 +19,7 @@ nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_spline,
       .variables = nrg_alloc(context, squares->size, sizeof(int32_t)),
       .num_rows = num_rows,
       .ridge = ridge,
+      .stiffening = 1,
       // The more features for each row, the more large weights arise by chance.
       .own_share = 2 / (1 + 10 * (double)squares->size / num_rows),
       .floors = {1 / num_rows, 0.3 / num_rows, 0.3 / num_rows},
@@ -156,8 +157,8 @@ static void set_stiffness(nrg_prior *prior, const float *precision) {
       const double noise = noise_of(prior, precision, a, b);
       // Users read straight relations as slopes, so a clear one is spared.
       const double variance =
-          prior->floors[class] + own +
-          (class == 0 ? own * own * prior->num_rows / 5 +
+          (prior->floors[class] + own) / prior->stiffening +
+          (class == 0 ? own * own * prior->num_rows / 5 / prior->stiffening +
                             noise * odds_of_relation(prior, noise, a, b)
                       : 0);
       prior->stiffness[a * s->stride + b] =

@@ -17,6 +17,7 @@ typedef struct {
   const int32_t *is_spline; // of each feature; a class is how many of two are
   int32_t *variables;       // of each feature
   double num_rows;
+  double stiffening; // divides the variance of all but clear relations
   double ridge; // the least stiffness of any weight
   double own_share;
   double floors[NRG_NUM_CLASSES];
