@@ -51,8 +51,6 @@ earlier_values <- function(name, child) {
   )
 }
 
-is_plain_number <- function(x) !is_category(x) && !is.object(plain_cells(x))
-
 # The levels of a category that are few enough to count, or NULL.
 counted_levels <- function(x) {
   levels <- if (is_category(x)) sorted_values(plain_values(x))
@@ -160,8 +158,6 @@ lasting_keys <- function(child) {
 }
 
 max_keys <- 12
-
-count_distinct <- function(x) length(unique(unclass(x)))
 
 is_key <- function(x) {
   count_distinct(x) > 1 &&

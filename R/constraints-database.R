@@ -21,6 +21,11 @@ rules_by_table <- function(rules, database) {
   if (is_one_table(database)) {
     return(list(data = rules))
   }
+  if (!is.null(database$nested)) {
+    rules <- as_rules(rules)
+    outer <- lapply(database$tables, function(x) new_rules(list(), rules$detect))
+    return(`[[<-`(outer, "rows", rules))
+  }
   if (!is.null(database$flat)) {
     return(rules_by_level(as_rules(rules), database$flat))
   }
@@ -63,7 +68,8 @@ with_rules_placed <- function(database, rules) {
   for (name in private) {
     for (rule in written[[name]]$rules) {
       for (term in split_conjunction(rule$expr)) {
-        database <- with_rule_placed(
+        database <- with_unique_key(database, term, name) %||%
+        with_rule_placed(
           database,
           list(expr = term, env = rule$env),
           name
@@ -92,6 +98,17 @@ with_rules_placed <- function(database, rules) {
   database$late <- database$late[order(-match(tables, private))]
   database$guides <- lapply(private, late_columns, late = database$late)
   database
+}
+
+# A table with no rows to walk through keeps `is_unique()` as a key. NULL for any
+# other rule.
+with_unique_key <- function(database, term, name) {
+  if (rlang::is_call(term, "is_unique") && is.null(owner_link(database, name))) {
+    key <- all.vars(term)
+    check_has_columns(database$tables[[name]], key, name)
+    database$unique[[name]] <- c(database$unique[[name]], list(key))
+    database
+  }
 }
 
 # A rule on a parent's summary of its children binds those children too.

@@ -217,12 +217,3 @@ state_condition <- function(rule) {
     )
   }
 }
-
-# How many decimals some numbers have, or NULL if they are continuous.
-digits_of <- function(values) {
-  values <- sort(unique(as.double(unclass(values))))
-  lattice <- if (length(values) > 0 && all(is.finite(values))) {
-    decimal_lattice(values, may_step = FALSE)
-  }
-  if (!is.null(lattice)) log10(lattice$scale)
-}

@@ -20,21 +20,22 @@ learn_key <- function(x, name) {
   list(prefix = prefix)
 }
 
-new_keys <- function(key, count) {
-  if (!is.null(key$prefix)) {
-    return(paste0(
-      rep(key$prefix, count),
-      formatC(seq_len(count), width = nchar(count), flag = "0")
-    ))
+# The keys after the first `done`, in the chunk of this `number`.
+new_keys <- function(key, count, done = 0, number = 1) {
+  if (!is.null(key$shapes)) {
+    return(made_up(key, count, number))
   }
-  setdiff(key$last + seq_len(count + length(key$skipped)), key$skipped)[seq_len(
-    count
-  )]
+  places <- done + seq_len(count)
+  if (!is.null(key$prefix)) {
+    return(sprintf("%s%0*d", key$prefix, nchar(as.integer(count)), places))
+  }
+  skipped <- sort(unique(key$skipped[key$skipped >= 1 & key$skipped %% 1 == 0]))
+  key$last + places + findInterval(places - 1, skipped - seq_along(skipped))
 }
 
 # Keys of any type as that of `like`, a column with no rows.
 as_key_like <- function(x, like) {
-  if (identical(class(x), class(like))) {
+  if (identical(class(x), class(like)) || is.logical(like) && all(is.na(x))) {
     return(x)
   }
   text <- key_text(list(x))
@@ -67,7 +68,13 @@ schema_of <- function(database) {
     "flat",
     "fresh",
     "integer64",
-    "catalogue"
+    "catalogue",
+    "nested",
+    "loose",
+    "implied",
+    "aside",
+    "top",
+    "source"
   )
   schema <- database[intersect(fields, names(database))]
   schema$sizes <- vapply(database$tables, nrow, 1L)
@@ -75,14 +82,16 @@ schema_of <- function(database) {
     if (link$child %in% database$public) {
       link
     } else {
-      link[c("child", "columns", "parent", "keys")]
+      link[intersect(c(link_fields, "is_undeclared"), names(link))]
     }
   })
   schema$tables <- database$tables
   for (name in private_tables(database)) {
     table <- database$tables[[name]]
     keys <- database$fresh[[name]]
-    schema$keys[[name]] <- Map(learn_key, table[keys], keys)
+    formats <- database$formats[[name]]
+    numbered <- setdiff(keys, c(names(formats), loose_columns(database, name)))
+    schema$keys[[name]] <- c(Map(learn_key, table[numbered], numbered), formats)
     schema$tables[[name]] <- blank_table(
       table,
       c(keys, linking_columns(database, name))
@@ -91,25 +100,31 @@ schema_of <- function(database) {
   schema
 }
 
-# From drawn values, and the links' `at`, to tables as the user has them.
-with_keys <- function(drawn, schema) {
+# From drawn values, and the links' `at`, to tables as the user has them. Earlier
+# chunks have `done` so many rows of each table.
+with_keys <- function(drawn, schema, done = 0 * schema$sizes, number = 1) {
   drawn$tables[schema$public] <- schema$tables[schema$public]
   for (name in private_tables(schema)) {
     blank <- schema$tables[[name]]
     size <- nrow(drawn$tables[[name]])
     cells <- unclass(drawn$tables[[name]])
     for (key in names(schema$keys[[name]])) {
-      cells[[key]] <- as_key_like(
-        new_keys(schema$keys[[name]][[key]], size),
-        blank[[key]]
-      )
+      keys <- new_keys(schema$keys[[name]][[key]], size, done[[name]], number)
+      cells[[key]] <- as_key_like(keys, blank[[key]])
     }
     # Where links share a column, the first one's value stands.
     for (link in rev(links_from(drawn$links, name))) {
       keys <- take_rows(drawn$tables[[link$parent]][link$keys], link$at)
       cells[link$columns] <- Map(as_key_like, keys, blank[link$columns])
     }
+    cells[loose_columns(schema, name)] <- list(rep(NA, size))
     drawn$tables[[name]] <- new_table(cells[names(blank)], size)
+  }
+  for (link in Filter(function(x) !x$child %in% schema$public, drawn$loose)) {
+    keys <- drawn$tables[[link$parent]][link$keys]
+    keys <- take_rows(keys, link$at)
+    keys <- Map(as_key_like, keys, schema$tables[[link$child]][link$columns])
+    drawn$tables[[link$child]][link$columns] <- keys
   }
   drawn
 }
@@ -121,6 +136,7 @@ as_given <- function(database) {
     database$tables[[name]] <- with_columns(table, wide)
   }
   as_wanted <- function(table, container) {
+    table <- without_column(table, loose_hidden_names(database))
     in_container(without_na_kinds(table), container)
   }
   if (is_one_table(database)) {
@@ -129,9 +145,12 @@ as_given <- function(database) {
   if (!is.null(database$flat)) {
     return(as_wanted(flattened(database), database$flat$container))
   }
+  if (!is.null(database$nested)) {
+    return(as_wanted(unnested(database), database$nested$container))
+  }
   tables <- Map(
     as_wanted,
-    database$tables[names(database$containers)],
+    c(database$tables, database$aside)[names(database$containers)],
     database$containers
   )
   is_dm <- database$catalogue$is_dm %||% !is.null(database$primary_keys)

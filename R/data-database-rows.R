@@ -31,7 +31,11 @@ lineage <- function(
 # The private table by whose rows a database is counted.
 top_table <- function(database) {
   private <- setdiff(
-    c(vapply(database$links, `[[`, "", "parent"), names(database$tables)),
+    c(
+      database$top,
+      vapply(database$links, `[[`, "", "parent"),
+      names(database$tables)
+    ),
     database$public
   )
   names(rev(lineage(database, private[1], integer())))[1]
@@ -48,6 +52,7 @@ key_columns <- function(database, name) {
   linking <- linking_columns(database, name)
   keys <- keys_of_table(database, name)
   keys <- unlist(Filter(function(key) !any(key %in% linking), keys))
+  keys <- Filter(function(key) !inherits(table[[key]], time_classes), keys)
   names_rows <- function(x, name) {
     !anyDuplicated(unclass(x)) &&
       (is_text(x) &&
@@ -59,7 +64,7 @@ key_columns <- function(database, name) {
 }
 
 keys_of_table <- function(database, name) {
-  below <- Filter(function(link) link$parent == name, database$links)
+  below <- Filter(function(link) link$parent == name, declared_links(database))
   Filter(
     length,
     c(
@@ -116,7 +121,7 @@ count_label <- function(link, database) {
 
 # Some sentences, with each hidden column called by what it stands for.
 without_hidden_names <- function(text, database) {
-  for (link in database$links) {
+  for (link in c(database$links, database$loose)) {
     label <- link_label(link$child, link$columns)
     count <- paste("the number of", count_label(link, database))
     text <- gsub(ticked(hidden_name(link, "count")), count, text, fixed = TRUE)

@@ -7,12 +7,12 @@
 # parent's row, `at`. A table's first link to a private table is its *owner*.
 
 is_linked_data <- function(x) {
-  inherits(x, "dm") ||
-    is.list(x) && !is.data.frame(x) && any(vapply(x, is.data.frame, NA))
+  inherits(x, c("dm", "DBIConnection")) ||
+    is.list(x) && !is.object(x) && any(vapply(x, is_any_table, NA))
 }
 
 read_database <- function(data, links, time, public, arg = "data") {
-  declared <- if (inherits(data, "dm")) read_dm(data)
+  declared <- if (inherits(data, "dm")) read_dm(data) else attr(data, "declared")
   given <- tables_of(data, arg)
   tables <- Map(as_table, given, names(given))
   Map(check_linked_table, tables, names(tables))
@@ -27,23 +27,38 @@ read_database <- function(data, links, time, public, arg = "data") {
   if (!is.null(public)) {
     lapply(public, function(public) check_choice(public, names(tables)))
   }
-  links <- lapply(links, join_link, tables, FALSE)
   database <- list(
-    tables = tables[parents_first(names(tables), links)],
-    links = links,
+    tables = tables,
+    links = lapply(links, join_link, tables, FALSE),
     public = public,
     containers = lapply(given, container_of),
     primary_keys = declared$primary_keys,
     catalogue = declared$catalogue
   )
+  if (isTRUE(declared$catalogue$has_no_order)) {
+    database$links <- owners_first(database$links)
+  }
+  database <- without_empty_tables(with_loose_links(database))
+  database <- without_shared_links(database)
+  names <- parents_first(names(database$tables), database$links)
+  database$tables <- database$tables[names]
   check_public(database)
   database$time <- read_times(time, database)
-  database$fresh <- lapply(
-    stats::setNames(nm = names(tables)),
-    key_columns,
-    database = database
-  )
+  database$fresh <- lapply(stats::setNames(nm = names), function(name) {
+    union(key_columns(database, name), loose_columns(database, name))
+  })
   database
+}
+
+# A catalogue lists links in no useful order. Rows belong to a parent that they
+# always have, that is no mere category, and by which they are stored.
+owners_first <- function(links) {
+  merit <- function(link) {
+    size <- vctrs::vec_unique_count(link$at)
+    runs <- sum(diff(link$at) != 0, na.rm = TRUE) + 1
+    4 * (size >= least_people) - 2 * anyNA(link$at) + size / max(runs, size)
+  }
+  links[order(-vapply(links, merit, 1))]
 }
 
 check_linked_table <- function(table, name) {
@@ -52,19 +67,11 @@ check_linked_table <- function(table, name) {
   check_columns(table, in_table(name, names(table)))
 }
 
-collected <- function(table) {
-  if (is.data.frame(table)) {
-    table
-  } else {
-    in_container(as.data.frame(table), "tbl_df")
-  }
-}
-
 in_table <- function(table, columns) sprintf("%s$%s", table, columns)
 
 tables_of <- function(data, arg) {
   tables <- if (inherits(data, "dm")) {
-    lapply(dm::dm_get_tables(data), collected)
+    dm::dm_get_tables(data)
   } else {
     data
   }
@@ -77,7 +84,7 @@ tables_of <- function(data, arg) {
   ) {
     fail_table("`", arg, "` must be a list of tables, each with its own name.")
   }
-  tables
+  lapply(tables, collected)
 }
 
 link_fields <- c("child", "columns", "parent", "keys")
@@ -86,7 +93,7 @@ read_links <- function(links) {
   if (rlang::is_formula(links)) {
     links <- list(links)
   }
-  if (!is.list(links) || length(links) == 0) {
+  if (!is.list(links)) {
     fail_link("`links` must be a list of formulas, not ", describe(links), ".")
   }
   lapply(unname(links), function(link) {
@@ -248,7 +255,7 @@ parents_first <- function(names, links) {
     )
     if (!any(is_ready)) {
       fail_argument(
-        "`links` go in a cycle, or from a table to itself, among ",
+        "`links` go in a cycle, of which no link is ever NA, among ",
         ticked(names),
         ".",
         hint = paste0(

@@ -53,7 +53,7 @@ as_dm <- function(tables, database) {
       dm <- rlang::inject(dm::dm_add_uk(dm, !!name, !!key))
     }
   }
-  for (link in database$links) {
+  for (link in declared_links(database)) {
     action <- as.list(catalogue$on_delete)[[
       link_label(link$child, link$columns)
     ]]

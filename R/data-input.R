@@ -2,19 +2,39 @@
 # a table with an `id` is one of two.
 
 # The database has the `weights` of its top table, if any were given. `weights`
-# is a quosure, and `structure` has `id`, `time`, `links` and `public`.
-read_input <- function(formula, data, weights, structure = NULL, na = "state") {
+# is a quosure, `structure` has `id`, `time`, `links` and `public`, and `faking`
+# is for with_fakes().
+read_input <- function(
+  formula,
+  data,
+  weights,
+  structure = NULL,
+  na = "state",
+  faking = list(min_count = 1)
+) {
   both <- formula_and_data(formula, data)
-  formula <- both$formula
-  data <- both$data
-  if (is_linked_data(data) || !is.null(structure$links %||% structure$public)) {
-    database <- read_linked_input(formula, data, weights, structure, na)
-    return(with_plain_integers(database))
+  data <- from_engine(both$data, structure)
+  is_linked <- is_linked_data(data) ||
+    !is.null(structure$links %||% structure$public)
+  if (is_linked && !is.null(both$formula %||% structure$id)) {
+    fail_argument("Linked tables take `links`, and no formula or `id`.")
   }
+  database <- if (is_linked) {
+    read_linked_input(data, weights, structure, na, faking)
+  } else {
+    read_table_input(both$formula, data, weights, structure, na, faking)
+  }
+  database$source <- attr(data, "source")
+  faking$spared <- c(faking$spared, database$target, database$flat$target)
+  database <- with_loose_columns(with_fakes(database, faking))
+  if (is_one_table(database)) database else with_plain_integers(database)
+}
+
+read_table_input <- function(formula, data, weights, structure, na, faking) {
   table <- as_table(data, "data")
   has_units <- !is.null(structure$id %||% structure$time)
-  if (has_units) {
-    check_unit_columns(table, structure$id, structure$time)
+  for (id in if (has_units) as.list(structure$id %||% list(NULL))) {
+    check_unit_columns(table, id, structure$time)
   }
   chosen <- choose_columns(formula, names(table), weights)
   names <- c(chosen$columns, structure$id, structure$time)
@@ -26,7 +46,9 @@ read_input <- function(formula, data, weights, structure = NULL, na = "state") {
   if (any(weights == 0)) {
     table <- take_rows(table, which(weights > 0))
   }
-  check_not_misread(without_column(table, structure$id))
+  if (is.null(attr(data, "source"))) {
+    check_not_misread(without_named(table, faking, structure$id))
+  }
   weights <- weights[weights > 0]
   if (na == "state") {
     table <- with_na_kinds(table)
@@ -35,17 +57,24 @@ read_input <- function(formula, data, weights, structure = NULL, na = "state") {
     database <- one_table(table, container_of(data))
     return(c(database, list(weights = weights, target = chosen$target)))
   }
-  flat <- learn_flat(
-    table,
-    structure$id,
-    structure$time,
-    na,
-    container_of(data)
-  )
-  flat$target <- chosen$target
-  database <- with_plain_integers(as_database(table, flat))
-  mention_repeated_times(database)
-  c(database, list(weights = unit_weights(weights, database$links[[1]]$at)))
+  if (length(structure$id) > 1) {
+    database <- nested_database(table, structure, container_of(data))
+  } else {
+    flat <- learn_flat(table, structure$id, structure$time, na, container_of(data))
+    flat$target <- chosen$target
+    database <- as_database(table, flat)
+    mention_repeated_times(database)
+  }
+  top <- lineage(database, "rows")[[top_table(database)]]
+  c(database, list(weights = unit_weights(weights, top)))
+}
+
+# A phone number may be all digits, and is no number that was misread.
+without_named <- function(table, faking, others = NULL) {
+  is_personal <- faking$min_count > 1 &
+    grepl(personal_pattern, names(table), ignore.case = TRUE, useBytes = TRUE)
+  named <- c(faking$columns, sub("^[^$]*[$]", "", faking$columns))
+  without_column(table, c(others, named, names(table)[is_personal]))
 }
 
 # As in `d |> nrgboost(y ~ .)` and `nrgboost(d)`, they may come swapped.
@@ -83,31 +112,20 @@ with_plain_integers <- function(database) {
   database
 }
 
-read_linked_input <- function(formula, data, weights, structure, na) {
-  if (!is.null(formula) || !is.null(structure$id)) {
-    fail_argument("Linked tables take `links`, and no formula or `id`.")
-  }
+read_linked_input <- function(data, weights, structure, na, faking) {
   database <- read_database(
     data,
     structure$links,
     structure$time,
     structure$public
   )
+  database$top <- attr(data, "source")$top
   for (name in private_tables(database)) {
-    table <- database$tables[[name]]
-    if (nrow(table) == 0) {
-      fail_table(
-        "The table ",
-        ticked(name),
-        " has no rows.",
-        hint = "Leave it out, with its links."
-      )
+    table <- database$tables[[name]][value_columns(database, name)]
+    if (is.null(attr(data, "source"))) {
+      read <- without_named(table, faking)
+      check_not_misread(stats::setNames(read, in_table(name, names(read))), name)
     }
-    table <- table[value_columns(database, name)]
-    check_not_misread(
-      stats::setNames(table, in_table(name, names(table))),
-      name
-    )
     if (na == "state") {
       database$tables[[name]] <- with_columns(
         database$tables[[name]],

@@ -94,3 +94,12 @@ from_position <- function(lattice, positions) {
 position_length <- function(lattice) {
   if (lattice$step == 0) 1 else lattice$step / lattice$scale
 }
+
+# How many decimals some numbers have, or NULL if they are continuous.
+digits_of <- function(values) {
+  values <- sort(unique(as.double(unclass(values))))
+  lattice <- if (length(values) > 0 && all(is.finite(values))) {
+    decimal_lattice(values, may_step = FALSE)
+  }
+  if (!is.null(lattice)) log10(lattice$scale)
+}

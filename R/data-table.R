@@ -134,3 +134,17 @@ check_columns <- function(table, labels) {
     }
   }
 }
+
+is_lazy <- function(x) {
+  inherits(x, c("tbl_lazy", "ArrowTabular", "Dataset", "arrow_dplyr_query"))
+}
+
+is_any_table <- function(x) is.data.frame(x) || is_lazy(x)
+
+collected <- function(table) {
+  if (!is_lazy(table)) {
+    return(table)
+  }
+  check_installed("dplyr", "to read a lazy table")
+  in_container(as_table(dplyr::collect(table), "data"), "tbl_df")
+}

@@ -159,3 +159,12 @@ as_statistic <- function(column, numbers) {
   }
   numbers + as.double(column$offset %||% 0)
 }
+
+plain_numbers <- function(x) {
+  numbers <- if (inherits(x, "integer64")) {
+    suppressWarnings(as.double(x))
+  } else {
+    as.double(unclass(x))
+  }
+  pmin(pmax(replace(numbers, which_na(x), NA), -2^62), 2^62)
+}

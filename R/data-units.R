@@ -38,3 +38,7 @@ one_row_of_each <- function(unit) {
   shuffled <- sample.int(length(unit))
   shuffled[!duplicated(unit[shuffled], incomparables = NA)]
 }
+
+is_plain_number <- function(x) !is_category(x) && !is.object(plain_cells(x))
+
+count_distinct <- function(x) length(unique(unclass(x)))

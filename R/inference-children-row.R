@@ -133,20 +133,29 @@ with_known_part <- function(block, frame) {
   frame
 }
 
-# The mean of the last rounds' energies has less of the pool's noise.
-settled <- function(fit) {
-  sums <- lapply(fit$terms, function(term) 0 * term$energies)
-  for (round in seq_len(2 * num_settling_rounds)) {
-    fit <- refitted(fit, 2)
-    if (round > num_settling_rounds) {
-      sums <- Map(function(sum, term) sum + term$energies, sums, fit$terms)
-    }
+# Puts a block's points in the frame, with all that follows from them.
+settled <- function(block, frame, points = NULL) {
+  if (!is.null(points)) {
+    name <- block$learner$name
+    column <- frame$columns[[name]]
+    inside <- within_range(column, points)
+    is_drawn <- !(frame$is_given[[name]] %||% FALSE)
+    is_outside <- (inside != points & is_drawn) %in% TRUE
+    frame$penalties <- frame$penalties + is_outside
+    points[is_outside & block$is_clipped] <- inside[
+      is_outside & block$is_clipped
+    ]
+    frame$cells[[name]] <- with_known(frame, name, values_at(column, points))
   }
-  means <- lapply(sums, `/`, num_settling_rounds)
-  fit$terms <- Map(`[[<-`, fit$terms, "energies", means)
-  rows <- rep_len(seq_len(nrow(fit$pool$rows)), max_starts)
-  fit <- swept(fit, fit$pool$rows[sample(rows), , drop = FALSE])
-  swept(fit, fit$pool$rows)
+  for (rule in block$formulas) {
+    frame <- with_formula(rule, with_context(frame, rule$inputs))
+  }
+  for (k in seq_along(block$conditions)) {
+    frame <- with_context(frame, block$conditions[[k]]$columns)
+    frame$penalties <- frame$penalties +
+      block$costs[k] * breaks_rule(block$conditions[[k]], frame$cells)
+  }
+  frame
 }
 
 within_range <- function(column, points) {

@@ -238,3 +238,23 @@ model_rows <- function(model, run, count) {
     count
   )
 }
+
+draw_around <- function(model, run, known) {
+  query <- drawing_query(model, known, "state", on_unseen = identity)
+  drawn <- draw_rows(model, run, query, 1, on_failure = list)
+  for (rule in Filter(
+    function(rule) rule$kind == "condition" || is.null(rule$parts),
+    listed_rules(model$rules)
+  )) {
+    count <- sum(breaks_rule(rule, drawn))
+    if (count > 0 && !all(rule$columns %in% names(known))) {
+      caution(
+        rule_label(rule),
+        " is broken in ",
+        counted(count, "released row"),
+        ", whose kept values leave no way to meet it."
+      )
+    }
+  }
+  drawn
+}

@@ -3,6 +3,10 @@
 # `count` rows of the top table, for each row of `given` if there is one, and the
 # other tables in proportion. `ask` has what simulate() asks of the top table.
 draw_database <- function(model, count, run, ask = list()) {
+  with_keys(draw_values(model, count, run, ask), model$schema)
+}
+
+draw_values <- function(model, count, run, ask = list()) {
   drawn <- model$schema
   for (step in model$steps) {
     drawn <- switch(
@@ -22,8 +26,60 @@ draw_database <- function(model, count, run, ask = list()) {
       match = with_match(step, drawn),
       formula = with_formula_met(step, drawn)
     )
+    if (step$kind %in% c("children", "match")) {
+      drawn <- without_repeated_keys(drawn, step$table)
+    }
   }
-  with_keys(drawn, model$schema)
+  with_loose_parents(drawn)
+}
+
+# A walk and a match keep most keys unique. Rows that repeat one still are left
+# out, once all its columns are drawn.
+without_repeated_keys <- function(drawn, name) {
+  for (key in unique(keys_of_table(drawn, name))) {
+    cells <- unclass(drawn$tables[[name]])
+    for (link in links_from(drawn$links, name)) {
+      cells[link$columns] <- list(link$at)
+    }
+    cells <- cells[key]
+    is_drawn <- all(lengths(cells) == nrow(drawn$tables[[name]]))
+    if (is_drawn && !any(key %in% drawn$fresh[[name]])) {
+      is_whole <- Reduce(`&`, lapply(cells, is_known))
+      repeats <- duplicated(group_rows(cells)) & is_whole
+      drawn <- if (any(repeats)) database_rows(drawn, which(!repeats), name) else drawn
+    }
+  }
+  drawn
+}
+
+# Rounds of drawing more rows in place of those that repeat a key.
+max_unique_rounds <- 12
+
+with_unique_rows <- function(draw, keys, count) {
+  rows <- draw(count)
+  size <- nrow(rows)
+  for (round in seq_len(max_unique_rounds * (length(keys) > 0))) {
+    for (key in keys) {
+      rows <- take_rows(rows, which(!duplicated(group_rows(rows[key]))))
+    }
+    if (nrow(rows) >= size) {
+      return(take_rows(rows, seq_len(size)))
+    }
+    if (round < max_unique_rounds) {
+      more <- draw(count)
+      rows <- new_table(stack_tables(list(rows, more)), nrow(rows) + nrow(more))
+    }
+  }
+  if (nrow(rows) < size) {
+    caution(
+      "Only ",
+      counted(nrow(rows), "row"),
+      " could be drawn with a unique ",
+      ticked(unique(unlist(keys))),
+      "."
+    )
+  }
+  rows
 }
 
 with_table <- function(database, step, table) {
@@ -90,7 +146,8 @@ draw_energy <- function(step, schema, count, run, ask) {
     read_where(model, ask$where),
     ask$na %||% "unknown"
   )
-  draw_rows(model, run, query, count, ask$num_sweeps)
+  draw <- function(count) draw_rows(model, run, query, count, ask$num_sweeps)
+  with_unique_rows(draw, if (NCOL(ask$given) == 0 || is.null(ask$given)) step$unique, count)
 }
 
 with_children <- function(step, drawn, run) {

@@ -62,15 +62,6 @@ text_column <- function(blank, name, levels, buy) {
   listed_column(blank, name, c(levels, "Other"))
 }
 
-plain_numbers <- function(x) {
-  numbers <- if (inherits(x, "integer64")) {
-    suppressWarnings(as.double(x))
-  } else {
-    as.double(unclass(x))
-  }
-  pmin(pmax(replace(numbers, which_na(x), NA), -2^62), 2^62)
-}
-
 # A number's bins have edges on whole *ticks*, of which `scale` make a unit.
 number_column <- function(blank, name, domain, buy) {
   domain <- if (!is.null(domain)) sort(unique(plain_numbers(domain)))

@@ -292,8 +292,24 @@ swept <- function(fit, rows) {
 # The last rounds measure nothing, and settle the fit on a larger pool.
 num_settling_rounds <- 8
 
+# The mean of the last rounds' energies has less of the pool's noise.
+averaged_fit <- function(fit) {
+  sums <- lapply(fit$terms, function(term) 0 * term$energies)
+  for (round in seq_len(2 * num_settling_rounds)) {
+    fit <- refitted(fit, 2)
+    if (round > num_settling_rounds) {
+      sums <- Map(function(sum, term) sum + term$energies, sums, fit$terms)
+    }
+  }
+  means <- lapply(sums, `/`, num_settling_rounds)
+  fit$terms <- Map(`[[<-`, fit$terms, "energies", means)
+  rows <- rep_len(sample.int(nrow(fit$pool$rows)), max_starts)
+  fit <- swept(fit, fit$pool$rows[rows, , drop = FALSE])
+  swept(fit, fit$pool$rows)
+}
+
 finished_model <- function(fit) {
-  fit <- settled(fit)
+  fit <- averaged_fit(fit)
   model <- fit$model
   terms <- Filter(function(term) length(term$energies) > 1, fit$terms)
   # The core sums energies in 32 bits.

@@ -2,6 +2,9 @@
 # pool the real data's rare levels as the release did, and pass it on.
 
 pooled_like <- function(data, release) {
+  data <- rows_of_copy(data)
+  data <- data[!names(data) %in% new_columns_of(release)]
+  release <- as_plain_synds(release)
   copy <- copies_of(release)[[1]]
   for (name in intersect(names(Filter(is_text, copy)), names(data))) {
     drawn <- copy[[name]]
@@ -24,7 +27,19 @@ pooled_like <- function(data, release) {
   data
 }
 
-as_plain_synds <- function(release) `class<-`(release, "synds")
+as_plain_synds <- function(release) {
+  dropped <- new_columns_of(release)
+  copies <- lapply(copies_of(release), function(copy) {
+    without_column(as_table(rows_of_copy(copy), "object"), dropped)
+  })
+  release$syn <- if (release$m == 1) copies[[1]] else copies
+  kept <- names(copies[[1]])
+  for (field in c("method", "smoothing", "cont.na")) {
+    release[[field]] <- release[[field]][kept]
+  }
+  release[c("obs.vars", "k")] <- list(kept, nrow(copies[[1]]))
+  `class<-`(release, "synds")
+}
 
 #' @exportS3Method synthpop::compare
 compare.nrg_syn <- function(object, data, ...) {
@@ -59,4 +74,9 @@ utility.gen.nrg_syn <- function(object, data, ...) {
 model.frame.nrg_syn <- function(formula, data, ...) {
   check_no_dots(...)
   pooled_like(as_table(data, "data"), formula)
+}
+
+# Keys and made-up values are new, so synthpop is not to compare them.
+new_columns_of <- function(release) {
+  c(release$structure$id, unlist(release$checks$fake))
 }

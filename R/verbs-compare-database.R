@@ -13,6 +13,10 @@ read_compared <- function(given, structure) {
     return(Map(like_database, given, names(given), list(real)))
   }
   tables <- Map(as_table, given, names(given))
+  if (length(structure$id) > 1) {
+    constant <- nested_database(tables$real, structure, NULL)$nested$constant
+    return(lapply(tables, nested_database, structure, "data.frame", constant))
+  }
   if (is.null(structure$id %||% structure$time)) {
     return(lapply(tables, one_table, "data.frame"))
   }

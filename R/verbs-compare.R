@@ -127,11 +127,16 @@ nrg_compare <- function(
     structure <- synthetic$structure
   }
   made_up <- if (inherits(synthetic, "nrg_syn")) synthetic$checks$fake
+  roles <- if (inherits(synthetic, "nrg_syn")) synthetic$checks$design
   found <- NULL
   compare <- function(synthetic) {
     given <- list(real = real, synthetic = synthetic)
     given$holdout <- holdout
-    given <- lapply(given, rows_of_copy)
+    given <- lapply(given, function(x) from_engine(rows_of_copy(x), structure))
+    if (inherits(real, "survey.design")) {
+      common <- Reduce(intersect, lapply(given, names))
+      given <- lapply(given, `[`, setdiff(common, roles[-1]))
+    }
     databases <- lapply(read_compared(given, structure), with_fresh, made_up)
     shown <- lapply(databases, shown_table_of)
     tables <- comparable_tables(shown$real, shown$synthetic, shown$holdout)

@@ -76,7 +76,11 @@ steps_of_table <- function(database, name, plan, run) {
 }
 
 energy_step <- function(database, name, plan, run) {
-  step <- list(kind = "energy", table = name)
+  keys <- Filter(
+    function(key) all(key %in% database$values[[name]]),
+    c(database$unique[[name]], keys_of_table(database, name))
+  )
+  step <- list(kind = "energy", table = name, unique = unique(keys))
   if (ncol(database$tables[[name]]) == 0) {
     return(step)
   }

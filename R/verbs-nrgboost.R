@@ -39,10 +39,12 @@
 #'   `~ a + b` and `~ . - id` model some columns. `y ~ .` adds a response
 #'   model, and makes `y` the default target of `predict()`. Terms are plain
 #'   column names.
-#' @param data A data frame, tibble, data.table or matrix; a named list of those
-#'   with `links`; or a dm.
+#' @param data A data frame, tibble, data.table or matrix; a lazy table of
+#'   dbplyr or Arrow; a named list of those with `links`; a dm; or a DBI
+#'   connection. See [nrgboost-databases].
 #' @param id String, the column that says which unit a row belongs to, such as a
-#'   household or a patient; or `NULL`. See [nrgboost-linked].
+#'   household or a patient; several, for nested units, the outermost first; or
+#'   `NULL`. See [nrgboost-linked].
 #' @param time String, the column that orders a unit's rows, or `NULL` to keep
 #'   their order. For linked tables, a vector such as `c(orders = "placed")`.
 #' @param links A list of formulas such as `orders$customer ~ customers$id`, or
@@ -143,7 +145,9 @@ nrgboost <- function(
     model <- fit_privately(both$formula, both$data, privacy, structure, rules, run)
     return(sealed(model, "nrgboost", public_call(call, quote(nrgboost))))
   }
-  database <- read_input(formula, data, rlang::enquo(weights), structure, na)
+  faking <- list(columns = fake, min_count = min_count)
+  weights <- rlang::enquo(weights)
+  database <- read_input(formula, data, weights, structure, na, faking)
   is_alone <- is_one_table(database)
   if (isTRUE(focus > 0) && is.null(database$target %||% database$flat$target)) {
     fail_argument("`focus` needs a formula with a response, such as `y ~ .`.")

@@ -97,6 +97,9 @@ check_private <- function(privacy, data, given) {
 # These checks read names and types alone.
 read_private_table <- function(formula, data, privacy, structure) {
   table <- as_table(collected(data), "data")
+  if (length(structure$id) > 1) {
+    fail_argument("With `privacy`, `id` is the one column of the unit to protect.")
+  }
   check_named_columns(table, "data")
   check_unique_names(names(table), names(table), "data")
   check_column_names(structure$id, table, "id")
@@ -286,6 +289,7 @@ describe_guarantee <- function(privacy) {
 privacy_statements <- function(privacy) {
   list(
     done = describe_guarantee(privacy),
+    protected = describe_guarantee(privacy),
     problems = if (length(privacy$lost) > 0) {
       paste("Problem:", describe_lost(privacy$lost))
     },
@@ -324,7 +328,11 @@ release_privately <- function(data, plan) {
   check_drawn_size(model$schema, count * plan$m, "`k` times `m`")
   list(
     copies = lapply(seq_len(plan$m), function(i) {
-      as_given(draw_database(model, count, plan$run))
+      if (is.null(plan$into)) {
+        as_given(draw_database(model, count, plan$run))
+      } else {
+        draw_into(plan$into, model, count, plan$run)
+      }
     }),
     sizes = c(size, count),
     structure = structure_of(model$schema),

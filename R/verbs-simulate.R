@@ -27,6 +27,9 @@
 #'   or `NULL`. An `NA` or an absent column is drawn. A column that the model
 #'   lacks, such as an id, is passed through. A warning points out values far
 #'   outside the training data, and combinations that are all but impossible.
+#' @param into A DBI connection, or a string that names a folder for Parquet
+#'   files; or `NULL`. The tables are then written in chunks, and come back lazy.
+#'   See [nrgboost-databases].
 #' @param na String. `"unknown"` draws a value for an `NA` in `given`, and
 #'   `"state"` keeps it `NA`.
 #' @param where A one-sided formula that every row meets, such as
@@ -58,6 +61,7 @@ simulate.nrgboost <- function(
   temperature = 1,
   num_trees = NULL,
   na = "unknown",
+  into = NULL,
   num_threads = getOption("nrgboost.num_threads", 2),
   future = FALSE
 ) {
@@ -68,7 +72,7 @@ simulate.nrgboost <- function(
   check_count(num_sweeps, 0, 1e6, null_ok = TRUE)
   run <- new_run(num_threads, future = future)
   given <- read_given(schema, given)
-  check_drawn_size(schema, nsim * nrow(given), "`nsim`")
+  check_into(into)
   ask <- list(
     given = given,
     where = forced_where(where),
@@ -77,11 +81,19 @@ simulate.nrgboost <- function(
     num_trees = num_trees,
     na = na
   )
+  if (!is.null(into)) {
+    return(with_seed(seed, draw_into(into, model, nsim, run, ask)))
+  }
+  check_drawn_size(schema, nsim * nrow(given), "`nsim`")
   state <- seed_attribute(seed)
   drawn <- with_seed(seed, draw_database(model, nsim, run, ask))
   if (!is_one_table(schema)) {
     return(as_given(drawn))
   }
+  drawn$tables[[1]] <- without_column(
+    drawn$tables[[1]],
+    intersect(names(given), schema$fresh[[1]])
+  )
   passed <- without_column(given, names(drawn$tables[[1]]))
   passed <- take_rows(passed, rep(seq_len(nrow(given)), each = nsim))
   drawn$tables[[1]] <- new_table(c(passed, drawn$tables[[1]]), nrow(passed))

@@ -39,7 +39,7 @@ value_text <- function(x) {
 
 # The database with nothing but `supported` values, and no seed or link to more.
 passed_out <- function(database, supported) {
-  for (name in names(supported)) {
+  for (name in intersect(names(supported), private_tables(database))) {
     table <- database$tables[[name]]
     columns <- unclass(table)[names(supported[[name]])]
     database$tables[[name]] <- with_columns(

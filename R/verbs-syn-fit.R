@@ -44,7 +44,7 @@ release_part <- function(database, count, plan) {
   })
   rules <- rules_of_step(choice$model$steps[[1]])
   c(
-    choice[c("copying", "copying_error")],
+    choice[c("copying", "copying_error", "model", "tree_share")],
     list(
       copies = copies,
       changes = choice$model$changes,

@@ -10,26 +10,6 @@ kept_rows <- function(database, size) {
   sample.int(length(weights), size, size > length(weights) || !is_even, weights)
 }
 
-draw_around <- function(model, run, known) {
-  query <- drawing_query(model, known, "state", on_unseen = identity)
-  drawn <- draw_rows(model, run, query, 1, on_failure = list)
-  for (rule in Filter(
-    function(rule) rule$kind == "condition" || is.null(rule$parts),
-    listed_rules(model$rules)
-  )) {
-    count <- sum(breaks_rule(rule, drawn))
-    if (count > 0 && !all(rule$columns %in% names(known))) {
-      caution(
-        rule_label(rule),
-        " is broken in ",
-        counted(count, "released row"),
-        ", whose kept values leave no way to meet it."
-      )
-    }
-  }
-  drawn
-}
-
 # A kept column that only names the rows is passed through, and not modelled.
 with_kept <- function(database, plan) {
   fixed <- union(plan$keep, plan$strata)

@@ -72,6 +72,7 @@ release_statements <- function(release) {
     alarm = sprintf("Problem: %s", checks$flags[is_alarm]),
     measures = paste(c(copying, auc), collapse = " "),
     done = describe_controls(checks, noun),
+    protected = if (checks$min_count > 1) describe_controls(checks, noun)[1],
     risk = sprintf(
       "%s Fresh %ss from the population would score 0, and a copy 1.",
       copying,
@@ -94,6 +95,8 @@ describe_controls <- function(checks, noun) {
   real <- c(checks$keep, checks$strata)
   whose <- if (length(checks$people) > 0) {
     paste("rows of", ticked(checks$people, 20))
+  } else if (isTRUE(checks$clusters)) {
+    "clusters"
   } else {
     paste0(noun, "s")
   }
@@ -112,7 +115,7 @@ describe_controls <- function(checks, noun) {
       names(checks$tiny),
       checks$tiny
     ),
-    describe_fakes(checks$fake, checks$people),
+    describe_fakes(checks$fake),
     if (length(real) > 0) {
       paste0("Real values are released in ", ticked(real, Inf), ".")
     },
@@ -141,4 +144,4 @@ describe_limits <- function(release) {
 }
 
 
-describe_fakes <- function(x, y) NULL
+

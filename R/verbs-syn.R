@@ -107,7 +107,14 @@ nrg_syn <- function(
   plan$run <- new_run(settings$num_threads, settings$verbose, settings$future)
   plan$structure <- list(id = id, time = time, links = links, public = public)
   plan <- c(plan, mget(c("weights", "fake", "privacy", "into")))
-  make <- if (is.null(privacy)) release_data else release_privately
+  check_into(into, m, data)
+  make <- if (!is.null(privacy)) {
+    release_privately
+  } else if (inherits(data, c("survey.design", "svyrep.design"))) {
+    release_design
+  } else {
+    release_data
+  }
   release <- with_seed(seed, saying_each_once(make(data, plan)))
   as_synds(release, plan, public_call(match.call(), quote(nrg_syn)))
 }
@@ -118,18 +125,29 @@ release_data <- function(data, plan) {
     data,
     rlang::new_quosure(plan$weights),
     plan$structure,
-    plan$settings$na
+    plan$settings$na,
+    list(
+      columns = plan$fake,
+      spared = c(plan$keep, plan$strata),
+      min_count = plan$min_count
+    )
   )
   database <- with_kept(database, plan)
   database$is_counted <- identical(plan$settings$weight_type, "frequency")
   plan$weight_type <- plan$settings$weight_type %||% weight_type_of(database)
   sizes <- vapply(database$tables, nrow, 1L)
-  count <- plan[["k"]] %||% sizes[[top_table(database)]]
-  check_drawn_size(database, count * plan$m, "`k` times `m`", sizes)
+  size <- sizes[[top_table(database)]]
+  count <- plan[["k"]] %||% database$source$size %||% size
+  is_chunked <- !is.null(plan$into) &&
+    length(database$unchanged) == 0 &&
+    count * sum(sizes) / size > max_chunk_rows
+  if (!is_chunked) {
+    check_drawn_size(database, count * plan$m, "`k` times `m`", sizes)
+  }
   noun <- if (is_one_table(database)) "row" else "unit"
   check_enough(sizes[[split_table(database)]], "`data`", noun)
   mention_release_weights(database, count, plan)
-  release <- release_strata(database, count, plan)
+  release <- release_strata(database, if (is_chunked) size else count, plan)
   supported <- supported_values(database, plan$min_count)
   copies <- lapply(release$copies, passed_out, supported)
   checks <- check_copies(passed_out(database, supported), copies, plan)
@@ -137,13 +155,24 @@ release_data <- function(data, plan) {
     copying = copying_problem(release, plan$max_copying),
     checks$flags
   )
+  copies <- if (is.null(plan$into)) {
+    lapply(copies, as_given)
+  } else if (is_chunked) {
+    ask <- list(tree_share = release$tree_share)
+    exit <- function(drawn) passed_out(drawn, supported)
+    list(draw_into(plan$into, release$model, count, plan$run, ask, exit))
+  } else {
+    list(write_whole(plan$into, copies[[1]]))
+  }
+  size <- database$source$size %||% effective_size(database, plan$weight_type)
   list(
-    copies = lapply(copies, as_given),
-    sizes = c(effective_size(database, plan$weight_type), count),
+    copies = copies,
+    sizes = c(size, count),
     structure = structure_of(database),
     checks = c(
       release[c("copying", "copying_error", "changes", "grouped")],
       checks,
+      list(fake = faked_columns(database)),
       describe_people(database)
     )
   )
@@ -166,12 +195,13 @@ effective_size <- function(database, weight_type) {
 
 # What nrg_compare() and the report need to read the real data as this did.
 structure_of <- function(database) {
-  if (is_one_table(database) || !is.null(database$flat)) {
-    return(list(id = database$flat$id, time = database$flat$time))
+  units <- database$flat %||% database$nested
+  if (is_one_table(database) || !is.null(units)) {
+    return(list(id = units$id, time = units$time))
   }
   list(
     time = unlist(database$time),
-    links = lapply(database$links, `[`, link_fields),
+    links = declared_links(database),
     public = database$public
   )
 }

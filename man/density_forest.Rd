@@ -27,8 +27,9 @@ density_forest(
 model, and makes \code{y} the default target of \code{predict()}. Terms are plain
 column names.}
 
-\item{data}{A data frame, tibble, data.table or matrix; a named list of those
-with \code{links}; or a dm.}
+\item{data}{A data frame, tibble, data.table or matrix; a lazy table of
+dbplyr or Arrow; a named list of those with \code{links}; a dm; or a DBI
+connection. See \link{nrgboost-databases}.}
 
 \item{...}{Must be empty, so that every setting is named in full.}
 

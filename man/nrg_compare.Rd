@@ -42,7 +42,8 @@ flags is reported.}
 saw, or \code{NULL}. The copying index needs it.}
 
 \item{id}{String, the column that says which unit a row belongs to, such as a
-household or a patient; or \code{NULL}. See \link{nrgboost-linked}.}
+household or a patient; several, for nested units, the outermost first; or
+\code{NULL}. See \link{nrgboost-linked}.}
 
 \item{time}{String, the column that orders a unit's rows, or \code{NULL} to keep
 their order. For linked tables, a vector such as \code{c(orders = "placed")}.}
@@ -167,6 +168,10 @@ plot(report)
 Other synthetic data: 
 \code{\link{model.frame.nrg_syn}()},
 \code{\link{nrg_privacy}()},
-\code{\link{simulate.nrgboost}()}
+\code{\link{nrg_report}()},
+\code{\link{nrgboost-databases}},
+\code{\link{plot.nrg_syn}()},
+\code{\link{simulate.nrgboost}()},
+\code{\link{with.nrg_syn}()}
 }
 \concept{synthetic data}

@@ -35,7 +35,8 @@ it was.}
 \item{data}{A data frame, as another name for such a \code{fit}.}
 
 \item{id}{String, the column that says which unit a row belongs to, such as a
-household or a patient; or \code{NULL}. See \link{nrgboost-linked}.}
+household or a patient; several, for nested units, the outermost first; or
+\code{NULL}. See \link{nrgboost-linked}.}
 
 \item{time}{String, the column that orders a unit's rows, or \code{NULL} to keep
 their order. For linked tables, a vector such as \code{c(orders = "placed")}.}

@@ -53,7 +53,11 @@ nrg_syn(people, privacy = privacy)
 \seealso{
 Other synthetic data: 
 \code{\link{model.frame.nrg_syn}()},
+\code{\link{nrg_report}()},
+\code{\link{nrgboost-databases}},
+\code{\link{plot.nrg_syn}()},
 \code{\link{print.nrg_compare}()},
-\code{\link{simulate.nrgboost}()}
+\code{\link{simulate.nrgboost}()},
+\code{\link{with.nrg_syn}()}
 }
 \concept{synthetic data}

@@ -82,7 +82,8 @@ it was. Keep it secret: the release does not store it.}
 release then stands for the population, and its \code{n} is the effective one.}
 
 \item{id}{String, the column that says which unit a row belongs to, such as a
-household or a patient; or \code{NULL}. See \link{nrgboost-linked}.}
+household or a patient; several, for nested units, the outermost first; or
+\code{NULL}. See \link{nrgboost-linked}.}
 
 \item{time}{String, the column that orders a unit's rows, or \code{NULL} to keep
 their order. For linked tables, a vector such as \code{c(orders = "placed")}.}
@@ -160,7 +161,11 @@ head(release$syn)
 \seealso{
 Other synthetic data: 
 \code{\link{nrg_privacy}()},
+\code{\link{nrg_report}()},
+\code{\link{nrgboost-databases}},
+\code{\link{plot.nrg_syn}()},
 \code{\link{print.nrg_compare}()},
-\code{\link{simulate.nrgboost}()}
+\code{\link{simulate.nrgboost}()},
+\code{\link{with.nrg_syn}()}
 }
 \concept{synthetic data}

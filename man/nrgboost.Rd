@@ -36,13 +36,15 @@ nrgboost(
 model, and makes \code{y} the default target of \code{predict()}. Terms are plain
 column names.}
 
-\item{data}{A data frame, tibble, data.table or matrix; a named list of those
-with \code{links}; or a dm.}
+\item{data}{A data frame, tibble, data.table or matrix; a lazy table of
+dbplyr or Arrow; a named list of those with \code{links}; a dm; or a DBI
+connection. See \link{nrgboost-databases}.}
 
 \item{...}{Must be empty, so that every setting is named in full.}
 
 \item{id}{String, the column that says which unit a row belongs to, such as a
-household or a patient; or \code{NULL}. See \link{nrgboost-linked}.}
+household or a patient; several, for nested units, the outermost first; or
+\code{NULL}. See \link{nrgboost-linked}.}
 
 \item{time}{String, the column that orders a unit's rows, or \code{NULL} to keep
 their order. For linked tables, a vector such as \code{c(orders = "placed")}.}

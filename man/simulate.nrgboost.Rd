@@ -15,6 +15,7 @@
   temperature = 1,
   num_trees = NULL,
   na = "unknown",
+  into = NULL,
   num_threads = getOption("nrgboost.num_threads", 2),
   future = FALSE
 )
@@ -50,6 +51,10 @@ or \code{NULL} for all.}
 
 \item{na}{String. \code{"unknown"} draws a value for an \code{NA} in \code{given}, and
 \code{"state"} keeps it \code{NA}.}
+
+\item{into}{A DBI connection, or a string that names a folder for Parquet
+files; or \code{NULL}. The tables are then written in chunks, and come back lazy.
+See \link{nrgboost-databases}.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
 
@@ -91,6 +96,10 @@ simulate(fit, 3, where = ~ Sepal.Width > 3.5 & Species != "setosa")
 Other synthetic data: 
 \code{\link{model.frame.nrg_syn}()},
 \code{\link{nrg_privacy}()},
-\code{\link{print.nrg_compare}()}
+\code{\link{nrg_report}()},
+\code{\link{nrgboost-databases}},
+\code{\link{plot.nrg_syn}()},
+\code{\link{print.nrg_compare}()},
+\code{\link{with.nrg_syn}()}
 }
 \concept{synthetic data}
