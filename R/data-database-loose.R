@@ -110,12 +110,6 @@ shared_ancestor <- function(database, link) {
   )
 }
 
-loose_hidden_names <- function(database) {
-  unlist(lapply(database$loose, function(link) {
-    c(names(link$wanted), hidden_name(link, c("depth", "count")))
-  }))
-}
-
 # One column may be the key of two parents. If one parent's keys are all the
 # other's too, that parent links to the other, and the second link is `implied`.
 without_shared_links <- function(database) {

@@ -119,15 +119,21 @@ count_label <- function(link, database) {
   }
 }
 
-# Some sentences, with each hidden column called by what it stands for.
+# Sentences that list columns, with each count called by what it stands for, and
+# no other hidden column.
 without_hidden_names <- function(text, database) {
-  for (link in c(database$links, database$loose)) {
-    label <- link_label(link$child, link$columns)
+  text <- as.character(text)
+  for (link in database$links) {
     count <- paste("the number of", count_label(link, database))
     text <- gsub(ticked(hidden_name(link, "count")), count, text, fixed = TRUE)
-    others <- paste0("`\\Q", label, "\\E \\([^`]*\\)`(, )?")
-    text <- gsub(others, "", text, perl = TRUE)
   }
+  known <- c(unlist(lapply(database$tables, names)), names(database$tables))
+  known <- setdiff(known, loose_hidden_names(database))
+  found <- gregexpr("`[^`]*`(, )?", text)
+  regmatches(text, found) <- lapply(regmatches(text, found), function(names) {
+    bare <- sub("^`(.*)`(, )?$", "\\1", names)
+    replace(names, grepl(")$", bare) & !bare %in% known[!is_na_kind(known)], "")
+  })
   sub(", [.]$", ".", text[!grepl("[a-z] [.]$", text)])
 }
 
@@ -186,4 +192,19 @@ check_drawn_size <- function(database, count, what, sizes = database$sizes) {
       what
     )
   }
+}
+
+# Made-up columns are not meant to be like the real ones.
+with_fresh <- function(database, columns) {
+  for (name in names(columns)) {
+    database$fresh[[name]] <- union(database$fresh[[name]], columns[[name]])
+    database$given[columns[[name]]] <- NULL
+  }
+  database
+}
+
+loose_hidden_names <- function(database) {
+  unlist(lapply(database$loose, function(link) {
+    c(names(link$wanted), hidden_name(link, c("depth", "count")))
+  }))
 }

@@ -147,7 +147,8 @@ telling_inputs <- function(y, columns, most, num_sure = 0) {
 }
 
 standard_targets <- function(y) {
-  targets <- scale(do.call(cbind, as_summands(y, max_few_values)))
+  summands <- as_summands(y, max_few_values)
+  targets <- scale(do.call(cbind, summands) %||% numeric(length(y)))
   replace(targets, !is.finite(targets), 0)
 }
 

@@ -154,6 +154,9 @@ with_children <- function(step, drawn, run) {
   link <- drawn$links[[step$link]]
   if (!is.null(step$loose_share)) {
     counts <- drawn$tables[[link$parent]][[hidden_name(link, "count")]]
+    if (drawn$sizes[[link$parent]] < least_people && is.null(drawn$flat)) {
+      counts <- evened_counts(counts, drawn$sizes, link, step$loose_share)
+    }
     num_loose <- round(step$loose_share * length(counts))
     link$at <- c(rep(seq_along(counts), counts), rep(NA, num_loose))
     drawn$links[[step$link]] <- link
@@ -182,6 +185,17 @@ with_children <- function(step, drawn, run) {
   unmet <- link$at[cumsum(sizes)[walked$is_unmet]]
   whole <- Filter(function(rule) identical(rule$type, "whole"), step$walk$rules)
   without_unmet(drawn, link$parent, unmet, whole)
+}
+
+# A few parents, such as the three staff who have customers, would leave the size
+# of a whole table to chance.
+evened_counts <- function(counts, sizes, link, loose_share) {
+  counts <- replace(counts, is.na(counts), 0) + 1e-9
+  mean <- sizes[[link$child]] / sizes[[link$parent]] - loose_share
+  if (length(counts) < sizes[[link$parent]]) {
+    return(round(counts))
+  }
+  diff(c(0, round(cumsum(counts) / mean(counts) * mean)))
 }
 
 # A loss of rows that is worth a warning.

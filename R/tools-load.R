@@ -16,5 +16,6 @@
 .onUnload <- function(libpath) {
   cache$compiled <- NULL
   gc()
+  .Call(ffi_stop_threads, NULL)
   library.dynam.unload("nrgboost", libpath)
 }

@@ -161,7 +161,7 @@ nrg_compare <- function(
   flags <- lapply(reports, `[[`, "flags")
   report <- reports[[which.max(lengths(flags))]]
   risks <- Map(
-    function(x, i) `[[<-`(x$risk, "copy", rep(i, nrow(x$risk))),
+    function(x, i) with_columns(x$risk, list(copy = rep(i, nrow(x$risk)))),
     reports,
     seq_along(reports)
   )
@@ -171,15 +171,6 @@ nrg_compare <- function(
     if (inherits(synthetic, "nrg_syn")) synthetic$checks$privacy
   )
   `class<-`(`[[<-`(report, "flags", flags_of_copies(flags)), "nrg_compare")
-}
-
-# Made-up columns are not meant to be like the real ones.
-with_fresh <- function(database, columns) {
-  for (name in names(columns)) {
-    database$fresh[[name]] <- union(database$fresh[[name]], columns[[name]])
-    database$given[columns[[name]]] <- NULL
-  }
-  database
 }
 
 copies_of <- function(release) {

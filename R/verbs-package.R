@@ -28,7 +28,7 @@
 #' @section Options:
 #' * `nrgboost.num_threads`: the default of every `num_threads` argument. It is
 #'   2 unless set. No more threads are used than the machine has, and only one
-#'   in a forked process or without OpenMP.
+#'   in a forked process.
 #' * `nrgboost.kernel`: `"auto"` uses AVX-512 or AVX2 instructions where they
 #'   are available, `"avx2"` at most the latter, and `"portable"` neither. The
 #'   results are the same.

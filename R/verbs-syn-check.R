@@ -3,6 +3,12 @@
 # The discriminator's mean `auc`, and the `flags` of the copies. `real` has been
 # through the exit, so no flag can quote what was suppressed.
 check_copies <- function(real, copies, plan) {
+  hidden <- lapply(real$tables, function(table) {
+    names <- names(table)
+    names[names %in% loose_hidden_names(real) | is_na_kind(names)]
+  })
+  real <- with_fresh(real, hidden)
+  copies <- lapply(copies, with_fresh, hidden)
   weights <- real$weights
   is_weighted <- length(unique(weights)) > 1 &&
     !(length(plan$keep) > 0 && nrow(copies[[1]]$tables[[1]]) == length(weights))

@@ -31,7 +31,9 @@ least_smoothing <- function(database, plan) {
       next
     }
     choice <- c(found, list(model = model, stiffening = stiffening))
-    if (choice$copying <= plan$max_copying) {
+    # Only a joint model of the people's own columns has a start to smooth.
+    step <- Find(function(step) step$table == split$table, model$steps)
+    if (choice$copying <= plan$max_copying || is.null(step[["model"]]$pair)) {
       break
     }
   }

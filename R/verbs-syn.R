@@ -252,7 +252,8 @@ mention_release_weights <- function(database, count, plan) {
 
 as_synds <- function(release, plan, call) {
   first <- rows_of_copy(release$copies[[1]])
-  names <- if (is.data.frame(first)) names(first) else character()
+  first <- if (is.data.frame(first)) first else data.frame()
+  names <- names(first)
   by_column <- function(values) stats::setNames(values, names)
   is_drawn <- !names %in% plan$keep
   structure(

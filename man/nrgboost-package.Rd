@@ -49,7 +49,7 @@ exact one. It leaves out the model's own error.
 \itemize{
 \item \code{nrgboost.num_threads}: the default of every \code{num_threads} argument. It is
 2 unless set. No more threads are used than the machine has, and only one
-in a forked process or without OpenMP.
+in a forked process.
 \item \code{nrgboost.kernel}: \code{"auto"} uses AVX-512 or AVX2 instructions where they
 are available, \code{"avx2"} at most the latter, and \code{"portable"} neither. The
 results are the same.

@@ -12,10 +12,13 @@ static int64_t loading_process;
 
 void nrg_remember_process(void) { loading_process = getpid(); }
 
-// OpenMP hangs in a forked child once the parent has used it.
+// A forked child has none of its parent's threads, and may have a lock that one
+// of them held. So it leaves the pool alone.
+bool nrg_is_forked(void) { return getpid() != loading_process; }
+
 static int32_t usable_threads(int32_t wanted) {
   const int32_t available =
-      getpid() == loading_process ? nrg_available_threads() : 1;
+      nrg_is_forked() ? 1 : nrg_available_threads();
   return wanted < available ? wanted : available;
 }
 

@@ -18,6 +18,7 @@ SEXP nrg_enter(nrg_entry_point body, SEXP args);
 
 // Notes the process, so that a forked child can be told from it.
 void nrg_remember_process(void);
+bool nrg_is_forked(void);
 
 // Fails with a message about the field `name` unless `sound`.
 void nrg_expect(bool sound, const char *name);

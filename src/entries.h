@@ -43,6 +43,9 @@ SEXP ffi_coarse_norms(SEXP args);
 // compare.c
 SEXP ffi_nearest(SEXP args);
 
+// init.c
+SEXP ffi_stop_threads(SEXP unused);
+
 // checksum.c
 SEXP ffi_checksum(SEXP args);
 

@@ -29,7 +29,7 @@ static const R_CallMethodDef entries[] = {ENTRY(ffi_grow_sharp),
                                           ENTRY(ffi_forest_sum),
                                           ENTRY(ffi_forest_draw),
                                           ENTRY(ffi_capabilities),
-                                          ENTRY(ffi_nearest), ENTRY(ffi_tally), ENTRY(ffi_scale_terms), ENTRY(ffi_sweep_terms), ENTRY(ffi_coarse_norms),
+                                          ENTRY(ffi_nearest), ENTRY(ffi_stop_threads), ENTRY(ffi_tally), ENTRY(ffi_scale_terms), ENTRY(ffi_sweep_terms), ENTRY(ffi_coarse_norms),
                                           ENTRY(ffi_checksum),
                                           ENTRY(ffi_new_handle),
                                           ENTRY(ffi_release_handle),
@@ -40,4 +40,13 @@ attribute_visible void R_init_nrgboost(DllInfo *dll) {
   R_useDynamicSymbols(dll, FALSE);
   R_forceSymbols(dll, TRUE);
   nrg_remember_process();
+}
+
+// R finds no unloading hook where symbols are registered, so .onUnload() calls
+// this.
+SEXP ffi_stop_threads(SEXP unused) {
+  if (!nrg_is_forked()) {
+    nrg_stop_threads();
+  }
+  return unused;
 }

@@ -38,7 +38,10 @@ typedef void (*nrg_task)(void *data, size_t item, int32_t thread);
 void nrg_parallel(nrg_context *context, size_t num_items, nrg_task task,
                   void *data);
 
-// How many threads this build and machine can run at once.
+// Ends the threads that nrg_parallel() keeps, as before the code is unloaded.
+void nrg_stop_threads(void);
+
+// How many threads this machine can run at once.
 int32_t nrg_available_threads(void);
 
 static inline size_t nrg_min_size(size_t a, size_t b) { return a < b ? a : b; }
