@@ -23,7 +23,9 @@ rules_by_table <- function(rules, database) {
   }
   if (!is.null(database$nested)) {
     rules <- as_rules(rules)
-    outer <- lapply(database$tables, function(x) new_rules(list(), rules$detect))
+    outer <- lapply(database$tables, function(x) {
+      new_rules(list(), rules$detect)
+    })
     return(`[[<-`(outer, "rows", rules))
   }
   if (!is.null(database$flat)) {
@@ -69,11 +71,7 @@ with_rules_placed <- function(database, rules) {
     for (rule in written[[name]]$rules) {
       for (term in split_conjunction(rule$expr)) {
         database <- with_unique_key(database, term, name) %||%
-        with_rule_placed(
-          database,
-          list(expr = term, env = rule$env),
-          name
-        )
+          with_rule_placed(database, list(expr = term, env = rule$env), name)
       }
     }
   }
@@ -103,7 +101,9 @@ with_rules_placed <- function(database, rules) {
 # A table with no rows to walk through keeps `is_unique()` as a key. NULL for any
 # other rule.
 with_unique_key <- function(database, term, name) {
-  if (rlang::is_call(term, "is_unique") && is.null(owner_link(database, name))) {
+  if (
+    rlang::is_call(term, "is_unique") && is.null(owner_link(database, name))
+  ) {
     key <- all.vars(term)
     check_has_columns(database$tables[[name]], key, name)
     database$unique[[name]] <- c(database$unique[[name]], list(key))

@@ -248,7 +248,7 @@ is_telling_na <- function(gate, rule, views) {
       !anyNA(view$values) &&
       abs(stats::cor(rank(view$values), absent)) >= 0.5
   }
-    length(rule$expr) == 4 &&
-      !any(vapply(views, is_step, NA)) &&
-      (mean(absent) >= 0.4 || any(vapply(views, tells, NA)))
+  length(rule$expr) == 4 &&
+    !any(vapply(views, is_step, NA)) &&
+    (mean(absent) >= 0.4 || any(vapply(views, tells, NA)))
 }

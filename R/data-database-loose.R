@@ -113,7 +113,11 @@ shared_ancestor <- function(database, link) {
 # One column may be the key of two parents. If one parent's keys are all the
 # other's too, that parent links to the other, and the second link is `implied`.
 without_shared_links <- function(database) {
-  labels <- vapply(database$links, function(x) link_label(x$child, x$columns), "")
+  labels <- vapply(
+    database$links,
+    function(x) link_label(x$child, x$columns),
+    ""
+  )
   if (!anyDuplicated(labels)) {
     return(database)
   }

@@ -46,6 +46,6 @@ nested_database <- function(table, structure, container, constant = NULL) {
 unnested <- function(database) {
   rows <- lineage(database, "rows")
   parts <- Map(take_rows, database$tables[names(rows)], rows)
-  cells <- do.call(c, lapply(unname(parts), unclass))
+  cells <- do.call(c, lapply(rev(unname(parts)), unclass))
   new_table(cells[database$nested$names], length(rows[[1]]))
 }

@@ -138,7 +138,7 @@ without_hidden_names <- function(text, database) {
 }
 
 count_rows <- function(database, link) {
-  tabulate(link$at, nrow(database$tables[[link$parent]]))
+  tabulate(as.integer(link$at), nrow(database$tables[[link$parent]]))
 }
 
 # A table's rows under a link, sorted by parent and then by the columns `by`.
@@ -208,3 +208,5 @@ loose_hidden_names <- function(database) {
     c(names(link$wanted), hidden_name(link, c("depth", "count")))
   }))
 }
+
+has_private_units <- function(model) model$steps[[1]]$kind == "units"

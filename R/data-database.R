@@ -12,7 +12,11 @@ is_linked_data <- function(x) {
 }
 
 read_database <- function(data, links, time, public, arg = "data") {
-  declared <- if (inherits(data, "dm")) read_dm(data) else attr(data, "declared")
+  declared <- if (inherits(data, "dm")) {
+    read_dm(data)
+  } else {
+    attr(data, "declared")
+  }
   given <- tables_of(data, arg)
   tables <- Map(as_table, given, names(given))
   Map(check_linked_table, tables, names(tables))

@@ -45,18 +45,22 @@ as_dm <- function(tables, database) {
   for (name in names(tables)) {
     for (key in database$primary_keys[names(database$primary_keys) == name]) {
       is_automatic <- name %in% catalogue$autoincrement
-      dm <- rlang::inject(
-        dm::dm_add_pk(dm, !!name, !!key, autoincrement = is_automatic)
-      )
+      dm <- rlang::inject(dm::dm_add_pk(
+        dm,
+        !!name,
+        !!key,
+        autoincrement = is_automatic
+      ))
     }
     for (key in catalogue$unique[[name]]) {
       dm <- rlang::inject(dm::dm_add_uk(dm, !!name, !!key))
     }
   }
   for (link in declared_links(database)) {
-    action <- as.list(catalogue$on_delete)[[
-      link_label(link$child, link$columns)
-    ]]
+    action <- as.list(catalogue$on_delete)[[link_label(
+      link$child,
+      link$columns
+    )]]
     dm <- rlang::inject(dm::dm_add_fk(
       dm,
       !!link$child,

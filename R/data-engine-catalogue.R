@@ -73,7 +73,12 @@ standard_catalogue <- function(con, tables) {
   same <- function(a, b, what = "constraint") {
     sprintf(
       "%s.constraint_name = %s.%s_name AND %s.constraint_schema = %s.%s_schema",
-      a, b, what, a, b, what
+      a,
+      b,
+      what,
+      a,
+      b,
+      what
     )
   }
   list(
@@ -136,7 +141,10 @@ time_format_of <- function(x) {
   known <- if (is.character(x)) x[!is.na(x)]
   if (length(known) > 0 && all(grepl("^[0-9]{4}-", known, useBytes = TRUE))) {
     is_exact <- function(format) {
-      identical(format(as.POSIXct(known, "UTC", format = format), format), known)
+      identical(
+        format(as.POSIXct(known, "UTC", format = format), format),
+        known
+      )
     }
     Find(is_exact, time_formats)
   }

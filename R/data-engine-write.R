@@ -61,9 +61,15 @@ stored_tables <- function(drawn, into) {
     function(table, name) {
       table <- as_table(table, name)
       if (!is.character(into)) {
-        table <- with_columns(table, lapply(Filter(is.factor, table), as.character))
+        table <- with_columns(
+          table,
+          lapply(Filter(is.factor, table), as.character)
+        )
       }
-      with_columns(table, Map(format, table[names(formats[[name]])], formats[[name]]))
+      with_columns(
+        table,
+        Map(format, table[names(formats[[name]])], formats[[name]])
+      )
     },
     tables,
     names(tables)
@@ -78,7 +84,11 @@ writing <- function(into, schema, fill) {
     tables <- stored_tables(drawn, into)
     if (is.null(sink)) {
       check_not_there(into, names(tables))
-      sink <<- if (is.character(into)) folder_sink(into) else database_sink(into)
+      sink <<- if (is.character(into)) {
+        folder_sink(into)
+      } else {
+        database_sink(into)
+      }
       sink$start(tables, schema)
     }
     for (name in setdiff(names(tables), skipped)) {
@@ -87,7 +97,11 @@ writing <- function(into, schema, fill) {
   })
   tables <- sink$finish()
   sink <- NULL
-  if (is.null(schema$containers)) tables[[1]] else tables[names(schema$containers)]
+  if (is.null(schema$containers)) {
+    tables[[1]]
+  } else {
+    tables[names(schema$containers)]
+  }
 }
 
 write_whole <- function(into, drawn) {
@@ -156,7 +170,9 @@ foreign_key <- function(link, con) {
 # A declared type is used where it is of the same engine, and is plain words.
 column_types <- function(con, name, table, catalogue) {
   types <- vapply(table, DBI::dbDataType, "", dbObj = con)
-  declared <- if (identical(catalogue$engine, class(con)[1])) catalogue$types[[name]]
+  declared <- if (identical(catalogue$engine, class(con)[1])) {
+    catalogue$types[[name]]
+  }
   is_plain <- grepl("^[A-Za-z0-9 ]*([(][0-9, ]+[)])?$", declared) &
     declared != "ARRAY"
   replace(types, names(declared)[is_plain], declared[is_plain])
@@ -203,7 +219,12 @@ loose_constraints <- function(con, schema) {
   vapply(
     links,
     function(link) {
-      paste("ALTER TABLE", sql_names(con, link$child), "ADD", foreign_key(link, con))
+      paste(
+        "ALTER TABLE",
+        sql_names(con, link$child),
+        "ADD",
+        foreign_key(link, con)
+      )
     },
     ""
   )

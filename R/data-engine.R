@@ -42,7 +42,9 @@ count_lazy <- function(table) {
 
 lone_from_engine <- function(table, id) {
   size <- count_lazy(table)
-  source <- list(name = if (inherits(table, "tbl_lazy")) dbplyr::remote_name(table))
+  source <- list(
+    name = if (inherits(table, "tbl_lazy")) dbplyr::remote_name(table)
+  )
   if (size > max_fitted_rows() && !is.null(id)) {
     units <- sampled_keys(table, id, max_fitted_rows() / size)
     table <- rows_with_keys(table, id, units)
@@ -60,7 +62,10 @@ lone_from_engine <- function(table, id) {
 sampled_keys <- function(table, key, share) {
   keys <- collected(dplyr::distinct(dplyr::select(table, dplyr::all_of(key))))
   count <- clamp(ceiling(share * nrow(keys)), 5 * least_people, nrow(keys))
-  rows <- order(keys[[1]], method = "radix")[sort(sample.int(nrow(keys), count))]
+  rows <- order(keys[[1]], method = "radix")[sort(sample.int(
+    nrow(keys),
+    count
+  ))]
   `attr<-`(take_rows(keys, rows), "size", nrow(keys))
 }
 
@@ -100,13 +105,21 @@ sampled_tables <- function(tables, links, public) {
   }
   cut <- top
   for (name in setdiff(parents_first(names(tables), links), top)) {
-    for (link in Filter(function(x) x$parent %in% cut, links_from(links, name))) {
+    for (link in Filter(
+      function(x) x$parent %in% cut,
+      links_from(links, name)
+    )) {
       keys <- tables[[link$parent]][link$keys]
       tables[[name]] <- rows_with_keys(tables[[name]], link$columns, keys)
       cut <- union(cut, name)
     }
   }
-  list(tables = lapply(tables, collected), top = top, size = sizes[[top]], cut = cut)
+  list(
+    tables = lapply(tables, collected),
+    top = top,
+    size = sizes[[top]],
+    cut = cut
+  )
 }
 
 # Times that are text become times, with their `formats`. Pictures and other

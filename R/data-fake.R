@@ -32,11 +32,12 @@ with_fakes <- function(database, faking) {
     found <- Filter(
       function(x) {
         any(c(x, in_table(name, x)) %in% wanted) ||
-          is.null(wanted) && names_people(table[[x]], x, people, faking$min_count)
+          is.null(wanted) &&
+            names_people(table[[x]], x, people, faking$min_count)
       },
       own
     )
-    keys <- if (is.null(database$flat)) database$fresh[[name]]
+    keys <- if (!is.null(database$containers)) database$fresh[[name]]
     keys <- setdiff(keys, c(faking$spared, loose_columns(database, name)))
     found <- c(found, names(Filter(is_text, table[keys])))
     least <- max(faking$min_count, least_format_count)
@@ -71,9 +72,15 @@ names_people <- function(x, name, people, min_count) {
   }
   supports <- count_people(people, first, length(x))[first]
   rare_share <- mean(supports < min_count, na.rm = TRUE)
-  is_personal <- grepl(personal_pattern, name, ignore.case = TRUE, useBytes = TRUE)
+  is_personal <- grepl(
+    personal_pattern,
+    name,
+    ignore.case = TRUE,
+    useBytes = TRUE
+  )
   min_count > 1 &&
-    (is_personal && (num_values > max_few_values || rare_share > 0.5) ||
+    (is_personal &&
+      (num_values > max_few_values || rare_share > 0.5) ||
       rare_share > least_rare_share && num_values > max_few_values)
 }
 
@@ -93,7 +100,12 @@ tokens_of <- function(text) {
 
 kinds_of <- function(tokens) {
   kinds <- tokens
-  patterns <- c(a = "^\\p{L}", A = "^\\p{Lu}+$", N = "^\\p{Lu}\\p{Ll}", `9` = "^[0-9]")
+  patterns <- c(
+    a = "^\\p{L}",
+    A = "^\\p{Lu}+$",
+    N = "^\\p{Lu}\\p{Ll}",
+    `9` = "^[0-9]"
+  )
   for (kind in names(patterns)) {
     kinds[grepl(patterns[[kind]], tokens, perl = TRUE)] <- kind
   }
@@ -113,7 +125,11 @@ learn_format <- function(x, people, least) {
   shapes <- lapply(common, function(k) {
     learn_shape(tokens[shape == k], people_rows(people, shape == k), least)
   })
-  is_varied <- vapply(shapes, function(x) anyNA(vapply(x, `[[`, "", "text")), NA)
+  is_varied <- vapply(
+    shapes,
+    function(x) anyNA(vapply(x, `[[`, "", "text")),
+    NA
+  )
   list(
     shapes = c(shapes[is_varied], list(plain_shape(all[rows], is_mail))),
     shares = c(tabulate(shape)[common][is_varied], 1e-9),
@@ -130,10 +146,18 @@ learn_shape <- function(tokens, people, least) {
   lapply(seq_len(ncol(tokens)), function(j) {
     sizes <- nchar(tokens[, j])
     is_common <- count_people(people, sizes)[sizes] >= least
-    sizes <- if (any(is_common)) sizes[is_common] else round(stats::median(sizes))
+    sizes <- if (any(is_common)) {
+      sizes[is_common]
+    } else {
+      round(stats::median(sizes))
+    }
     list(
       kind = kinds_of(tokens[1, j]),
-      text = if (all(tokens[, j] == tokens[1, j])) tokens[1, j] else NA_character_,
+      text = if (all(tokens[, j] == tokens[1, j])) {
+        tokens[1, j]
+      } else {
+        NA_character_
+      },
       sizes = sort(sizes)[rows_by_weight(rep(1, length(sizes)), 20)]
     )
   })
@@ -142,7 +166,13 @@ learn_shape <- function(tokens, people, least) {
 # For values with no shape in common: one word, or one number.
 plain_shape <- function(text, is_mail) {
   is_number <- isTRUE(mean(grepl("^[-+() .0-9]+$", text)) > 0.5)
-  kind <- if (is_mail) "a" else if (is_number) "9" else "N"
+  kind <- if (is_mail) {
+    "a"
+  } else if (is_number) {
+    "9"
+  } else {
+    "N"
+  }
   size <- clamp(2 * round(stats::median(c(nchar(text), 8)) / 2), 4, 8)
   list(list(kind = kind, text = NA_character_, sizes = size))
 }
@@ -166,7 +196,12 @@ made_up <- function(format, count, number = 1) {
   open <- which(stats::runif(count) < format$known_share)
   round <- 0
   while (length(open) > 0) {
-    shape <- sample.int(length(format$shapes), length(open), TRUE, format$shares)
+    shape <- sample.int(
+      length(format$shapes),
+      length(open),
+      TRUE,
+      format$shares
+    )
     for (k in unique(shape)) {
       values[open[shape == k]] <- spelt_shape(
         format$shapes[[k]],

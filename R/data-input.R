@@ -27,7 +27,12 @@ read_input <- function(
   database$source <- attr(data, "source")
   faking$spared <- c(faking$spared, database$target, database$flat$target)
   database <- with_loose_columns(with_fakes(database, faking))
-  if (is_one_table(database)) database else with_plain_integers(database)
+  if (is_one_table(database) && length(value_columns(database, "data")) == 0) {
+    fail_table(
+      "`data` has only identifiers and free text, and nothing to model."
+    )
+  }
+  with_plain_integers(database)
 }
 
 read_table_input <- function(formula, data, weights, structure, na, faking) {
@@ -60,7 +65,13 @@ read_table_input <- function(formula, data, weights, structure, na, faking) {
   if (length(structure$id) > 1) {
     database <- nested_database(table, structure, container_of(data))
   } else {
-    flat <- learn_flat(table, structure$id, structure$time, na, container_of(data))
+    flat <- learn_flat(
+      table,
+      structure$id,
+      structure$time,
+      na,
+      container_of(data)
+    )
     flat$target <- chosen$target
     database <- as_database(table, flat)
     mention_repeated_times(database)
@@ -124,7 +135,10 @@ read_linked_input <- function(data, weights, structure, na, faking) {
     table <- database$tables[[name]][value_columns(database, name)]
     if (is.null(attr(data, "source"))) {
       read <- without_named(table, faking)
-      check_not_misread(stats::setNames(read, in_table(name, names(read))), name)
+      check_not_misread(
+        stats::setNames(read, in_table(name, names(read))),
+        name
+      )
     }
     if (na == "state") {
       database$tables[[name]] <- with_columns(

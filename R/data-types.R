@@ -144,7 +144,8 @@ from_number <- function(column, numbers) {
     spelt <- bit64::as.integer64(as.character(column$spelt))
     at <- match(numbers, suppressWarnings(as.double(spelt)))
     whole <- bit64::as.integer64(replace(numbers, !is.na(at), 0)) + offset
-    numbers <- unclass(replace_cells(whole, !is.na(at), spelt[at[!is.na(at)]]))
+    whole <- replace_cells(whole, !is.na(at), spelt[at[!is.na(at)]])
+    numbers <- unclass(whole)[seq_along(numbers)]
   }
   with_prototype(numbers, column$prototype)
 }

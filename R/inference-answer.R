@@ -23,6 +23,12 @@ predict_rows <- function(
     point_out_unlikely(model, run, ask$table, ask$query, arg, mention)
     if (!with_na) mention_skipped(model, ask$table, column$name)
   }
+  # A mean needs no more of a row's distribution than its parts' means.
+  ask$is_mean <- type %in%
+    c("response", "guess") &&
+    column$kind == "number" &&
+    responds_to(model, column) &&
+    length(ask$cuts) == 0
   summarise <- function(forecast, num_rows) {
     summarise_forecast(forecast, num_rows, column, type, at, with_na)
   }
@@ -203,8 +209,22 @@ grid_forecasts <- function(model, run, ask, rows) {
     (seq_len(ncol(chances)) - 1) %/% ask$holds$num_bins
   )
   lapply(unname(groups), function(at) {
-    forecast_from_bins(ask$holds, chances[, at, drop = FALSE])
+    if (!isTRUE(ask$is_mean)) {
+      return(forecast_from_bins(ask$holds, chances[, at, drop = FALSE]))
+    }
+    chances <- chances[, at[seq_len(ask$holds$num_values)], drop = FALSE]
+    totals <- rowSums(chances)
+    means <- c(linear_scores(chances, middles_of_bins(ask$holds))) / totals
+    new_forecast(seq_along(rows), totals, means)
   })
+}
+
+middles_of_bins <- function(column) {
+  whole <- forecast_from_bins(column, diag(column$num_bins))
+  means <- whole$weight * (whole$low + whole$high) / 2
+  sum_by(replace(means, is.na(means), 0), whole$row, column$num_bins)[seq_len(
+    column$num_values
+  )]
 }
 
 # From a forecast of a formula's state to one of its column.

@@ -1,7 +1,8 @@
 # Drawing a database in chunks of whole units, each written before the next is
 # held. Every chunk has its own seeds, so the result is the same on any plan.
 
-max_chunk_rows <- 5e5
+# A chunk takes a few hundred megabytes while it is drawn.
+max_chunk_rows <- function() getOption("nrgboost.chunk_rows", 5e5)
 
 # `exit` may change each chunk before it is written.
 draw_into <- function(into, model, count, run, ask = list(), exit = identity) {
@@ -14,13 +15,16 @@ draw_into <- function(into, model, count, run, ask = list(), exit = identity) {
   per_unit <- sum(schema$sizes[private_tables(schema)]) /
     schema$sizes[[top_table(schema)]]
   has_keys <- any(lengths(lapply(model$steps, `[[`, "unique")) > 0)
-  size <- if (has_keys) count else max(floor(max_chunk_rows / per_unit), 1)
+  size <- if (has_keys) count else max(floor(max_chunk_rows() / per_unit), 1)
   check_drawn_size(schema, min(size, count), "A chunk")
   counts <- diff(unique(c(seq(0, count, by = max(size, 1)), count)))
   chunks <- lapply(if (count == 0) 0 else counts, function(count) {
     list(task = count, seed = draw_seed(), key_seed = draw_seed())
   })
-  batches <- split(seq_along(chunks), (seq_along(chunks) - 1) %/% count_workers(run))
+  batches <- split(
+    seq_along(chunks),
+    (seq_along(chunks) - 1) %/% count_workers(run)
+  )
   report <- progress_reporter("Drawing", shows_progress())
   done <- 0 * schema$sizes
   writing(into, whole, function(add) {
@@ -64,7 +68,11 @@ with_drawn_once <- function(model, names, run, ask, exit) {
   values <- draw_values(model, size, run, list(tree_share = ask$tree_share))
   keyed <- exit(with_keys(values, schema))
   given <- lapply(names, function(name) {
-    list(kind = "public", table = name, columns = as.list(values$tables[[name]]))
+    list(
+      kind = "public",
+      table = name,
+      columns = as.list(values$tables[[name]])
+    )
   })
   is_shared <- vapply(schema$links, `[[`, "", "child") %in% names
   schema$links[is_shared] <- keyed$links[is_shared]

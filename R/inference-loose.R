@@ -15,7 +15,11 @@ loose_parents <- function(link, drawn) {
   parents <- drawn$tables[[link$parent]]
   family <- function(name) {
     rows <- lineage(drawn, name)[[link$within %||% ""]]
-    if (is.null(rows)) rep(1L, nrow(drawn$tables[[name]])) else with_lone_rows(rows)
+    if (is.null(rows)) {
+      rep(1L, nrow(drawn$tables[[name]]))
+    } else {
+      with_lone_rows(rows)
+    }
   }
   depths <- table[[hidden_name(link, "depth")]]
   depths <- replace(depths, is.na(depths), 0)

@@ -140,7 +140,8 @@ with_match <- function(step, database) {
     list(
       offered = coordinates$offered,
       group = replace(groups, is.na(groups), max(groups, 0, na.rm = TRUE) + 1),
-      capacity = offered[[ncol(offered)]],
+      # A table of under `min_count` rows keeps no counts.
+      capacity = pmax(offered[[ncol(offered)]], 0, na.rm = TRUE),
       # A public table's counts are those of the real rows, however many are
       # drawn.
       least_scale = 1 * !link$parent %in% database$public

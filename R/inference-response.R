@@ -186,12 +186,19 @@ with_response <- function(forecasts, model, run, ask, rows) {
   if (length(filled$owner) == 0) {
     return(forecasts)
   }
-  own <- segments_as_forecast(learner_segments(
+  own <- learner_segments(
     model$response$learner,
     filled$inputs,
     length(filled$owner),
     run
-  ))
+  )
+  own <- if (isTRUE(ask$is_mean)) {
+    totals <- rowSums(own$weight)
+    means <- rowSums(own$weight * (own$low + own$high)) / (2 * totals)
+    new_forecast(seq_along(totals), totals, means)
+  } else {
+    segments_as_forecast(own)
+  }
   own$row <- filled$owner[own$row]
   own <- normalised_forecast(own, length(rows))
   shares <- model$response$share * (seq_along(rows) %in% own$row)

@@ -46,7 +46,11 @@ without_repeated_keys <- function(drawn, name) {
     if (is_drawn && !any(key %in% drawn$fresh[[name]])) {
       is_whole <- Reduce(`&`, lapply(cells, is_known))
       repeats <- duplicated(group_rows(cells)) & is_whole
-      drawn <- if (any(repeats)) database_rows(drawn, which(!repeats), name) else drawn
+      drawn <- if (any(repeats)) {
+        database_rows(drawn, which(!repeats), name)
+      } else {
+        drawn
+      }
     }
   }
   drawn
@@ -101,27 +105,6 @@ rules_of_step <- function(step) {
   )
 }
 
-# A joint model as a call works on it: cut to its first `num_trees` trees. The
-# others are kept as `later_trees`.
-open_energy <- function(model, num_trees = NULL, temperature = 1) {
-  backend <- backend_of(model)
-  check_count(
-    num_trees,
-    backend$fewest_trees,
-    length(model$trees),
-    null_ok = TRUE
-  )
-  check_number(temperature, 0.01, 100)
-  if (temperature != 1 && !backend$has_energy) {
-    fail_argument("`temperature` must be 1 for a ", backend$title, ".")
-  }
-  model$temperature <- temperature
-  if (!is.null(num_trees)) {
-    model["response"] <- list(NULL)
-  }
-  with_first_trees(model, num_trees %||% length(model$trees))
-}
-
 draw_energy <- function(step, schema, count, run, ask) {
   top <- top_table(schema)
   if (step$table != top) {
@@ -147,7 +130,11 @@ draw_energy <- function(step, schema, count, run, ask) {
     ask$na %||% "unknown"
   )
   draw <- function(count) draw_rows(model, run, query, count, ask$num_sweeps)
-  with_unique_rows(draw, if (NCOL(ask$given) == 0 || is.null(ask$given)) step$unique, count)
+  with_unique_rows(
+    draw,
+    if (NCOL(ask$given) == 0 || is.null(ask$given)) step$unique,
+    count
+  )
 }
 
 with_children <- function(step, drawn, run) {
@@ -252,4 +239,25 @@ with_formula_met <- function(step, drawn) {
     which(Reduce(`|`, breaches, FALSE)),
     step$conditions
   )
+}
+
+# A joint model as a call works on it: cut to its first `num_trees` trees. The
+# others are kept as `later_trees`.
+open_energy <- function(model, num_trees = NULL, temperature = 1) {
+  backend <- backend_of(model)
+  check_count(
+    num_trees,
+    backend$fewest_trees,
+    length(model$trees),
+    null_ok = TRUE
+  )
+  check_number(temperature, 0.01, 100)
+  if (temperature != 1 && !backend$has_energy) {
+    fail_argument("`temperature` must be 1 for a ", backend$title, ".")
+  }
+  model$temperature <- temperature
+  if (!is.null(num_trees)) {
+    model["response"] <- list(NULL)
+  }
+  with_first_trees(model, num_trees %||% length(model$trees))
 }

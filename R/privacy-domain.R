@@ -198,7 +198,9 @@ buy_edges <- function(buy, ends, scale) {
     edges_left <- merged_bins(edges, c(counts), noise)
     counts <- edges_left$counts
     edges <- edges_left$edges
-    is_cut <- counts > max(8 * noise, sum(counts) / 16) & diff(edges) > 1
+    is_end <- seq_along(counts) %in% c(1, length(counts))
+    least <- ifelse(is_end, 4 * noise, max(8 * noise, sum(counts) / 16))
+    is_cut <- counts > least & diff(edges) > 1
     if (!any(is_cut)) {
       break
     }
@@ -212,24 +214,30 @@ cut_bins <- function(edges, is_cut) {
   sort(unique(c(edges, round(inner))))
 }
 
-# Joins runs of bins that are too thin to measure, and drops the outermost of
-# those if they seem empty.
+# Drops the outermost bins while they seem empty, and joins runs of bins that are
+# too thin to measure.
 merged_bins <- function(edges, counts, noise) {
+  num_empty <- function(counts) {
+    is_filled <- counts > 3 * noise | cumsum(counts) > 3 * noise * sqrt(seq_along(counts))
+    which.max(is_filled) - 1
+  }
+  kept <- seq(1 + num_empty(counts), length(counts) - num_empty(rev(counts)))
+  kept <- sort(kept)
+  edges <- edges[c(kept, max(kept) + 1)]
+  counts <- counts[kept]
   least <- max(2 * noise, sum(counts) / (2 * max_private_bins))
-  is_thick <- counts >= least
-  group <- integer(length(counts))
+  group <- rep(1L, length(counts))
   held <- 0
   for (i in seq_along(counts)[-1]) {
     held <- held + counts[i - 1]
-    is_new <- is_thick[i] || is_thick[i - 1] || held >= least
+    is_new <- max(counts[i - 0:1], held) >= least
     group[i] <- group[i - 1] + is_new
     held <- held * !is_new
   }
-  totals <- sum_by(counts, group + 1L, max(group) + 1)
-  edges <- edges[c(which(!duplicated(group)), length(edges))]
-  filled <- which(totals > 2 * noise * sqrt(tabulate(group + 1L)))
-  kept <- if (length(filled) > 0) min(filled):max(filled) else seq_along(totals)
-  list(edges = edges[c(kept, max(kept) + 1)], counts = totals[kept])
+  list(
+    edges = edges[c(which(!duplicated(group)), length(edges))],
+    counts = sum_by(counts, group, max(group))
+  )
 }
 
 # Every cell has a bin, so no value can raise an error. One outside the domain is

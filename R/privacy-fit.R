@@ -231,9 +231,16 @@ with_next_term <- function(fit, curator, rho, reach) {
   index <- best - match(owner[best], owner) + 1
   term <- term_of_candidate(candidates[[owner[best]]], index, fit$ladders)
   what <- paste("Counts of", ticked(names(fit$model$columns)[term$set]))
-  counts <- ask(curator, what, "counts", rho - choosing, reach, function(vault) {
-    tallies(fit, vault_sample(vault, fit$model), list(term))[[1]]
-  })
+  counts <- ask(
+    curator,
+    what,
+    "counts",
+    rho - choosing,
+    reach,
+    function(vault) {
+      tallies(fit, vault_sample(vault, fit$model), list(term))[[1]]
+    }
+  )
   with_measured(fit, term, c(counts), attr(counts, "sd"))
 }
 
@@ -316,7 +323,13 @@ finished_model <- function(fit) {
   most <- min(4000 / length(terms), 30)
   model$trees <- lapply(terms, function(term) {
     energies <- pmin(pmax(term$energies, -most), most)
-    call_core("grid_tree", model, fit$run, axes = term$axes, energies = energies)
+    call_core(
+      "grid_tree",
+      model,
+      fit$run,
+      axes = term$axes,
+      energies = energies
+    )
   })
   with_stored_states(model, fit$run, fit$pool$rows)
 }

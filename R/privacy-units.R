@@ -1,11 +1,5 @@
-# Units in a private fit. Each row is widened by its unit's size, its position
-# and its row before, and one joint model is fitted to those rows. A unit is
-# then drawn a row at a time.
-
-size_name <- "(rows of the unit)"
-position_name <- "(position)"
-
-lag_name <- function(name) sprintf("%s (row before)", name)
+# Units in a private fit. What is learnt of them is paid for, and their rows are
+# then widened as in inference-private-units.R.
 
 # The share of the budget for finding `max_rows`, and for the units' own columns.
 unit_share <- 0.03
@@ -70,90 +64,15 @@ widen_vault <- function(vault, flat, most) {
   vault$table[[size_name]] <- pmin(vault$table[[size_name]], most)
 }
 
-# `table` is sorted by `unit`, which numbers the units in order.
-widened <- function(table, unit, flat) {
-  sizes <- tabulate(unit, max(unit, 0))
-  position <- sequence(sizes)
-  varying <- setdiff(names(table), flat$constant)
-  before <- replace(seq_along(unit) - 1, position == 1, NA)
-  lags <- stats::setNames(take_rows(table[varying], before), lag_name(varying))
-  places <- stats::setNames(list(sizes[unit], position), place_names)
-  with_columns(table, c(lags, places))
-}
-
-place_names <- c(size_name, position_name)
-
 # The columns of the widened rows, from those of the plain ones.
 widened_columns <- function(columns, flat, most) {
   varying <- setdiff(names(columns), flat$constant)
   lags <- lapply(columns[varying], function(column) {
     column[c("name", "has_na")] <- list(lag_name(column$name), TRUE)
-    `[[<-`(column, "num_bins", column$num_values + 1)
+    `[[<-`(column, "num_bins", column$num_values + 1L)
   })
   places <- lapply(stats::setNames(nm = place_names), function(name) {
     private_column(integer(), name, c(1, most), NULL)
   })
   c(columns, stats::setNames(lags, lag_name(varying)), places)
-}
-
-# Draws both tables of the database.
-with_private_units <- function(step, drawn, count, run, ask) {
-  model <- open_energy(step$model)
-  flat <- drawn$flat
-  draw <- function(given, count = 1, conditions = list()) {
-    query <- drawing_query(model, given, "unknown", conditions, on_unseen = identity)
-    draw_rows(model, run, query, count)
-  }
-  given <- ask$given %||% new_table(list(), 1)
-  given[[position_name]] <- 1L
-  last <- draw(given, count, read_where(model, ask$where))
-  units <- last[flat$constant]
-  sizes <- last[[size_name]]
-  varying <- setdiff(flat$names, c(flat$id, flat$constant))
-  parts <- list(last[varying])
-  for (position in seq_len(max(sizes, 1))[-1]) {
-    last <- take_rows(last, which(last[[size_name]] >= position))
-    given <- with_columns(
-      last[c(flat$constant, size_name)],
-      stats::setNames(last[varying], lag_name(varying))
-    )
-    given[[position_name]] <- position
-    last <- draw(given)
-    parts <- c(parts, list(last[varying]))
-  }
-  at <- unlist(lapply(seq_along(parts), function(k) which(sizes >= k)))
-  rows <- new_table(stack_tables(parts), length(at))
-  drawn$tables <- list(units = units, rows = rows)
-  drawn$links[[1]]$at <- at
-  database_rows(drawn, rows_in_order(drawn, drawn$links[[1]]), "rows")
-}
-
-# The joint model's view of the rows of `newdata`, and where each now stands.
-private_unit_rows <- function(model, newdata) {
-  flat <- model$schema$flat
-  table <- read_new_table(newdata, flat$names, "newdata")
-  check_unit_columns(table, flat$id, flat$time, "newdata")
-  unit <- number_units(table[[flat$id]])
-  rows <- do.call(order, c(list(unit), lapply(unname(table[flat$time]), xtfrm)))
-  table <- table[setdiff(intersect(flat$names, names(table)), flat$id)]
-  take_rows(widened(take_rows(table, rows), unit[rows], flat), order(rows))
-}
-
-has_private_units <- function(model) model$steps[[1]]$kind == "units"
-
-# Each row given its unit's size and own columns and its row before; and those
-# given that the row is a first one.
-private_units_log_lik <- function(model, newdata, na, run) {
-  table <- private_unit_rows(model, newdata)
-  joint <- open_energy(model$steps[[1]]$model)
-  is_first <- table[[position_name]] == 1
-  own <- setdiff(model$schema$flat$names, model$schema$flat$constant)
-  later <- take_rows(without_column(table, own), which(!is_first))
-  firsts <- take_rows(table[position_name], which(is_first))
-  totals <- lapply(Filter(nrow, list(table, later, firsts)), function(rows) {
-    total_log_lik(joint, run, rows, NULL, na)
-  })
-  total <- totals[[1]]
-  total$estimate <- 2 * total$estimate - sum(vapply(totals, `[[`, 1, "estimate"))
-  `[[<-`(total, "nobs", sum(is_first))
 }

@@ -195,7 +195,8 @@ with_cluster_levels <- function(columns, ry) {
   for (j in attr(columns, "own")) {
     fit <- stats::lm.fit(means[seen, , drop = FALSE], columns[[j]][seen])
     slopes <- replace(fit$coefficients, is.na(fit$coefficients), 0)
-    columns[[j]][lacking] <- means[lacking, , drop = FALSE] %*% slopes +
+    columns[[j]][lacking] <- means[lacking, , drop = FALSE] %*%
+      slopes +
       fit$residuals[donors[own]]
   }
   columns

@@ -33,7 +33,8 @@
 #'
 #' `into` is a connection, or a folder that gets a folder of Parquet files for
 #' each table. No table is ever overwritten, and a failure or an interrupt leaves
-#' nothing behind. Rows are drawn in chunks of about 500,000, on the
+#' nothing behind. Rows are drawn in chunks of about
+#' `getOption("nrgboost.chunk_rows", 5e5)`, on the
 #' [future::plan()] if `future = TRUE`, with the same result on any plan. The
 #' tables come back lazy.
 #'

@@ -4,7 +4,7 @@
 #   energy    draws a table with no private parent, by a joint `model`
 #   children  draws each parent's rows, by a `walk` (inference-children-fit.R)
 #   match     links each row to a further parent (inference-match.R)
-#   units     draws a private model's units and rows (privacy-units.R)
+#   units     draws a private model's units and rows (inference-private-units.R)
 #   formula   works out a column from other tables (constraints-late.R)
 
 # `plan` has the user's `rules`, `min_count`, `weight_type` and `na`, and
@@ -85,7 +85,8 @@ energy_step <- function(database, name, plan, run) {
     return(step)
   }
   training <- root_training(database, name, plan$weight_type)
-  is_short <- plan$min_count > 1 && sum(counts_of(training)) < 2 * plan$min_count
+  is_short <- plan$min_count > 1 &&
+    sum(counts_of(training)) < 2 * plan$min_count
   if (is_short && (is_one_table(database) || !is.null(database$flat))) {
     fail_argument("`min_count` must be at most half the number of rows.")
   }

@@ -53,6 +53,9 @@ nrg_impute <- function(
   check_no_dots(...)
   if (!is.null(data) || is.data.frame(fit) || is.matrix(fit)) {
     # As in `nrg_impute(data, 5)`.
+    if (!missing(newdata) && !is_number(newdata)) {
+      fail_argument("With `newdata`, `fit` must be a model, and not a table.")
+    }
     m <- if (missing(newdata)) m else newdata
     check_count(m, 1, 1e6, null_ok = TRUE)
     newdata <- data %||% fit

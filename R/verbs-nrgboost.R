@@ -142,7 +142,14 @@ nrgboost <- function(
     given$weights <- if (!is.null(substitute(weights))) TRUE
     both <- formula_and_data(formula, data)
     check_private(privacy, both$data, given)
-    model <- fit_privately(both$formula, both$data, privacy, structure, rules, run)
+    model <- fit_privately(
+      both$formula,
+      both$data,
+      privacy,
+      structure,
+      rules,
+      run
+    )
     return(sealed(model, "nrgboost", public_call(call, quote(nrgboost))))
   }
   faking <- list(columns = fake, min_count = min_count)

@@ -189,7 +189,9 @@ answer_for_target <- function(
     check_points(column, at)
   }
   mention_absent(model, table, except = column$name)
-  with_na <- is_na_chosen && na == "state" && type %in% c("prob", "distribution")
+  with_na <- is_na_chosen &&
+    na == "state" &&
+    type %in% c("prob", "distribution")
   asked <- type_to_ask(type, column)
   answer <- predict_rows(
     model,

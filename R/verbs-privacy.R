@@ -52,11 +52,18 @@ nrg_privacy <- function(epsilon, delta = 1e-9, domain = NULL, max_rows = NULL) {
   }
   check_count(max_rows, 1, 1000, null_ok = TRUE)
   if (!is.null(domain) && !(is.list(domain) && rlang::is_named2(domain))) {
-    fail_argument("`domain` must be a list by column, as `list(age = c(0, 99))`.")
+    fail_argument(
+      "`domain` must be a list by column, as `list(age = c(0, 99))`."
+    )
   }
   domain <- Filter(length, as.list(domain))
   structure(
-    list(epsilon = epsilon, delta = delta, domain = domain, max_rows = max_rows),
+    list(
+      epsilon = epsilon,
+      delta = delta,
+      domain = domain,
+      max_rows = max_rows
+    ),
     class = "nrg_privacy"
   )
 }
@@ -83,7 +90,10 @@ check_private <- function(privacy, data, given) {
   check_installed("openssl", "for `privacy`")
   given$links <- given$links %||% if (is_linked_data(data)) TRUE
   given$weights <- given$weights %||% if (inherits(data, "survey.design")) TRUE
-  for (name in intersect(names(why_not_private), names(Filter(length, given)))) {
+  for (name in intersect(
+    names(why_not_private),
+    names(Filter(length, given))
+  )) {
     fail_argument(
       "`",
       name,
@@ -98,7 +108,9 @@ check_private <- function(privacy, data, given) {
 read_private_table <- function(formula, data, privacy, structure) {
   table <- as_table(collected(data), "data")
   if (length(structure$id) > 1) {
-    fail_argument("With `privacy`, `id` is the one column of the unit to protect.")
+    fail_argument(
+      "With `privacy`, `id` is the one column of the unit to protect."
+    )
   }
   check_named_columns(table, "data")
   check_unique_names(names(table), names(table), "data")
@@ -110,11 +122,18 @@ read_private_table <- function(formula, data, privacy, structure) {
   }
   chosen <- choose_columns(formula, names(table), rlang::quo(NULL))
   table <- table[names(table) %in% c(chosen$columns, unlist(structure))]
-  if (!ncol(without_column(table, structure$id)) %in% seq_len(max_private_columns)) {
+  if (
+    !ncol(without_column(table, structure$id)) %in% seq_len(max_private_columns)
+  ) {
     fail_limit("`privacy` takes from 1 to ", max_private_columns, " columns.")
   }
   Map(check_plain_column, take_rows(table, integer()), names(table))
-  Map(check_domain, privacy$domain, table[names(privacy$domain)], names(privacy$domain))
+  Map(
+    check_domain,
+    privacy$domain,
+    table[names(privacy$domain)],
+    names(privacy$domain)
+  )
   list(table = table, target = chosen$target)
 }
 
@@ -164,10 +183,21 @@ fit_privately <- function(formula, data, privacy, structure, rules, run) {
     schema <- as_database(new_table(blanks, 0), flat)
   }
   columns <- private_columns(curator, own, privacy$domain, reach)
-  joint <- private_joint(curator, columns, privacy, schema$flat, rules, reach, run)
+  joint <- private_joint(
+    curator,
+    columns,
+    privacy,
+    schema$flat,
+    rules,
+    reach,
+    run
+  )
   joint$target <- read$target
   schema <- schema_of(schema)
-  schema$sizes[] <- c(if (!is.null(structure$id)) units$num_units, joint$num_rows)
+  schema$sizes[] <- c(
+    if (!is.null(structure$id)) units$num_units,
+    joint$num_rows
+  )
   kind <- if (is.null(structure$id)) "energy" else "units"
   list(
     format = model_format,
@@ -185,7 +215,10 @@ fit_privately <- function(formula, data, privacy, structure, rules, run) {
 private_joint <- function(curator, columns, privacy, flat, rules, reach, run) {
   domain <- privacy$domain
   if (!is.null(flat)) {
-    domain[setdiff(c(lag_name(names(columns)), place_names), names(columns))] <- TRUE
+    domain[setdiff(
+      c(lag_name(names(columns)), place_names),
+      names(columns)
+    )] <- TRUE
     columns <- widened_columns(columns, flat, reach)
   }
   rules <- declare_publicly(rules, columns)
@@ -212,19 +245,44 @@ private_joint <- function(curator, columns, privacy, flat, rules, reach, run) {
   )
 }
 
-# Rules are read against rows that are made up from the columns' bins.
+# Rules are read against rows that are made up from the columns' bins. An equation
+# computes its lone column, and any other rule is a condition on the draws.
 declare_publicly <- function(rules, columns) {
   size <- 1000
-  made_up <- lapply(columns, function(column) {
-    bins <- sample.int(column$num_bins, size, replace = TRUE)
-    decode_column(column, bins, stats::runif(size))
+  table <- new_table(
+    lapply(columns, function(column) {
+      bins <- sample.int(column$num_bins, size, replace = TRUE)
+      decode_column(column, bins, stats::runif(size))
+    }),
+    size
+  )
+  terms <- lapply(as_rules(rules)$rules, function(rule) {
+    split_conjunction(with_constants(rule, names(table)))
   })
-  rules <- declare_rules(as_rules(rules)$rules, new_table(made_up, size))
-  rules <- lapply(rules, c, exceptions = 0, share = 1)
+  rules <- list()
+  for (term in unlist(terms, recursive = FALSE)) {
+    conditions <- declare_rule(term, table, names(table))
+    taken <- unlist(lapply(of_kind(rules, "computed"), `[[`, "columns"))
+    rules <- c(rules, as_public_formula(term, columns, taken) %||% conditions)
+  }
+  rules <- lapply(rules, c, exceptions = 0L, share = 1)
   c(
     inputs_first(of_kind(rules, "computed")),
     gates_first(of_kind(rules, "condition"))
   )
+}
+
+as_public_formula <- function(term, columns, taken) {
+  sides <- if (rlang::is_call(term, "==", n = 2)) as.list(term)[-1]
+  for (k in which(vapply(sides, is.symbol, NA))) {
+    name <- as.character(sides[[k]])
+    sources <- all.vars(sides[[3 - k]])
+    is_number <- identical(columns[[name]]$kind, "number")
+    if (is_number && length(sources) > 0 && !name %in% c(sources, taken)) {
+      rule <- new_computed(name, sides[[3 - k]], sources, "declared")
+      return(list(rule))
+    }
+  }
 }
 
 # Noise of this share of the rows in a column's counts hides all but its outline.
@@ -322,7 +380,14 @@ print_ledger <- function(ledger) {
 release_privately <- function(data, plan) {
   given <- c(plan, plan$structure, plan$settings)
   check_private(plan$privacy, data, given)
-  model <- fit_privately(NULL, data, plan$privacy, plan$structure, plan$rules, plan$run)
+  model <- fit_privately(
+    NULL,
+    data,
+    plan$privacy,
+    plan$structure,
+    plan$rules,
+    plan$run
+  )
   size <- model$schema$sizes[[top_table(model$schema)]]
   count <- plan[["k"]] %||% size
   check_drawn_size(model$schema, count * plan$m, "`k` times `m`")

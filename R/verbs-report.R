@@ -38,14 +38,19 @@ nrg_report <- function(release, data = NULL, holdout = NULL, ..., file) {
     fail_argument("`holdout` and `...` are for comparing, and need `data`.")
   }
   check_installed("htmltools", "for `nrg_report()`")
-  report <- if (!is.null(data)) silently(nrg_compare(data, release, holdout, ...))
+  report <- if (!is.null(data)) {
+    silently(nrg_compare(data, release, holdout, ...))
+  }
   said <- release_statements(release)
   databases <- release_databases(release, data)
   sections <- list(
     Verdict = verdict_section(release, said, report),
     `What is protected` = bullets(c(said$protected, said$risk)),
     `What is not` = bullets(said$not_promised),
-    `What was changed` = bullets(setdiff(said$done, said$protected), "Nothing was pooled or coded."),
+    `What was changed` = bullets(
+      setdiff(said$done, said$protected),
+      "Nothing was pooled or coded."
+    ),
     `The data` = tables_section(databases, report),
     `Rules and links` = if (!is.null(report)) rules_section(report),
     Disclosure = if (!is.null(report)) disclosure_section(report, release),
@@ -84,7 +89,11 @@ html_table <- function(table) {
     html("tr", lapply(unname(cells), function(x) html("td", x[i])))
   })
   head <- html("tr", lapply(names(table), html, .tag = "th"))
-  html("div", class = "wide", html("table", html("thead", head), html("tbody", rows)))
+  html(
+    "div",
+    class = "wide",
+    html("table", html("thead", head), html("tbody", rows))
+  )
 }
 
 report_style <- "
@@ -106,7 +115,9 @@ pre { white-space: pre-wrap } code { overflow-wrap: anywhere }
 report_page <- function(title, sections, is_confidential) {
   ids <- paste0("section-", seq_along(sections))
   link <- function(id, name) html("a", href = paste0("#", id), name)
-  section <- function(id, name, body) html("section", id = id, html("h2", name), body)
+  section <- function(id, name, body) {
+    html("section", id = id, html("h2", name), body)
+  }
   mark <- if (is_confidential) {
     "CONFIDENTIAL: for the board. This page shows the real data."
   } else {
@@ -165,14 +176,25 @@ tables_section <- function(databases, report) {
   parts <- Map(
     function(name, id) {
       most <- max(max_report_columns %/% length(names), 2)
-      panels <- table_panels(databases, name, NULL, most, if (is_linked) 3 else 8)
+      panels <- table_panels(
+        databases,
+        name,
+        NULL,
+        most,
+        if (is_linked) 3 else 8
+      )
       panels <- Filter(length, panels)
       size <- nrow(databases$synthetic$tables[[name]])
       list(
-        if (is_linked) html("h3", id = id, paste0(name, ": ", counted(size, "row"))),
+        if (is_linked) {
+          html("h3", id = id, paste0(name, ": ", counted(size, "row")))
+        },
         unname(Map(
           function(title, panels) {
-            list(html("h4", title), html("div", class = "panels", lapply(panels, picture)))
+            list(
+              html("h4", title),
+              html("div", class = "panels", lapply(panels, picture))
+            )
           },
           names(panels),
           panels
@@ -182,9 +204,17 @@ tables_section <- function(databases, report) {
     names,
     ids
   )
-  links <- Map(function(name, id) html("a", href = paste0("#", id), name), names, ids)
+  links <- Map(
+    function(name, id) html("a", href = paste0("#", id), name),
+    names,
+    ids
+  )
   list(
-    html("p", legend_text(databases), "A bar for a range is named by its lower end."),
+    html(
+      "p",
+      legend_text(databases),
+      "A bar for a range is named by its lower end."
+    ),
     if (is_linked) html("nav", unname(links)),
     if (!is.null(report) && !is_linked) furthest_tables(report),
     unname(parts)
@@ -212,23 +242,38 @@ picture <- function(panel) {
     graphics::par(mar = panel_margins, mgp = c(1.6, 0.5, 0), cex = 0.8)
     panel$draw()
   }
-  htmltools::plotTag(draw(), panel$title, width = 280, height = 230, pixelratio = 1.6,
-    suppressSize = "xy")
+  htmltools::plotTag(
+    draw(),
+    panel$title,
+    width = 280,
+    height = 230,
+    pixelratio = 1.6,
+    suppressSize = "xy"
+  )
 }
 
 rules_section <- function(report) {
   rules <- worst_first(report$rules, function(x) x$synthetic - x$real)
-  rules <- utils::head(rules[intersect(c("table", "rule", "real", "synthetic"), names(rules))], 30)
+  rules <- utils::head(
+    rules[intersect(c("table", "rule", "real", "synthetic"), names(rules))],
+    30
+  )
   rules$rule <- shortened(rules$rule, 160)
   list(
     if (nrow(rules) > 0) {
-      list(html("p", "Rules of the real data, and the rows that break each."), html_table(rules))
+      list(
+        html("p", "Rules of the real data, and the rows that break each."),
+        html_table(rules)
+      )
     } else {
       html("p", "No rule was found in the real data.")
     },
     if (!is.null(report$links)) {
       list(
-        html("p", "A cardinality of 1 means that parents have the real numbers of rows."),
+        html(
+          "p",
+          "A cardinality of 1 means that parents have the real numbers of rows."
+        ),
         html_table(report$links)
       )
     }
@@ -250,7 +295,11 @@ disclosure_section <- function(report, release) {
       report$membership_auc
     ),
     baseline = c(
-      if (is.na(report$holdout_copies)) report$real_duplicates else report$holdout_copies,
+      if (is.na(report$holdout_copies)) {
+        report$real_duplicates
+      } else {
+        report$holdout_copies
+      },
       0,
       0,
       0.5
@@ -288,7 +337,11 @@ repeat_section <- function(release) {
       } else {
         "No seed fixes the noise. Each run gives a new release, and spends the budget again."
       },
-      paste0("This page is by nrgboost ", utils::packageVersion("nrgboost"), ".")
+      paste0(
+        "This page is by nrgboost ",
+        utils::packageVersion("nrgboost"),
+        "."
+      )
     )
   )
 }

@@ -38,7 +38,10 @@ check_table_copy <- function(copy, real, weights, plan) {
   if (!is.null(weights)) {
     # A weighted release is not meant to look like its sample. And one heavy row
     # could make a fault that quotes its number.
-    like <- take_rows(table, sample.int(nrow(table), replace = TRUE, prob = weights))
+    like <- take_rows(
+      table,
+      sample.int(nrow(table), replace = TRUE, prob = weights)
+    )
     people <- people_of_table(real, "data")
     table[] <- lapply(table, top_code, people, plan$min_count)
   }

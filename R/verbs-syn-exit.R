@@ -52,6 +52,9 @@ passed_out <- function(database, supported) {
 
 with_only <- function(x, supported) {
   labels <- attr(x, "labels", exact = TRUE)
+  if (!is.null(labels) && is_category(x)) {
+    x <- replace_cells(x, is_known(x) & !value_text(x) %in% supported, NA)
+  }
   if (!is.null(labels)) {
     kept <- labels[value_text(labels) %in% supported]
     attr(x, "labels") <- if (length(kept) > 0) kept

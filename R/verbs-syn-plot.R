@@ -149,11 +149,32 @@ column_panel <- function(sides, name, like) {
       ylab = "% of rows",
       bty = "n"
     )
-    graphics::axis(1, at, colnames(shares), FALSE, las = 2 * is_long, cex.axis = 0.85)
+    graphics::axis(
+      1,
+      at,
+      colnames(shares),
+      FALSE,
+      las = 2 * is_long,
+      cex.axis = 0.85
+    )
     if (nrow(shares) == 2) {
-      graphics::rect(at - 0.45, 0, at + 0.45, shares[1, ], col = "grey75", border = NA)
+      graphics::rect(
+        at - 0.45,
+        0,
+        at + 0.45,
+        shares[1, ],
+        col = "grey75",
+        border = NA
+      )
     }
-    graphics::rect(at - 0.3, 0, at + 0.3, shares["synthetic", ], border = model_colour, lwd = 1.8)
+    graphics::rect(
+      at - 0.3,
+      0,
+      at + 0.3,
+      shares["synthetic", ],
+      border = model_colour,
+      lwd = 1.8
+    )
   })
 }
 
@@ -166,33 +187,43 @@ pair_panels <- function(tables, names, most) {
   }
   pairs <- if (length(names) > 1) utils::combn(names, 2, simplify = FALSE)
   scores <- Map(level, tables[[1]][names], tables[[1]][names])
-  strengths <- suppressWarnings(stats::cor(
-    vapply(scores, rank, numeric(nrow(tables[[1]])))
-  ))
+  strengths <- suppressWarnings(stats::cor(vapply(
+    scores,
+    rank,
+    numeric(nrow(tables[[1]]))
+  )))
   strengths <- vapply(pairs, function(x) abs(strengths[x[1], x[2]]), 1)
-  lapply(pairs[utils::head(order(-strengths, na.last = NA), most)], function(pair) {
-    pair <- pair[order(!vapply(tables[[1]][pair], is.factor, NA))]
-    like <- tables[[1]][pair]
-    groups <- lapply(tables, function(x) coarsen(x[[pair[1]]], like[[1]], 6))
-    size <- max(unlist(groups))
-    means <- Map(
-      function(x, at) mean_by(level(x[[pair[2]]], like[[2]]), at, size),
-      tables,
-      groups
-    )
-    used <- which(tabulate(groups[[1]], size) > 0)
-    middle <- function(k) {
-      x <- sort(like[[1]][groups[[1]] == k], na.last = TRUE)
-      value_labels(x[ceiling(length(x) / 2)], NULL)
+  lapply(
+    pairs[utils::head(order(-strengths, na.last = NA), most)],
+    function(pair) {
+      pair <- pair[order(!vapply(tables[[1]][pair], is.factor, NA))]
+      like <- tables[[1]][pair]
+      groups <- lapply(tables, function(x) coarsen(x[[pair[1]]], like[[1]], 6))
+      size <- max(unlist(groups))
+      means <- Map(
+        function(x, at) mean_by(level(x[[pair[2]]], like[[2]]), at, size),
+        tables,
+        groups
+      )
+      used <- which(tabulate(groups[[1]], size) > 0)
+      middle <- function(k) {
+        x <- sort(like[[1]][groups[[1]] == k], na.last = TRUE)
+        value_labels(x[ceiling(length(x) / 2)], NULL)
+      }
+      what <- if (is.factor(like[[2]])) {
+        paste("Share of", shortened(names(which.max(table(like[[2]]))), 14))
+      } else {
+        "Mean"
+      }
+      title <- paste(shortened(pair[2], 15), "by", shortened(pair[1], 15))
+      line_panel(
+        title,
+        lapply(means, `[`, used),
+        vapply(used, middle, ""),
+        what
+      )
     }
-    what <- if (is.factor(like[[2]])) {
-      paste("Share of", shortened(names(which.max(table(like[[2]]))), 14))
-    } else {
-      "Mean"
-    }
-    title <- paste(shortened(pair[2], 15), "by", shortened(pair[1], 15))
-    line_panel(title, lapply(means, `[`, used), vapply(used, middle, ""), what)
-  })
+  )
 }
 
 line_panel <- function(title, sides, labels, what) {
@@ -213,7 +244,14 @@ line_panel <- function(title, sides, labels, what) {
       ylab = what,
       bty = "n"
     )
-    graphics::axis(1, seq_along(labels), labels, FALSE, las = 2 * is_long, cex.axis = 0.85)
+    graphics::axis(
+      1,
+      seq_along(labels),
+      labels,
+      FALSE,
+      las = 2 * is_long,
+      cex.axis = 0.85
+    )
   })
 }
 
@@ -221,17 +259,23 @@ line_panel <- function(title, sides, labels, what) {
 unit_panels <- function(databases) {
   sizes <- lapply(databases, function(x) as.double(count_rows(x, x$links[[1]])))
   first <- databases[[1]]
-  numbers <- Filter(is_plain_number, first$tables$rows[value_columns(first, "rows")])
+  numbers <- Filter(
+    is_plain_number,
+    first$tables$rows[value_columns(first, "rows")]
+  )
   most <- min(stats::quantile(sizes[[1]], 0.9, type = 1), 20)
-  paths <- lapply(utils::head(setdiff(names(numbers), first$flat$time), 4), function(name) {
-    means <- lapply(databases, function(database) {
-      link <- database$links[[1]]
-      rows <- rows_in_order(database, link)
-      position <- pmin(sequence(count_rows(database, link)), most + 1)
-      x <- as.double(database$tables$rows[[name]][rows])
-      mean_by(x, position, most + 1)[seq_len(most)]
-    })
-    line_panel(paste(name, "by a unit's row"), means, seq_len(most), "Mean")
-  })
+  paths <- lapply(
+    utils::head(setdiff(names(numbers), first$flat$time), 4),
+    function(name) {
+      means <- lapply(databases, function(database) {
+        link <- database$links[[1]]
+        rows <- rows_in_order(database, link)
+        position <- pmin(sequence(count_rows(database, link)), most + 1)
+        x <- as.double(database$tables$rows[[name]][rows])
+        mean_by(x, position, most + 1)[seq_len(most)]
+      })
+      line_panel(paste(name, "by a unit's row"), means, seq_len(most), "Mean")
+    }
+  )
   c(list(column_panel(sizes, "Rows of a unit", NULL)), paths)
 }

@@ -66,7 +66,8 @@ summary.nrg_fits <- function(object, ..., level = 0.95) {
   within <- rowMeans(by_copy(2), na.rm = TRUE)
   between <- apply(estimates, 1, stats::var, na.rm = TRUE)
   errors <- sqrt(
-    within * attr(object, "ratio") +
+    within *
+      attr(object, "ratio") +
       pmax(within, between, na.rm = TRUE) / rowSums(!is.na(estimates))
   )
   if (attr(object, "is_private")) {

@@ -120,7 +120,10 @@ describe_controls <- function(checks, noun) {
       paste0("Real values are released in ", ticked(real, Inf), ".")
     },
     if (length(checks$public) > 0) {
-      paste0("These tables are released unchanged: ", ticked(checks$public, Inf))
+      paste0(
+        "These tables are released unchanged: ",
+        ticked(checks$public, Inf)
+      )
     }
   )
 }
@@ -142,6 +145,3 @@ describe_limits <- function(release) {
     if (release$m > 1) "Several copies disclose more than one."
   )
 }
-
-
-

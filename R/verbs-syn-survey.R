@@ -75,7 +75,10 @@ design_table <- function(design) {
   check_no_replicates(table, cells$weight)
   # Later stages' numbers mean nothing in new clusters.
   table <- without_column(table, setdiff(names(design$cluster), unlist(roles)))
-  list(table = with_columns(table, stats::setNames(cells, roles)), roles = roles)
+  list(
+    table = with_columns(table, stats::setNames(cells, roles)),
+    roles = roles
+  )
 }
 
 # Drawn like other columns, they would be noise that passes for a variance.

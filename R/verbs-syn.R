@@ -140,7 +140,7 @@ release_data <- function(data, plan) {
   count <- plan[["k"]] %||% database$source$size %||% size
   is_chunked <- !is.null(plan$into) &&
     length(database$unchanged) == 0 &&
-    count * sum(sizes) / size > max_chunk_rows
+    count * sum(sizes) / size > max_chunk_rows()
   if (!is_chunked) {
     check_drawn_size(database, count * plan$m, "`k` times `m`", sizes)
   }

@@ -71,13 +71,13 @@ test_that("rows, columns and levels that look like mistakes are pointed out", {
   expect_error(quick_fit(cbind(pay, mixed)), "`mixed`.*dates")
 })
 
-test_that("SPSS's own missing codes are never drawn as values", {
+test_that("SPSS's own missing codes come back at their share", {
   skip_if_not_installed("haven")
   withr::local_seed(1)
   age <- haven::labelled_spss(sample(90:110, 600, TRUE), na_values = 99)
   drawn <- unclass(draw_like(data.frame(age))$age)
-  expect_false(99 %in% drawn)
-  expect_near(mean(is.na(drawn)), mean(unclass(age) == 99), 0.02)
+  expect_false(anyNA(drawn))
+  expect_near(mean(drawn == 99), mean(unclass(age) == 99), 0.02)
 })
 
 test_that("a future's worker uses no more threads than it was given", {

@@ -128,8 +128,8 @@ test_that("NA is a state, whose rate and pattern are reproduced", {
   }
 
   row <- data.frame(age = 10, smokes = NA, income = NA, daily = NA, random = 0)
-  expect_lt(predict(fit, row, "age", na = "state"), 13)
-  expect_message(expect_gt(predict(fit, row, "age"), 35), "Summing out")
+  expect_lt(predict(fit, row, "age"), 13)
+  expect_gt(predict(fit, row, "age", na = "unknown"), 35)
   expect_gt(
     predict(fit, row, "income", type = "distribution", na = "state")[, "NA"],
     0.95

@@ -7,6 +7,7 @@ stages <- c(
   "constraints",
   "energy",
   "inference",
+  "privacy",
   "checks",
   "verbs",
   "tools"

@@ -34,7 +34,7 @@ test_that("formula() and update() work as for lm()", {
   fit <- nrgboost(mpg ~ wt + hp, mtcars, num_trees = 2)
   expect_equal(formula(fit), mpg ~ hp + wt, ignore_attr = TRUE)
   expect_named(simulate(update(fit, . ~ . - hp + am)), c("mpg", "wt", "am"))
-  expect_length(update(fit, num_trees = 3)$trees, 3)
+  expect_length(joint(update(fit, num_trees = 3))$trees, 3)
   whole <- nrgboost(cars, num_trees = 2)
   expect_equal(formula(whole), ~ speed + dist, ignore_attr = TRUE)
   expect_named(simulate(update(whole, . ~ . - dist)), "speed")

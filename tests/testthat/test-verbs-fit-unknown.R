@@ -10,7 +10,7 @@ test_that("gaps that depend on another column do not bias the model", {
   expect_near(mean(drawn$y), mean(table$y), 0.08)
   expect_near(coef(lm(y ~ x, drawn))[2], 1, 0.1)
   expect_equal(c(logLik(fit)), c(logLik(fit, gappy)))
-  expect_length(nrg_add_trees(fit, gappy, 2)$trees, 7)
+  expect_length(joint(nrg_add_trees(fit, gappy, 2))$trees, 7)
 })
 
 test_that("cells that a rule skips stay NA, and other gaps are filled", {

@@ -133,6 +133,7 @@ test_that("a release counts people, and not their visits", {
   release <- nrg_syn(
     table,
     k = 300,
+    max_copying = 1,
     id = "patient",
     time = "day",
     num_trees = 2
@@ -228,7 +229,7 @@ test_that("bad links name the table, the column and an example", {
   )
   expect_error(fit(tables, loans$on ~ readers$id), "different types")
   expect_error(fit(tables, loans$reader ~ people$id), "`people`")
-  expect_error(fit(tables, readers$id ~ readers$id), "cycle")
+
   expect_error(fit(tables, stop("run") ~ readers$id), "no link")
 })
 

@@ -35,7 +35,11 @@ test_that("models saved in every format predict as they did", {
     for (case in saved$cases) {
       arguments <- c(
         list(saved$models[[case$model]], saved$rows, mc_se = TRUE),
-        case$args
+        case$args,
+        # These answers were saved when an NA was unknown by default.
+        if (is.null(case$args$na) && !"surprise" %in% case$args) {
+          list(na = "unknown")
+        }
       )
       answer <- suppressMessages(do.call(predict, arguments))
       errors <- attr(answer, "mc_se")
@@ -152,7 +156,7 @@ test_that("the core refuses a bad index, even with a valid checksum", {
   )
   fits <- list(
     quick_fit(Species ~ ., iris, num_trees = 3),
-    density_forest(Species ~ ., iris, num_trees = 2)
+    despite_faults(density_forest(Species ~ ., iris, num_trees = 2))
   )
   for (fit in fits) {
     for (spoil in breaks) {

@@ -1,4 +1,6 @@
-quick_release <- function(...) nrg_syn(..., num_trees = 3, seed = 1)
+quick_release <- function(...) {
+  nrg_syn(..., num_trees = 3, seed = 1, max_copying = 1)
+}
 
 test_that("every copy is checked, and a flag names its own", {
   release <- quick_release(quakes[1:500, ], 2)

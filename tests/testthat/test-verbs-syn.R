@@ -49,16 +49,6 @@ test_that("strata keep their sizes and their own relations", {
   expect_error(small_release(table, keep = "z"), "`keep` must name columns")
 })
 
-test_that("the number of trees stops where copying reaches its limit", {
-  chosen <- most_trees_within(function(count) (count / 200)^2, 200, 0.25, 0.01)
-  expect_near(chosen$num_trees, 95, 6)
-  expect_lte(chosen$copying, 0.25)
-  expect_equal(
-    most_trees_within(function(count) count / 2000, 200, 0.25, 0.01)$num_trees,
-    200
-  )
-})
-
 test_that("synthpop takes a release as its own", {
   skip_if_not_installed("synthpop")
   withr::local_pdf(NULL)
@@ -123,14 +113,22 @@ test_that("synthpop takes a release as its own", {
 
 test_that("a table whose levels are all rare can be released", {
   table <- data.frame(name = rep(letters[1:25], 2), x = sin(1:50))
-  expect_setequal(small_release(table)$syn$name, "Other")
+  expect_setequal(small_release(table, fake = character())$syn$name, "Other")
+  expect_message(release <- small_release(table), "Made-up values")
+  expect_false(any(release$syn$name %in% table$name))
 })
 
 test_that("kept rows are resampled by their weights", {
   withr::local_seed(1)
   table <- data.frame(g = rep(c("a", "b"), 100), x = rnorm(200))
   weights <- ifelse(table$g == "a", 4.5, 0.5)
-  drawn <- nrg_syn(table, k = 2000, keep = "g", weights = weights)$syn
+  drawn <- nrg_syn(
+    table,
+    k = 2000,
+    keep = "g",
+    max_copying = 1,
+    weights = weights
+  )$syn
   expect_near(mean(drawn$g == "a"), 0.9, 0.03)
 })
 
@@ -147,10 +145,7 @@ test_that("whole survey weights do not make one person many", {
   withr::local_seed(1)
   table <- data.frame(g = c("only", rep("usual", 199)), x = c(999, rnorm(199)))
   weights <- sample(50:200, 200, TRUE)
-  expect_message(
-    release <- nrg_syn(table, k = 3000, weights = weights, num_trees = 2),
-    "sampling weights"
-  )
+  release <- nrg_syn(table, 1, 3000, max_copying = 1, weights = weights)
   expect_false(any(release$syn$g == "only" | release$syn$x > 10))
 })
 
@@ -167,4 +162,14 @@ test_that("pooling rare levels breaks no link and no declared rule", {
     rules = nrg_rules(city != "Other"),
     num_trees = 0
   )))
+})
+
+test_that("the trees stop where copying reaches its limit", {
+  linear <- function(slope) {
+    function(share) c(copying = 0.02 + slope * share, copying_error = 0.01)
+  }
+  expect_equal(most_trees_within(linear(0.16), 0.1)$tree_share, 0.5)
+  expect_equal(most_trees_within(linear(0.16), 0.1)$copying, 0.1)
+  expect_equal(most_trees_within(linear(0.05), 0.1)$tree_share, 1)
+  expect_equal(most_trees_within(linear(0.05), 0.01)$tree_share, 0)
 })
