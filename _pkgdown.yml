@@ -18,7 +18,7 @@ reference:
 articles:
   - title: Manual
     navbar: ~
-    contents: [nrgboost, release, linked, missing-values, how-it-works]
+    contents: [nrgboost, release, privacy, linked, missing-values, how-it-works]
   - title: Measurements
     navbar: Measurements
     contents: [density-modelling, sample-quality, benchmarks, speed]

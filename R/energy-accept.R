@@ -14,17 +14,22 @@ mean_pseudo_likelihood <- function(model, sample, run) {
 }
 
 # A few rows are a noisy judge, and each term guards against overfitting itself.
-# So it may lose a nat over all the held-out rows. The pair term's noise grows
-# with its features, and a few clear effects must not be thrown out with it.
+# So it may lose a nat over all the held-out rows. The pair term holds a table's
+# clear effects, which are worth only a few nats there. It is refused only for a
+# loss that neither chance nor its features' own noise explains.
 is_clearly_worse <- function(richer, simpler, validation, run) {
   added <- sum(richer$pair$num_features) - sum(simpler$pair$num_features)
+  allowed <- if (added > 0) pair_allowance + nats_per_feature * added else 1
   mean_pseudo_likelihood(richer, validation, run) <
     mean_pseudo_likelihood(simpler, validation, run) -
-      (1 + nats_per_feature * added) / sum(validation$weights)
+      allowed / sum(validation$weights)
 }
 
-# What the held-out rows lose to a feature's chance relations, at most.
-nats_per_feature <- 0.05
+# About twice the most that sound pair terms lost, on simulated tables.
+pair_allowance <- 6
+
+
+nats_per_feature <- 0.15
 
 # Enough to measure a share to 0.01.
 gate_rows <- 2048

@@ -3,10 +3,7 @@
 fit_model <- function(training, chosen, num_trees, validation, run) {
   num_rows <- sum(training$weights)
   chosen$num_bins <- chosen$num_bins %||%
-    default_num_bins(
-      num_rows / (chosen$stiffening %||% 1),
-      ncol(training$table)
-    )
+    default_num_bins(num_rows, ncol(training$table))
   parts <- split_training(training, validation, num_trees, chosen$num_bins)
   width <- length(parts$model$variables)
   settings <- complete_settings(chosen, num_rows, width)

@@ -147,7 +147,7 @@ clear_count <- 4.5
 # The octaves that hold clearly many values, and their neighbours that may.
 buy_range <- function(buy) {
   edges <- c(-2^(62:-40), 0, 2^(-41:62))
-  counts <- buy("range", "counts", 0.35, function(x) {
+  counts <- buy("range", "counts", 0.3, function(x) {
     cells <- findInterval(plain_numbers(x), edges, all.inside = TRUE)
     tabulate(cells, length(edges) - 1)
   })
@@ -218,7 +218,8 @@ cut_bins <- function(edges, is_cut) {
 # too thin to measure.
 merged_bins <- function(edges, counts, noise) {
   num_empty <- function(counts) {
-    is_filled <- counts > 3 * noise | cumsum(counts) > 3 * noise * sqrt(seq_along(counts))
+    is_filled <- counts > 3 * noise |
+      cumsum(counts) > 3 * noise * sqrt(seq_along(counts))
     which.max(is_filled) - 1
   }
   kept <- seq(1 + num_empty(counts), length(counts) - num_empty(rev(counts)))

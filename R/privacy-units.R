@@ -8,11 +8,8 @@ unit_share <- 0.03
 # unasked.
 max_found_rows <- 32
 
-# A query's view of the units. Rows with no id are one unit's.
-vault_units <- function(vault, flat) {
-  ids <- key_text(vault$table[flat$id])
-  match(ids, unique(ids))
-}
+# A query's view of the units. Ids are not tidied, as that could join two people.
+vault_units <- function(vault, flat) group_rows(vault$table[flat$id])
 
 # The noisy number of units, and the size that nine in ten do not pass.
 buy_sizes <- function(curator, flat) {

@@ -24,7 +24,7 @@
 #'   level changes. The discriminator and the measures of copying then go by
 #'   whole units.
 #' * **Rules.** Those found in `real`, as by [nrg_rules()], and those declared,
-#'   each with the rows that break it.
+#'   each with the rows that break it. A child's are sought in its context.
 #' * **Discriminator.** Boosted trees learn to tell real rows from synthetic
 #'   ones, on up to 20,000 of each, and are scored by AUC on other rows. 0.5 is
 #'   perfect, and 1 means that every row gives itself away.
@@ -62,8 +62,8 @@
 #'
 #' # Privacy
 #'
-#' Synthetic data carries no formal privacy guarantee, and a clean report does
-#' not give it one. These checks find copying. They do not bound what can be
+#' A clean report is no formal guarantee, and the report of a private release is
+#' not itself private. These checks find copying. They do not bound what can be
 #' learnt about any one person.
 #'
 #' @inheritParams nrgboost
@@ -72,7 +72,7 @@
 #'   to.
 #' @param synthetic A data frame or matrix with the columns of `real`, or a
 #'   result of [nrg_syn()]. Each of its copies is checked, and the one with most
-#'   flags is reported.
+#'   flags is reported. Its own `id`, `time` and `links` are then the defaults.
 #' @param holdout A data frame or matrix of real rows that the generator never
 #'   saw, or `NULL`. The copying index needs it.
 #' @param rules An object from [nrg_rules()] or `validate::validator()`, or
@@ -90,6 +90,9 @@
 #'     `membership_auc`, which are `NA` where they cannot be measured;
 #'   * the data frame `faults`, and with `id` or `links`, `units`, `links` and
 #'     `tables`;
+#'   * `risk`, a data frame of up to ten real rows or units that have a drawn one
+#'     nearer than any real one. Its `ratio` is of those two distances, and its
+#'     `baseline` is the ratio that held-out real rows reach as often;
 #'   * with `keys`, `replicated_uniques` and the data frame `attributes`;
 #'   * `flags`, a character vector of the problems found, named `fidelity`,
 #'     `rules`, `copying` or `disclosure`.

@@ -28,6 +28,7 @@
 #'
 #' @inheritParams predict.nrgboost
 #' @param newdata A data frame or a matrix, whose unknown cells are summed out.
+#'   A private model needs it.
 #'   `NULL` gives the value for all the rows that the model was given, with
 #'   their weights and with `NA` as a state.
 #' @param target String, for the conditional log-likelihood of that column given

@@ -74,7 +74,7 @@
 #'   `NULL` to use only the rules that are found in the data. For linked tables,
 #'   a list of those by table.
 #' @param min_count Whole number. No level, repeated value, bound, bin, rule or
-#'   linked combination rests on fewer rows. Rare levels are pooled, extremes
+#'   linked combination rests on fewer people. Rare levels are pooled, extremes
 #'   are top-coded, rare values are blurred among their neighbours, and a
 #'   message says what changed. See [nrg_syn()] for its limits.
 #' @param na String. `"state"` makes `NA` a value to reproduce, which suits
@@ -92,8 +92,8 @@
 #'   or `NULL` to show one in interactive use only.
 #' @param future `TRUE` to fit linked tables side by side on the current
 #'   [future::plan()], with the same result, or `FALSE`.
-#' @returns A list of class `"nrgboost"`, which [saveRDS()] keeps whole. It
-#'   is as confidential as the data: see [nrgboost-data]. Its fields are
+#' @returns A list of class `"nrgboost"`, which [saveRDS()] keeps whole. With no
+#'   `privacy`, it is as confidential as the data: see [nrgboost-data]. Its fields are
 #'   internal: use [summary()][summary.nrgboost] to look inside.
 #' @references Bravo, J. (2025). NRGBoost: Energy-Based Generative Boosted
 #'   Trees. *International Conference on Learning Representations*.

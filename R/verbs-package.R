@@ -1,8 +1,9 @@
 #' @section Where to start:
 #' * **To publish synthetic data,** call [nrg_syn()], and judge the result with
 #'   [nrg_compare()]. For households, patients or a database, see
-#'   [nrgboost-linked].
-#' * **To fill gaps,** fit with [nrgboost()] and call [nrg_impute()]. For
+#'   [nrgboost-linked] and [nrgboost-databases]. For a formal guarantee, see
+#'   [nrg_privacy()].
+#' * **To fill gaps,** call [nrg_impute()]. For
 #'   standard errors, use it within mice: see [mice.impute.nrgboost()].
 #' * **To predict,** fit `nrgboost(y ~ ., data)` and call
 #'   [predict()][predict.nrgboost].
@@ -32,6 +33,8 @@
 #' * `nrgboost.kernel`: `"auto"` uses AVX-512 or AVX2 instructions where they
 #'   are available, `"avx2"` at most the latter, and `"portable"` neither. The
 #'   results are the same.
+#' * `nrgboost.max_fitted_rows` and `nrgboost.chunk_rows`: see
+#'   [nrgboost-databases].
 #' * `marginaleffects_model_classes`: loading the package adds `"nrgboost"` to
 #'   it.
 #' @section Conditions:
@@ -56,8 +59,8 @@
 #' `POSIXct`, `difftime`, bit64's `integer64` and haven's labelled vectors all
 #' come back as they went in, with their levels, time zone, units and labels. So
 #' does a tibble or a data.table. A labelled vector is a category if every value
-#' has a label, and a number otherwise. It is matched by its codes, and its own
-#' kinds of missing value come back as plain `NA`. Durations and the units
+#' has a label, and a number otherwise. It is matched by its codes, and SPSS's and
+#' Stata's kinds of missing value come back as they went in. Durations and the units
 #' package's columns are converted to the units of training. Text may be in any
 #' encoding. Lists, matrices, and classes that keep more than one value for a
 #' row are refused.
@@ -76,8 +79,8 @@
 #'
 #' In training data, `NA` is a state of its column, so synthetic rows reproduce
 #' its rate and pattern, unless you fit with `na = "unknown"`. `NaN` counts as
-#' `NA`, and `Inf` is an error. In `newdata` and `given`, `NA` means unknown
-#' unless you pass `na = "state"`.
+#' `NA`, and `Inf` is an error. In `newdata`, an `NA` means what it meant in
+#' training. In `given`, and to [nrg_impute()], it is a cell to fill.
 #'
 #' # Columns that determine one another
 #'
@@ -92,8 +95,9 @@
 #'
 #' Numbers or dates that arrive as text, a wrong separator, stray spaces, empty
 #' rows, a row of totals, levels that differ only in case or Unicode form, and
-#' identifiers each get a message that names the cause. An identifier that is a
-#' number is noticed only by its name, such as `id` or the `X` of [read.csv()].
+#' identifiers each get a message that names the cause. Text that is all but
+#' unique is replaced by made-up values: see [nrgboost-databases]. An identifier
+#' that is a number is noticed only by its name, such as `id` or the `X` of [read.csv()].
 #' If digits are codes, make them a factor. Rows that share an identifier are
 #' taken to be independent, unless you name it as `id`: see [nrgboost-linked].
 #'
@@ -103,6 +107,7 @@
 #' |---|---|
 #' | Rows | 100,000,000, and 2,147,483,647 cells |
 #' | Columns | 5,000 |
+#' | Columns, with `privacy` | 500 |
 #' | Levels in use in a column | 4,096 |
 #' | Bins for a number | 4,096 |
 #' | Leaves in a tree | 65,536 |
@@ -113,7 +118,8 @@
 #'
 #' # What a saved model holds
 #'
-#' Treat it as being as confidential as the data. It has no copy of the table,
+#' Unless it was fitted with `privacy`, treat it as being as confidential as the
+#' data. It has no copy of the table,
 #' not even in its call. But it holds each column's levels, bounds, bin edges
 #' and repeated values, the combinations of linked columns, and any rule that
 #' looks a value up, which together can amount to whole rows. Its trees and

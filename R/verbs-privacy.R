@@ -6,11 +6,13 @@
 #'
 #' @details
 #' Two tables are neighbours if one has a unit that the other lacks: a row, or
-#' with `id` all the rows of one id. Only the columns' names, order and types,
+#' with `id` all the rows of one id. Ids must match exactly, and a row with none is
+#' left out. Only the columns' names, order, types and time zones,
 #' and `domain`, are taken as public. All else is paid for from the budget: the
 #' number of rows, levels, ranges, decimals and the presence of `NA`. So a
 #' `domain` leaves more for the relations, and keeps rare levels and the order of
-#' an ordered factor. Values outside it are clamped or pooled, silently.
+#' an ordered factor. A duration comes back in its domain's units, or in
+#' seconds. Values outside a domain are clamped or pooled, silently.
 #'
 #' The noise comes from `openssl::rand_bytes()`, and no seed fixes it. Each call
 #' spends the budget anew. Draws, predictions and the `m` copies of one fit are
@@ -127,14 +129,31 @@ read_private_table <- function(formula, data, privacy, structure) {
   ) {
     fail_limit("`privacy` takes from 1 to ", max_private_columns, " columns.")
   }
-  Map(check_plain_column, take_rows(table, integer()), names(table))
+  Map(check_plain_column, lapply(table, without_cells), names(table))
   Map(
     check_domain,
     privacy$domain,
     table[names(privacy$domain)],
     names(privacy$domain)
   )
+  table[] <- Map(in_public_form, table, privacy$domain[names(table)])
+  if (!is.null(structure$id)) {
+    table <- take_rows(table, which(is_known(table[[structure$id]])))
+  }
   list(table = table, target = chosen$target)
+}
+
+# A column's type and shape, with nothing of its rows.
+without_cells <- function(x) {
+  if (prod(dim(x)[-1]) == 1) take_cells(x, integer()) else matrix(0, 1, 2)
+}
+
+# R chooses a duration's units, and marks a text's encoding, by the values.
+in_public_form <- function(x, domain) {
+  if (inherits(x, "difftime")) {
+    units(x) <- if (is.null(domain)) "secs" else units(domain)
+  }
+  if (is.character(x)) as_utf8(x) else x
 }
 
 max_private_columns <- 500

@@ -17,8 +17,8 @@
 #' * `sum(role == "head") == 1` uses a **summary** of a parent's rows: the
 #'   `sum()`, `min()`, `max()`, `mean()`, `any()` or `all()` of one argument.
 #'   Among a parent's rules, a summary of a child's columns is over that child.
-#' * `is_unique(patient, day)` says that these never repeat, and must name the
-#'   id or the link.
+#' * `is_unique(patient, day)` says that these never repeat. In a child table it
+#'   must name the id or the link.
 #' * An ancestor's column is named as it is, with `.1` after it if the table has
 #'   one of that name too, or as `table$column`.
 #'

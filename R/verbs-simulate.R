@@ -16,7 +16,7 @@
 #' drawing more rows and rejecting some, which gives up after about 2,000 times
 #' as many as were asked for (at least 20,000). You get every row or an error.
 #'
-#' Synthetic rows carry no formal privacy guarantee. See [nrg_compare()].
+#' Only the rows of a model with [nrg_privacy()] carry a formal guarantee.
 #'
 #' @inheritParams predict.nrgboost
 #' @param nsim Whole number. How many rows to draw, for each row of `given` if

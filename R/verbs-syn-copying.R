@@ -5,8 +5,9 @@
 # where those few happen to lie. The released model is fitted to everyone, so its
 # own draws show that part, and the index compares the two.
 
-# Each coarsens the bins, and shrinks all but clear relations this much harder.
-stiffenings <- c(1, 3, 12)
+# Each shrinks all but clear relations this much harder. Coarser bins would weaken
+# the clear ones too.
+stiffenings <- c(1, 4, 16)
 
 # The share of the people that a trial is fitted without.
 trial_held_share <- 0.2
@@ -24,11 +25,13 @@ least_smoothing <- function(database, plan) {
     model <- fit_for_release(database, plan, stiffening, trial)
     found <- most_trees_within(
       function(share) measure_copying(trial, model, split, share, plan$run),
-      copying_margin * plan$max_copying
+      copying_margin * plan$max_copying,
+      any(lengths(lapply(model$steps, function(x) x[["model"]]$trees)) > 0) &&
+        is.null(owner_link(database, split$table))
     )
     # Smoothing that buys no privacy is not worth its cost.
     if (!is.null(choice) && found$copying > choice$copying - least_gain) {
-      next
+      break
     }
     choice <- c(found, list(model = model, stiffening = stiffening))
     # Only a joint model of the people's own columns has a start to smooth.
@@ -40,7 +43,8 @@ least_smoothing <- function(database, plan) {
   choice
 }
 
-least_gain <- 0.01
+# About half the index's error.
+least_gain <- 0.015
 
 # The largest table of people, whatever the order of the links.
 split_table <- function(database) {
@@ -81,7 +85,7 @@ split_people <- function(database, min_count) {
 
 # Enough to measure the index to 0.02, where that many are cheap to draw.
 max_copying_draws <- 6000
-max_copying_rows <- 30000
+max_copying_rows <- 15000
 
 # The odds that a draw's nearest real row is one that its model saw, over those
 # for a model that saw both parts, are the odds of the index's own definition.
@@ -111,10 +115,11 @@ measure_copying <- function(trial, model, split, tree_share, run) {
 }
 
 # Copying grows about in step with the trees, so two measures place the limit.
-most_trees_within <- function(copying_at, limit) {
+most_trees_within <- function(copying_at, limit, has_trees = TRUE) {
   high <- copying_at(1)
-  low <- if (high[1] > limit) copying_at(0) else high
-  share <- if (high[1] <= limit) {
+  is_kept <- high[1] <= limit || !has_trees
+  low <- if (is_kept) high else copying_at(0)
+  share <- if (is_kept) {
     1
   } else if (low[1] >= limit) {
     0

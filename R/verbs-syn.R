@@ -20,8 +20,8 @@
 #' The *copying index* says how much nearer drawn rows lie to the real ones than
 #' to fresh rows from the same population, from 0 for none to 1 for copies. It
 #' is estimated by a second fit that leaves a fifth of the people out. The model
-#' keeps the most trees that hold it under `max_copying`. If none do, its bins
-#' and its weaker relations are smoothed. If that fails too, there is a warning.
+#' keeps the most trees that hold it under `max_copying`. If none do, its
+#' weaker relations are shrunk. If that fails too, there is a warning.
 #'
 #' Each of the `m` copies is drawn from a fit of its own to all the rows, so
 #' that the errors of fitting average out. The copies are what synthpop calls

@@ -17,8 +17,7 @@ void nrg_remember_process(void) { loading_process = getpid(); }
 bool nrg_is_forked(void) { return getpid() != loading_process; }
 
 static int32_t usable_threads(int32_t wanted) {
-  const int32_t available =
-      nrg_is_forked() ? 1 : nrg_available_threads();
+  const int32_t available = nrg_is_forked() ? 1 : nrg_available_threads();
   return wanted < available ? wanted : available;
 }
 

@@ -210,7 +210,7 @@ static SEXP fit_pair(nrg_context *context, SEXP args) {
       data,
       nrg_read_features(context, grid, nrg_field(args, "in_data", VECSXP)),
       LOGICAL(is_spline), nrg_read_number(args, "ridge", 1e-9, 1),
- nrg_read_number(args, "stiffening", 1, 1e9)};
+      nrg_read_number(args, "stiffening", 1, 1e9)};
   nrg_expect(memcmp(measured.features.first, model.features.first,
                     ((size_t)grid->num_variables + 1) * sizeof(int32_t)) == 0,
              "in_data");

@@ -11,8 +11,9 @@ static nrg_table read_term(const nrg_grid *grid, SEXP list) {
 
 // With copies of their energies, which may be moved.
 static nrg_table *read_measured(nrg_context *context, const nrg_grid *grid,
-                               SEXP list) {
-  nrg_table *terms = nrg_alloc(context, (size_t)XLENGTH(list), sizeof(nrg_table));
+                                SEXP list) {
+  nrg_table *terms =
+      nrg_alloc(context, (size_t)XLENGTH(list), sizeof(nrg_table));
   for (R_xlen_t t = 0; t < XLENGTH(list); t++) {
     SEXP item = VECTOR_ELT(list, t);
     SEXP energies = nrg_field(item, "energies", REALSXP);

@@ -4,7 +4,7 @@
 source("tools/install.R")
 # testthat needs fs, which otherwise needs the system's libuv headers.
 Sys.setenv(USE_BUNDLED_LIBUV = "1")
-install_missing(c("testthat", "withr", "callr"))
+install_missing(c("testthat", "withr", "callr", "openssl"))
 
 Sys.setenv(NOT_CRAN = "true")
 results <- as.data.frame(testthat::test_local(

@@ -151,7 +151,10 @@ kernel_ns <- function(fit, kernel) {
     numeric(1)
   )
   options(nrgboost.kernel = NULL)
-  1e9 * diff(seconds) / (12 * 4096 * length(fit$variables) * length(fit$trees))
+  joint <- fit$steps[[1]]$model
+  1e9 *
+    diff(seconds) /
+    (12 * 4096 * length(joint$variables) * length(joint$trees))
 }
 
 # Each kernel, and whether sampling by default is as good as long chains.

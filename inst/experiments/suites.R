@@ -63,7 +63,7 @@ regression_suite <- function(parts) {
         )$predictions
       ) /
         marginal,
-    num_trees = length(fitting$value$trees),
+    num_trees = summary(fitting$value)$num_trees,
     cpu = fitting$cpu
   )
 }
@@ -126,9 +126,7 @@ imputation_suite <- function(parts) {
     )))
   }
   runs <- list(
-    impute = timed(nrg_impute(nrgboost(gappy, na = "unknown"), gappy, m = 1)[[
-      1
-    ]]),
+    impute = timed(nrg_impute(gappy, m = 1)[[1]]),
     mice = timed(with_mice("nrgboost")),
     cart = timed(with_mice("cart"))
   )

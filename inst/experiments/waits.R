@@ -47,25 +47,6 @@ tasks <- list(
       synthpop::syn(table, k = 10000, print.flag = FALSE)
     })
   },
-  insurance = function() {
-    c(fit = seconds(nrgboost(package_data("bnlearn", "insurance")[1:5000, ])))
-  },
-  ames = function() {
-    table <- as.data.frame(package_data("modeldata", "ames"))
-    pdf(NULL)
-    on.exit(dev.off())
-    fit <- NULL
-    c(
-      fit = seconds(fit <- nrgboost(table)),
-      effect = seconds(plot(
-        fit,
-        "effect",
-        table,
-        "Gr_Liv_Area",
-        target = "Sale_Price"
-      ))
-    )
-  },
   gaps = function() {
     plain_and_unknown(with_gaps(package_data("modeldata", "credit_data")[
       1:1500,

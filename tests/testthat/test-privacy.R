@@ -270,3 +270,23 @@ test_that("the core's norms are those of plain R", {
   )
   expect_equal(norms, c(plain))
 })
+
+test_that("no shape, encoding or unit of time gets round the ledger", {
+  withr::local_seed(1)
+  table <- data.frame(
+    who = paste0("p", 1:400),
+    wait = as.difftime(1:400, units = "days")
+  )
+  odd <- data.frame(
+    who = c("caf\xe9", NA),
+    wait = as.difftime(30, units = "secs")
+  )
+  in_seconds <- transform(table, wait = `units<-`(wait, "secs"))
+  privacy <- nrg_privacy(5, max_rows = 2)
+  expect_true(all(audit(table, rbind(odd, in_seconds), privacy, id = "who")))
+  table$wide <- matrix(1:800, 400)
+  expect_error(
+    nrgboost(table[-1], privacy = nrg_privacy(1)),
+    "`wide` is a <matrix>"
+  )
+})

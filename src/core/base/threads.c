@@ -1,7 +1,7 @@
 // A small pool of POSIX threads, which sleep while they wait.
 //
-// The caller works too, and never waits for a helper that has not started. So on
-// a busy machine a job takes about as long as on one thread.
+// The caller works too, and never waits for a helper that has not started. So
+// on a busy machine a job takes about as long as on one thread.
 
 // For the processors that this process may use, and the clock.
 #define _GNU_SOURCE // NOLINT

@@ -101,8 +101,8 @@ typedef struct {
   uint64_t key;
 } sweep_job;
 
-static view view_along(nrg_context *context, const nrg_table *term, size_t along,
-                       int32_t num_bins, size_t width) {
+static view view_along(nrg_context *context, const nrg_table *term,
+                       size_t along, int32_t num_bins, size_t width) {
   const nrg_axis *axis = &term->axes[along];
   view v = {.others.num_cells = term->num_cells / (size_t)axis->size};
   size_t stride = 1;
@@ -194,8 +194,8 @@ void nrg_sweep_terms(nrg_context *context, const nrg_grid *grid,
     const size_t width = nrg_ceil_div((size_t)num_bins, LANES) * LANES;
     float *base = nrg_alloc(context, width, sizeof(float));
     for (int32_t bin = 0; bin < num_bins; bin++) {
-      base[bin] = (float)exp(
-          headroom + grid->base[grid->first_bin[v] + bin] / NRG_UNITS_PER_NAT);
+      base[bin] = (float)exp(headroom + grid->base[grid->first_bin[v] + bin] /
+                                            NRG_UNITS_PER_NAT);
     }
     sweep_job job = {pool, v, width, base, views, 0, NULL, nrg_key(key, v)};
     job.scratch = nrg_alloc(context, (size_t)context->num_threads * BLOCK,

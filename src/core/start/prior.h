@@ -1,8 +1,8 @@
 // The prior on the pair term's weights, which the data chooses.
 //
 // A weight's variance is a floor, shared by its class, plus a multiple of its
-// own square, plus more by the odds that it is real. So noise is shrunk hard, and
-// a clear relation hardly at all, however many unrelated columns there are.
+// own square, plus more by the odds that it is real. So noise is shrunk hard,
+// and a clear relation hardly at all, however many unrelated columns there are.
 // Factors common to many features are made of many small weights, and are not
 // shrunk.
 #ifndef NRG_PRIOR_H
@@ -18,7 +18,7 @@ typedef struct {
   int32_t *variables;       // of each feature
   double num_rows;
   double stiffening; // divides the variance of all but clear relations
-  double ridge; // the least stiffness of any weight
+  double ridge;      // the least stiffness of any weight
   double own_share;
   double floors[NRG_NUM_CLASSES];
   double num_determined; // weights that the data, not the prior, decides
