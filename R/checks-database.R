@@ -67,10 +67,20 @@ table_in_context <- function(database, name) {
 # As find_faults(), over every private table. Rows of one unit are not
 # independent, so one row of each stands for it. With `has_gaps`, an NA in the
 # real rows is unknown, so its column's shares cannot be compared.
-database_faults <- function(real, drawn, weights = NULL, has_gaps = FALSE) {
+database_faults <- function(
+  real,
+  drawn,
+  weights = NULL,
+  has_gaps = FALSE,
+  least = 0
+) {
   faults <- lapply(private_tables(real), function(name) {
     tables <- lapply(list(real, drawn), table_in_context, name)
-    if (ncol(tables[[1]]) == 0 || nrow(tables[[2]]) == 0) {
+    if (
+      ncol(tables[[1]]) == 0 ||
+        nrow(tables[[2]]) == 0 ||
+        nrow(tables[[1]]) < least
+    ) {
       return(NULL)
     }
     rows <- lapply(list(real, drawn), function(database) {
@@ -91,8 +101,8 @@ database_faults <- function(real, drawn, weights = NULL, has_gaps = FALSE) {
   do.call(rbind, faults)
 }
 
-# A fit's check of itself. The rules that it found hold in its draws, so they are
-# sought here only if it was told to find none.
+# A fit's check of itself. The rules that it found hold in its draws, so they
+# are sought here only if it was told to find none.
 faults_of_database <- function(model, database, plan, run) {
   count <- nrow(database$tables[[top_table(database)]])
   wanted <- clamp(

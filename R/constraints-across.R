@@ -1,5 +1,5 @@
-# The rules of a child table: the searches of any table, run on its rows in their
-# context.
+# The rules of a child table: the searches of any table, run on its rows in
+# their context.
 
 # The `rules`, whose context is added to `context`; the rows that `min_count`
 # `left_out`, and its `changes`.
@@ -51,7 +51,7 @@ child_rules <- function(child, rules, context, min_count = 1) {
 #   derived   rules for those that also need cells of the row itself
 #   roles     of those that say something of the row itself
 #   given     the names of the columns of other tables
-#   sorted, gaps  the columns that sort the rows, and the usual days between them
+#   sorted, gaps  the columns that sort the rows, and the usual days apart
 training_in_context <- function(child, offers, declared, context) {
   offered <- vapply(offers, function(x) context_name(x$code, context), "")
   named <- unlist(lapply(declared, function(rule) all.vars(rule$expr)))

@@ -5,7 +5,8 @@
 max_counted_levels <- 24
 
 # Each is a list of `code`, the `searches` that use it, and a `role` if it says
-# something of the row itself: "own", or "running" if it takes in earlier rows too.
+# something of the row itself: "own", or "running" if it takes in earlier rows
+# too.
 context_for_rules <- function(child) {
   time <- shared_time(child)
   columns <- setdiff(names(child$cells), dependents_of(child$ranks))

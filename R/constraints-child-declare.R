@@ -1,7 +1,7 @@
 # Declared rules that speak of other rows, rewritten to context columns.
 
-# `sum(x)`, with or without `na.rm`. With more arguments, `min()` and `max()` are
-# no summaries.
+# `sum(x)`, with or without `na.rm`. With more arguments, `min()` and `max()`
+# are no summaries.
 is_summary <- function(code) {
   rlang::is_call(code, rule_summaries) &&
     sum(rlang::names2(code)[-1] != "na.rm") == 1 &&

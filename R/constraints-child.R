@@ -1,15 +1,16 @@
 # A child table as its searches and learners take it.
 #
-# A *child* has its own `cells`, sorted by `parent` and then by the columns named
-# in `sorted`, and the cells that it is `given`, of which the `guides` are no
-# part of any rule. Each row has its `weights` and `people`. A category that
+# A *child* has its own `cells`, sorted by `parent` and then by the columns
+# named in `sorted`, and the cells that it is `given`, of which the `guides` are
+# no part of any rule. Each row has its `weights` and `people`. A category that
 # sorts the rows is drawn as its rank, by a rule in `ranks`.
 
 # More rows make a search or a learner slower, and its draws little better.
 max_child_cells <- 1.5e6
 max_child_rows <- c(rules = 20000, learners = 120000)
 
-# `database` is from as_modelled(). `order` names the columns that sort the rows.
+# `database` is from as_modelled(). `order` names the columns that sort the
+# rows.
 read_child <- function(database, name, columns, sources, order) {
   link <- database$links[[owner_link(database, name)]]
   table <- database$tables[[name]]

@@ -75,20 +75,19 @@ with_rules_placed <- function(database, rules) {
       }
     }
   }
-  for (name in rev(private)[length(database$links) > 0]) {
-    if (written[[name]]$detect) {
-      taken <- late_columns(database$late, name)
-      database$late <- c(
-        database$late,
-        find_late_formulas(database, name, taken)
-      )
-    }
+  searched <- Filter(function(name) written[[name]]$detect, rev(private))
+  for (name in searched[length(database$links) > 0]) {
+    found <- find_late_formulas(
+      database,
+      name,
+      late_columns(database$late, name)
+    )
+    database$late <- c(database$late, found)
   }
   for (step in database$late) {
-    for (rule in database$rules[[step$table]]$rules) {
-      if (step$rule$dependent %in% all.vars(rule$expr)) {
-        database <- with_rule_passed_on(database, rule, step)
-      }
+    is_on_it <- function(rule) step$rule$dependent %in% all.vars(rule$expr)
+    for (rule in Filter(is_on_it, database$rules[[step$table]]$rules)) {
+      database <- with_rule_passed_on(database, rule, step)
     }
   }
   # Children come first, as a total may itself be totalled.
@@ -98,8 +97,8 @@ with_rules_placed <- function(database, rules) {
   database
 }
 
-# A table with no rows to walk through keeps `is_unique()` as a key. NULL for any
-# other rule.
+# A table with no rows to walk through keeps `is_unique()` as a key. NULL for
+# any other rule.
 with_unique_key <- function(database, term, name) {
   if (
     rlang::is_call(term, "is_unique") && is.null(owner_link(database, name))

@@ -228,16 +228,16 @@ is_constant_within <- function(view, key) {
   is_function_of(view$values[rows], key$values[rows])
 }
 
+may_look_up_by <- function(key, has_bundles) {
+  !(key$is_number && has_bundles) &&
+    key$num_known >= fewest_rows_for_key * key$num_distinct
+}
+
 # A bundle already serves where there are no gaps, and each value has its bin.
 propose_lookup <- function(constant, views, has_bundles) {
   key <- views[[constant$key]]
   view <- views[[constant$dependent]]
-  if (
-    is.null(key) ||
-      is.null(view) ||
-      key$is_number && has_bundles ||
-      key$num_known < fewest_rows_for_key * key$num_distinct
-  ) {
+  if (is.null(key) || is.null(view) || !may_look_up_by(key, has_bundles)) {
     return(NULL)
   }
   rows <- which(

@@ -157,8 +157,8 @@ find_conditions <- function(training, views, orders, rules) {
   Filter(length, lapply(conditions, giving_way, given))
 }
 
-# Such as that a running total is at least the row's own amount, or anything that
-# is about earlier rows alone.
+# Such as that a running total is at least the row's own amount, or anything
+# that is about earlier rows alone.
 is_true_by_definition <- function(rule, walk) {
   made <- intersect(rule$columns, walk$made)
   own <- setdiff(rule$columns, c(made, walk$given))

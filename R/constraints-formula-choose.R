@@ -296,8 +296,8 @@ band_of <- function(residuals, gains, view) {
   )
 }
 
-# The rows that a formula leaves may follow another proposal, or a variant of the
-# first, as when staff pay half.
+# The rows that a formula leaves may follow another proposal, or a variant of
+# the first, as when staff pay half.
 with_further_branches <- function(first, proposals, view, table) {
   branches <- list(first)
   open <- replace(

@@ -161,7 +161,8 @@ summary_sources <- function(i, database) {
   )
 }
 
-# Such as price times count, perhaps less a discount, or the amounts of one kind.
+# Such as price times count, perhaps less a discount, or the amounts of one
+# kind.
 products_among <- function(numbers, flags, cells) {
   numbers <- lapply(utils::head(numbers, max_multiplied), as.symbol)
   pairs <- if (length(numbers) > 1) {
@@ -247,8 +248,8 @@ declared_late_step <- function(term, database, name, sources) {
   late_step(name, with_exceptions(rule, cells), used, database)
 }
 
-# Sets a late column where it has a value, and then the step's `followers`, which
-# are the rules that compute others from it.
+# Sets a late column where it has a value, and then the step's `followers`,
+# which are the rules that compute others from it.
 with_late_formula <- function(step, database) {
   before <- database$tables[[step$table]]
   cells <- c(unclass(before), sourced(step$sources, database, step$table))

@@ -20,8 +20,8 @@ as_spec_numbers <- function(x, spec) {
 
 rounded_to <- function(x, digits) if (is.null(digits)) x else round(x, digits)
 
-# Rounding error is no residual. With `takes_ties`, nor is a half that was rounded
-# the other way, as a spreadsheet would.
+# Rounding error is no residual. With `takes_ties`, nor is a half that was
+# rounded the other way, as a spreadsheet would.
 residuals_from <- function(y, value, digits, takes_ties = TRUE) {
   residuals <- rounded_to(y - rounded_to(value, digits), digits)
   is_nil <- abs(residuals) <= 1e-12 * abs(y)

@@ -100,8 +100,8 @@ schema_of <- function(database) {
   schema
 }
 
-# From drawn values, and the links' `at`, to tables as the user has them. Earlier
-# chunks have `done` so many rows of each table.
+# From drawn values, and the links' `at`, to tables as the user has them.
+# Earlier chunks have `done` so many rows of each table.
 with_keys <- function(drawn, schema, done = 0 * schema$sizes, number = 1) {
   drawn$tables[schema$public] <- schema$tables[schema$public]
   for (name in private_tables(schema)) {

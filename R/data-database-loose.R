@@ -3,8 +3,8 @@
 #
 # Until then it is hidden columns. A row has its *depth*, which is 0 if its link
 # is NA and else one more than its parent's, and it has some of that parent's
-# columns as its *wants*. A parent has its number of rows. A row is matched among
-# the parents one step less deep, so no chain of links can close.
+# columns as its *wants*. A parent has its number of rows. A row is matched
+# among the parents one step less deep, so no chain of links can close.
 
 # Moves such links from the database's `links` to its `loose` ones.
 with_loose_links <- function(database) {

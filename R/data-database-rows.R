@@ -182,7 +182,8 @@ of_table <- function(database, name) {
   }
 }
 
-# Refuses `count` rows of the top table, if any table would then pass the limits.
+# Refuses `count` rows of the top table, if any table would then pass the
+# limits.
 check_drawn_size <- function(database, count, what, sizes = database$sizes) {
   share <- count / sizes[[top_table(database)]]
   for (name in private_tables(database)) {

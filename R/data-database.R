@@ -1,10 +1,10 @@
 # Linked tables, read and checked.
 #
 # A *database* has `tables`, parents before children, the names of the `public`
-# ones, each child's `time` column, the keys that get `fresh` values, and `links`.
-# A link has a `child` table and
-# its `columns`, a `parent` table and its `keys`, and for each child row the
-# parent's row, `at`. A table's first link to a private table is its *owner*.
+# ones, each child's `time` column, the keys that get `fresh` values, and
+# `links`. A link has a `child` table and its `columns`, a `parent` table and
+# its `keys`, and for each child row the parent's row, `at`. A table's first
+# link to a private table is its *owner*.
 
 is_linked_data <- function(x) {
   inherits(x, c("dm", "DBIConnection")) ||

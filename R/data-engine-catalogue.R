@@ -1,7 +1,7 @@
 # The keys and types that a database declares, as read_dm() gives a dm's.
 #
-# The catalogue also has each table's SQL `types`, the `nullable` columns, and the
-# `engine` that those types are of.
+# The catalogue also has each table's SQL `types`, the `nullable` columns, and
+# the `engine` that those types are of.
 
 read_catalogue <- function(con, tables) {
   read <- if (is_sqlite(con)) sqlite_catalogue else standard_catalogue

@@ -1,5 +1,5 @@
-# Made-up values for identifiers and free text. Such a column is not modelled: it
-# gets `fresh` values, like a key, in a *format* that is learnt from it.
+# Made-up values for identifiers and free text. Such a column is not modelled:
+# it gets `fresh` values, like a key, in a *format* that is learnt from it.
 
 # Columns by these names are about a person, however often a value repeats.
 personal_pattern <- paste0(
@@ -63,25 +63,22 @@ describe_fakes <- function(columns) {
 
 names_people <- function(x, name, people, min_count) {
   if (!is_text(x) || is.ordered(x) || !any(is_known(x))) {
-    return(min_count > 1 && is.numeric(x) && is_identifier(x, name))
+    return(all(min_count > 1, is.numeric(x)) && is_identifier(x, name))
   }
   first <- match(x, x, incomparables = NA)
   num_values <- vctrs::vec_unique_count(first[!is.na(first)])
-  if (num_values >= 30 && num_values > 0.95 * sum(!is.na(first))) {
-    return(TRUE)
-  }
+  is_unique <- num_values >= 30 & num_values > 0.95 * sum(!is.na(first))
   supports <- count_people(people, first, length(x))[first]
   rare_share <- mean(supports < min_count, na.rm = TRUE)
-  is_personal <- grepl(
-    personal_pattern,
-    name,
-    ignore.case = TRUE,
-    useBytes = TRUE
-  )
-  min_count > 1 &&
-    (is_personal &&
-      (num_values > max_few_values || rare_share > 0.5) ||
-      rare_share > least_rare_share && num_values > max_few_values)
+  are_many <- num_values > max_few_values
+  is_sensitive <- is_personal(name) &
+    (are_many | rare_share > 0.5) |
+    are_many & rare_share > least_rare_share
+  is_unique || min_count > 1 && is_sensitive
+}
+
+is_personal <- function(names) {
+  grepl(personal_pattern, names, ignore.case = TRUE, useBytes = TRUE)
 }
 
 # No part of a format rests on fewer people.
@@ -91,8 +88,8 @@ least_format_count <- 5
 max_format_rows <- 5000
 max_tokens <- 24
 
-# A *token* is a run of letters, a run of digits, or any other character. A value's
-# *shape* is its tokens' kinds.
+# A *token* is a run of letters, a run of digits, or any other character. A
+# value's *shape* is its tokens' kinds.
 tokens_of <- function(text) {
   found <- gregexpr("(?s)\\p{L}+|[0-9]+|.", text, perl = TRUE)
   lapply(regmatches(text, found), utils::head, max_tokens)

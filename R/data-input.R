@@ -82,10 +82,9 @@ read_table_input <- function(formula, data, weights, structure, na, faking) {
 
 # A phone number may be all digits, and is no number that was misread.
 without_named <- function(table, faking, others = NULL) {
-  is_personal <- faking$min_count > 1 &
-    grepl(personal_pattern, names(table), ignore.case = TRUE, useBytes = TRUE)
+  personal <- names(table)[faking$min_count > 1 & is_personal(names(table))]
   named <- c(faking$columns, sub("^[^$]*[$]", "", faking$columns))
-  without_column(table, c(others, named, names(table)[is_personal]))
+  without_column(table, c(others, named, personal))
 }
 
 # As in `d |> nrgboost(y ~ .)` and `nrgboost(d)`, they may come swapped.

@@ -40,8 +40,8 @@ count_people_in <- function(people, rows) {
   count_people(people, replace(NA * people$counts, rows, 1L), 1)
 }
 
-# The `ids` of a table's rows, by the name of each table whose rows are people. A
-# row that links to no one is someone else's.
+# The `ids` of a table's rows, by the name of each table whose rows are people.
+# A row that links to no one is someone else's.
 people_in <- function(database, name) {
   links <- Filter(
     function(link) !link$parent %in% database$public,

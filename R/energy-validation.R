@@ -67,9 +67,9 @@ default_held_out_share <- function(num_rows) {
   clamp(10 / sqrt(num_rows) * (1 - 0.3 * ramp(num_rows, 2500, 5000)), 0.01, 0.2)
 }
 
-# Bins and bundles are learnt without the held-out rows. So one row of each level,
-# and each column's extremes, stay in, and weigh less to make up for that. Rows
-# that contradict a bundle go back in.
+# Bins and bundles are learnt without the held-out rows. So one row of each
+# level, and each column's extremes, stay in, and weigh less to make up for
+# that. Rows that contradict a bundle go back in.
 hold_out <- function(training, share, num_bins) {
   pinned <- pinned_rows(
     training,

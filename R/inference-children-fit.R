@@ -1,9 +1,9 @@
 # Fitting the walk through a child's rows.
 #
 # A *walk* has `steps`, which draw a row's columns in turn; `conditions`, which
-# each row must meet; `rules`, which are all of those that it has; the `codes` of
-# its context, and schema `columns`. First rows have no history, so where there
-# are enough, they have learners of their own.
+# each row must meet; `rules`, which are all of those that it has; the `codes`
+# of its context, and schema `columns`. First rows have no history, so where
+# there are enough, they have learners of their own.
 
 # Fewer first rows than this teach less than the later ones would.
 least_first_rows <- 15
@@ -287,8 +287,8 @@ state_codes <- function(rule) {
   }
 }
 
-# Other numbers of the same kind, and for a time, dates. For a date's week, those
-# are others' weeks.
+# Other numbers of the same kind, and for a time, dates. For a date's week,
+# those are others' weeks.
 base_codes <- function(column, known, rule) {
   part <- rule$parts[[column$name]]
   dates <- function(class) {

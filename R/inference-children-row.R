@@ -7,8 +7,8 @@
 walk_names <- function(walk) unique(vapply(walk$steps, `[[`, "", "name"))
 
 # What a breach costs. A row is never kept with a `hard` one. An `ending` one
-# says that the parent's rows should end here, or should not yet. A `soft` one is
-# of a rule that real rows break too, or of a range.
+# says that the parent's rows should end here, or should not yet. A `soft` one
+# is of a rule that real rows break too, or of a range.
 penalties <- c(soft = 1, ending = 30, hard = 1000)
 
 penalty_of <- function(rule, walk) {
@@ -81,8 +81,8 @@ frame_rows <- function(frame, rows, kept = names(frame$cells)) {
   frame
 }
 
-# `how` has the `uniform()` random numbers, the `attempts` at a cell that breaks a
-# rule, and the columns that are to be `valued`.
+# `how` has the `uniform()` random numbers, the `attempts` at a cell that breaks
+# a rule, and the columns that are to be `valued`.
 fill_row <- function(blocks, frame, how, run) {
   frame$penalties <- frame$log_weights <- numeric(length(frame$position))
   for (block in blocks) {
@@ -202,8 +202,8 @@ repeated_items <- function(items, count) {
   rep(items, each = min(count, ceiling(max_tries / length(items))))
 }
 
-# Draws again where there are `costs`: from the learners, then where a rule's two
-# sides meet, and then broadly.
+# Draws again where there are `costs`: from the learners, then where a rule's
+# two sides meet, and then broadly.
 mended_points <- function(block, frame, points, costs, draw, how) {
   frame$penalties[] <- 0
   attempt <- function(rows, tried) {

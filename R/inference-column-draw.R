@@ -38,9 +38,10 @@ column_forecast <- function(step, frame, may_be_na, run) {
   )
 }
 
-# A value is of the first kind that has it. So a repeat that is absent, or equals
-# an earlier one, has no chance, and an atom that is a repeat gives its chance to
-# the other new values. A repeat that is Inf keeps its chance, and is never drawn.
+# A value is of the first kind that has it. So a repeat that is absent, or
+# equals an earlier one, has no chance, and an atom that is a repeat gives its
+# chance to the other new values. A repeat that is Inf keeps its chance, and is
+# never drawn.
 without_duplicate_kinds <- function(chances, values, num_repeats) {
   repeats <- 1 + seq_len(num_repeats)
   new <- seq_len(ncol(chances))[-c(1, repeats)]

@@ -1,10 +1,10 @@
 # A learner step: one column of a child's row, given its context and the columns
 # before it. Cells are points here (schema-points.R).
 #
-# A cell is of one of the `kinds`: NA; equal to one of its `repeats`, such as its
-# last value; its `base` plus one of the `atoms`; or another. Another is drawn
-# through the normal score of its gap from the base. So a learner of a mean
-# suits a column of any shape, and draws look like the column.
+# A cell is of one of the `kinds`: NA; equal to one of its `repeats`, such as
+# its last value; its `base` plus one of the `atoms`; or another. Another is
+# drawn through the normal score of its gap from the base. So a learner of a
+# mean suits a column of any shape, and draws look like the column.
 
 # `offer` names the context that the step may use (inference-column-inputs.R).
 # `rows` has the `cells` of all of it, and each row's `weights`, `people` and
@@ -152,7 +152,8 @@ choose_repeats <- function(y, candidates, column, codes) {
 # within the reach of normal scores.
 tight_base_share <- 0.4
 
-# A column that `is_stepping`, as a time is, follows the first base where it can.
+# A column that `is_stepping`, as a time is, follows the first base where it
+# can.
 choose_base <- function(y, bases, is_stepping) {
   spread <- function(x) {
     mean(abs(x - stats::median(x, na.rm = TRUE)), na.rm = TRUE)
@@ -192,8 +193,8 @@ less_base <- function(y, base) if (identical(base, 0)) y else round(y - base, 9)
 # Each atom costs a tree in every round.
 max_column_atoms <- c(category = max_counted_levels, number = 6)
 
-# All of a few values; or of many, the commonest levels, or the numbers that stand
-# out from their neighbours.
+# All of a few values; or of many, the commonest levels, or the numbers that
+# stand out from their neighbours.
 choose_atoms <- function(x, column) {
   x <- x[!is.na(x)]
   values <- unique(x)

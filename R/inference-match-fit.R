@@ -10,7 +10,7 @@ least_wanted_strength <- 5
 #   wanted   the parent's column behind each hidden one that a row draws
 #   again    a hidden column of how many rows ago the owner had this parent
 #   within   a table in which both ends always have the same ancestor
-#   partner  an earlier link, whose parent this one may never be (`is_distinct`),
+#   partner  an earlier link, whose parent this one never is (`is_distinct`),
 #            or never has twice with the same one (`is_unique`)
 #   conditions  between the row's other `sources` and its parent's `offers`
 learn_match <- function(i, database, detects) {
@@ -71,8 +71,8 @@ rows_since_same <- function(database, i, order) {
   replace(places - last, is.na(last), 0L)[order(rows)]
 }
 
-# The parent's columns that go most with what is known of a row before its match,
-# and then the parent's count.
+# The parent's columns that go most with what is known of a row before its
+# match, and then the parent's count.
 wanted_columns <- function(database, i, sources) {
   link <- database$links[[i]]
   owner <- owner_link(database, link$child)

@@ -1,7 +1,8 @@
 # Drawing a database: one loop over a model's steps (verbs-fit-steps.R).
 
-# `count` rows of the top table, for each row of `given` if there is one, and the
-# other tables in proportion. `ask` has what simulate() asks of the top table.
+# `count` rows of the top table, for each row of `given` if there is one, and
+# the other tables in proportion. `ask` has what simulate() asks of the top
+# table.
 draw_database <- function(model, count, run, ask = list()) {
   with_keys(draw_values(model, count, run, ask), model$schema)
 }
@@ -174,8 +175,8 @@ with_children <- function(step, drawn, run) {
   without_unmet(drawn, link$parent, unmet, whole)
 }
 
-# A few parents, such as the three staff who have customers, would leave the size
-# of a whole table to chance.
+# A few parents, such as the three staff who have customers, would leave the
+# size of a whole table to chance.
 evened_counts <- function(counts, sizes, link, loose_share) {
   counts <- replace(counts, is.na(counts), 0) + 1e-9
   mean <- sizes[[link$child]] / sizes[[link$parent]] - loose_share

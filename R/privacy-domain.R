@@ -214,8 +214,8 @@ cut_bins <- function(edges, is_cut) {
   sort(unique(c(edges, round(inner))))
 }
 
-# Drops the outermost bins while they seem empty, and joins runs of bins that are
-# too thin to measure.
+# Drops the outermost bins while they seem empty, and joins runs of bins that
+# are too thin to measure.
 merged_bins <- function(edges, counts, noise) {
   num_empty <- function(counts) {
     is_filled <- counts > 3 * noise |
@@ -241,8 +241,8 @@ merged_bins <- function(edges, counts, noise) {
   )
 }
 
-# Every cell has a bin, so no value can raise an error. One outside the domain is
-# clamped, or pooled with "Other" or the column's `usual` bin.
+# Every cell has a bin, so no value can raise an error. One outside the domain
+# is clamped, or pooled with "Other" or the column's `usual` bin.
 private_bins <- function(column, x) {
   bins <- if (column$kind == "number") {
     encode_number(column, plain_numbers(x))

@@ -124,7 +124,8 @@ count_rounds <- function(num_columns, signal) {
   round(clamp(0.16 * num_columns * signal^(1 / 3), num_columns / 2, 150))
 }
 
-# The pool's own noise should be under that of the counts, as far as time allows.
+# The pool's own noise should be under that of the counts, as far as time
+# allows.
 private_pool_size <- function(signal) round(clamp(8 * signal, 16000, 120000))
 
 # Returns the model with its `trees` and stored samples.

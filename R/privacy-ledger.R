@@ -1,9 +1,9 @@
 # The curator: the one holder of the data in a private fit.
 #
-# The fitter never has the data. It hands ask() a query, and gets a noisy answer,
-# whose cost in zero-concentrated privacy (rho) is written in the ledger. A query
-# is a function of the curator's `vault`, whose `table` has the rows. It may keep
-# its workings there.
+# The fitter never has the data. It hands ask() a query, and gets a noisy
+# answer, whose cost in zero-concentrated privacy (rho) is written in the
+# ledger. A query is a function of the curator's `vault`, whose `table` has the
+# rows. It may keep its workings there.
 
 # The largest rho that is within epsilon and delta, by Corollary 13 of Canonne,
 # Kamath and Steinke. Any order gives a valid bound, so the search need not be

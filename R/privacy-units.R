@@ -1,14 +1,16 @@
 # Units in a private fit. What is learnt of them is paid for, and their rows are
 # then widened as in inference-private-units.R.
 
-# The share of the budget for finding `max_rows`, and for the units' own columns.
+# The share of the budget for finding `max_rows`, and for the units' own
+# columns.
 unit_share <- 0.03
 
 # The noise grows with the rows that a unit may give, so no more are taken
 # unasked.
 max_found_rows <- 32
 
-# A query's view of the units. Ids are not tidied, as that could join two people.
+# A query's view of the units. Ids are not tidied, as that could join two
+# people.
 vault_units <- function(vault, flat) group_rows(vault$table[flat$id])
 
 # The noisy number of units, and the size that nine in ten do not pass.

@@ -17,8 +17,8 @@ decode_states <- function(model, states, fixed = list(), narrowed = list()) {
   stats::setNames(cells, names(model$columns))
 }
 
-# Bundled numbers share their place within their bins, so that a copy of a column
-# stays a copy. Columns with a constraint go first, and set that place.
+# Bundled numbers share their place within their bins, so that a copy of a
+# column stays a copy. Columns with a constraint go first, and set that place.
 decode_variable <- function(columns, variable, states, fixed, narrowed) {
   within <- stats::runif(length(states))
   cells <- vector("list", length(columns))

@@ -90,9 +90,9 @@
 #'     `membership_auc`, which are `NA` where they cannot be measured;
 #'   * the data frame `faults`, and with `id` or `links`, `units`, `links` and
 #'     `tables`;
-#'   * `risk`, a data frame of up to ten real rows or units that have a drawn one
-#'     nearer than any real one. Its `ratio` is of those two distances, and its
-#'     `baseline` is the ratio that held-out real rows reach as often;
+#'   * `risk`, a data frame of up to ten real rows or units that have a drawn
+#'     one nearer than any real one. Its `ratio` is of those two distances, and
+#'     its `baseline` is the ratio that held-out real rows reach as often;
 #'   * with `keys`, `replicated_uniques` and the data frame `attributes`;
 #'   * `flags`, a character vector of the problems found, named `fidelity`,
 #'     `rules`, `copying` or `disclosure`.

@@ -26,24 +26,23 @@
 #'
 #' A made-up value has the runs of letters and digits, their lengths and the
 #' fixed parts that at least five people's values have. It equals no real value,
-#' and is unique if those are. A format with no values left grows by a character.
-#' E-mail addresses are at the reserved `example` domains.
+#' and is unique if those are. A format with no values left grows by a
+#' character. E-mail addresses are at the reserved `example` domains.
 #'
 #' # Writing
 #'
 #' `into` is a connection, or a folder that gets a folder of Parquet files for
-#' each table. No table is ever overwritten, and a failure or an interrupt leaves
-#' nothing behind. Rows are drawn in chunks of about
-#' `getOption("nrgboost.chunk_rows", 5e5)`, on the
-#' [future::plan()] if `future = TRUE`, with the same result on any plan. The
-#' tables come back lazy.
+#' each table. No table is ever overwritten, and a failure or an interrupt
+#' leaves nothing behind. Rows are drawn in chunks of about
+#' `getOption("nrgboost.chunk_rows", 5e5)`, on the [future::plan()] if `future =
+#' TRUE`, with the same result on any plan. The tables come back lazy.
 #'
 #' Types are copied between engines of one kind. `NOT NULL`, checks, indexes and
-#' triggers are not. In DuckDB, a link from a table to itself holds, but cannot be
-#' declared.
+#' triggers are not. In DuckDB, a link from a table to itself holds, but cannot
+#' be declared.
 #'
 #' @family synthetic data
-#' @examplesIf requireNamespace("RSQLite", quietly = TRUE) && requireNamespace("dbplyr", quietly = TRUE)
+#' @examplesIf rlang::is_installed(c("RSQLite", "dbplyr"))
 #' real <- DBI::dbConnect(RSQLite::SQLite())
 #' DBI::dbWriteTable(real, "flowers", iris)
 #' copy <- DBI::dbConnect(RSQLite::SQLite())

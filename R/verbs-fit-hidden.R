@@ -140,8 +140,8 @@ with_levels <- function(database, i) {
   with_hidden(database, above$parent, levels)
 }
 
-# Each group's level of some scores, drawn from its posterior as a random effect.
-# Given that, unlike their mean, its rows are independent.
+# Each group's level of some scores, drawn from its posterior as a random
+# effect. Given that, unlike their mean, its rows are independent.
 drawn_levels <- function(x, at, size) {
   counts <- tabulate(at[!is.na(x)], size)
   means <- replace(mean_by(x, at, size), counts == 0, 0)

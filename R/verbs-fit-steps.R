@@ -164,8 +164,8 @@ children_step <- function(database, name, columns, plan, run) {
   )
 }
 
-# The owner's guides that are the sum or the mean of one of this table's columns,
-# each with the name that it is `given` by.
+# The owner's guides that are the sum or the mean of one of this table's
+# columns, each with the name that it is `given` by.
 guiding_summaries <- function(database, name, sources) {
   i <- owner_link(database, name)
   late <- lapply(database$late, function(step) {

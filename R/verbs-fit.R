@@ -106,8 +106,8 @@ fit_with_rules <- function(training, rules, run, fit, is_checked = TRUE) {
   model
 }
 
-# A found condition on bundled columns holds already. Imputation still needs skip
-# rules.
+# A found condition on bundled columns holds already. Imputation still needs
+# skip rules.
 is_within_bundle <- function(rule, model) {
   variables <- variable_of(model)[match(rule$columns, names(model$columns))]
   rule$kind == "condition" &&

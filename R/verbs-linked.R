@@ -49,10 +49,11 @@
 #' same `by`, since `within` last changed.
 #'
 #' A link from a table to itself keeps its depths and its numbers of rows, and
-#' never closes a circle. A cycle of tables is broken at a link that may be `NA`.
-#' A key that is a date is modelled, and stays unique. An empty table comes back
-#' as it is. Several `id`s nest, as classes do in schools. The fit keeps
-#' how often each row of a `public` table is linked to, and draws follow that.
+#' never closes a circle. A cycle of tables is broken at a link that may be
+#' `NA`. A key that is a date is modelled, and stays unique. An empty table
+#' comes back as it is. Several `id`s nest, as classes do in schools. The fit
+#' keeps how often each row of a `public` table is linked to, and draws follow
+#' that.
 #'
 #' # The verbs
 #'

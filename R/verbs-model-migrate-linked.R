@@ -219,8 +219,8 @@ lookup_from_format_3 <- function(lookup, column, chain, context) {
   )
 }
 
-# Its second kind is always the last value, which an atom outranks. The density of
-# its last kind is divided by the column's step once more.
+# Its second kind is always the last value, which an atom outranks. The density
+# of its last kind is divided by the column's step once more.
 learner_from_format_3 <- function(recipe, column, chain, inputs, context) {
   last <- last_code(points_code(column$name))
   step <- list(kind = "learner", name = column$name, atoms = recipe$atoms)

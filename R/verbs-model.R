@@ -37,8 +37,8 @@ check_model <- function(model, arg = rlang::caller_arg(model)) {
   cache$checked <- model
 }
 
-# The model as a plain list of the present format. What is worked out from a joint
-# model is remembered by its `checksum`.
+# The model as a plain list of the present format. What is worked out from a
+# joint model is remembered by its `checksum`.
 opened <- function(fit, arg = rlang::caller_arg(fit)) {
   check_model(fit, arg)
   model <- unclass(fit)

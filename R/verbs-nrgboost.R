@@ -93,8 +93,8 @@
 #' @param future `TRUE` to fit linked tables side by side on the current
 #'   [future::plan()], with the same result, or `FALSE`.
 #' @returns A list of class `"nrgboost"`, which [saveRDS()] keeps whole. With no
-#'   `privacy`, it is as confidential as the data: see [nrgboost-data]. Its fields are
-#'   internal: use [summary()][summary.nrgboost] to look inside.
+#'   `privacy`, it is as confidential as the data: see [nrgboost-data]. Its
+#'   fields are internal: use [summary()][summary.nrgboost] to look inside.
 #' @references Bravo, J. (2025). NRGBoost: Energy-Based Generative Boosted
 #'   Trees. *International Conference on Learning Representations*.
 #'   \doi{10.48550/arXiv.2410.03535}

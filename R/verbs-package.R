@@ -59,11 +59,11 @@
 #' `POSIXct`, `difftime`, bit64's `integer64` and haven's labelled vectors all
 #' come back as they went in, with their levels, time zone, units and labels. So
 #' does a tibble or a data.table. A labelled vector is a category if every value
-#' has a label, and a number otherwise. It is matched by its codes, and SPSS's and
-#' Stata's kinds of missing value come back as they went in. Durations and the units
-#' package's columns are converted to the units of training. Text may be in any
-#' encoding. Lists, matrices, and classes that keep more than one value for a
-#' row are refused.
+#' has a label, and a number otherwise. It is matched by its codes, and SPSS's
+#' and Stata's kinds of missing value come back as they went in. Durations and
+#' the units package's columns are converted to the units of training. Text may
+#' be in any encoding. Lists, matrices, and classes that keep more than one
+#' value for a row are refused.
 #'
 #' Numbers keep their look: whole numbers, fixed decimals or a fixed step, the
 #' observed bounds, gaps too wide to be chance, and values that repeat more than
@@ -97,9 +97,10 @@
 #' rows, a row of totals, levels that differ only in case or Unicode form, and
 #' identifiers each get a message that names the cause. Text that is all but
 #' unique is replaced by made-up values: see [nrgboost-databases]. An identifier
-#' that is a number is noticed only by its name, such as `id` or the `X` of [read.csv()].
-#' If digits are codes, make them a factor. Rows that share an identifier are
-#' taken to be independent, unless you name it as `id`: see [nrgboost-linked].
+#' that is a number is noticed only by its name, such as `id` or the `X` of
+#' [read.csv()]. If digits are codes, make them a factor. Rows that share an
+#' identifier are taken to be independent, unless you name it as `id`: see
+#' [nrgboost-linked].
 #'
 #' # Limits
 #'

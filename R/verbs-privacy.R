@@ -6,12 +6,12 @@
 #'
 #' @details
 #' Two tables are neighbours if one has a unit that the other lacks: a row, or
-#' with `id` all the rows of one id. Ids must match exactly, and a row with none is
-#' left out. Only the columns' names, order, types and time zones,
-#' and `domain`, are taken as public. All else is paid for from the budget: the
+#' with `id` all the rows of one id. Ids must match exactly, and a row with none
+#' is left out. Only the columns' names, order, types and time zones, and
+#' `domain`, are taken as public. All else is paid for from the budget: the
 #' number of rows, levels, ranges, decimals and the presence of `NA`. So a
-#' `domain` leaves more for the relations, and keeps rare levels and the order of
-#' an ordered factor. A duration comes back in its domain's units, or in
+#' `domain` leaves more for the relations, and keeps rare levels and the order
+#' of an ordered factor. A duration comes back in its domain's units, or in
 #' seconds. Values outside a domain are clamped or pooled, silently.
 #'
 #' The noise comes from `openssl::rand_bytes()`, and no seed fixes it. Each call
@@ -264,8 +264,9 @@ private_joint <- function(curator, columns, privacy, flat, rules, reach, run) {
   )
 }
 
-# Rules are read against rows that are made up from the columns' bins. An equation
-# computes its lone column, and any other rule is a condition on the draws.
+# Rules are read against rows that are made up from the columns' bins. An
+# equation computes its lone column, and any other rule is a condition on the
+# draws.
 declare_publicly <- function(rules, columns) {
   size <- 1000
   table <- new_table(
@@ -304,7 +305,8 @@ as_public_formula <- function(term, columns, taken) {
   }
 }
 
-# Noise of this share of the rows in a column's counts hides all but its outline.
+# Noise of this share of the rows in a column's counts hides all but its
+# outline.
 max_noise_share <- 0.25
 
 describe_privacy <- function(privacy, curator, joint, id, reach) {
@@ -347,7 +349,7 @@ describe_lost <- function(lost) {
 describe_guarantee <- function(privacy) {
   c(
     sprintf(
-      "Differentially private, with epsilon %g and delta %g (rho %.4g), for %s.",
+      "Differentially private: epsilon %g and delta %g (rho %.4g), for %s.",
       privacy$epsilon,
       privacy$delta,
       privacy$rho,
@@ -371,7 +373,7 @@ privacy_statements <- function(privacy) {
       paste("Problem:", describe_lost(privacy$lost))
     },
     not_promised = c(
-      "Nothing was checked against the real data, as that would not be private.",
+      "Nothing was checked against the data, as that would not be private.",
       "Each further fit to the same people spends the budget again."
     ),
     ledger = privacy$ledger

@@ -7,9 +7,9 @@
 #' @details
 #' The page opens with the verdict. It then says what is protected and what is
 #' not, and what was changed; shows columns, pairs, rules and links; gives the
-#' measures of disclosure beside their baselines; and says how to repeat the run.
-#' It has pictures of up to 120 columns, shared among the tables, and takes those
-#' that are furthest from the real ones.
+#' measures of disclosure beside their baselines; and says how to repeat the
+#' run. It has pictures of up to 120 columns, shared among the tables, and takes
+#' those that are furthest from the real ones.
 #'
 #' @param release An object from [nrg_syn()].
 #' @param data The real data, as [nrg_syn()] was given it, or `NULL`.
@@ -19,7 +19,7 @@
 #' @param file String, the path to write to.
 #' @returns `file`, invisibly.
 #' @family synthetic data
-#' @examplesIf requireNamespace("htmltools", quietly = TRUE) && capabilities("png")
+#' @examplesIf rlang::is_installed("htmltools") && capabilities("png")
 #' release <- nrg_syn(faithful, seed = 1, num_trees = 10)
 #' nrg_report(release, faithful, file = tempfile(fileext = ".html"))
 #' @export
@@ -100,7 +100,8 @@ report_style <- "
 body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; margin: 0 auto;
   max-width: 62rem; padding: 1rem; overflow-wrap: break-word }
 h1 { font-size: 1.5rem } h2 { border-bottom: 1px solid #888; margin-top: 2rem }
-h2, h3, h4 { break-after: avoid } nav a { margin-right: 1em; display: inline-block }
+h2, h3, h4 { break-after: avoid }
+nav a { margin-right: 1em; display: inline-block }
 .mark, .verdict { border: 3px solid; padding: .5rem .8rem; font-weight: bold }
 .mark { border-style: double; border-width: 6px }
 .panels { display: grid; gap: .5rem;
@@ -229,8 +230,8 @@ furthest_tables <- function(report) {
   list(
     html(
       "p",
-      "These columns and pairs are furthest from the real ones. A distance is the",
-      "share of rows that would have to move, and the noise is what chance gives."
+      "These columns and pairs are furthest from the real ones. A distance is",
+      "the share of rows that would have to move. Chance gives the noise."
     ),
     furthest(report$columns),
     furthest(report$pairs)
@@ -239,7 +240,7 @@ furthest_tables <- function(report) {
 
 picture <- function(panel) {
   draw <- function() {
-    graphics::par(mar = panel_margins, mgp = c(1.6, 0.5, 0), cex = 0.8)
+    graphics::par(mar = panel_margins, mgp = c(1.6, 0.5, 0), cex = 1)
     panel$draw()
   }
   htmltools::plotTag(
@@ -313,7 +314,12 @@ disclosure_section <- function(report, release) {
       if (report$is_of_private) "These read the real data, and are not private."
     ),
     html_table(measures),
-    if (NROW(report$attributes) > 0) html_table(report$attributes),
+    if (NROW(report$attributes) > 0) {
+      list(
+        html("p", "The share of people whose value follows from their keys:"),
+        html_table(report$attributes)
+      )
+    },
     if (nrow(report$risk) > 0) {
       list(
         html(
@@ -335,7 +341,7 @@ repeat_section <- function(release) {
       if (is.null(release$checks$privacy)) {
         "The same data and seed give the same release. The seed is not stored."
       } else {
-        "No seed fixes the noise. Each run gives a new release, and spends the budget again."
+        "No seed fixes the noise. Each run spends the budget again."
       },
       paste0(
         "This page is by nrgboost ",

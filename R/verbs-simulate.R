@@ -28,8 +28,8 @@
 #'   lacks, such as an id, is passed through. A warning points out values far
 #'   outside the training data, and combinations that are all but impossible.
 #' @param into A DBI connection, or a string that names a folder for Parquet
-#'   files; or `NULL`. The tables are then written in chunks, and come back lazy.
-#'   See [nrgboost-databases].
+#'   files; or `NULL`. The tables are then written in chunks, and come back
+#'   lazy. See [nrgboost-databases].
 #' @param na String. `"unknown"` draws a value for an `NA` in `given`, and
 #'   `"state"` keeps it `NA`.
 #' @param where A one-sided formula that every row meets, such as

@@ -7,6 +7,9 @@ check_copies <- function(real, copies, plan) {
     names <- names(table)
     names[names %in% loose_hidden_names(real) | is_na_kind(names)]
   })
+  # A release says of a tiny table that it could keep little of it.
+  is_tiny <- vapply(real$tables, nrow, 1L) < least_people
+  hidden[is_tiny] <- lapply(real$tables[is_tiny], names)
   real <- with_fresh(real, hidden)
   copies <- lapply(copies, with_fresh, hidden)
   weights <- real$weights
@@ -56,7 +59,7 @@ check_table_copy <- function(copy, real, weights, plan) {
 
 # Only the faults take weights, so only they are sought in a weighted release.
 check_linked_copy <- function(copy, real, weights, plan) {
-  faults <- database_faults(real, copy, weights)
+  faults <- database_faults(real, copy, weights, least = least_people)
   if (!is.null(weights)) {
     return(list(auc = NA_real_, flags = c(fidelity = faults_flag(faults))))
   }

@@ -2,11 +2,11 @@
 #
 # A *trial* model is fitted without some people. Its draws lie nearer to the
 # others' rows than to theirs, as far as it copies. But that also depends on
-# where those few happen to lie. The released model is fitted to everyone, so its
-# own draws show that part, and the index compares the two.
+# where those few happen to lie. The released model is fitted to everyone, so
+# its own draws show that part, and the index compares the two.
 
-# Each shrinks all but clear relations this much harder. Coarser bins would weaken
-# the clear ones too.
+# Each shrinks all but clear relations this much harder. Coarser bins would
+# weaken the clear ones too.
 stiffenings <- c(1, 4, 16)
 
 # The share of the people that a trial is fitted without.
@@ -108,8 +108,7 @@ measure_copying <- function(trial, model, split, tree_share, run) {
     },
     c(0, 0)
   )
-  # Copying falls as the rows grow, and the released model has more of them.
-  log_odds <- sum(log(nearest) * c(1, -1, -1, 1)) * (1 - trial_held_share)
+  log_odds <- sum(log(nearest) * c(1, -1, -1, 1))
   # A fit's own randomness adds about as much error as its draws do.
   c(copying = tanh(log_odds / 2), copying_error = sqrt(sum(1 / nearest) / 2))
 }

@@ -44,7 +44,7 @@ legend_text <- function(databases) {
   if (is.null(databases$real)) {
     "Synthetic data"
   } else {
-    "Real: grey, filled or solid. Synthetic: blue, outlined or dashed."
+    "Real: grey, filled or solid. Synthetic: orange, outlined or dashed."
   }
 }
 
@@ -183,15 +183,14 @@ column_panel <- function(sides, name, like) {
 pair_panels <- function(tables, names, most) {
   names <- intersect(compared_columns(tables[[1]]), names)
   level <- function(x, like) {
-    if (is.factor(x)) 1 * (as.integer(x) == which.max(table(like))) else x
+    if (is.factor(x)) 1 * (as.integer(x) == which.max(c(table(like), 0))) else x
   }
   pairs <- if (length(names) > 1) utils::combn(names, 2, simplify = FALSE)
   scores <- Map(level, tables[[1]][names], tables[[1]][names])
-  strengths <- suppressWarnings(stats::cor(vapply(
-    scores,
-    rank,
-    numeric(nrow(tables[[1]]))
-  )))
+  strengths <- suppressWarnings(stats::cor(
+    do.call(cbind, lapply(scores, rank, na.last = "keep")) %||% cbind(0),
+    use = "pairwise"
+  ))
   strengths <- vapply(pairs, function(x) abs(strengths[x[1], x[2]]), 1)
   lapply(
     pairs[utils::head(order(-strengths, na.last = NA), most)],
@@ -205,7 +204,7 @@ pair_panels <- function(tables, names, most) {
         tables,
         groups
       )
-      used <- which(tabulate(groups[[1]], size) > 0)
+      used <- which(tabulate(groups[[1]], size) >= min(5, nrow(like) / 20))
       middle <- function(k) {
         x <- sort(like[[1]][groups[[1]] == k], na.last = TRUE)
         value_labels(x[ceiling(length(x) / 2)], NULL)
@@ -229,7 +228,7 @@ pair_panels <- function(tables, names, most) {
 line_panel <- function(title, sides, labels, what) {
   new_panel(title, function() {
     is_real <- names(sides) == "real"
-    is_long <- max(nchar(labels), na.rm = TRUE) * length(labels) > 30
+    is_long <- max(nchar(paste(labels)), 0) * length(labels) > 30
     graphics::par(mar = panel_margins + c(2 * is_long, 0, 0, 0))
     values <- do.call(cbind, sides)
     graphics::matplot(

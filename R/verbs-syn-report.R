@@ -51,6 +51,14 @@ release_statements <- function(release) {
     if (is.null(checks$privacy)) ", from " else ", from about ",
     counted(release$n, paste("real", noun))
   )
+  if (!is.null(checks$num_rows)) {
+    title <- paste0(
+      "Synthetic release: ",
+      counted(release$m, "copy", "copies"),
+      " of a database of ",
+      counted(checks$num_rows, "real row")
+    )
+  }
   if (!is.null(checks$privacy)) {
     return(c(list(title = title), privacy_statements(checks$privacy)))
   }

@@ -1,5 +1,6 @@
 # A survey design in, and one out. The weight, the stratum and the cluster are
-# modelled as columns of the sample, so analysts use the same design on the copy.
+# modelled as columns of the sample, so analysts use the same design on the
+# copy.
 
 # So few clusters, of so many rows each, are levels of a category and not units.
 most_level_clusters <- 100
@@ -39,7 +40,7 @@ check_design <- function(design, plan) {
     fail_argument(
       "`data` must come from `survey::svydesign()`, with its rows in memory. ",
       "Replicate weights cannot be drawn.",
-      hint = "Give the design behind them, and use `as.svrepdesign()` on the copy."
+      hint = "Give the plain design, and use `as.svrepdesign()` on the copy."
     )
   }
   given <- c(plan[c("weights", "into")], plan$structure)
@@ -126,7 +127,8 @@ as_design <- function(table, roles) {
   `[[<-`(design, "call", quote(svydesign(data = synthetic)))
 }
 
-# A stratum with one cluster has no variance, so it joins the smallest other one.
+# A stratum with one cluster has no variance, so it joins the smallest other
+# one.
 without_lone_clusters <- function(strata, clusters) {
   repeat {
     strata <- droplevels(strata)

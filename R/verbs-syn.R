@@ -36,8 +36,8 @@
 #'   combinations of three or more columns.
 #' * `max_copying` bounds an average. It does not protect any one unusual
 #'   person: [nrg_compare()] lists those most at risk.
-#' * Neither applies to `keep`, `strata` and `public`, which are released as they
-#'   are.
+#' * Neither applies to `keep`, `strata` and `public`, which are released as
+#'   they are.
 #' * Several copies disclose more than one.
 #'
 #' @inheritParams nrgboost
@@ -45,8 +45,8 @@
 #'   weights, strata and clusters are then drawn too, and `syn` is a design.
 #' @param m Whole number of copies.
 #' @param k Whole number of rows in each copy. With `id` or `links`, it counts
-#'   units, as do `min_count` and `max_copying`. With `privacy`, the default is a
-#'   noisy count.
+#'   units, as do `min_count` and `max_copying`. With `privacy`, the default is
+#'   a noisy count.
 #' @param keep Character vector of columns that are released as they are, `NA`
 #'   included, or `NULL`. The others are drawn given them. If `k` is not the
 #'   number of rows, their rows are sampled. A column that is computed from a
@@ -218,7 +218,9 @@ describe_people <- function(database) {
     counts = "unit",
     people = if (is.null(database$flat)) sort(unique(unlist(names))),
     tiny = if (is.null(database$flat)) sizes[sizes < least_people & sizes > 0],
-    public = database$public
+    public = database$public,
+    # A tiny table's rows would say nothing of the release's size.
+    num_rows = if (sizes[[top_table(database)]] < least_people) sum(sizes)
   )
 }
 

@@ -28,6 +28,7 @@
 \item{object}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
 
 \item{newdata}{A data frame or a matrix, whose unknown cells are summed out.
+A private model needs it.
 \code{NULL} gives the value for all the rows that the model was given, with
 their weights and with \code{NA} as a state.}
 

@@ -36,7 +36,7 @@ to.}
 
 \item{synthetic}{A data frame or matrix with the columns of \code{real}, or a
 result of \code{\link[=nrg_syn]{nrg_syn()}}. Each of its copies is checked, and the one with most
-flags is reported.}
+flags is reported. Its own \code{id}, \code{time} and \code{links} are then the defaults.}
 
 \item{holdout}{A data frame or matrix of real rows that the generator never
 saw, or \code{NULL}. The copying index needs it.}
@@ -78,6 +78,9 @@ share of real rows that equal another), \code{copying_index} and
 \code{membership_auc}, which are \code{NA} where they cannot be measured;
 \item the data frame \code{faults}, and with \code{id} or \code{links}, \code{units}, \code{links} and
 \code{tables};
+\item \code{risk}, a data frame of up to ten real rows or units that have a drawn
+one nearer than any real one. Its \code{ratio} is of those two distances, and
+its \code{baseline} is the ratio that held-out real rows reach as often;
 \item with \code{keys}, \code{replicated_uniques} and the data frame \code{attributes};
 \item \code{flags}, a character vector of the problems found, named \code{fidelity},
 \code{rules}, \code{copying} or \code{disclosure}.
@@ -110,7 +113,7 @@ units, the correlations at lag 1 and from first to last, and how often a
 level changes. The discriminator and the measures of copying then go by
 whole units.
 \item \strong{Rules.} Those found in \code{real}, as by \code{\link[=nrg_rules]{nrg_rules()}}, and those declared,
-each with the rows that break it.
+each with the rows that break it. A child's are sought in its context.
 \item \strong{Discriminator.} Boosted trees learn to tell real rows from synthetic
 ones, on up to 20,000 of each, and are scored by AUC on other rows. 0.5 is
 perfect, and 1 means that every row gives itself away.
@@ -151,8 +154,8 @@ seen.
 }
 
 \section{Privacy}{
-Synthetic data carries no formal privacy guarantee, and a clean report does
-not give it one. These checks find copying. They do not bound what can be
+A clean report is no formal guarantee, and the report of a private release is
+not itself private. These checks find copying. They do not bound what can be
 learnt about any one person.
 }
 

@@ -30,11 +30,13 @@ published. \code{vignette("privacy")} has an example and the proof.
 }
 \details{
 Two tables are neighbours if one has a unit that the other lacks: a row, or
-with \code{id} all the rows of one id. Only the columns' names, order and types,
-and \code{domain}, are taken as public. All else is paid for from the budget: the
+with \code{id} all the rows of one id. Ids must match exactly, and a row with none
+is left out. Only the columns' names, order, types and time zones, and
+\code{domain}, are taken as public. All else is paid for from the budget: the
 number of rows, levels, ranges, decimals and the presence of \code{NA}. So a
-\code{domain} leaves more for the relations, and keeps rare levels and the order of
-an ordered factor. Values outside it are clamped or pooled, silently.
+\code{domain} leaves more for the relations, and keeps rare levels and the order
+of an ordered factor. A duration comes back in its domain's units, or in
+seconds. Values outside a domain are clamped or pooled, silently.
 
 The noise comes from \code{openssl::rand_bytes()}, and no seed fixes it. Each call
 spends the budget anew. Draws, predictions and the \code{m} copies of one fit are

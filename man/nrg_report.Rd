@@ -29,12 +29,12 @@ recipients' data sheet, and is made from the release alone.
 \details{
 The page opens with the verdict. It then says what is protected and what is
 not, and what was changed; shows columns, pairs, rules and links; gives the
-measures of disclosure beside their baselines; and says how to repeat the run.
-It has pictures of up to 120 columns, shared among the tables, and takes those
-that are furthest from the real ones.
+measures of disclosure beside their baselines; and says how to repeat the
+run. It has pictures of up to 120 columns, shared among the tables, and takes
+those that are furthest from the real ones.
 }
 \examples{
-\dontshow{if (requireNamespace("htmltools", quietly = TRUE) && capabilities("png")) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (rlang::is_installed("htmltools") && capabilities("png")) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 release <- nrg_syn(faithful, seed = 1, num_trees = 10)
 nrg_report(release, faithful, file = tempfile(fileext = ".html"))
 \dontshow{\}) # examplesIf}

@@ -41,8 +41,8 @@ With \code{id} or \code{links}, a rule may also speak of other rows:
 \item \code{sum(role == "head") == 1} uses a \strong{summary} of a parent's rows: the
 \code{sum()}, \code{min()}, \code{max()}, \code{mean()}, \code{any()} or \code{all()} of one argument.
 Among a parent's rules, a summary of a child's columns is over that child.
-\item \code{is_unique(patient, day)} says that these never repeat, and must name the
-id or the link.
+\item \code{is_unique(patient, day)} says that these never repeat. In a child table it
+must name the id or the link.
 \item An ancestor's column is named as it is, with \code{.1} after it if the table has
 one of that name too, or as \code{table$column}.
 }

@@ -52,8 +52,8 @@ current \code{\link[future:plan]{future::plan()}}, with the same result.}
 \item{m}{Whole number of copies.}
 
 \item{k}{Whole number of rows in each copy. With \code{id} or \code{links}, it counts
-units, as do \code{min_count} and \code{max_copying}. With \code{privacy}, the default is a
-noisy count.}
+units, as do \code{min_count} and \code{max_copying}. With \code{privacy}, the default is
+a noisy count.}
 
 \item{keep}{Character vector of columns that are released as they are, \code{NA}
 included, or \code{NULL}. The others are drawn given them. If \code{k} is not the
@@ -69,7 +69,7 @@ of them.}
 a list of those by table.}
 
 \item{min_count}{Whole number. No level, repeated value, bound, bin, rule or
-linked combination rests on fewer rows. Rare levels are pooled, extremes
+linked combination rests on fewer people. Rare levels are pooled, extremes
 are top-coded, rare values are blurred among their neighbours, and a
 message says what changed. See \code{\link[=nrg_syn]{nrg_syn()}} for its limits.}
 
@@ -131,8 +131,8 @@ numbers, and other rare numbers are blurred.
 The \emph{copying index} says how much nearer drawn rows lie to the real ones than
 to fresh rows from the same population, from 0 for none to 1 for copies. It
 is estimated by a second fit that leaves a fifth of the people out. The model
-keeps the most trees that hold it under \code{max_copying}. If none do, its bins
-and its weaker relations are smoothed. If that fails too, there is a warning.
+keeps the most trees that hold it under \code{max_copying}. If none do, its
+weaker relations are shrunk. If that fails too, there is a warning.
 
 Each of the \code{m} copies is drawn from a fit of its own to all the rows, so
 that the errors of fitting average out. The copies are what synthpop calls
@@ -147,8 +147,8 @@ village have a disease, so will the synthetic ones. Nor does it count
 combinations of three or more columns.
 \item \code{max_copying} bounds an average. It does not protect any one unusual
 person: \code{\link[=nrg_compare]{nrg_compare()}} lists those most at risk.
-\item Neither applies to \code{keep}, \code{strata} and \code{public}, which are released as they
-are.
+\item Neither applies to \code{keep}, \code{strata} and \code{public}, which are released as
+they are.
 \item Several copies disclose more than one.
 }
 }

@@ -11,11 +11,11 @@ Numbers, integers, logicals, text, factors, ordered factors, \code{Date},
 \code{POSIXct}, \code{difftime}, bit64's \code{integer64} and haven's labelled vectors all
 come back as they went in, with their levels, time zone, units and labels. So
 does a tibble or a data.table. A labelled vector is a category if every value
-has a label, and a number otherwise. It is matched by its codes, and its own
-kinds of missing value come back as plain \code{NA}. Durations and the units
-package's columns are converted to the units of training. Text may be in any
-encoding. Lists, matrices, and classes that keep more than one value for a
-row are refused.
+has a label, and a number otherwise. It is matched by its codes, and SPSS's
+and Stata's kinds of missing value come back as they went in. Durations and
+the units package's columns are converted to the units of training. Text may
+be in any encoding. Lists, matrices, and classes that keep more than one
+value for a row are refused.
 
 Numbers keep their look: whole numbers, fixed decimals or a fixed step, the
 observed bounds, gaps too wide to be chance, and values that repeat more than
@@ -31,8 +31,8 @@ never drawn.
 \section{Missing values}{
 In training data, \code{NA} is a state of its column, so synthetic rows reproduce
 its rate and pattern, unless you fit with \code{na = "unknown"}. \code{NaN} counts as
-\code{NA}, and \code{Inf} is an error. In \code{newdata} and \code{given}, \code{NA} means unknown
-unless you pass \code{na = "state"}.
+\code{NA}, and \code{Inf} is an error. In \code{newdata}, an \code{NA} means what it meant in
+training. In \code{given}, and to \code{\link[=nrg_impute]{nrg_impute()}}, it is a cell to fill.
 }
 
 \section{Columns that determine one another}{
@@ -47,10 +47,12 @@ predicted from its finest column, and its density is cut by a factor of 1e9.
 \section{Signs of a misread file}{
 Numbers or dates that arrive as text, a wrong separator, stray spaces, empty
 rows, a row of totals, levels that differ only in case or Unicode form, and
-identifiers each get a message that names the cause. An identifier that is a
-number is noticed only by its name, such as \code{id} or the \code{X} of \code{\link[=read.csv]{read.csv()}}.
-If digits are codes, make them a factor. Rows that share an identifier are
-taken to be independent, unless you name it as \code{id}: see \link{nrgboost-linked}.
+identifiers each get a message that names the cause. Text that is all but
+unique is replaced by made-up values: see \link{nrgboost-databases}. An identifier
+that is a number is noticed only by its name, such as \code{id} or the \code{X} of
+\code{\link[=read.csv]{read.csv()}}. If digits are codes, make them a factor. Rows that share an
+identifier are taken to be independent, unless you name it as \code{id}: see
+\link{nrgboost-linked}.
 }
 
 \section{Limits}{
@@ -58,6 +60,7 @@ taken to be independent, unless you name it as \code{id}: see \link{nrgboost-lin
    What \tab At most \cr
    Rows \tab 100,000,000, and 2,147,483,647 cells \cr
    Columns \tab 5,000 \cr
+   Columns, with \code{privacy} \tab 500 \cr
    Levels in use in a column \tab 4,096 \cr
    Bins for a number \tab 4,096 \cr
    Leaves in a tree \tab 65,536 \cr
@@ -69,7 +72,8 @@ taken to be independent, unless you name it as \code{id}: see \link{nrgboost-lin
 }
 
 \section{What a saved model holds}{
-Treat it as being as confidential as the data. It has no copy of the table,
+Unless it was fitted with \code{privacy}, treat it as being as confidential as the
+data. It has no copy of the table,
 not even in its call. But it holds each column's levels, bounds, bin edges
 and repeated values, the combinations of linked columns, and any rule that
 looks a value up, which together can amount to whole rows. Its trees and

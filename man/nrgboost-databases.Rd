@@ -29,24 +29,23 @@ phone or e-mail address. \code{fake} names the columns instead.
 
 A made-up value has the runs of letters and digits, their lengths and the
 fixed parts that at least five people's values have. It equals no real value,
-and is unique if those are. A format with no values left grows by a character.
-E-mail addresses are at the reserved \code{example} domains.
+and is unique if those are. A format with no values left grows by a
+character. E-mail addresses are at the reserved \code{example} domains.
 }
 
 \section{Writing}{
 \code{into} is a connection, or a folder that gets a folder of Parquet files for
-each table. No table is ever overwritten, and a failure or an interrupt leaves
-nothing behind. Rows are drawn in chunks of about 500,000, on the
-\code{\link[future:plan]{future::plan()}} if \code{future = TRUE}, with the same result on any plan. The
-tables come back lazy.
+each table. No table is ever overwritten, and a failure or an interrupt
+leaves nothing behind. Rows are drawn in chunks of about
+\code{getOption("nrgboost.chunk_rows", 5e5)}, on the \code{\link[future:plan]{future::plan()}} if \code{future = TRUE}, with the same result on any plan. The tables come back lazy.
 
 Types are copied between engines of one kind. \verb{NOT NULL}, checks, indexes and
-triggers are not. In DuckDB, a link from a table to itself holds, but cannot be
-declared.
+triggers are not. In DuckDB, a link from a table to itself holds, but cannot
+be declared.
 }
 
 \examples{
-\dontshow{if (requireNamespace("RSQLite", quietly = TRUE) && requireNamespace("dbplyr", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (rlang::is_installed(c("RSQLite", "dbplyr"))) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 real <- DBI::dbConnect(RSQLite::SQLite())
 DBI::dbWriteTable(real, "flowers", iris)
 copy <- DBI::dbConnect(RSQLite::SQLite())

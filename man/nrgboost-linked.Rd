@@ -55,10 +55,11 @@ count a parent's rows, and \code{last_known()}, \code{sum_before()}, \code{max_b
 same \code{by}, since \code{within} last changed.
 
 A link from a table to itself keeps its depths and its numbers of rows, and
-never closes a circle. A cycle of tables is broken at a link that may be \code{NA}.
-A key that is a date is modelled, and stays unique. An empty table comes back
-as it is. Several \code{id}s nest, as classes do in schools. The fit keeps
-how often each row of a \code{public} table is linked to, and draws follow that.
+never closes a circle. A cycle of tables is broken at a link that may be
+\code{NA}. A key that is a date is modelled, and stays unique. An empty table
+comes back as it is. Several \code{id}s nest, as classes do in schools. The fit
+keeps how often each row of a \code{public} table is linked to, and draws follow
+that.
 }
 
 \section{The verbs}{

@@ -12,8 +12,9 @@ Fits one model to a whole table by energy-based boosting, as in Bravo (2025) \do
 \itemize{
 \item \strong{To publish synthetic data,} call \code{\link[=nrg_syn]{nrg_syn()}}, and judge the result with
 \code{\link[=nrg_compare]{nrg_compare()}}. For households, patients or a database, see
-\link{nrgboost-linked}.
-\item \strong{To fill gaps,} fit with \code{\link[=nrgboost]{nrgboost()}} and call \code{\link[=nrg_impute]{nrg_impute()}}. For
+\link{nrgboost-linked} and \link{nrgboost-databases}. For a formal guarantee, see
+\code{\link[=nrg_privacy]{nrg_privacy()}}.
+\item \strong{To fill gaps,} call \code{\link[=nrg_impute]{nrg_impute()}}. For
 standard errors, use it within mice: see \code{\link[=mice.impute.nrgboost]{mice.impute.nrgboost()}}.
 \item \strong{To predict,} fit \code{nrgboost(y ~ ., data)} and call
 \link[=predict.nrgboost]{predict()}.
@@ -53,6 +54,8 @@ in a forked process.
 \item \code{nrgboost.kernel}: \code{"auto"} uses AVX-512 or AVX2 instructions where they
 are available, \code{"avx2"} at most the latter, and \code{"portable"} neither. The
 results are the same.
+\item \code{nrgboost.max_fitted_rows} and \code{nrgboost.chunk_rows}: see
+\link{nrgboost-databases}.
 \item \code{marginaleffects_model_classes}: loading the package adds \code{"nrgboost"} to
 it.
 }

@@ -85,7 +85,7 @@ number up to 1, adds the response model if the formula has a response.}
 a list of those by table.}
 
 \item{min_count}{Whole number. No level, repeated value, bound, bin, rule or
-linked combination rests on fewer rows. Rare levels are pooled, extremes
+linked combination rests on fewer people. Rare levels are pooled, extremes
 are top-coded, rare values are blurred among their neighbours, and a
 message says what changed. See \code{\link[=nrg_syn]{nrg_syn()}} for its limits.}
 
@@ -112,9 +112,9 @@ or \code{NULL} to show one in interactive use only.}
 \code{\link[future:plan]{future::plan()}}, with the same result, or \code{FALSE}.}
 }
 \value{
-A list of class \code{"nrgboost"}, which \code{\link[=saveRDS]{saveRDS()}} keeps whole. It
-is as confidential as the data: see \link{nrgboost-data}. Its fields are
-internal: use \link[=summary.nrgboost]{summary()} to look inside.
+A list of class \code{"nrgboost"}, which \code{\link[=saveRDS]{saveRDS()}} keeps whole. With no
+\code{privacy}, it is as confidential as the data: see \link{nrgboost-data}. Its
+fields are internal: use \link[=summary.nrgboost]{summary()} to look inside.
 }
 \description{
 Learns how all the columns of a table vary together. The one model then draws

@@ -53,8 +53,8 @@ or \code{NULL} for all.}
 \code{"state"} keeps it \code{NA}.}
 
 \item{into}{A DBI connection, or a string that names a folder for Parquet
-files; or \code{NULL}. The tables are then written in chunks, and come back lazy.
-See \link{nrgboost-databases}.}
+files; or \code{NULL}. The tables are then written in chunks, and come back
+lazy. See \link{nrgboost-databases}.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
 
@@ -83,7 +83,7 @@ so a rare one costs no more than a common one. Any other condition is met by
 drawing more rows and rejecting some, which gives up after about 2,000 times
 as many as were asked for (at least 20,000). You get every row or an error.
 
-Synthetic rows carry no formal privacy guarantee. See \code{\link[=nrg_compare]{nrg_compare()}}.
+Only the rows of a model with \code{\link[=nrg_privacy]{nrg_privacy()}} carry a formal guarantee.
 }
 \examples{
 set.seed(1)

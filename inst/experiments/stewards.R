@@ -157,9 +157,10 @@ survey_run <- function() {
     data = table
   )
   release <- quietly(nrg_syn(real))
+  pool <- function(code) summary(do.call(with, list(release, code)))
   pooled <- rbind(
-    summary(eval(quote(with(release, survey::svymean(~y, design))))),
-    summary(eval(quote(with(release, survey::svyglm(y ~ x, design)))))[2, ]
+    pool(quote(survey::svymean(~y, design))),
+    pool(quote(survey::svyglm(y ~ x, design)))[2, ]
   )
   errors <- c(
     survey::SE(survey::svymean(~y, real)),
@@ -265,13 +266,15 @@ engine_run <- function(num_rows, workers = 1) {
   on.exit(DBI::dbDisconnect(con))
   make <- function(...) DBI::dbExecute(con, sprintf(...))
   make(
-    "CREATE TABLE people AS SELECT range::INT AS id, (20 + hash(range) %% 60)::INT AS age FROM range(%.0f)",
+    "CREATE TABLE people AS SELECT range::INT AS id,
+      (20 + hash(range) %% 60)::INT AS age FROM range(%.0f)",
     num_rows / 10
   )
   make(
-    "CREATE TABLE orders AS SELECT id AS who, round(exp(random() + age / 40), 2) AS paid FROM people, range(10)"
+    "CREATE TABLE orders AS SELECT id AS who,
+      round(exp(random() + age / 40), 2) AS paid FROM people, range(10)"
   )
-  future::plan(if (workers > 1) "multisession" else "sequential")
+  future::plan(list(future::sequential, future::multisession)[min(workers, 2)])
   gc(reset = TRUE)
   seconds <- system.time({
     release <- quietly(nrg_syn(
@@ -296,17 +299,10 @@ run <- function(method, data, seed, code) {
 
 experiments <- list(
   effects = function() {
-    for (seed in 1:2) {
-      for (size in c(200, 600, 2000)) {
-        for (width in c(0, 8, 30)) {
-          run(
-            "effects",
-            paste0(size, "x", width),
-            seed,
-            effects_kept(size, width)
-          )
-        }
-      }
+    runs <- expand.grid(width = c(0, 8, 30), size = c(200, 600, 2000), k = 1:2)
+    for (x in split(runs, seq_len(nrow(runs)))) {
+      name <- paste0(x$size, "x", x$width)
+      run("effects", name, x$k, effects_kept(x$size, x$width))
     }
   },
   copying = function() {
@@ -315,7 +311,7 @@ experiments <- list(
     }
   },
   cost = function() {
-    tables <- sweep_tables()
+    tables <- sweep_tables(5)
     rival <- function(table) synthpop::syn(table, print.flag = FALSE)
     for (name in names(tables)) {
       run(

@@ -99,5 +99,5 @@ ticket_log <- function(n = 200) {
     ticket = rep(seq_len(n), lengths(paths)),
     status = unlist(paths)
   )
-  transform(log, day = ave(1 + rpois(nrow(log), 3), ticket, FUN = cumsum))
+  cbind(log, day = ave(1 + rpois(nrow(log), 3), log$ticket, FUN = cumsum))
 }

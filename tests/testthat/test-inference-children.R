@@ -63,7 +63,7 @@ test_that("times keep their hours and their weekdays", {
   expect_false(any(tapply(drawn$at, drawn$fan, is.unsorted)))
 })
 
-test_that("rows share what their grandparent and their second parent give them", {
+test_that("rows share what a grandparent and a second parent give them", {
   withr::local_seed(1)
   wards <- data.frame(ward = 1:240, hospital = rep(1:80, each = 3))
   stays <- data.frame(
