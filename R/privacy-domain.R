@@ -218,8 +218,8 @@ cut_bins <- function(edges, is_cut) {
 # are too thin to measure.
 merged_bins <- function(edges, counts, noise) {
   num_empty <- function(counts) {
-    is_filled <- counts > 3 * noise |
-      cumsum(counts) > 3 * noise * sqrt(seq_along(counts))
+    is_filled <- counts > 2 * noise |
+      cumsum(counts) > 1.5 * noise * sqrt(seq_along(counts))
     which.max(is_filled) - 1
   }
   kept <- seq(1 + num_empty(counts), length(counts) - num_empty(rev(counts)))

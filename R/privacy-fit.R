@@ -311,7 +311,9 @@ averaged_fit <- function(fit) {
   }
   means <- lapply(sums, `/`, num_settling_rounds)
   fit$terms <- Map(`[[<-`, fit$terms, "energies", means)
-  rows <- rep_len(sample.int(nrow(fit$pool$rows)), max_starts)
+  # Sharp terms mix slowly, so draws need all the samples that the pool has.
+  size <- nrow(fit$pool$rows)
+  rows <- rep_len(sample.int(size), max(size, max_starts))
   fit <- swept(fit, fit$pool$rows[rows, , drop = FALSE])
   swept(fit, fit$pool$rows)
 }

@@ -367,7 +367,10 @@ describe_guarantee <- function(privacy) {
 
 privacy_statements <- function(privacy) {
   list(
-    done = describe_guarantee(privacy),
+    done = c(
+      describe_guarantee(privacy),
+      "Every count has noise. Rare levels are pooled, and extremes clamped."
+    ),
     protected = describe_guarantee(privacy),
     problems = if (length(privacy$lost) > 0) {
       paste("Problem:", describe_lost(privacy$lost))

@@ -42,7 +42,7 @@ panel_margins <- c(3, 3, 2, 0.6)
 
 legend_text <- function(databases) {
   if (is.null(databases$real)) {
-    "Synthetic data"
+    "Synthetic data."
   } else {
     "Real: grey, filled or solid. Synthetic: orange, outlined or dashed."
   }

@@ -320,7 +320,11 @@ experiments <- list(
         1,
         c(
           nrgboost = cost_run(tables[[name]], nrg_syn),
-          synthpop = cost_run(tables[[name]], rival)
+          # synthpop stops with an error on some tables.
+          synthpop = tryCatch(
+            cost_run(tables[[name]], rival),
+            error = function(e) c(auc = NA, copying = NA)
+          )
         )
       )
     }

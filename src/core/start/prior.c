@@ -141,7 +141,9 @@ static double odds_of_relation(const nrg_prior *prior, double noise, size_t a,
                          ? high - RELATED_ALLOWANCE
                          : high;
   const double weight = prior->unshrunk[a * prior->squares->stride + b];
-  return exp(fmin((weight * weight / noise - bar) / 2, 20));
+  // Odds of 30 keep 97% of it. More would free the weights of rare levels,
+  // which the pool cannot measure.
+  return fmin(exp((weight * weight / noise - bar) / 2), 30);
 }
 
 static void set_stiffness(nrg_prior *prior, const float *precision) {
