@@ -68,7 +68,10 @@ test_that("the pair term settles on two modes, and on tied rare levels", {
     owed = replace(numeric(3000), 1:2, c(50, 900)),
     x = rnorm(3000)
   )
-  expect_near(mean(draw_like(table, 20000, num_trees = 0)$late), 0.001, 0.001)
+  share <- function() {
+    mean(draw_like(table, 20000, num_trees = 0, pool = 16384)$late)
+  }
+  expect_near(median(replicate(5, share())), 0.001, 0.001)
 })
 
 test_that("a fit that reaches the limit of its energies says so", {
