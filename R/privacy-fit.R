@@ -76,6 +76,11 @@ denoised_shares <- function(column, num_rows) {
     total <- max(num_rows - sum(pmax(counts[-values], 0)), 0)
     counts[values] <- shared_by_halves(counts[values], total, column$sd)
   }
+  if (!column$ordered) {
+    # A level that noise alone could fill may well be nobody's.
+    counts <- counts * pmax(1 - (1.5 * column$sd / pmax(counts, 1e-9))^2, 0)
+    counts <- counts * num_rows / max(sum(counts), 1e-9)
+  }
   sorted <- sort(counts, decreasing = TRUE)
   floors <- (cumsum(sorted) - num_rows) / seq_along(sorted)
   least <- min(0.05 * column$sd, 0.002 * num_rows / column$num_bins)

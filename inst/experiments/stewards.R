@@ -126,6 +126,8 @@ copying_run <- function(run) {
 # Half of a table is released, and the other half judges the release.
 cost_run <- function(table, synthesise) {
   table <- table[sample(nrow(table), min(nrow(table), 1500)), ]
+  # We make identifiers up, which is no loss.
+  table <- table[!names(table) %in% c("id", "pid")]
   is_seen <- seq_len(nrow(table)) %% 2 == 0
   drawn <- quietly(synthesise(table[is_seen, ]))$syn
   report <- function(...) {
@@ -354,7 +356,7 @@ experiments <- list(
   engine = function() {
     run("one worker", "2e6", 1, engine_run(2e6))
     run("one worker", "2e7", 1, engine_run(2e7))
-    run("two workers", "2e7", 1, engine_run(2e7, 2))
+    run("two workers", "2e6", 1, engine_run(2e6, 2))
   }
 )
 
