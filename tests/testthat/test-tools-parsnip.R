@@ -27,7 +27,11 @@ test_that("parsnip's regression gives the model's own answers", {
   )
   model <- fit$fit
   expect_equal(
-    c(nobs(model), length(model$trees), model$settings$max_leaves),
+    c(
+      nobs(model),
+      length(joint(model)$trees),
+      joint(model)$settings$max_leaves
+    ),
     c(48, 10, 8)
   )
   expect_equal(predict(fit, mtcars)$.pred, predict(model, mtcars))

@@ -3,6 +3,7 @@ small_release <- function(table, ...) {
     table,
     ...,
     seed = 1,
+    max_copying = 1,
     num_trees = 10,
     control = nrg_control(num_model_samples = 2048)
   )
@@ -160,6 +161,7 @@ test_that("pooling rare levels breaks no link and no declared rule", {
   expect_no_warning(suppressMessages(nrg_syn(
     table,
     rules = nrg_rules(city != "Other"),
+    max_copying = 1,
     num_trees = 0
   )))
 })
