@@ -52,7 +52,9 @@ read_table_input <- function(formula, data, weights, structure, na, faking) {
     table <- take_rows(table, which(weights > 0))
   }
   if (is.null(attr(data, "source"))) {
-    check_not_misread(without_named(table, faking, structure$id))
+    # A lone column may be a whole file that was not split.
+    id <- if (ncol(table) > 1) structure$id
+    check_not_misread(without_named(table, faking, id))
   }
   weights <- weights[weights > 0]
   if (na == "state") {
