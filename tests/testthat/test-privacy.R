@@ -279,7 +279,7 @@ test_that("no shape, encoding or unit of time gets round the ledger", {
   )
   odd <- data.frame(
     who = c("caf\xe9", NA),
-    wait = as.difftime(30, units = "secs")
+    wait = as.difftime(c(30, 9), units = "secs")
   )
   in_seconds <- transform(table, wait = `units<-`(wait, "secs"))
   privacy <- nrg_privacy(5, max_rows = 2)
