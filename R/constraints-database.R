@@ -76,7 +76,7 @@ with_rules_placed <- function(database, rules) {
     }
   }
   searched <- Filter(function(name) written[[name]]$detect, rev(private))
-  for (name in searched[length(database$links) > 0]) {
+  for (name in if (length(database$links) > 0) searched) {
     found <- find_late_formulas(
       database,
       name,
