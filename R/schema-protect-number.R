@@ -46,7 +46,14 @@ with_round_end <- function(x, along, edge, inner) {
   if (side == 0) {
     return(x)
   }
-  code <- side * roundest_between(side * numbers[edge], side * numbers[inner])
+  # No number between the parts of a formula's state means anything.
+  part <- findInterval(numbers, attr(x, "splits"))
+  if (part[edge] != part[inner]) {
+    edge <- along[match(part[inner], part[along])]
+  }
+  ends <- side * numbers[c(edge, inner)]
+  code <- side *
+    if (ends[1] < ends[2]) roundest_between(ends[1], ends[2]) else ends[2]
   lattice <- find_lattice(values, length(values) >= 6)
   if (lattice$step > 0) {
     code <- from_position(lattice, round(to_position(lattice, code)))

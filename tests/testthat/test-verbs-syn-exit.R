@@ -139,3 +139,9 @@ test_that("a release past the limit of cells is refused at once", {
   wide <- data.frame(matrix(c(TRUE, FALSE, FALSE), 100, 30))
   expect_error(nrg_syn(wide, k = 1e8), class = "nrgboost_error_limit")
 })
+
+test_that("a top code stays within a part of a formula's state", {
+  x <- structure(c(1:50 + 0.5, 1e10 + 1:7), splits = 5e9)
+  people <- list(ids = list(1:57), counts = rep(1, 57))
+  expect_lte(max(top_code(x, people, 5)), 50.5)
+})
