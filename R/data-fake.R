@@ -28,7 +28,8 @@ with_fakes <- function(database, faking) {
     table <- database$tables[[name]]
     own <- setdiff(value_columns(database, name), faking$spared)
     own <- setdiff(own, database$time[[name]])
-    people <- people_of_table(database, name)
+    # Counting takes time, and a table of numbers needs none.
+    delayedAssign("people", people_of_table(database, name))
     found <- Filter(
       function(x) {
         any(c(x, in_table(name, x)) %in% wanted) ||
