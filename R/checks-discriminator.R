@@ -22,7 +22,7 @@ discriminator_auc <- function(real, synthetic, run) {
     run
   )
   tested <- lapply(columns, `[`, is_test)
-  chances <- learner_segments(learner, tested, sum(is_test), run)$weight
+  chances <- ask_learner(learner, tested, sum(is_test), run)$weight
   area_under_curve(chances[, 2], is_real[is_test])
 }
 

@@ -22,63 +22,67 @@ rule_label <- function(rule) {
 # What a rule can call, beside base R. The first few are validate's. Saved
 # models name the others, so those keep their names and their meaning.
 rule_functions <- function() {
-  list2env(
-    parent = baseenv(),
-    list(
-      in_range = function(x, min, max, strict = FALSE) {
-        if (strict) x > min & x < max else x >= min & x <= max
-      },
-      is_complete = function(...) !Reduce(`|`, lapply(list(...), is.na)),
-      field_length = function(x, n = NULL, min = n, max = n) {
-        nchar(as.character(x)) >= min & nchar(as.character(x)) <= max
-      },
-      `%vin%` = function(x, table) ifelse(is.na(x), NA, x %in% table),
-      # The same as base R's, but it matches each level once.
-      `%in%` = function(x, table) {
-        if (is.factor(x)) {
-          match(c(levels(x), NA), table, 0L)[replace(
-            as.integer(x),
-            is.na(x),
-            nlevels(x) + 1L
-          )] >
-            0L
-        } else {
-          match(x, table, 0L) > 0L
-        }
-      },
-      to_state = to_state,
-      from_state = from_state,
-      state_fits = state_fits,
-      to_calendar = to_calendar,
-      from_calendar = from_calendar
+  cache$rule_functions <- cache$rule_functions %||%
+    list2env(
+      parent = baseenv(),
+      list(
+        in_range = function(x, min, max, strict = FALSE) {
+          if (strict) x > min & x < max else x >= min & x <= max
+        },
+        is_complete = function(...) !Reduce(`|`, lapply(list(...), is.na)),
+        field_length = function(x, n = NULL, min = n, max = n) {
+          nchar(as.character(x)) >= min & nchar(as.character(x)) <= max
+        },
+        `%vin%` = function(x, table) ifelse(is.na(x), NA, x %in% table),
+        # The same as base R's, but it matches each level once.
+        `%in%` = function(x, table) {
+          if (is.factor(x)) {
+            match(c(levels(x), NA), table, 0L)[replace(
+              as.integer(x),
+              is.na(x),
+              nlevels(x) + 1L
+            )] >
+              0L
+          } else {
+            match(x, table, 0L) > 0L
+          }
+        },
+        to_state = to_state,
+        from_state = from_state,
+        state_fits = state_fits,
+        to_calendar = to_calendar,
+        from_calendar = from_calendar
+      )
     )
-  )
+  cache$rule_functions
 }
 
 evaluate_rule <- function(rule, expr, cells) {
-  inputs <- lapply(
-    unclass(cells)[intersect(c(rule$columns, rule$inputs), names(cells))],
-    plain_cells
-  )
+  is_input <- names(cells) %in% c(rule$columns, rule$inputs)
+  inputs <- lapply(unclass(cells)[is_input], plain_cells)
   # R reads a name such as `..1` as an argument, wherever it is bound.
-  dotted <- grep("^[.]{2}([.]|[0-9]+)$", names(inputs), useBytes = TRUE)
+  dotted <- startsWith(as.character(names(inputs)), "..")
   expr <- substituted(expr, inputs[dotted])
-  value <- withCallingHandlers(
-    eval(expr, inputs, rule_functions()),
-    error = function(e) {
-      fail_rule(
-        rule_label(rule),
-        " could not be evaluated: ",
-        conditionMessage(e)
-      )
-    },
-    # Such as of the log of a negative number, which gives NaN.
-    warning = function(w) invokeRestart("muffleWarning")
-  )
+  value <- as_rule(eval(expr, inputs, rule_functions()), rule)
   if (length(value) != length(cells[[1]])) {
     fail_rule(rule_label(rule), " must give a value for each row.")
   }
   value
+}
+
+# Evaluates `code`, whose errors are the `rule`'s unless they are our own.
+as_rule <- function(code, rule) {
+  withCallingHandlers(
+    code,
+    error = function(e) {
+      if (!inherits(e, "nrgboost_error")) {
+        problem <- conditionMessage(e)
+        fail_rule(rule_label(rule), " could not be evaluated: ", problem)
+      }
+    },
+    # Such as of the log of a negative number, which gives NaN.
+    warning = function(w) invokeRestart("muffleWarning")
+  )
 }
 
 without_braces <- function(expr) {

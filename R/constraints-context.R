@@ -101,37 +101,13 @@ known_frame <- function(cells, parent, codes, columns = NULL) {
 
 # Adds those of these context columns that the frame lacks.
 with_context <- function(frame, names) {
-  for (name in names[!names %in% names(frame$cells)]) {
-    code <- frame$codes[[name]]
-    if (!is.null(code) && is.null(frame$cells[[name]])) {
-      frame <- with_context(frame, inputs_of_code(code, !is.null(frame$parent)))
-      frame$cells[[name]] <- context_cells(frame, name, code)
-    }
+  if (all(names %in% names(frame$cells))) {
+    return(frame)
   }
+  frame$cells <- in_frame(frame, function(request) {
+    .Call(ffi_with_context, c(request, list(names = as.character(names))))
+  })
   frame
-}
-
-context_cells <- function(frame, name, code) {
-  if (is_window(code)) {
-    by <- code_cells(frame, code$by)
-    within <- code_cells(frame, code$within)
-    if (is.null(frame$parent)) {
-      return(recall(frame$memory[[name]], frame$walkers, by, within))
-    }
-    x <- code_cells(frame, code[[2]])
-    return(fold_rows(as.character(code[[1]]), x, frame$parent, by, within))
-  }
-  switch(
-    if (is_context_call(code)) as.character(code[[1]]) else "plain",
-    row_number = frame$position,
-    rows_left = frame$left,
-    .points = as.double(unclass(column_points(
-      frame$columns[[code[[3]]]],
-      frame$cells[[code[[3]]]]
-    ))),
-    .score = as_score(frame$columns[[code[[3]]]], code_cells(frame, code[[2]])),
-    code_cells(frame, code)
-  )
 }
 
 code_cells <- function(frame, code) {
@@ -158,4 +134,30 @@ score_code <- function(name, points = points_code(name)) {
 window_code <- function(fold, value, by = NULL, within = NULL) {
   keys <- Filter(Negate(is.null), list(by = by, within = within))
   as.call(c(as.symbol(fold), list(value), keys))
+}
+
+# The memory of new walkers, who have each seen one of a frame's `rows`.
+memory_after <- function(frame, rows) {
+  in_frame(frame, function(request) {
+    .Call(ffi_remember, c(request, list(rows = as.integer(rows))))
+  })
+}
+
+# Calls work(request) for the core to evaluate a frame's codes (src/frame.c).
+in_frame <- function(frame, work) {
+  scope <- list2env(
+    parent = rule_functions(),
+    list(
+      row_number = function() frame$position,
+      rows_left = function() frame$left,
+      .points = function(x, name) {
+        as.double(unclass(column_points(frame$columns[[name]], x)))
+      },
+      .score = function(points, name) as_score(frame$columns[[name]], points),
+      .plain = plain_cells,
+      .each = function(x) rep(x, length(frame$position)),
+      .fold = function(fold, x, ...) fold_rows(fold, x, frame$parent, ...)
+    )
+  )
+  as_rule(work(list(frame = frame, scope = scope)), list(expr = scope$.code))
 }

@@ -20,7 +20,7 @@ call_core <- function(entry, model, run, ...) {
     list(
       uniform_share = model$uniform_share,
       seed = run$seed %||% model$seed,
-      num_threads = min(run$num_threads, cores_given()),
+      num_threads = threads_of(run),
       kernel = run$kernel
     )
   )
@@ -35,6 +35,8 @@ call_core <- function(entry, model, run, ...) {
     enter_core(entry, c(request, handle = handle))
   })
 }
+
+threads_of <- function(run) min(run$num_threads, cores_given())
 
 # Those that use a compiled model, and leave it as it was.
 compiled_entries <- c(
@@ -53,7 +55,6 @@ enter_core <- function(entry, request) {
     entry,
     grow_sharp = .Call(ffi_grow_sharp, request),
     descend = .Call(ffi_descend, request),
-    add_scores = .Call(ffi_add_scores, request),
     fit_pair = .Call(ffi_fit_pair, request),
     grid_tree = .Call(ffi_grid_tree, request),
     pack_starts = .Call(ffi_pack_starts, request),

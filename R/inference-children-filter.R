@@ -17,7 +17,7 @@ breach_nats <- 10
 filter_walk <- function(walk, given, count, read, valued, run) {
   firsts <- cumsum(read$sizes) - read$sizes
   parent <- rep(seq_along(read$sizes), each = count)
-  memory <- start_memory(walk, given, length(parent))
+  memory <- start_memory(walk, given)
   how <- list(
     uniform = stats::runif,
     valued = valued,
@@ -51,10 +51,43 @@ filter_walk <- function(walk, given, count, read, valued, run) {
     particle <- particle[left > 0]
     origin <- origin[going]
     if (length(going) > 0) {
-      memory <- memory_after(walk, frame_rows(frame, going))
+      memory <- memory_after(frame, going)
     }
   }
   c(result, trace_particles(steps, length(parent), count))
+}
+
+# As filter_walk() with one particle, for rows with no gap. Their context is
+# known, so no row waits for the one before.
+score_walk <- function(walk, given, read, run) {
+  parent <- rep(seq_along(read$sizes), read$sizes)
+  frame <- known_frame(
+    take_rows(given, parent),
+    parent,
+    walk$codes,
+    walk$columns
+  )
+  frame <- as_known(walk, with_known_rows(frame, read, seq_along(parent)))
+  frame <- with_context(frame, names(walk$codes))
+  logs <- numeric(length(parent))
+  batch <- ifelse(frame$position == 1, -1, seq_along(parent)) %/%
+    learner_batch_rows
+  for (rows in split(seq_along(parent), batch)) {
+    blocks <- blocks_at(walk, frame$position[rows[1]])
+    how <- list(uniform = stats::runif)
+    logs[rows] <- fill_row(
+      blocks,
+      frame_rows(frame, rows),
+      how,
+      run
+    )$log_weights
+  }
+  list(
+    log_lik = sum_by(logs, parent, length(read$sizes)),
+    variance = 0 * read$sizes,
+    origin = seq_along(read$sizes),
+    cells = frame$cells[walk_names(walk)]
+  )
 }
 
 # Systematic resampling within each column of log weights.
@@ -101,7 +134,7 @@ forecast_walk <- function(walk, name, given, read, run) {
   count <- num_row_particles * round(run$effort)
   firsts <- cumsum(read$sizes) - read$sizes
   parents <- seq_along(read$sizes)
-  memory <- start_memory(walk, given, length(parents))
+  memory <- start_memory(walk, given)
   forecasts <- list()
   for (position in seq_len(max(read$sizes))) {
     rows <- firsts[parents] + position
@@ -116,17 +149,20 @@ forecast_walk <- function(walk, name, given, read, run) {
     frame$is_given[[name]] <- NULL
     size <- max(learner_batch_rows %/% count, 1)
     for (batch in split(seq_along(rows), seq_along(rows) %/% size)) {
-      at <- rep(batch, each = count)
-      forecast <- forecast_rows(walk, name, frame_rows(frame, at), count, run)
-      forecasts <- c(
-        forecasts,
-        list(`[[<-`(forecast, "row", rows[at][forecast$row]))
+      forecast <- forecast_rows(
+        walk,
+        name,
+        frame_rows(frame, batch),
+        count,
+        run
       )
+      forecast$row <- rows[batch][forecast$row]
+      forecasts[[length(forecasts) + 1]] <- forecast
     }
     going <- which(read$sizes[parents] > position)
     parents <- parents[going]
     if (length(going) > 0) {
-      memory <- memory_after(walk, as_known(walk, frame_rows(frame, going)))
+      memory <- memory_after(as_known(walk, frame), going)
     }
   }
   join_forecasts(forecasts)
@@ -150,29 +186,38 @@ as_known <- function(walk, frame) {
 # Every row has the same random numbers, so its answer depends on no other row.
 forecast_rows <- function(walk, name, frame, count, run) {
   position <- frame$position[1]
+  size <- length(frame$position)
   spread <- function(size) rep_len((sample.int(count) - 0.5) / count, size)
-  frame <- with_seed(1, {
-    # The rows to come are those of a parent that got this far.
-    shorter <- findInterval(position - 1, walk$sizes)
-    at <- shorter +
-      ceiling(spread(length(frame$left)) * (length(walk$sizes) - shorter))
-    frame$left <- pmax(walk$sizes[at] - position, 0)
-    fill_row(
-      blocks_at(walk, position),
-      frame,
-      list(uniform = spread, valued = name),
-      run
-    )
-  })
-  logs <- matrix(
-    frame$log_weights - breach_nats * pmin(frame$penalties, 20),
-    count
-  )
-  weights <- c(exp(logs - rep(apply(logs, 2, max), each = count)))
+  lefts <- rep_len(likely_lefts(walk, position), count)
+  distinct <- unique(lefts)
+  frame <- frame_rows(frame, rep(seq_len(size), each = length(distinct)))
+  frame$left <- rep(distinct, size)
+  frame$particles <- match(lefts, distinct) +
+    rep((seq_len(size) - 1L) * length(distinct), each = count)
+  how <- list(uniform = spread, valued = name)
+  frame <- with_seed(1, fill_row(blocks_at(walk, position), frame, how, run))
+  logs <- frame$log_weights - breach_nats * pmin(frame$penalties, 20)
+  logs <- matrix(logs[frame$particles], count)
+  weights <- exp(logs - rep(apply(logs, 2, max), each = count))
+  rows <- integer(length(frame$position))
+  rows[frame$particles] <- col(logs)
   forecast <- forecast_from_values(
     walk$columns[[name]],
     frame$cells[[name]],
-    seq_along(weights)
+    rows
   )
-  do.call(new_forecast, `[[<-`(forecast, "weight", weights))
+  forecast$weight <- c(weights)[match(seq_along(rows), frame$particles)] *
+    tabulate(frame$particles)
+  do.call(new_forecast, forecast)
+}
+
+# A prediction tries this many numbers of rows to come.
+num_likely_lefts <- 10
+
+# They are those of the parents that got this far.
+likely_lefts <- function(walk, position) {
+  shorter <- findInterval(position - 1, walk$sizes)
+  shares <- (seq_len(num_likely_lefts) - 0.5) / num_likely_lefts
+  at <- shorter + ceiling(shares * (length(walk$sizes) - shorter))
+  pmax(walk$sizes[at] - position, 0)
 }

@@ -127,7 +127,8 @@ child_schema <- function(child, min_count) {
   list(columns = columns, changes = describe_changes(training))
 }
 
-# Times come first, and coarse columns before detailed ones. A formula's parts
+# Times come first, and coarse columns before detailed ones. A response comes
+# last, so that its learner predicts it from all the others. A formula's parts
 # follow its sources, and it follows them.
 drawing_order <- function(child, formulas, codes) {
   own <- names(child$cells)
@@ -142,7 +143,13 @@ drawing_order <- function(child, formulas, codes) {
   is_computed <- own %in% dependents_of(formulas)
   open <- union(
     times,
-    own[order(!is_computed, details, as_utf8(own), method = "radix")]
+    own[order(
+      !is_computed,
+      own %in% child$target,
+      details,
+      as_utf8(own),
+      method = "radix"
+    )]
   )
   done <- character()
   while (length(open) > 0) {

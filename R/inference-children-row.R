@@ -45,8 +45,15 @@ plan_row <- function(walk, rows) {
     learner <- steps[owner == k & is_learner][1][[1]]
     formulas <- lapply(steps[owner == k & !is_learner], `[[`, "rule")
     rules <- c(formulas, conditions[due == k])
+    needs <- columns_behind(
+      walk$codes,
+      unlist(lapply(rules, function(rule) c(rule$columns, rule$inputs)))
+    )
     list(
       learner = learner,
+      inputs = step_needs(learner),
+      # After the last learner, little of the context is needed again.
+      spent = if (k == sum(is_learner)) setdiff(names(walk$codes), needs),
       whole = Find(
         function(rule) any(learner$name %in% names(rule$parts)),
         walk$rules
@@ -54,10 +61,7 @@ plan_row <- function(walk, rows) {
       formulas = formulas,
       conditions = conditions[due == k],
       costs = vapply(conditions[due == k], penalty_of, 1, walk),
-      needs = columns_behind(
-        walk$codes,
-        unlist(lapply(rules, function(rule) c(rule$columns, rule$inputs)))
-      ),
+      needs = needs,
       # A time is left beyond its range, or it would repeat there.
       is_clipped = !any(
         users_columns(walk$rules, learner$name) %in% walk$sorted
@@ -66,7 +70,8 @@ plan_row <- function(walk, rows) {
   })
 }
 
-# In a walk's frame, some cells may be `known`, where they are `is_given`.
+# In a walk's frame, some cells may be `known`, where they are `is_given`. If it
+# has `particles`, each names its row, and they share one until they differ.
 frame_rows <- function(frame, rows, kept = names(frame$cells)) {
   frame$cells <- lapply(
     frame$cells[names(frame$cells) %in% kept],
@@ -98,24 +103,38 @@ fill_row <- function(blocks, frame, how, run) {
 fill_block <- function(block, frame, how, run) {
   step <- block$learner
   column <- frame$columns[[step$name]]
-  frame <- with_known_part(block, with_context(frame, step_needs(step)))
+  frame <- with_known_part(block, with_context(frame, block$inputs))
   is_given <- frame$is_given[[step$name]] %||% logical(length(frame$position))
   may_be_na <- is_given |
     !any(c(step$name, block$whole$dependent) %in% how$valued)
   forecast <- column_forecast(step, frame, may_be_na, run)
-  draw <- function(rows, ...) draw_points(step, column, forecast, rows, ...)
-  points <- draw(seq_along(is_given), how$uniform)
+  points <- rep(NA_real_, length(is_given))
   if (any(is_given)) {
-    given <- as.double(unclass(column_points(column, frame$known[[step$name]])))
-    points[is_given] <- given[is_given]
+    points <- as.double(unclass(column_points(
+      column,
+      frame$known[[step$name]]
+    )))
     frame$log_weights <- frame$log_weights +
       is_given * log_chances_of(step, column, forecast, points)
   }
+  rows <- frame$particles %||% seq_along(is_given)
+  points <- points[rows]
+  open <- which(!is_given[rows])
+  points[open] <- draw_points(step, column, forecast, rows[open], how$uniform)
+  if (!is.null(frame$particles)) {
+    particles <- group_rows(list(rows, points))
+    is_first <- particles > c(0L, cummax(particles))[seq_along(particles)]
+    points <- points[is_first]
+    rows <- rows[is_first]
+    kept <- setdiff(names(frame$cells), block$spent)
+    frame <- `[[<-`(frame_rows(frame, rows, kept), "particles", particles)
+  }
   filled <- settled(block, frame, points)
-  costs <- (filled$penalties - frame$penalties) * !is_given
+  costs <- (filled$penalties - frame$penalties) * !is_given[rows]
   if (all(costs == 0)) {
     return(filled)
   }
+  draw <- function(at, ...) draw_points(step, column, forecast, rows[at], ...)
   settled(block, frame, mended_points(block, frame, points, costs, draw, how))
 }
 
@@ -160,7 +179,7 @@ settled <- function(block, frame, points = NULL) {
 
 within_range <- function(column, points) {
   if (column$kind == "number") {
-    pmin(pmax(points, column$lattice$min), column$lattice$max)
+    pmin.int(pmax.int(points, column$lattice$min), column$lattice$max)
   } else {
     points
   }

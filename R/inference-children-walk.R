@@ -9,14 +9,13 @@ walk_attempts <- list(
   declared = c(1, 4, 12, 50, 200)
 )
 
-# A walk that is ready to go: with its `blocks`, and the names of its `windows`.
+# A walk that is ready to go, with its `blocks`.
 opened_walk <- function(walk) {
   walk$blocks <- lapply(
     c(first = "first", later = "later"),
     plan_row,
     walk = walk
   )
-  walk$windows <- names(Filter(is_window, walk$codes))
   walk
 }
 
@@ -25,16 +24,17 @@ blank_cells <- function(walk) {
   lapply(walk$columns[walk_names(walk)], values_at, numeric())
 }
 
-# The memory of `size` walkers who have seen no row yet.
-start_memory <- function(walk, given, size) {
+# For each code that is a window, the memory of walkers who have seen no row.
+start_memory <- function(walk, given) {
   cells <- c(blank_cells(walk), take_rows(given, integer()))
   frame <- known_frame(cells, integer(), walk$codes, walk$columns)
-  frame <- with_context(frame, walk$windows)
-  Map(
-    function(code, x) new_memory(as.character(code[[1]]), x, size),
-    walk$codes[walk$windows],
-    frame$cells[walk$windows]
-  )
+  frame <- with_context(frame, names(Filter(is_window, walk$codes)))
+  lapply(names(walk$codes), function(name) {
+    code <- walk$codes[[name]]
+    if (is_window(code)) {
+      new_memory(as.character(code[[1]]), frame$cells[[name]])
+    }
+  })
 }
 
 walk_frame <- function(walk, given, memory, position, left) {
@@ -51,27 +51,6 @@ walk_frame <- function(walk, given, memory, position, left) {
 
 blocks_at <- function(walk, position) {
   walk$blocks[[if (position == 1) "first" else "later"]]
-}
-
-# The memory of a frame's walkers, once they have seen its rows.
-memory_after <- function(walk, frame) {
-  codes <- walk$codes[walk$windows]
-  frame <- with_context(
-    frame,
-    unlist(lapply(codes, all.vars), use.names = FALSE)
-  )
-  Map(
-    function(memory, code) {
-      remember(
-        memory_rows(memory, frame$walkers),
-        code_cells(frame, code[[2]]),
-        code_cells(frame, code$by),
-        code_cells(frame, code$within)
-      )
-    },
-    frame$memory,
-    codes
-  )
 }
 
 # `given` has a row for each row to draw, and parents have `sizes` of those in
@@ -138,7 +117,7 @@ unmet_cost <- 1e12
 # `costs` count the rows that it lost, and a bad ending.
 walk_parents <- function(walk, given, firsts, sizes, run) {
   walkers <- seq_along(sizes)
-  memory <- start_memory(walk, given, length(sizes))
+  memory <- start_memory(walk, given)
   costs <- 0 * sizes
   parts <- list()
   while (length(walkers) > 0) {
@@ -161,7 +140,7 @@ walk_parents <- function(walk, given, firsts, sizes, run) {
     going <- which(!is_stuck & left > 0)
     walkers <- walkers[going]
     if (length(going) > 0) {
-      memory <- memory_after(walk, frame_rows(frame, going))
+      memory <- memory_after(frame, going)
     }
   }
   walker <- unlist(lapply(parts, `[[`, "parent"))

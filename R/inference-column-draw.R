@@ -15,10 +15,7 @@ step_needs <- function(step) {
 column_forecast <- function(step, frame, may_be_na, run) {
   size <- length(frame$position)
   segments_of <- function(learner) {
-    inputs <- lapply(frame$cells[learner$names], function(x) {
-      if (is.factor(x)) x else as.double(x)
-    })
-    learner_segments(learner, inputs, size, run)
+    ask_learner(learner, frame$cells[learner$names], size, run)
   }
   base <- rep_len(base_values(step$base, frame$cells), size)
   repeats <- matrix(as.double(unlist(frame$cells[step$repeats])), size)
@@ -80,10 +77,7 @@ draw_points <- function(
     scores <- if (is_broad) {
       stats::qnorm(within[open])
     } else {
-      segments <- lapply(forecast$segments, function(x) {
-        x[rows[open], , drop = FALSE]
-      })
-      segment_quantiles(segments, within[open])
+      segment_quantiles(forecast$segments, within[open], rows[open])
     }
     points[open] <- forecast$base[rows[open]] + from_scores(step$scale, scores)
     # A value that is one of the repeats is no other, so it is drawn again. The

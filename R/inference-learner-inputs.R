@@ -10,17 +10,16 @@ as_input <- function(x) {
   factor(cells, unique(cells[!is.na(cells)]))
 }
 
-# Rarer levels share a bin, and fewer still get a slope of their own.
-max_input_levels <- c(bins = 250, slopes = 30)
-
-
 # A slope is not followed beyond this many interquartile ranges.
 design_reach <- 4
+
+# Rarer levels share a bin.
+max_input_levels <- 250
 
 learn_input <- function(x, num_bins) {
   if (is.factor(x)) {
     counts <- tabulate(x, nlevels(x))
-    kept <- min(sum(counts > 0), max_input_levels[["bins"]])
+    kept <- min(sum(counts > 0), max_input_levels)
     return(list(levels = levels(x)[order(-counts)[seq_len(kept)]]))
   }
   sorted <- sort(x[is.finite(x)], method = "quick")
@@ -47,50 +46,21 @@ learn_input <- function(x, num_bins) {
 
 # Counted from 0, which is for NA. An unseen level has the bin after it.
 input_bins <- function(input, x) {
-  bins <- if (is.null(input$cuts)) {
-    match(levels(x), input$levels, nomatch = 0L)[x] + 1L
-  } else {
-    findInterval(x, input$cuts) + 1L
-  }
-  replace(bins, is.na(x), 0L)
+  c(encode_inputs(list(input), list(x), length(x), FALSE)$rows)
 }
 
-input_design <- function(input, x, bins) {
-  if (is.null(input$cuts)) {
-    count <- min(length(input$levels), max_input_levels[["slopes"]])
-    return(1 * outer(bins, seq_len(count) + 1L, "=="))
-  }
-  values <- pmin.int(pmax.int(x, input$ends[1]), input$ends[2]) - input$centre
-  cbind(replace(values, is.na(x), 0), if (input$has_na) is.na(x))
-}
-
-# `inputs` are from learn_input(). A constant stands in if there are none.
-encode_inputs <- function(inputs, columns, num_rows) {
-  bins <- Map(input_bins, inputs, columns)
-  sizes <- vapply(inputs, function(x) length(c(x$cuts, x$levels)) + 2L, 1L)
-  if (length(inputs) == 0) {
-    sizes <- 2L
-  }
-  list(
-    rows = matrix(
-      c(unlist(bins, use.names = FALSE), integer(num_rows * !length(inputs))),
-      num_rows
-    ),
-    design = do.call(
-      cbind,
-      c(
-        list(rep(1, num_rows)),
-        unname(Map(input_design, inputs, columns, bins))
-      )
-    ),
-    grid = bare_grid(
-      unname(sizes),
-      c(
-        vapply(inputs, function(x) !is.null(x$cuts), NA, USE.NAMES = FALSE),
-        TRUE
-      )[seq_along(sizes)]
-    )
+# The `rows` of bins on their `grid`, and the `design`: a column of ones, then a
+# number's value and its NA, or a factor's 30 commonest levels. `inputs` are
+# from learn_input(). A constant stands in if there are none.
+encode_inputs <- function(inputs, columns, num_rows, with_design = TRUE) {
+  request <- mget(c("inputs", "columns", "num_rows", "with_design"))
+  encoded <- .Call(ffi_encode_inputs, c(request, num_threads = 1, kernel = 0))
+  inputs <- if (length(inputs) > 0) unname(inputs) else list(list(cuts = NULL))
+  encoded$grid <- bare_grid(
+    vapply(inputs, function(x) length(c(x$cuts, x$levels)) + 2L, 1L),
+    vapply(inputs, function(x) is.null(x$levels), NA)
   )
+  encoded
 }
 
 bare_grid <- function(num_bins, ordered) {

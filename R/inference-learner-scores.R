@@ -85,36 +85,6 @@ linear_scores <- function(design, coefficients) {
   design %*% coefficients
 }
 
-fold_scores <- function(fit, encoded, run) {
-  linear_scores(encoded$design, fit$coefficients) +
-    fit$scale *
-      call_core(
-        "add_scores",
-        list(grid = encoded$grid, trees = fit$trees, seed = 0),
-        run,
-        rows = encoded$rows,
-        num_scores = ncol(fit$coefficients)
-      )
-}
-
-# The folds' mean. A row with a `fold` gets the scores of the fit that never saw
-# it, if there is one.
-predict_scores <- function(fits, encoded, run, fold = NULL) {
-  folds <- vapply(fits, `[[`, 1, "fold")
-  size <- nrow(encoded$rows)
-  is_shared <- !rep_len(fold %||% 0, size) %in% folds
-  scores <- matrix(0, size, ncol(fits[[1]]$coefficients))
-  for (fit in fits) {
-    shares <- is_shared / length(fits) + (fold %||% 0) %in% fit$fold
-    rows <- which(shares > 0)
-    if (length(rows) > 0) {
-      scores[rows, ] <- scores[rows, ] +
-        shares[rows] * fold_scores(fit, input_rows(encoded, rows), run)
-    }
-  }
-  scores
-}
-
 # A column of chances for each class. Two classes have one logit.
 softmax <- function(logits) {
   if (ncol(logits) == 1) {

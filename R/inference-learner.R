@@ -94,6 +94,7 @@ fit_learner <- function(
   lesson <- list(
     weights = weights / mean(weights),
     fold = fold,
+    columns = columns,
     encoded = encode_inputs(inputs, columns, length(y))
   )
   atoms <- find_atoms(y, step)
@@ -109,10 +110,8 @@ fit_learner <- function(
   }
   if (length(rest) > 0) {
     lesson[c("outcome", "num_classes")] <- list(y, 0)
-    learner <- c(
-      learner,
-      fit_spread(lesson_rows(lesson, rest), step, effort, run)
-    )
+    lesson <- lesson_rows(lesson, rest)
+    learner <- c(learner, fit_spread(lesson, inputs, step, effort, run))
   }
   learner
 }
@@ -134,6 +133,7 @@ lesson_rows <- function(lesson, rows) {
     num_classes = lesson$num_classes,
     weights = lesson$weights[rows],
     fold = if (length(unique(fold)) > 1) fold else 0 * fold,
+    columns = lapply(lesson$columns, `[`, rows),
     encoded = input_rows(lesson$encoded, rows)
   )
 }
@@ -167,12 +167,12 @@ max_scale_leaves <- 12
 
 # The location, the scale and the shape of the values that are no atoms. Each
 # learns from what the one before it left in rows that it had not seen.
-fit_spread <- function(lesson, step, effort, run) {
+fit_spread <- function(lesson, inputs, step, effort, run) {
   y <- lesson$outcome
   spread <- list(range = range(y), locations = fit_scores(lesson, effort, run))
   seen <- if (any(lesson$fold > 0)) which(lesson$fold > 0) else seq_along(y)
   lesson <- lesson_rows(lesson, seen)
-  location <- locate(spread, lesson$encoded, run, lesson$fold)
+  location <- out_of_fold("location", spread, inputs, lesson, run)
   spread$location_input <- learn_input(location, effort$num_bins)
   lesson$encoded <- with_tree_input(
     lesson$encoded,
@@ -185,22 +185,58 @@ fit_spread <- function(lesson, step, effort, run) {
   }
   # The shift keeps the log of a near miss from ruling the fit.
   sizes <- abs(residuals)
-  lesson$outcome <- log(
-    sizes + 0.3 * stats::median(sizes) + 1e-9 * diff(spread$range) + 1e-300
-  )
+  sizes <- sizes + 1e-9 * diff(spread$range) + 1e-300
+  lesson$outcome <- log(sizes + 0.3 * stats::median(sizes))
   scaling <- side_effort(effort)
   scaling$max_leaves <- min(scaling$max_leaves, max_scale_leaves)
-  scaling$penalties <- c(30, 1e9)
+  scaling$penalties <- c(3, 30, 1e9)
   spread$scales <- fit_scores(lesson, scaling, run)
-  lesson$outcome <- residuals /
-    exp(c(predict_scores(spread$scales, lesson$encoded, run, lesson$fold)))
+  scale <- out_of_fold("scale", spread, inputs, lesson, run)
+  power <- best_power(scale, sizes, lesson$weights)
+  spread$scales <- lapply(spread$scales, function(fit) {
+    fit$coefficients <- power * fit$coefficients
+    `[[<-`(fit, "scale", power * fit$scale)
+  })
+  lesson$outcome <- residuals / scale^power
   c(spread, fit_shape(lesson, effort, run))
 }
 
-locate <- function(learner, encoded, run, fold) {
-  location <- predict_scores(learner$locations, encoded, run, fold)
-  pmin.int(pmax.int(location, learner$range[1]), learner$range[2])
+# The location or the scale of each of a lesson's rows, from the fit that never
+# saw it.
+out_of_fold <- function(part, spread, inputs, lesson, run) {
+  learner <- c(
+    spread,
+    list(inputs = inputs, used = seq_along(inputs), step = 0)
+  )
+  answers <- lapply(split(seq_along(lesson$fold), lesson$fold), function(rows) {
+    own <- without_fold(learner, lesson$fold[rows[1]])
+    columns <- lapply(lesson$columns, `[`, rows)
+    ask_learner(own, columns, length(rows), run, FALSE)[[part]]
+  })
+  unsplit(answers, lesson$fold)
 }
+
+# The shift and the penalty both flatten a scale, and draws that are too even in
+# their spread weaken interactions. The likeliest power of it, for normal
+# residuals, undoes that. One wild residual must not choose it.
+best_power <- function(scale, sizes, weights) {
+  logs <- log(scale) - stats::weighted.mean(log(scale), weights)
+  ratios <- sizes / scale
+  ratios <- pmin(ratios / stats::median(ratios), max_size_ratio)
+  powers <- seq(1, max_scale_power, 0.1)
+  losses <- vapply(
+    powers,
+    function(power) sum(weights * (ratios * exp((1 - power) * logs))^2),
+    1
+  )
+  powers[which.min(losses)]
+}
+
+# Four standard deviations of a normal residual, in units of its median size.
+max_size_ratio <- 6
+
+# The shift alone calls for about 1.5.
+max_scale_power <- 2
 
 # Under this, held-out rows cannot tell a shape from noise.
 min_shape_rows <- 400

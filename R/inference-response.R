@@ -111,12 +111,11 @@ held_out_share <- function(response, model, joint, table, fold, run) {
   )
   run <- new_run(run$num_threads)
   choose_share(
-    learner_segments(
-      response$learner,
+    ask_learner(
+      without_fold(response$learner, fold),
       response_inputs(model, table, response$inputs),
       nrow(table),
-      run,
-      fold
+      run
     ),
     silently(predict_column(joint, run, bins, column, "bins")),
     column,
@@ -186,16 +185,15 @@ with_response <- function(forecasts, model, run, ask, rows) {
   if (length(filled$owner) == 0) {
     return(forecasts)
   }
-  own <- learner_segments(
+  own <- ask_learner(
     model$response$learner,
     filled$inputs,
     length(filled$owner),
-    run
+    run,
+    !isTRUE(ask$is_mean)
   )
   own <- if (isTRUE(ask$is_mean)) {
-    totals <- rowSums(own$weight)
-    means <- rowSums(own$weight * (own$low + own$high)) / (2 * totals)
-    new_forecast(seq_along(totals), totals, means)
+    new_forecast(seq_along(own$mean), 1 + 0 * own$mean, own$mean)
   } else {
     segments_as_forecast(own)
   }
@@ -309,7 +307,7 @@ response_gains <- function(model, run, table, na) {
       next
     }
     x <- take_rows(table[column$name], batch)[[1]]
-    segments <- learner_segments(
+    segments <- ask_learner(
       model$response$learner,
       filled$inputs,
       length(filled$owner),

@@ -116,14 +116,12 @@ filter_units <- function(model, read, na, run, summarise = function(...) NULL) {
     )
     cells <- draw_rows(root, run, query, count, on_failure = list)
     part <- with_known_rows(list(sizes = read$sizes[units]), read, rows)
-    filtered <- filter_walk(
-      model$walk,
-      given_by_units(model, cells),
-      count,
-      part,
-      valued,
-      run
-    )
+    given <- given_by_units(model, cells)
+    filtered <- if (count == 1) {
+      score_walk(model$walk, given, part, run)
+    } else {
+      filter_walk(model$walk, given, count, part, valued, run)
+    }
     cells <- take_rows(cells, filtered$origin)
     c(
       filtered[c("log_lik", "variance")],

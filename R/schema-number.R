@@ -107,23 +107,23 @@ piece_starts <- function(pieces) {
 decode_number <- function(column, bins, within) {
   pieces <- column$pieces
   starts <- piece_starts(pieces)
-  within <- pmin(within, 1 - 1e-12)
+  within <- pmin.int(within, 1 - 1e-12)
   # A narrowed column can lack its first bins, which mending tries in vain.
-  piece <- pmax(findInterval(bins + within, starts), 1L)
-  along <- pmin((bins - starts[piece] + within) / pieces$share[piece], 1)
+  piece <- pmax.int(findInterval(bins + within, starts), 1L)
+  along <- pmin.int((bins - starts[piece] + within) / pieces$share[piece], 1)
   low <- pieces$low[piece]
   width <- pieces$high[piece] - low
   if (column$lattice$step > 0) {
-    positions <- low + pmin(floor(pmax(along, 0) * (width + 1)), width)
+    positions <- low + pmin.int(floor(pmax.int(along, 0) * (width + 1)), width)
   } else {
-    positions <- low + pmax(along, 0) * width
+    positions <- low + pmax.int(along, 0) * width
   }
   piece_values(column$lattice, positions, pieces$exact[piece])
 }
 
 piece_values <- function(lattice, positions, exact) {
-  numbers <- pmin(
-    pmax(from_position(lattice, positions), lattice$min),
+  numbers <- pmin.int(
+    pmax.int(from_position(lattice, positions), lattice$min),
     lattice$max
   )
   numbers[!is.na(exact)] <- exact[!is.na(exact)]

@@ -205,8 +205,8 @@ with_cluster_levels <- function(columns, ry) {
 # A column as numbers with no NA, as mice would pass it.
 as_matrix_input <- function(x) {
   x <- as_input(x)
-  input <- learn_input(x, 2)
-  input_design(input, x, input_bins(input, x))
+  encoded <- encode_inputs(list(learn_input(x, 2)), list(x), length(x))
+  encoded$design[, -1, drop = FALSE]
 }
 
 check_mice_inputs <- function(y, ry, x, wy) {

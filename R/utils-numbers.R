@@ -1,11 +1,9 @@
 # Small tools for numbers and counts.
 
-sum_by <- function(weights, groups, num_groups) {
-  if (all(weights == 1)) {
-    return(as.double(tabulate(groups, num_groups)))
-  }
-  every_group <- seq_len(num_groups)
-  as.vector(rowsum(c(weights, numeric(num_groups)), c(groups, every_group)))
+sum_by <- function(values, groups, count) {
+  groups <- as.integer(groups)
+  values <- rep_len(as.double(values), length(groups))
+  .Call(ffi_sum_by, list(values = values, groups = groups, count = count))
 }
 
 clamp <- function(x, low, high) min(max(x, low), high)
@@ -79,8 +77,8 @@ interpolated <- function(x, y, points, takes_first) {
     return(0 * seq_along(points))
   }
   at <- findInterval(points, x, left.open = takes_first)
-  low <- pmax(at, 1)
-  high <- pmin(at + 1, length(x))
+  low <- pmax.int(at, 1)
+  high <- pmin.int(at + 1, length(x))
   along <- ifelse(high > low, (points - x[low]) / (x[high] - x[low]), 0)
   y[low] + along * (y[high] - y[low])
 }

@@ -142,6 +142,7 @@ children_step <- function(database, name, columns, plan, run) {
   sources <- ancestor_sources(database, name)
   child <- read_child(database, name, columns, sources, database$order[[name]])
   child$uncomputed <- database$guides[[name]]
+  child$target <- database$flat$target
   child$summaries <- guiding_summaries(database, name, sources)
   keys <- Find(
     function(key) any(key %in% linking_columns(database, name)),

@@ -34,6 +34,9 @@ uint64_t nrg_read_key(SEXP args);
 // more trees. It points into R's memory.
 nrg_model nrg_read_model(nrg_context *context, SEXP args, int32_t room);
 
+// One tree on this grid. It points into R's memory.
+nrg_tree nrg_read_tree(nrg_context *context, const nrg_grid *grid, SEXP list);
+
 // That model compiled, or the one that args$handle keeps.
 nrg_engine *nrg_read_engine(nrg_context *context, SEXP args);
 

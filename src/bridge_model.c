@@ -84,11 +84,16 @@ static void read_pair(nrg_context *context, nrg_model *model, SEXP list) {
       .stride = size};
 }
 
+nrg_tree nrg_read_tree(nrg_context *context, const nrg_grid *grid, SEXP list) {
+  const nrg_tree tree = read_tree(list);
+  nrg_tree_check(context, grid, &tree);
+  return tree;
+}
+
 static void append_trees(nrg_context *context, nrg_model *model, SEXP trees) {
   for (R_xlen_t t = 0; t < Rf_xlength(trees); t++) {
-    nrg_tree *tree = &model->trees[model->num_trees++];
-    *tree = read_tree(VECTOR_ELT(trees, t));
-    nrg_tree_check(context, &model->grid, tree);
+    model->trees[model->num_trees++] =
+        nrg_read_tree(context, &model->grid, VECTOR_ELT(trees, t));
   }
 }
 

@@ -1,4 +1,4 @@
-// The .Call entry points. Each takes the one list of R/energy-core.R.
+// The .Call entry points. Most take the one list of R/energy-core.R.
 #ifndef NRG_ENTRIES_H
 #define NRG_ENTRIES_H
 
@@ -10,7 +10,6 @@ SEXP ffi_fit_pair(SEXP args);
 SEXP ffi_grid_tree(SEXP args);
 SEXP ffi_boost(SEXP args);
 SEXP ffi_descend(SEXP args);
-SEXP ffi_add_scores(SEXP args);
 SEXP ffi_density_tree(SEXP args);
 
 // infer.c
@@ -33,6 +32,21 @@ SEXP ffi_capabilities(SEXP args);
 // bridge_engine.c; these take a model's parts, and a handle
 SEXP ffi_new_handle(SEXP parts);
 SEXP ffi_release_handle(SEXP handle);
+
+// learner.c
+SEXP ffi_encode_inputs(SEXP args);
+SEXP ffi_answer(SEXP args);
+SEXP ffi_quantiles(SEXP args);
+
+// window.c
+SEXP ffi_fold(SEXP args);
+
+// frame.c
+SEXP ffi_with_context(SEXP args);
+SEXP ffi_remember(SEXP args);
+
+// sums.c
+SEXP ffi_sum_by(SEXP args);
 
 // privacy.c
 SEXP ffi_tally(SEXP args);

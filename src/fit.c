@@ -2,8 +2,8 @@
 #include "entries.h"
 
 #include "core/boosting/boost.h"
-#include "core/boosting/descend.h"
 #include "core/forest/density_tree.h"
+#include "core/learner/descend.h"
 #include "core/start/grid_tree.h"
 #include "core/start/pair_fit.h"
 #include "core/start/sharp.h"
@@ -148,16 +148,6 @@ static SEXP descend(nrg_context *context, SEXP args) {
   return result;
 }
 
-static SEXP add_scores(nrg_context *context, SEXP args) {
-  const nrg_model model = nrg_read_model(context, args, 0);
-  const nrg_rows rows = nrg_read_rows(context, &model.grid, args, "rows");
-  const int32_t num_scores = nrg_read_int(args, "num_scores", 1, 1000);
-  SEXP result = PROTECT(nrg_new_doubles(rows.count * (size_t)num_scores));
-  nrg_add_scores(context, &model, rows, num_scores, REAL(result));
-  UNPROTECT(1);
-  return result;
-}
-
 static SEXP density_tree(nrg_context *context, SEXP args) {
   const nrg_model model = nrg_read_model(context, args, 0);
   const nrg_criterion criterion =
@@ -246,4 +236,3 @@ SEXP ffi_fit_pair(SEXP args) { return nrg_enter(fit_pair, args); }
 SEXP ffi_boost(SEXP args) { return nrg_enter(boost, args); }
 SEXP ffi_density_tree(SEXP args) { return nrg_enter(density_tree, args); }
 SEXP ffi_descend(SEXP args) { return nrg_enter(descend, args); }
-SEXP ffi_add_scores(SEXP args) { return nrg_enter(add_scores, args); }

@@ -24,7 +24,7 @@ plain_window <- function(fold, x, parent, by, within) {
 test_that("windows are the same by definition, at once, and from memory", {
   withr::local_seed(1)
   parent <- rep(1:6, each = 9)
-  for (fold in names(folds)) {
+  for (fold in folds) {
     for (keys in 0:3) {
       x <- sample(c(1:9, NA, NA), 54, TRUE)
       by <- if (keys %% 2 == 1) sample(c("a", "b", "c", NA), 54, TRUE)
@@ -32,10 +32,16 @@ test_that("windows are the same by definition, at once, and from memory", {
       same <- integer(54)
       truth <- plain_window(fold, x, parent, by %||% same, within %||% same)
       expect_equal(fold_rows(fold, x, parent, by, within), truth)
-      memory <- new_memory(fold, x, 6)
+      cells <- Filter(length, list(x = x, by = by, within = within))
+      keyed <- lapply(setNames(nm = names(cells)[-1]), as.symbol)
+      walk <- list(
+        codes = list(w = window_code(fold, quote(x), keyed$by, keyed$within))
+      )
+      memory <- list(new_memory(fold, x))
       for (rows in split(1:54, 1:9)) {
-        expect_equal(recall(memory, 1:6, by[rows], within[rows]), truth[rows])
-        memory <- remember(memory, x[rows], by[rows], within[rows])
+        frame <- walk_frame(walk, take_rows(cells, rows), memory, 1, 1:6)
+        expect_equal(with_context(frame, "w")$cells$w, truth[rows])
+        memory <- memory_after(frame, 1:6)
       }
     }
   }

@@ -70,7 +70,7 @@ test_that("boosted logits find classes that no line parts", {
   y <- factor(ifelse(runif(1500) < 0.3, sample(3, 1500, TRUE), truth))
   run <- new_run(2)
   learner <- fit_learner(y, x, rep(1, 1500), learner_effort("best", 1500), run)
-  chances <- learner_segments(learner, x, 1500, run)$weight
+  chances <- ask_learner(learner, x, 1500, run)$weight
   expect_gt(mean(max.col(chances) == truth), 0.95)
   expect_near(mean(chances[cbind(1:1500, truth)]), 0.8, 0.1)
 })

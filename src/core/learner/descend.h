@@ -33,8 +33,4 @@ int32_t nrg_descend(nrg_context *context, const nrg_grid *grid,
                     const nrg_lesson *lesson, const nrg_descent *descent,
                     nrg_tree *trees, double *loss);
 
-// Adds tree i to score i modulo `num_scores` of each row.
-void nrg_add_scores(nrg_context *context, const nrg_model *model, nrg_rows rows,
-                    int32_t num_scores, double *scores);
-
 #endif

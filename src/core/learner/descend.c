@@ -5,71 +5,34 @@
 
 #include "../base/rng.h"
 #include "../growth/grow.h"
+#include "route.h"
 
-enum { ROWS_PER_TASK = 4096, ROWS_ABREAST = 8 };
+enum { ROWS_PER_TASK = 4096 };
 
 // No row asks for a larger step in a logit, however wrong it is.
 static const double max_logit_step = 8;
 
-// A node as a row meets it. A leaf sends every row to itself.
-typedef struct {
-  const uint16_t *bins;
-  const uint8_t *set; // NULL for a threshold
-  int32_t cut;
-  int32_t left;
-} junction;
-
 typedef struct {
   const nrg_grid *grid;
   const nrg_tree *tree;
-  const junction *junctions;
+  const nrg_junction *junctions;
   nrg_rows rows;
   int32_t *leaves;
 } routing;
 
-// Rows descend abreast, so that none waits on its own last step.
-static void route_abreast(const routing *r, size_t first, size_t end) {
-  int32_t *nodes = r->leaves;
-  memset(nodes + first, 0, (end - first) * sizeof(int32_t));
-  for (int32_t moved = 1; moved != 0;) {
-    moved = 0;
-    for (size_t row = first; row < end; row++) {
-      const junction *at = &r->junctions[nodes[row]];
-      const int32_t bin = at->bins[row];
-      const int32_t next =
-          at->left +
-          (at->set == NULL ? bin > at->cut : !nrg_in_set(at->set, bin));
-      moved |= next ^ nodes[row];
-      nodes[row] = next;
-    }
-  }
-}
-
 static void route_task(void *data, size_t item, int32_t thread) {
   (void)thread;
   const routing *r = data;
-  const size_t end = nrg_min_size((item + 1) * ROWS_PER_TASK, r->rows.count);
-  for (size_t row = item * ROWS_PER_TASK; row < end; row += ROWS_ABREAST) {
-    route_abreast(r, row, nrg_min_size(row + ROWS_ABREAST, end));
-  }
+  const size_t first = item * ROWS_PER_TASK;
+  nrg_route(r->junctions, first,
+            nrg_min_size(ROWS_PER_TASK, r->rows.count - first),
+            r->leaves + first);
 }
 
 static void find_leaves(nrg_context *context, routing r) {
-  junction *junctions =
-      nrg_alloc(context, (size_t)r.tree->num_nodes, sizeof(junction));
-  for (int32_t node = 0, next = 1; node < r.tree->num_nodes; node++) {
-    const int32_t variable = r.tree->variable[node];
-    const int32_t value = r.tree->value[node];
-    if (variable == NRG_LEAF) {
-      junctions[node] =
-          (junction){nrg_variable(r.rows, 0), NULL, INT32_MAX, node};
-      continue;
-    }
-    junctions[node] = (junction){
-        nrg_variable(r.rows, variable),
-        r.grid->ordered[variable] ? NULL : r.tree->sets + value, value, next};
-    next += 2;
-  }
+  nrg_junction *junctions =
+      nrg_alloc(context, (size_t)r.tree->num_nodes, sizeof(nrg_junction));
+  nrg_lay_junctions(r.grid, r.tree, r.rows, junctions);
   r.junctions = junctions;
   nrg_parallel(context, nrg_ceil_div(r.rows.count, ROWS_PER_TASK), route_task,
                &r);
@@ -79,18 +42,6 @@ static void find_leaves(nrg_context *context, routing r) {
 static void add_leaves(const routing *r, double *scores) {
   for (size_t row = 0; row < r->rows.count; row++) {
     scores[row] += r->tree->value[r->leaves[row]] / NRG_UNITS_PER_NAT;
-  }
-}
-
-void nrg_add_scores(nrg_context *context, const nrg_model *model, nrg_rows rows,
-                    int32_t num_scores, double *scores) {
-  routing r = {.grid = &model->grid,
-               .rows = rows,
-               .leaves = nrg_alloc(context, rows.count, sizeof(int32_t))};
-  for (int32_t i = 0; i < model->num_trees; i++) {
-    r.tree = &model->trees[i];
-    find_leaves(context, r);
-    add_leaves(&r, scores + (size_t)(i % num_scores) * rows.count);
   }
 }
 
