@@ -81,7 +81,8 @@ with_pair_term <- function(model, sample, ridge, run) {
     is_spline = features$is_spline,
     pool_size = pair_pool_size(
       model$settings$num_model_samples,
-      sum(features$num_features)
+      sum(features$num_features),
+      sum(sample$weights)
     ),
     ridge = ridge,
     stiffening = model$settings$stiffening %||% 1,
@@ -104,7 +105,10 @@ with_pair_term <- function(model, sample, ridge, run) {
 max_pair_rounds <- 40
 
 # The pool must measure the product of each pair of features, so it grows with
-# their square.
-pair_pool_size <- function(num_model_samples, num_features) {
-  round(clamp(max(num_model_samples, 0.4 * num_features^2), 4096, max_starts))
+# their square, until it measures them far better than the data does.
+pair_pool_size <- function(num_model_samples, num_features, num_rows) {
+  wanted <- min(0.4 * num_features^2, most_pool_for_row * num_rows)
+  round(clamp(max(num_model_samples, wanted), 4096, max_starts))
 }
+
+most_pool_for_row <- 20

@@ -4,7 +4,11 @@
 
 // In squared standard errors. A relation of four is then kept whole in a table
 // of a hundred features, where chance passes one pair in a few hundred.
-enum { LEAST_BAR = 5, WIDE_ALLOWANCE = 10, RELATED_ALLOWANCE = 4 };
+enum { LEAST_BAR = 7, WIDE_ALLOWANCE = 8 };
+
+// A tie counts towards a detour by what its squared score has over chance's.
+// Two ties of 3.5 standard errors in 200 rows then free the third side fully.
+enum { CHANCE_SCORE = 5, DETOUR_ODDS = 200 };
 
 enum { SETTLING_TURNS = 20 };
 
@@ -16,6 +20,7 @@ nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_spline,
   nrg_prior prior = {
       .squares = squares,
       .is_spline = is_spline,
+      .covariance = covariance,
       .variables = nrg_alloc(context, squares->size, sizeof(int32_t)),
       .num_rows = num_rows,
       .ridge = ridge,
@@ -26,7 +31,7 @@ nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_spline,
       .factors =
           nrg_alloc(context, NRG_MAX_FACTORS * squares->stride, sizeof(float)),
       .unshrunk = nrg_square_new(squares),
-      .clearest = nrg_alloc(context, squares->size, sizeof(double)),
+      .detours = nrg_square_new(squares),
       .stiffness = nrg_square_new(squares),
       .pull = nrg_square_new(squares)};
   for (int32_t v = 0; v < model->grid.num_variables; v++) {
@@ -116,7 +121,6 @@ static void undo_shrinkage(nrg_prior *prior, const float *precision) {
   const nrg_squares *s = prior->squares;
   const double kept = prior->num_updates++ == 0 ? 0 : 0.6;
   for (size_t a = 0; a < s->size; a++) {
-    prior->clearest[a] = 0;
     for (size_t b = 0; b < s->size; b++) {
       const size_t at = a * s->stride + b;
       const double noise = noise_of(prior, precision, a, b);
@@ -124,30 +128,57 @@ static void undo_shrinkage(nrg_prior *prior, const float *precision) {
       const double weight =
           kept * prior->unshrunk[at] + (1 - kept) * lift * prior->pull[at];
       prior->unshrunk[at] = (float)weight;
-      if (prior->variables[a] != prior->variables[b] && !prior->is_spline[b]) {
-        prior->clearest[a] = fmax(prior->clearest[a], weight * weight / noise);
-      }
     }
   }
 }
 
+// A relation's squared score, given the other features or by itself. An effect
+// on a time and on its status is clearer in each by itself.
+static double score_of(const nrg_prior *prior, double noise, size_t a,
+                       size_t b) {
+  const size_t at = a * prior->squares->stride + b;
+  const double plain = prior->covariance[at];
+  return fmax((double)prior->unshrunk[at] * prior->unshrunk[at] / noise,
+              plain * plain * prior->num_rows);
+}
+
 // The odds that a straight relation is real. They are even where its squared
-// score reaches a bar, which is low among features that have clear relations.
+// score reaches a bar, and higher for the third side of a triangle.
 static double odds_of_relation(const nrg_prior *prior, double noise, size_t a,
                                size_t b) {
   const double size = (double)prior->squares->size;
-  const double high = fmax(2 * log(size * size) - WIDE_ALLOWANCE, LEAST_BAR);
-  const double bar = fmin(prior->clearest[a], prior->clearest[b]) > high
-                         ? high - RELATED_ALLOWANCE
-                         : high;
-  const double weight = prior->unshrunk[a * prior->squares->stride + b];
+  const double bar = fmax(2 * log(size * size) - WIDE_ALLOWANCE, LEAST_BAR);
+  const double detour = prior->detours[a * prior->squares->stride + b];
   // Odds of 30 keep 97% of it. More would free the weights of rare levels,
   // which the pool cannot measure.
-  return fmin(exp((weight * weight / noise - bar) / 2), 30);
+  return fmin(exp((score_of(prior, noise, a, b) - bar) / 2) +
+                  DETOUR_ODDS * detour * prior->num_rows,
+              30);
+}
+
+// Two causes of one outcome are tied by it, and stay independent only if their
+// own weight cancels that. Without it, their effects on the outcome shrink. So
+// a weight may be as large as the ties through third features. These are the
+// sums of their squares, as partial correlations.
+static void find_detours(const nrg_prior *prior, const float *precision) {
+  const nrg_squares *s = prior->squares;
+  memset(s->product, 0, s->length * sizeof(float));
+  for (size_t a = 0; a < s->size; a++) {
+    for (size_t b = 0; b < s->size; b++) {
+      if (prior->variables[a] != prior->variables[b]) {
+        const double score =
+            score_of(prior, noise_of(prior, precision, a, b), a, b);
+        s->product[a * s->stride + b] =
+            (float)fmin(fmax(score - CHANCE_SCORE, 0) / prior->num_rows, 1);
+      }
+    }
+  }
+  nrg_multiply(s, prior->detours, s->product, s->product);
 }
 
 static void set_stiffness(nrg_prior *prior, const float *precision) {
   const nrg_squares *s = prior->squares;
+  find_detours(prior, precision);
   for (size_t a = 0; a < s->size; a++) {
     for (size_t b = 0; b < s->size; b++) {
       const double aim = prior->pull[a * s->stride + b];

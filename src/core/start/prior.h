@@ -16,6 +16,7 @@ typedef struct {
   const nrg_squares *squares;
   const int32_t *is_spline; // of each feature; a class is how many of two are
   int32_t *variables;       // of each feature
+  const float *covariance;  // the data's
   double num_rows;
   double stiffening; // divides the variance of all but clear relations
   double ridge;      // the least stiffness of any weight
@@ -23,10 +24,10 @@ typedef struct {
   double floors[NRG_NUM_CLASSES];
   double num_determined; // weights that the data, not the prior, decides
   int32_t num_updates;
-  float *unshrunk;  // each weight's estimate with no prior
-  double *clearest; // each feature's highest squared score with another
+  float *unshrunk; // each weight's estimate with no prior
   float *factors;
   size_t num_factors;
+  float *detours;   // how far each two features are tied through others
   float *stiffness; // the penalty's curvature in each weight, for a row
   float *pull;      // its slope
 } nrg_prior;

@@ -36,15 +36,17 @@ static void product_task(void *data, size_t item, int32_t thread) {
       nrg_min_size(ROWS_PER_TASK, s->size - first), s->size, s->stride);
 }
 
+void nrg_multiply(const nrg_squares *squares, float *out, float *left,
+                  float *right) {
+  product_job job = {squares, {out, left, right}};
+  nrg_parallel(squares->engine->context,
+               nrg_ceil_div(squares->size, ROWS_PER_TASK), product_task, &job);
+}
+
 void nrg_sandwich(const nrg_squares *squares, float *out, float *outer,
                   float *inner) {
-  product_job jobs[] = {{squares, {squares->product, inner, outer}},
-                        {squares, {out, outer, squares->product}}};
-  for (size_t i = 0; i < 2; i++) {
-    nrg_parallel(squares->engine->context,
-                 nrg_ceil_div(squares->size, ROWS_PER_TASK), product_task,
-                 &jobs[i]);
-  }
+  nrg_multiply(squares, squares->product, inner, outer);
+  nrg_multiply(squares, out, outer, squares->product);
   for (size_t a = 0; a < squares->size; a++) {
     for (size_t b = 0; b < a; b++) {
       float *upper = &out[b * squares->stride + a];

@@ -16,6 +16,10 @@ typedef struct {
 nrg_squares nrg_squares_new(nrg_engine *engine);
 float *nrg_square_new(const nrg_squares *squares);
 
+// `out` must be neither of the factors.
+void nrg_multiply(const nrg_squares *squares, float *out, float *left,
+                  float *right);
+
 // Sets `out` to outer * inner * outer, for symmetric matrices.
 void nrg_sandwich(const nrg_squares *squares, float *out, float *outer,
                   float *inner);
