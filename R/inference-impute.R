@@ -4,11 +4,12 @@
 # first, and each follower then gets a value only where its gate is open.
 
 # For each table, a list of each column's values for its `gaps`.
-values_for_gaps <- function(model, run, table, gaps, m) {
+values_for_gaps <- function(model, run, table, gaps, m, is_balanced = FALSE) {
   model$rules <- Filter(function(rule) !isTRUE(rule$is_gap), model$rules)
   table <- with_constants_shared(model$rules, table)
   rows <- as.integer(sort(unique(unlist(gaps))))
-  origin <- rep(rows, each = m %||% 1)
+  is_balanced <- is_balanced && length(rows) %in% 2:max_balanced_rows
+  origin <- rep(rows, each = if (is_balanced) num_balanced_draws else m %||% 1)
   known <- cells_of(model, with_implied(model, take_rows(table, origin)))
   if (is.null(m)) {
     known <- assuming_formulas(model, known)
@@ -30,6 +31,10 @@ values_for_gaps <- function(model, run, table, gaps, m) {
     )
   }
   cells <- with_trends(model, cells, known, is.null(m))
+  if (is_balanced) {
+    cells <- cells[names(gaps)]
+    cells <- take_rows(cells, balanced_picks(cells, num_balanced_draws))
+  }
   lapply(seq_len(m %||% 1), function(i) {
     values <- Map(
       function(x, at) x[(match(at, rows) - 1) * (m %||% 1) + i],

@@ -30,7 +30,10 @@ learner_effort <- function(level, num_rows) {
     num_shape_trees = 60,
     shape_shrinkage = 0.3,
     max_inputs = Inf,
-    max_slopes = 200
+    max_slopes = 200,
+    scale_penalties = c(3, 30, 1e9),
+    rows_for_scale_slope = 1,
+    is_imputing = FALSE
   )
   lighter <- list(
     num_folds = clamp(15000 %/% num_rows, 1, 3),
@@ -58,7 +61,12 @@ learner_effort <- function(level, num_rows) {
         shrinkage = 0.3,
         max_rounds = 60,
         patience = 8,
-        num_shape_trees = 8
+        num_shape_trees = 8,
+        # A prediction does best with a shrunken scale, but an imputation that
+        # has one is biased. So its few slopes are kept at their full size.
+        scale_penalties = list(c(3, 100)),
+        rows_for_scale_slope = 100,
+        is_imputing = TRUE
       )
     )
   )
@@ -172,7 +180,14 @@ fit_spread <- function(lesson, inputs, step, effort, run) {
   spread <- list(range = range(y), locations = fit_scores(lesson, effort, run))
   seen <- if (any(lesson$fold > 0)) which(lesson$fold > 0) else seq_along(y)
   lesson <- lesson_rows(lesson, seen)
-  location <- out_of_fold("location", spread, inputs, lesson, run)
+  location <- out_of_fold(
+    "location",
+    spread,
+    inputs,
+    lesson$columns,
+    lesson$fold,
+    run
+  )
   spread$location_input <- learn_input(location, effort$num_bins)
   lesson$encoded <- with_tree_input(
     lesson$encoded,
@@ -189,9 +204,14 @@ fit_spread <- function(lesson, inputs, step, effort, run) {
   lesson$outcome <- log(sizes + 0.3 * stats::median(sizes))
   scaling <- side_effort(effort)
   scaling$max_leaves <- min(scaling$max_leaves, max_scale_leaves)
-  scaling$penalties <- c(3, 30, 1e9)
+  scaling$penalties <- effort$scale_penalties
+  scaling$max_slopes <- min(
+    effort$max_slopes,
+    length(seen) %/% effort$rows_for_scale_slope + 1
+  )
   spread$scales <- fit_scores(lesson, scaling, run)
-  scale <- out_of_fold("scale", spread, inputs, lesson, run)
+  fold <- if (effort$is_imputing) rep(NA, length(seen)) else lesson$fold
+  scale <- out_of_fold("scale", spread, inputs, lesson$columns, fold, run)
   power <- best_power(scale, sizes, lesson$weights)
   spread$scales <- lapply(spread$scales, function(fit) {
     fit$coefficients <- power * fit$coefficients
@@ -201,19 +221,18 @@ fit_spread <- function(lesson, inputs, step, effort, run) {
   c(spread, fit_shape(lesson, effort, run))
 }
 
-# The location or the scale of each of a lesson's rows, from the fit that never
-# saw it.
-out_of_fold <- function(part, spread, inputs, lesson, run) {
+# The location or the scale of each row, from the fit that never saw its `fold`.
+out_of_fold <- function(part, spread, inputs, columns, fold, run) {
   learner <- c(
     spread,
     list(inputs = inputs, used = seq_along(inputs), step = 0)
   )
-  answers <- lapply(split(seq_along(lesson$fold), lesson$fold), function(rows) {
-    own <- without_fold(learner, lesson$fold[rows[1]])
-    columns <- lapply(lesson$columns, `[`, rows)
-    ask_learner(own, columns, length(rows), run, FALSE)[[part]]
+  groups <- group_rows(list(fold))
+  answers <- lapply(split(seq_along(fold), groups), function(rows) {
+    own <- without_fold(learner, fold[rows[1]])
+    ask_learner(own, lapply(columns, `[`, rows), length(rows), run, FALSE)
   })
-  unsplit(answers, lesson$fold)
+  unsplit(lapply(answers, `[[`, part), groups)
 }
 
 # The shift and the penalty both flatten a scale, and draws that are too even in
@@ -235,8 +254,8 @@ best_power <- function(scale, sizes, weights) {
 # Four standard deviations of a normal residual, in units of its median size.
 max_size_ratio <- 6
 
-# The shift alone calls for about 1.5.
-max_scale_power <- 2
+# The shift alone calls for about 1.5, and the penalty for as much again.
+max_scale_power <- 3
 
 # Under this, held-out rows cannot tell a shape from noise.
 min_shape_rows <- 400

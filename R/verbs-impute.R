@@ -8,7 +8,9 @@
 #' The best guess is a number's conditional mean, rounded as the column is, or a
 #' category's most probable level. Each cell is guessed by itself, except that
 #' columns which determine one another agree. A draw
-#' fills a row's cells jointly.
+#' fills a row's cells jointly. With `m = 1`, the draws of a table with no `id`
+#' are balanced: each is still from its row's distribution, but they are chosen
+#' so that their errors cancel in the columns' totals.
 #'
 #' Draws from one fit understate uncertainty, because they treat the model as
 #' known. For standard errors and confidence intervals, use
@@ -104,7 +106,7 @@ imputed_rows <- function(fit, newdata, m, run) {
   mention_absent(fit, table)
   encode_table(fit, table, "unknown")
   gaps <- gaps_of(fit, table)
-  fills <- values_for_gaps(fit, run, table, gaps, m)
+  fills <- values_for_gaps(fit, run, table, gaps, m, isTRUE(m == 1))
   skipped <- names(Filter(anyNA, fills[[1]]))
   if (length(skipped) > 0) {
     mention(
