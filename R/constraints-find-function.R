@@ -21,9 +21,16 @@ propose_functions <- function(views) {
     integer(length(probe))
   )
   fine <- Filter(function(view) view$num_distinct > max_few_values, numbers)
+  own <- Filter(Negate(is_context), fine)
+  counts <- numbers_among(coarse)
+  moduli <- vapply(counts, `[[`, 1L, "num_distinct")
+  firsts <- lapply(list(own = own, counts = counts), first_values)
   unlist(
     recursive = FALSE,
     lapply(unname(fine), function(view) {
+      x <- c(first_values(list(view)))
+      is_remainder <- agree_at_first(firsts$counts, outer(x, moduli, "%%"))
+      is_log <- agree_at_first(firsts$own, suppressWarnings(log(x)))
       suspects <- if (length(coarse) > 0) {
         coarse[grouping_suspects(view, coarse, codes, probe)]
       }
@@ -31,9 +38,9 @@ propose_functions <- function(views) {
         lapply(suspects, function(other) {
           part_of(view, other) %||% grouping_of(view, other)
         }),
-        lapply(coarse, remainder_of, view),
-        lapply(Filter(Negate(is_context), fine), log_of, view),
-        lapply(Filter(Negate(is_context), fine), local_day_of, view)
+        lapply(counts[is_remainder], remainder_of, view),
+        lapply(own[is_log], log_of, view),
+        if (inherits(view$cells, "POSIXct")) lapply(own, local_day_of, view)
       )
       formulas <- Filter(Negate(is.null), formulas)
       unname(Map(new_proposal, names(formulas), formulas, view$name))
@@ -107,38 +114,33 @@ grouping_of <- function(fine, coarse) {
 
 max_groups <- 40
 
-# A cheap first test, which choose_formulas() then settles.
-agree_at_first <- function(y, transform, x) {
-  rows <- seq_len(min(length(y), 40))
-  misses <- abs(y[rows] - suppressWarnings(transform(x[rows]))) > 0.006
-  isTRUE(mean(misses, na.rm = TRUE) < 0.1)
+# A cheap first test of each column of `y`, which choose_formulas() settles.
+agree_at_first <- function(y, formula) {
+  which(colMeans(abs(y - formula) > 0.006, na.rm = TRUE) < 0.1)
+}
+
+# A matrix of some numbers' first rows.
+first_values <- function(views) {
+  rows <- seq_len(40)
+  vapply(views, function(view) as.double(view$values[rows]), as.double(rows))
 }
 
 # Such as the last digit of a code, or the hour of a count of hours.
 remainder_of <- function(view, fine) {
-  modulus <- view$num_distinct
-  if (
-    view$is_number &&
-      fine$num_distinct > 2 * modulus &&
-      agree_at_first(view$values, function(x) x %% modulus, fine$values)
-  ) {
-    call("%%", numeric_term(fine$name, fine$cells), modulus)
+  if (fine$num_distinct > 2 * view$num_distinct) {
+    call("%%", numeric_term(fine$name, fine$cells), view$num_distinct)
   }
 }
 
 log_of <- function(view, fine) {
-  if (
-    fine$num_distinct > 30 &&
-      !is.object(fine$cells) &&
-      agree_at_first(view$values, log, fine$values)
-  ) {
+  if (fine$num_distinct > 30 && !is.object(fine$cells)) {
     call("log", as.symbol(fine$name))
   }
 }
 
 # A date that is a time's own, by the local clock.
 local_day_of <- function(view, time) {
-  if (inherits(view$cells, "Date") && inherits(time$cells, "POSIXct")) {
+  if (inherits(view$cells, "Date")) {
     call("as.Date", call("format", as.symbol(time$name), "%Y-%m-%d"))
   }
 }

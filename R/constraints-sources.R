@@ -42,7 +42,8 @@ summary_source <- function(link, summary, code, path = NULL, sources = NULL) {
 }
 
 # A child learns from this many of the tables that were drawn just before it
-# under its parent, so that many children cost no more than their number.
+# under its parent, and from the counts of as many on either side. So many
+# children cost no more than their number.
 max_siblings <- 3
 
 # The sources of all that a table's rows know of their ancestors by these
@@ -103,9 +104,14 @@ owner_sources <- function(database, name, num_siblings) {
 # A parent's columns, and then the sources that beyond(parent) gives.
 through_link <- function(database, i, beyond) {
   link <- database$links[[i]]
+  beside <- links_to(database, link$parent)
+  far <- beside[abs(seq_along(beside) - match(i, beside)) > max_siblings]
   columns <- setdiff(
     database$offered[[link$parent]],
-    hidden_name(link, "count")
+    c(
+      hidden_name(link, "count"),
+      unlist(lapply(database$links[far], `[[`, "hidden"))
+    )
   )
   own <- lapply(stats::setNames(nm = columns), function(x) list(column = x))
   lapply(c(own, beyond(link$parent)), function(source) {

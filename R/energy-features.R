@@ -6,10 +6,12 @@
 # are moved onto those.
 
 # The cost of a fit grows with the square of the features, and its noise too. A
-# wide table needs some for each variable, and three if it has the rows.
-count_features <- function(num_rows, num_variables) {
-  for_width <- clamp(num_rows / 8, 1.5 * num_variables, 3 * num_variables)
-  round(min(max(4 * sqrt(num_rows), for_width), 600))
+# wide table needs some for each variable, and three if it has the rows. Only
+# the rows can pay for a spline.
+count_features <- function(num_rows, num_variables, is_spline) {
+  least <- ifelse(is_spline, 0, 1.5 * num_variables)
+  for_width <- pmax(least, min(num_rows / 8, 3 * num_variables))
+  round(pmin(pmax(4 * sqrt(num_rows), for_width), 600))
 }
 
 # Returns, as the core takes them, the `features`, their number in each
@@ -22,7 +24,11 @@ learn_features <- function(model, sample) {
   offers <- Map(offer_features, model$variables, counts, list(model$columns))
   ranks <- unlist(lapply(offers, `[[`, "rank"))
   is_kept <- rank(ranks, ties.method = "first") <=
-    count_features(num_rows, length(offers))
+    count_features(
+      num_rows,
+      length(offers),
+      unlist(lapply(offers, `[[`, "is_spline"))
+    )
   owner <- rep(seq_along(offers), lengths(lapply(offers, `[[`, "rank")))
   bases <- split(
     exp(model$grid$base / units_per_nat),

@@ -11,6 +11,10 @@ count_triples <- function(num_rows) {
   round(12 * (1 - ramp(num_rows, 5000, 12000)))
 }
 
+# Suspects come likeliest first, so the search ends after this many in a row
+# that chance would explain.
+max_faint_triples <- 3
+
 with_triples <- function(model, sample, run) {
   most <- count_triples(sum(sample$weights))
   axes <- if (most > 0) {
@@ -23,13 +27,17 @@ with_triples <- function(model, sample, run) {
   real <- scores_in(axes, sample$rows, sample$weights)
   drawn <- scores_in(axes, pool)
   precision <- crossprod(whitener(do.call(cbind, drawn)))
-  num_failed <- 0
+  num_failed <- num_faint <- 0
   sides <- triple_sides(real, drawn, precision)
   for (triple in suspected_triples(real, drawn, sample$weights)) {
     chances <- chances_of_triple(triple, sides, sample$weights)
+    expected <- min(chances) * choose(length(axes), 3)
+    num_faint <- if (expected > 0.1) num_faint + 1 else 0
+    if (num_faint == max_faint_triples) {
+      break
+    }
     blocks <- blocks_around(triple, which.min(chances[1:3]), precision, drawn)
-    is_clear <- min(chances) * choose(length(axes), 3) < 0.01
-    if (!is_clear || length(model$triples) + length(blocks) > most) {
+    if (expected >= 0.01 || length(model$triples) + length(blocks) > most) {
       next
     }
     products <- lapply(list(real = real, drawn = drawn), products_in, blocks)

@@ -2,11 +2,11 @@
 # has no others to average its luck with. So each row takes one of several
 # draws, such that their errors cancel in the columns' totals.
 
-# Balancing this many leaves a quarter of the variance in a total.
-num_balanced_draws <- 4
+# Balancing this many leaves an eighth of the variance in a total.
+num_balanced_draws <- 8
 
 # More rows than this have little luck to cancel.
-max_balanced_rows <- 20000
+max_balanced_rows <- 10000
 
 # `cells` has `count` draws of each row in turn, a power of two. Returns one
 # of each row's, and each is as likely as any other.

@@ -66,14 +66,9 @@ density_forest <- function(
       column_share = column_share,
       num_bins = num_bins %||% default_num_bins(num_rows, ncol(training$table))
     )
-    fit_with_rules(
-      training,
-      rules_of(training, rules),
-      run,
-      function(training) {
-        grow_forest(training, settings, num_trees, run)
-      }
-    )
+    fit_with_rules(training, rules, run, function(training) {
+      grow_forest(training, settings, num_trees, run)
+    })
   }
   plan <- list(
     rules = rules,

@@ -53,12 +53,16 @@ walking_order <- function(name, database) {
   }
 }
 
-with_hidden <- function(database, name, columns, is_offered = TRUE) {
+# With a `link` to the table, the columns are about the rows under that link.
+with_hidden <- function(database, name, columns, link = NULL) {
   database$tables[[name]] <- with_columns(database$tables[[name]], columns)
-  database$offered[[name]] <- c(
-    database$offered[[name]],
-    if (is_offered) names(columns)
-  )
+  if (!is.null(link)) {
+    database$offered[[name]] <- c(database$offered[[name]], names(columns))
+    database$links[[link]]$hidden <- c(
+      database$links[[link]]$hidden,
+      names(columns)
+    )
+  }
   database
 }
 
@@ -77,7 +81,8 @@ with_count <- function(database, i) {
   with_hidden(
     database,
     link$parent,
-    stats::setNames(count, hidden_name(link, "count"))
+    stats::setNames(count, hidden_name(link, "count")),
+    i
   )
 }
 
@@ -106,9 +111,8 @@ max_guiding_levels <- 3
 with_levels <- function(database, i) {
   link <- database$links[[i]]
   is_owner <- identical(i, owner_link(database, link$child))
-  above <- database$links[
-    if (is_owner) owner_link(database, link$parent) else i
-  ][1][[1]]
+  j <- if (is_owner) owner_link(database, link$parent) else i
+  above <- database$links[j][1][[1]]
   if (is.null(above) || above$parent %in% database$public) {
     return(database)
   }
@@ -137,7 +141,7 @@ with_levels <- function(database, i) {
     database$guides[[above$parent]],
     names(levels)
   )
-  with_hidden(database, above$parent, levels)
+  with_hidden(database, above$parent, levels, j)
 }
 
 # Each group's level of some scores, drawn from its posterior as a random
@@ -192,5 +196,5 @@ with_wants <- function(database, i) {
     database$matches[[link$child]],
     list(step)
   )
-  with_hidden(database, link$child, wants, is_offered = FALSE)
+  with_hidden(database, link$child, wants)
 }

@@ -10,8 +10,51 @@
 # `plan` has the user's `rules`, `min_count`, `weight_type` and `na`, and
 # fit_energy(training, rules, run), which makes a joint model.
 fit_database <- function(database, plan, run) {
+  fit_steps(prepared(database, plan), plan, run)
+}
+
+# What every fit of these rows shares: the `schema`, the `database` as it is
+# modelled, and for each joint model its training rows and the rules that they
+# obey. A part of the rows takes the rules that were found in the `whole`.
+prepared <- function(database, plan, whole = NULL) {
   schema <- schema_of(database)
   database <- as_modelled(database, plan$rules, plan$min_count)
+  roots <- Filter(
+    function(name) {
+      is.null(owner_link(database, name)) && ncol(database$tables[[name]]) > 0
+    },
+    private_tables(database)
+  )
+  database$trainings <- lapply(stats::setNames(nm = roots), function(name) {
+    training <- protected_training(database, name, plan)
+    like <- whole$database$trainings[[name]]
+    training$obeyed <- if (
+      identical(names(like$table), names(training$table))
+    ) {
+      like$obeyed
+    } else {
+      protect_rules(rules_of(training, database$rules[[name]]), training)
+    }
+    training
+  })
+  list(schema = schema, database = database)
+}
+
+protected_training <- function(database, name, plan) {
+  training <- root_training(database, name, plan$weight_type)
+  is_short <- plan$min_count > 1 &&
+    sum(counts_of(training)) < 2 * plan$min_count
+  if (is_short && (is_one_table(database) || !is.null(database$flat))) {
+    fail_argument("`min_count` must be at most half the number of rows.")
+  }
+  training$uncomputed <- database$guides[[name]]
+  training$name <- name
+  protect_categories(training, plan$min_count)
+}
+
+fit_steps <- function(ready, plan, run) {
+  schema <- ready$schema
+  database <- ready$database
   by_table <- stats::setNames(nm = names(database$tables))
   # A table learns from its parents' real rows, so no fit waits for another.
   fitted <- map_seeded(run, by_table, function(name, run) {
@@ -84,16 +127,8 @@ energy_step <- function(database, name, plan, run) {
   if (ncol(database$tables[[name]]) == 0) {
     return(step)
   }
-  training <- root_training(database, name, plan$weight_type)
-  is_short <- plan$min_count > 1 &&
-    sum(counts_of(training)) < 2 * plan$min_count
-  if (is_short && (is_one_table(database) || !is.null(database$flat))) {
-    fail_argument("`min_count` must be at most half the number of rows.")
-  }
-  training$uncomputed <- database$guides[[name]]
-  training$name <- name
-  training <- protect_categories(training, plan$min_count)
-  model <- plan$fit_energy(training, database$rules[[name]], run)
+  training <- database$trainings[[name]]
+  model <- plan$fit_energy(training, training$obeyed, run)
   c(
     step,
     list(model = finish_energy(model, training, run), changes = model$changes)

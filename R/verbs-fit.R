@@ -12,7 +12,6 @@ fit_boosted <- function(
 ) {
   chosen$min_count <- training$min_count
   validation <- read_validation(validation, training)
-  rules <- protect_rules(rules_of(training, rules), training)
   mention_groups(rules, training)
   if (chosen$na == "unknown") {
     rules <- Filter(function(rule) !isTRUE(rule$is_gap), rules)

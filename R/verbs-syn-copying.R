@@ -16,13 +16,14 @@ trial_held_share <- 0.2
 copying_margin <- 0.9
 
 # The `model`, the `tree_share` of its trees to draw with, and its `copying`.
-least_smoothing <- function(database, plan) {
+least_smoothing <- function(database, whole, plan) {
   split <- split_people(database, plan$min_count)
+  part <- silently(prepared(split$real, plan, whole))
   choice <- NULL
   for (stiffening in stiffenings) {
     held <- if (is_one_table(database)) split$holdout$tables[[1]]
-    trial <- silently(fit_for_release(split$real, plan, stiffening, NULL, held))
-    model <- fit_for_release(database, plan, stiffening, trial)
+    trial <- silently(fit_for_release(part, plan, stiffening, NULL, held))
+    model <- fit_for_release(whole, plan, stiffening, trial)
     found <- most_trees_within(
       function(share) measure_copying(trial, model, split, share, plan$run),
       copying_margin * plan$max_copying,

@@ -35,9 +35,11 @@ check_enough <- function(size, what, noun) {
 
 # The `m` drawn `copies` of a database, with what is to be said of them.
 release_part <- function(database, count, plan) {
-  choice <- least_smoothing(database, plan)
+  plan$na <- plan$settings$na
+  whole <- prepared(database, plan)
+  choice <- least_smoothing(database, whole, plan)
   others <- map_seeded(plan$run, seq_len(plan$m - 1), function(i, run) {
-    fit_for_release(database, plan, choice$stiffening, choice$model, run = run)
+    fit_for_release(whole, plan, choice$stiffening, choice$model, run = run)
   })
   copies <- lapply(c(list(choice$model), others), function(model) {
     draw_release(model, database, count, choice$tree_share, plan$run)
@@ -58,7 +60,7 @@ release_part <- function(database, count, plan) {
 # Each table gets the terms, and the number of trees, that it has in the model
 # `like`. With none, `held` rows or an inner share choose them.
 fit_for_release <- function(
-  database,
+  ready,
   plan,
   stiffening,
   like = NULL,
@@ -86,17 +88,7 @@ fit_for_release <- function(
     count <- if (is.null(model)) settings$num_trees else length(model$trees)
     fit_boosted(training, rules, chosen, count, held, run, is_checked = FALSE)
   }
-  fit_database(
-    database,
-    list(
-      rules = plan$rules,
-      min_count = plan$min_count,
-      weight_type = plan$weight_type,
-      na = settings$na,
-      fit_energy = fit_energy
-    ),
-    run
-  )
+  fit_steps(ready, c(plan, fit_energy = fit_energy), run)
 }
 
 draw_release <- function(model, database, count, tree_share, run) {

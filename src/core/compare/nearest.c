@@ -1,73 +1,84 @@
 #include "nearest.h"
 
+#include <float.h>
 #include <math.h>
+
+// Targets are screened abreast, as vectors of floats. Only those that may be
+// nearest are then measured exactly.
+enum { WIDTH = 4, NUM_VECTORS = 4, ABREAST = WIDTH * NUM_VECTORS };
+
+typedef float floats __attribute__((vector_size(4 * WIDTH), may_alias));
+typedef int32_t ints __attribute__((vector_size(4 * WIDTH), may_alias));
 
 typedef struct {
   nrg_points probes;
   nrg_points targets;
+  float *blocks; // of targets abreast, column after column
   const double *selves;
   double *distances;
 } nearest_job;
 
-// Targets are measured abreast, so that no sum waits on its own last term.
-enum { ABREAST = 4 };
-
-// Most targets are clearly too far after a few columns.
-enum { COLUMNS_PER_CHECK = 3 };
-
-static inline double smaller(double a, double b) { return a < b ? a : b; }
-
-// The least of `bound` and the distances to the targets.
-static inline double nearest_abreast(const double *probe,
-                                     const double *const *targets,
-                                     size_t num_columns, double bound) {
-  double distances[ABREAST] = {0};
-  double least = 0;
-  for (size_t j = 0; j < num_columns && least < bound;) {
-    for (const size_t end = nrg_min_size(j + COLUMNS_PER_CHECK, num_columns);
-         j < end; j++) {
-#pragma GCC unroll 4
-      for (size_t k = 0; k < ABREAST; k++) {
-        distances[k] += smaller(fabs(probe[j] - targets[k][j]), 1);
-      }
-    }
-    least = smaller(smaller(distances[0], distances[1]),
-                    smaller(distances[2], distances[3]));
+static double distance(const double *a, const double *b, size_t num_columns) {
+  double sum = 0;
+  for (size_t j = 0; j < num_columns; j++) {
+    const double gap = fabs(a[j] - b[j]);
+    sum += gap < 1 ? gap : 1;
   }
-  return smaller(least, bound);
+  return sum;
 }
 
-// The same, for the targets from `first` up to `end`.
-static double nearest_among(const double *probe, nrg_points points,
-                            size_t first, size_t end, double bound) {
-  for (; first < end; first += ABREAST) {
-    const double *targets[ABREAST];
-    for (size_t k = 0; k < ABREAST; k++) {
-      targets[k] = points.coordinates +
-                   nrg_min_size(first + k, end - 1) * points.num_columns;
+static void screen(const double *probe, const floats *block, size_t num_columns,
+                   floats *sums) {
+  const floats one = {1, 1, 1, 1};
+  for (size_t j = 0; j < num_columns; j++, block += NUM_VECTORS) {
+    const float x = (float)probe[j];
+#pragma GCC unroll 4
+    for (size_t v = 0; v < NUM_VECTORS; v++) {
+      const ints gap = (ints)(block[v] - x) & INT32_MAX;
+      const ints is_near = gap < (ints)one;
+      sums[v] += (floats)((gap & is_near) | ((ints)one & ~is_near));
     }
-    bound = nearest_abreast(probe, targets, points.num_columns, bound);
   }
-  return bound;
 }
 
 static void nearest_task(void *data, size_t item, int32_t thread) {
   (void)thread;
   const nearest_job *job = data;
-  const double *probe =
-      job->probes.coordinates + item * job->probes.num_columns;
+  const size_t width = job->probes.num_columns;
   const size_t count = job->targets.count;
-  const double self = job->selves[item];
-  const size_t own =
-      self >= 1 && self <= (double)count ? (size_t)self - 1 : count;
-  job->distances[item] =
-      nearest_among(probe, job->targets, own + 1, count,
-                    nearest_among(probe, job->targets, 0, own, INFINITY));
+  const double *probe = job->probes.coordinates + item * width;
+  // The most that rounding can add to a screened distance.
+  const double slack = FLT_EPSILON * (double)width * (double)(width + 4);
+  double least = INFINITY;
+  for (size_t first = 0; first < count; first += ABREAST) {
+    floats sums[NUM_VECTORS] = {{0}};
+    screen(probe, (const floats *)(job->blocks + first * width), width, sums);
+    for (size_t k = 0; k < nrg_min_size(ABREAST, count - first); k++) {
+      if (sums[k / WIDTH][k % WIDTH] < least + slack &&
+          (double)(first + k + 1) != job->selves[item]) {
+        const double *target = job->targets.coordinates + (first + k) * width;
+        least = fmin(least, distance(probe, target, width));
+      }
+    }
+    if (least == 0) {
+      break;
+    }
+  }
+  job->distances[item] = least;
 }
 
 void nrg_nearest(nrg_context *context, nrg_points probes, nrg_points targets,
                  const double *selves, double *distances) {
+  const size_t width = targets.num_columns;
   nearest_job job = {.probes = probes, .targets = targets, .selves = selves};
   job.distances = distances;
+  job.blocks = nrg_alloc(context, nrg_ceil_div(targets.count, ABREAST) * width,
+                         ABREAST * sizeof(float));
+  for (size_t i = 0; i < targets.count; i++) {
+    for (size_t j = 0; j < width; j++) {
+      job.blocks[(i / ABREAST * width + j) * ABREAST + i % ABREAST] =
+          (float)targets.coordinates[i * width + j];
+    }
+  }
   nrg_parallel(context, probes.count, nearest_task, &job);
 }
