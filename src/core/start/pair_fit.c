@@ -18,10 +18,6 @@ static const float dampings[] = {0.02F, 1};
 // The fit ends after this many steps that only chased the pool's noise.
 enum { MAX_IDLE = 6 };
 
-// In these, a step that had to stop short may gain little and yet be on its
-// way.
-enum { FIRST_ROUNDS = 12 };
-
 enum { NUM_EXTREMES = 2048 };
 
 typedef struct {
@@ -158,9 +154,12 @@ static void run_round(fitter *f, int32_t round, uint64_t key) {
   const double slope =
       f->blender.slopes[LAST_STEP] - f->blender.pool_means[LAST_STEP];
   const bool is_free = nrg_best_blend(&f->blender, blend);
-  const bool gains_little = nrg_try_blend(&f->blender, blend) < idle_gain(f);
+  const double gain = nrg_try_blend(&f->blender, blend);
+  const bool gains_little = gain < idle_gain(f);
+  // A step that had to stop short may gain little and yet be on its way. Then
+  // the last one would still gain about as much.
   f->num_idle += is_free ? slope < 0 || gains_little
-                         : gains_little && round >= FIRST_ROUNDS;
+                         : gains_little && round > 0 && slope < gain / 2;
   for (size_t d = 0; d < NRG_NUM_DIRECTIONS; d++) {
     blend[d] /= 1 + f->num_idle / 2.0;
   }
