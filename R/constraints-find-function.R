@@ -29,7 +29,10 @@ propose_functions <- function(views) {
     recursive = FALSE,
     lapply(unname(fine), function(view) {
       x <- c(first_values(list(view)))
-      is_remainder <- agree_at_first(firsts$counts, outer(x, moduli, "%%"))
+      is_remainder <- agree_at_first(
+        firsts$counts,
+        suppressWarnings(outer(x, moduli, "%%"))
+      )
       is_log <- agree_at_first(firsts$own, suppressWarnings(log(x)))
       suspects <- if (length(coarse) > 0) {
         coarse[grouping_suspects(view, coarse, codes, probe)]

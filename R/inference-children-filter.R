@@ -149,13 +149,8 @@ forecast_walk <- function(walk, name, given, read, run) {
     frame$is_given[[name]] <- NULL
     size <- max(learner_batch_rows %/% count, 1)
     for (batch in split(seq_along(rows), seq_along(rows) %/% size)) {
-      forecast <- forecast_rows(
-        walk,
-        name,
-        frame_rows(frame, batch),
-        count,
-        run
-      )
+      part <- frame_rows(frame, batch)
+      forecast <- with_seed(1, forecast_rows(walk, name, part, count, run))
       forecast$row <- rows[batch][forecast$row]
       forecasts[[length(forecasts) + 1]] <- forecast
     }
@@ -183,19 +178,23 @@ as_known <- function(walk, frame) {
   frame
 }
 
-# Every row has the same random numbers, so its answer depends on no other row.
+# Every row has the same random numbers, and every call the same seed, so an
+# answer depends on no other row.
 forecast_rows <- function(walk, name, frame, count, run) {
   position <- frame$position[1]
   size <- length(frame$position)
   spread <- function(size) rep_len((sample.int(count) - 0.5) / count, size)
-  lefts <- rep_len(likely_lefts(walk, position), count)
+  # The rows to come are those of a parent that got this far.
+  shorter <- findInterval(position - 1, walk$sizes)
+  at <- shorter + ceiling(spread(count) * (length(walk$sizes) - shorter))
+  lefts <- pmax(walk$sizes[at] - position, 0)
   distinct <- unique(lefts)
   frame <- frame_rows(frame, rep(seq_len(size), each = length(distinct)))
   frame$left <- rep(distinct, size)
   frame$particles <- match(lefts, distinct) +
     rep((seq_len(size) - 1L) * length(distinct), each = count)
   how <- list(uniform = spread, valued = name)
-  frame <- with_seed(1, fill_row(blocks_at(walk, position), frame, how, run))
+  frame <- fill_row(blocks_at(walk, position), frame, how, run)
   logs <- frame$log_weights - breach_nats * pmin(frame$penalties, 20)
   logs <- matrix(logs[frame$particles], count)
   weights <- exp(logs - rep(apply(logs, 2, max), each = count))
@@ -209,15 +208,4 @@ forecast_rows <- function(walk, name, frame, count, run) {
   forecast$weight <- c(weights)[match(seq_along(rows), frame$particles)] *
     tabulate(frame$particles)
   do.call(new_forecast, forecast)
-}
-
-# A prediction tries this many numbers of rows to come.
-num_likely_lefts <- 10
-
-# They are those of the parents that got this far.
-likely_lefts <- function(walk, position) {
-  shorter <- findInterval(position - 1, walk$sizes)
-  shares <- (seq_len(num_likely_lefts) - 0.5) / num_likely_lefts
-  at <- shorter + ceiling(shares * (length(walk$sizes) - shorter))
-  pmax(walk$sizes[at] - position, 0)
 }

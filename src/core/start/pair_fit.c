@@ -13,7 +13,12 @@
 // Features are far from Gaussian. A bold step suits tight relations, and a wary
 // one, damped by the products' true variance, suits rare levels and tails.
 enum { BOLD, WARY, LAST_STEP, SHARES, MEANS };
-static const float dampings[] = {0.02F, 1};
+static const float bold_damping = 0.02F;
+
+// Where a few extreme rows hold both steps to under this share of their length,
+// the wary one grows warier, so that all the other relations can go on.
+static const double stalled_share = 0.02;
+enum { WARIER = 8, MOST_WARY = 512 };
 
 // The fit ends after this many steps that only chased the pool's noise.
 enum { MAX_IDLE = 6 };
@@ -36,6 +41,7 @@ typedef struct {
   uint32_t *picks;
   uint16_t *spare;
   int32_t num_idle;
+  float wary_damping;
 } fitter;
 
 static void measure_pool(fitter *f) {
@@ -63,10 +69,11 @@ static void measure_pool(fitter *f) {
 static void find_newton_step(fitter *f, size_t kind) {
   const nrg_squares *s = &f->squares;
   const nrg_pair *direction = &f->directions[kind];
+  const float damping = kind == BOLD ? bold_damping : f->wary_damping;
   for (size_t i = 0; i < s->length; i++) {
     const float product = f->compass.data.products[i];
     const float excess = fmaxf(f->fourth[i] - 1 - 2 * product * product, 0);
-    f->newton.damping[i] = f->prior.stiffness[i] + dampings[kind] * excess;
+    f->newton.damping[i] = f->prior.stiffness[i] + damping * excess;
   }
   nrg_newton_solve(&f->newton, direction->weights);
   nrg_unfold(&f->compass, direction);
@@ -145,6 +152,12 @@ static double idle_gain(const fitter *f) {
   return 0.75 * num_free / (double)f->pool.rows.count + 0.5 / f->prior.num_rows;
 }
 
+static bool is_stalled(const fitter *f, const double *blend) {
+  const double lead = f->blender.slopes[WARY] - f->blender.pool_means[WARY];
+  return f->wary_damping < MOST_WARY && lead > 4 * idle_gain(f) &&
+         fabs(blend[BOLD]) + fabs(blend[WARY]) < stalled_share;
+}
+
 // Once steps gain nothing, or undo each other, they are shortened, which
 // averages the pool's noise away (Kesten, 1958).
 static void run_round(fitter *f, int32_t round, uint64_t key) {
@@ -156,10 +169,14 @@ static void run_round(fitter *f, int32_t round, uint64_t key) {
   const bool is_free = nrg_best_blend(&f->blender, blend);
   const double gain = nrg_try_blend(&f->blender, blend);
   const bool gains_little = gain < idle_gain(f);
-  // A step that had to stop short may gain little and yet be on its way. Then
-  // the last one would still gain about as much.
-  f->num_idle += is_free ? slope < 0 || gains_little
-                         : gains_little && round > 0 && slope < gain / 2;
+  if (is_free && is_stalled(f, blend)) {
+    f->wary_damping *= WARIER;
+  } else {
+    // A step that had to stop short may gain little and yet be on its way. Then
+    // the last one would still gain about as much.
+    f->num_idle += is_free ? slope < 0 || gains_little
+                           : gains_little && round > 0 && slope < gain / 2;
+  }
   for (size_t d = 0; d < NRG_NUM_DIRECTIONS; d++) {
     blend[d] /= 1 + f->num_idle / 2.0;
   }
@@ -237,8 +254,9 @@ static void set_up(fitter *f, const nrg_pair_data *data) {
   const double num_rows =
       1 / (1 / nrg_sum(data->sample.weights, data->sample.rows.count) +
            0.25 / (double)count);
-  f->prior = nrg_prior_new(&f->squares, data->is_spline,
-                           f->compass.data.products, num_rows, data->ridge);
+  f->prior =
+      nrg_prior_new(&f->squares, data->is_spline, f->compass.data.products,
+                    f->fourth, num_rows, data->ridge);
   f->prior.stiffening = data->stiffening;
   f->blender = (nrg_blender){.count = count,
                              .num_extremes = f->extremes.count,
@@ -257,6 +275,7 @@ void nrg_fit_pair(nrg_context *context, nrg_model *model,
                   uint64_t key) {
   nrg_engine *engine = nrg_engine_new(context, model, model->num_trees, 1);
   fitter f = {.model = model,
+              .wary_damping = 1,
               .squares = nrg_squares_new(engine),
               .pool = {pool, nrg_alloc(context, pool.count, sizeof(double))}};
   const nrg_chains chains = {

@@ -13,14 +13,15 @@ enum { CHANCE_SCORE = 5, DETOUR_ODDS = 200 };
 enum { SETTLING_TURNS = 20 };
 
 nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_spline,
-                        const float *covariance, double num_rows,
-                        double ridge) {
+                        const float *covariance, const float *fourth,
+                        double num_rows, double ridge) {
   nrg_context *context = squares->engine->context;
   const nrg_model *model = squares->engine->model;
   nrg_prior prior = {
       .squares = squares,
       .is_spline = is_spline,
       .covariance = covariance,
+      .fourth = fourth,
       .variables = nrg_alloc(context, squares->size, sizeof(int32_t)),
       .num_rows = num_rows,
       .ridge = ridge,
@@ -132,14 +133,18 @@ static void undo_shrinkage(nrg_prior *prior, const float *precision) {
   }
 }
 
+// How much noisier a product is than it would be for normal features.
+static double kurtosis_of(const nrg_prior *prior, size_t at) {
+  const double plain = prior->covariance[at];
+  return fmax(prior->fourth[at] / (1 + 2 * plain * plain), 1);
+}
+
 // A relation's squared score, given the other features or by itself. An effect
 // on a time and on its status is clearer in each by itself.
-static double score_of(const nrg_prior *prior, double noise, size_t a,
-                       size_t b) {
-  const size_t at = a * prior->squares->stride + b;
+static double score_of(const nrg_prior *prior, double noise, size_t at) {
   const double plain = prior->covariance[at];
   return fmax((double)prior->unshrunk[at] * prior->unshrunk[at] / noise,
-              plain * plain * prior->num_rows);
+              plain * plain * prior->num_rows / kurtosis_of(prior, at));
 }
 
 // The odds that a straight relation is real. They are even where its squared
@@ -148,10 +153,11 @@ static double odds_of_relation(const nrg_prior *prior, double noise, size_t a,
                                size_t b) {
   const double size = (double)prior->squares->size;
   const double bar = fmax(2 * log(size * size) - WIDE_ALLOWANCE, LEAST_BAR);
-  const double detour = prior->detours[a * prior->squares->stride + b];
+  const size_t at = a * prior->squares->stride + b;
+  const double detour = prior->detours[at] / kurtosis_of(prior, at);
   // Odds of 30 keep 97% of it. More would free the weights of rare levels,
   // which the pool cannot measure.
-  return fmin(exp((score_of(prior, noise, a, b) - bar) / 2) +
+  return fmin(exp((score_of(prior, noise, at) - bar) / 2) +
                   DETOUR_ODDS * detour * prior->num_rows,
               30);
 }
@@ -166,8 +172,8 @@ static void find_detours(const nrg_prior *prior, const float *precision) {
   for (size_t a = 0; a < s->size; a++) {
     for (size_t b = 0; b < s->size; b++) {
       if (prior->variables[a] != prior->variables[b]) {
-        const double score =
-            score_of(prior, noise_of(prior, precision, a, b), a, b);
+        const double score = score_of(prior, noise_of(prior, precision, a, b),
+                                      a * s->stride + b);
         s->product[a * s->stride + b] =
             (float)fmin(fmax(score - CHANCE_SCORE, 0) / prior->num_rows, 1);
       }

@@ -16,7 +16,8 @@ typedef struct {
   const nrg_squares *squares;
   const int32_t *is_spline; // of each feature; a class is how many of two are
   int32_t *variables;       // of each feature
-  const float *covariance;  // the data's
+  const float *covariance;
+  const float *fourth;
   double num_rows;
   double stiffening; // divides the variance of all but clear relations
   double ridge;      // the least stiffness of any weight
@@ -32,9 +33,10 @@ typedef struct {
   float *pull;      // its slope
 } nrg_prior;
 
-// `covariance` is the data's.
+// `covariance` is the data's, and `fourth` its mean products of squares.
 nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_spline,
-                        const float *covariance, double num_rows, double ridge);
+                        const float *covariance, const float *fourth,
+                        double num_rows, double ridge);
 
 // Adapts to the weights that the fit `aims` at, and finds the pull on the
 // present `weights`. `precision` is the inverse of the features' covariance.
