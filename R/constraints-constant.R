@@ -61,10 +61,14 @@ likely_units <- function(rules, training) {
         },
         1L
       )
+      # A measurement may repeat, and fix another, but it names no unit.
+      is_code <- !is.double(x) || all(x == round(x), na.rm = TRUE)
       length(sizes) >= least_units &&
         sum(sizes[sizes > 1]) > 0.5 * length(x) &&
         mean(sizes) < length(sizes) &&
-        (key %in% names(table)[is_named] || any(jumps >= 0.2 * length(sizes)))
+        (key %in%
+          names(table)[is_named] ||
+          is_code && any(jumps >= 0.2 * length(sizes)))
     },
     keys
   )

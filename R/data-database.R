@@ -20,6 +20,7 @@ read_database <- function(data, links, time, public, arg = "data") {
   given <- tables_of(data, arg)
   tables <- Map(as_table, given, names(given))
   Map(check_linked_table, tables, names(tables))
+  Map(check_was_split, given, names(given))
   links <- (if (is.null(links)) declared$links) %||% read_links(links)
   for (link in links[duplicated(links)]) {
     fail_argument(
@@ -75,7 +76,7 @@ in_table <- function(table, columns) sprintf("%s$%s", table, columns)
 
 tables_of <- function(data, arg) {
   tables <- if (inherits(data, "dm")) {
-    dm::dm_get_tables(data)
+    dm_tables(data)
   } else {
     data
   }
@@ -183,7 +184,8 @@ join_link <- function(link, tables, allows_orphans) {
     lost <- which(is.na(link$at))
     link$at[lost] <- match(folded(wanted[lost]), folded(there))
   }
-  orphans <- which(is.na(link$at) & !is.na(wanted))
+  # A file's empty cell is read as "" in a column of text, and links to nothing.
+  orphans <- which(is.na(link$at) & grepl("[^\t]", wanted, useBytes = TRUE))
   if (length(orphans) > 0 && !allows_orphans) {
     fail_table(
       labels[[1]],

@@ -34,6 +34,16 @@ read_dm <- function(dm) {
   )
 }
 
+dm_tables <- function(dm) {
+  if (inherits(dm, "dm_zoomed")) {
+    fail_table(
+      "`data` is a zoomed dm.",
+      hint = "End the zoom with `dm_update_zoomed()` or `dm_discard_zoomed()`."
+    )
+  }
+  dm::dm_get_tables(dm)
+}
+
 link_label <- function(child, columns) {
   in_table(child, paste(columns, collapse = "+"))
 }

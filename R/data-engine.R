@@ -17,9 +17,11 @@ from_engine <- function(data, structure) {
     }
     declared <- read_catalogue(data, unname(names))
     data <- lapply(names, function(name) lazy_table(data, name))
-  } else if (inherits(data, "dm") && !is.null(dm::dm_get_src(data))) {
+  } else if (
+    inherits(data, "dm") && any(vapply(dm_tables(data), is_lazy, NA))
+  ) {
     declared <- read_dm(data)
-    data <- dm::dm_get_tables(data)
+    data <- dm_tables(data)
   } else if (is_lazy(data)) {
     return(lone_from_engine(data, structure$id[1]))
   }

@@ -37,6 +37,7 @@ read_input <- function(
 
 read_table_input <- function(formula, data, weights, structure, na, faking) {
   table <- as_table(data, "data")
+  check_was_split(data, "data")
   has_units <- !is.null(structure$id %||% structure$time)
   for (id in if (has_units) as.list(structure$id %||% list(NULL))) {
     check_unit_columns(table, id, structure$time)
@@ -52,9 +53,7 @@ read_table_input <- function(formula, data, weights, structure, na, faking) {
     table <- take_rows(table, which(weights > 0))
   }
   if (is.null(attr(data, "source"))) {
-    # A lone column may be a whole file that was not split.
-    id <- if (ncol(table) > 1) structure$id
-    check_not_misread(without_named(table, faking, id))
+    check_not_misread(without_named(table, faking, structure$id))
   }
   weights <- weights[weights > 0]
   if (na == "state") {

@@ -31,9 +31,6 @@ check_not_misread <- function(table, arg = "data") {
     labels[!is.na(labels)]
   })
   Map(check_valid_text, labels, names(labels))
-  if (ncol(table) == 1 && length(texts) == 1 && arg == "data") {
-    check_separator(labels[[1]], names(table))
-  }
   Map(check_not_numbers, texts, labels, names(texts))
   Map(check_not_dates, texts, labels, names(texts))
   mention_stray_spaces(labels, texts)
@@ -54,15 +51,27 @@ check_valid_text <- function(labels, name) {
   }
 }
 
-check_separator <- function(labels, name) {
+
+# A file that was read with the wrong separator is one column. If it has decimal
+# commas too, the text before each has become the row's name.
+check_was_split <- function(table, arg) {
+  if (is.data.frame(table) && ncol(table) == 1) {
+    texts <- Filter(is_text, list(table[[1]], attr(table, "row.names")))
+    # R turns the separators in the header into dots.
+    is_joined <- grepl("[.,;\t]", names(table), useBytes = TRUE)
+    lapply(texts[is_joined], check_separator, arg)
+  }
+}
+
+check_separator <- function(text, arg) {
+  labels <- as_utf8(unique(text))
+  labels <- labels[!is.na(labels) & validUTF8(labels)]
   labels <- labels[!looks_like_number(labels) & trim(labels) != ""]
-  # R turns the separators in the header into dots.
-  joined_header <- grepl("[.,;\t]", name)
   for (separator in c(";", "\t", ",")) {
-    in_all <- length(labels) > 1 && all(grepl(separator, labels, fixed = TRUE))
-    if (in_all && joined_header) {
+    if (length(labels) > 1 && all(grepl(separator, labels, fixed = TRUE))) {
       fail_table(
-        "`data` has one column, with ",
+        ticked(arg),
+        " has one column, with ",
         quoted(separator),
         " in every value.",
         hint = paste0(

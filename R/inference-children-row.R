@@ -199,9 +199,18 @@ with_formula <- function(rule, frame) {
     frame$penalties <- frame$penalties + breaks_rule(rule, frame$cells)
   } else if (column$kind == "number") {
     points <- as_number(column, frame$cells[[name]])
-    is_outside <- abs(within_range(column, points) - points) >
-      1e-9 * abs(points)
-    frame$penalties <- frame$penalties + is_outside %in% TRUE
+    inside <- within_range(column, points)
+    outside <- which(abs(inside - points) > 1e-9 * abs(points))
+    frame$penalties[outside] <- frame$penalties[outside] + 1
+    # A formula that is seldom exact gives way to the column's range.
+    if (length(outside) > 0 && !is_all_but_exact(rule)) {
+      value <- replace_cells(
+        value,
+        outside,
+        from_number(column, inside[outside])
+      )
+      frame$cells[[name]] <- with_known(frame, name, value)
+    }
   }
   frame
 }
