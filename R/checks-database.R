@@ -105,14 +105,19 @@ database_faults <- function(
 # are sought here only if it was told to find none.
 faults_of_database <- function(model, database, plan, run) {
   count <- nrow(database$tables[[top_table(database)]])
+  rules <- lapply(rules_by_table(plan$rules, database), as_rules)
+  has_detected <- all(vapply(rules, `[[`, NA, "detect"))
+  # No share of so few units can be off by enough errors to be a fault.
+  if (has_detected && count < fault_errors && !is.null(database$flat)) {
+    return(NULL)
+  }
   wanted <- clamp(
     count * max_compared_rows / max(model$schema$sizes),
     1,
     max(count, 500)
   )
   drawn <- silently(draw_database(model, ceiling(wanted), run))
-  rules <- lapply(rules_by_table(plan$rules, database), as_rules)
-  broken <- if (!all(vapply(rules, `[[`, NA, "detect"))) {
+  broken <- if (!has_detected) {
     rule_faults(compare_rules(database_rules(database, NULL), drawn))
   }
   rbind(

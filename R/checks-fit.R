@@ -77,8 +77,8 @@ judge_faults <- function(faults) {
     return(finding(
       "Draws",
       NA,
-      "The model was saved with no check.",
-      advice = "Pass its training rows as `data`."
+      "They were not checked: the model is an old one, or has under 5 units.",
+      advice = "Pass one table's training rows as `data`, or use `nrg_compare()`."
     ))
   }
   finding(

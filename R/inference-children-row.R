@@ -45,6 +45,7 @@ plan_row <- function(walk, rows) {
     learner <- steps[owner == k & is_learner][1][[1]]
     formulas <- lapply(steps[owner == k & !is_learner], `[[`, "rule")
     rules <- c(formulas, conditions[due == k])
+    tests <- lapply(conditions[due == k], function(rule) as_test(rule$expr))
     needs <- columns_behind(
       walk$codes,
       unlist(lapply(rules, function(rule) c(rule$columns, rule$inputs)))
@@ -60,6 +61,8 @@ plan_row <- function(walk, rows) {
       ),
       formulas = formulas,
       conditions = conditions[due == k],
+      tests = tests,
+      tested = unlist(lapply(conditions[due == k], `[[`, "columns")),
       costs = vapply(conditions[due == k], penalty_of, 1, walk),
       needs = needs,
       # A time is left beyond its range, or it would repeat there.
@@ -169,10 +172,14 @@ settled <- function(block, frame, points = NULL) {
   for (rule in block$formulas) {
     frame <- with_formula(rule, with_context(frame, rule$inputs))
   }
+  frame <- with_context(frame, block$tested)
   for (k in seq_along(block$conditions)) {
-    frame <- with_context(frame, block$conditions[[k]]$columns)
-    frame$penalties <- frame$penalties +
-      block$costs[k] * breaks_rule(block$conditions[[k]], frame$cells)
+    is_met <- evaluate_rule(
+      block$conditions[[k]],
+      block$tests[[k]],
+      frame$cells
+    )
+    frame$penalties <- frame$penalties + block$costs[k] * is_met %in% FALSE
   }
   frame
 }

@@ -18,8 +18,9 @@ column_forecast <- function(step, frame, may_be_na, run) {
     ask_learner(learner, frame$cells[learner$names], size, run)
   }
   base <- rep_len(base_values(step$base, frame$cells), size)
-  repeats <- matrix(as.double(unlist(frame$cells[step$repeats])), size)
-  values <- cbind(NA, repeats, outer(base, step$atoms, "+"), NA)
+  repeats <- as.double(unlist(frame$cells[step$repeats], use.names = FALSE))
+  atoms <- base + rep(step$atoms, each = size)
+  values <- matrix(c(NA * base, repeats, atoms, NA * base), size)
   chances <- matrix(0, size, other_kind(step))
   chances[, step$kinds] <- if (is.null(step$kind_learner)) {
     1
@@ -28,7 +29,7 @@ column_forecast <- function(step, frame, may_be_na, run) {
   }
   chances[!may_be_na, 1] <- 1e-12 * chances[!may_be_na, 1]
   list(
-    chances = without_duplicate_kinds(chances, values, ncol(repeats)),
+    chances = without_duplicate_kinds(chances, values, length(step$repeats)),
     values = values,
     base = base,
     segments = if (!is.null(step$scale)) segments_of(step$score_learner)
@@ -42,16 +43,16 @@ column_forecast <- function(step, frame, may_be_na, run) {
 without_duplicate_kinds <- function(chances, values, num_repeats) {
   repeats <- 1 + seq_len(num_repeats)
   new <- seq_len(ncol(chances))[-c(1, repeats)]
-  before <- rowSums(chances[, new, drop = FALSE])
+  before <- row_sums(chances[, new, drop = FALSE])
   for (k in repeats) {
     later <- seq_len(ncol(chances)) > k
     is_same <- abs(values[, later, drop = FALSE] - values[, k]) < 1e-9
     chances[, later][which(is_same)] <- 0
     chances[is.na(values[, k]), k] <- 0
   }
-  after <- rowSums(chances[, new, drop = FALSE])
-  chances[, new] <- chances[, new] * ifelse(after > 0, before / after, 0)
-  chances / (rowSums(chances) + 1e-300)
+  after <- row_sums(chances[, new, drop = FALSE])
+  chances[, new] <- chances[, new] / (after + 1e-300) * before
+  chances / (row_sums(chances) + 1e-300)
 }
 
 # Points for some `rows` of a forecast. uniform(n) makes random numbers. A draw
@@ -73,6 +74,7 @@ draw_points <- function(
   points <- values[cbind(seq_along(rows), kind)]
   within <- uniform(length(rows))
   open <- which(kind == other_kind(step))
+  repeats <- step$kinds[step$kinds %in% (1 + seq_along(step$repeats))]
   for (attempt in seq_len(if (is.null(step$scale)) 0 else max_clashes)) {
     scores <- if (is_broad) {
       stats::qnorm(within[open])
@@ -82,9 +84,8 @@ draw_points <- function(
     points[open] <- forecast$base[rows[open]] + from_scores(step$scale, scores)
     # A value that is one of the repeats is no other, so it is drawn again. The
     # low digits of a random number are as good as a new one.
-    repeats <- intersect(1 + seq_along(step$repeats), step$kinds)
     clashes <- abs(values[open, repeats, drop = FALSE] - points[open]) < 1e-9
-    open <- open[rowSums(clashes, na.rm = TRUE) > 0]
+    open <- open[row_sums(clashes & !is.na(clashes)) > 0]
     if (length(open) == 0) {
       break
     }
@@ -104,7 +105,8 @@ from_scores <- function(scale, scores) {
   if (is.null(scale$column)) {
     return(scale$levels[bins])
   }
-  within <- (places - scale$ends[bins]) / diff(scale$ends)[bins]
+  within <- (places - scale$ends[bins]) /
+    (scale$ends[bins + 1] - scale$ends[bins])
   decode_number(scale$column, bins, within)
 }
 

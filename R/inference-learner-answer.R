@@ -38,12 +38,7 @@ segment_cdf <- function(segments, points) {
 # The column in which each row's running total reaches its share in `probs`.
 pick_columns <- function(chances, probs) {
   totals <- row_cumsums(chances)
-  .rowSums(
-    totals < probs * totals[, ncol(totals)],
-    length(probs),
-    ncol(totals)
-  ) +
-    1
+  row_sums(totals < probs * totals[, ncol(totals)]) + 1
 }
 
 # So that a batch's segments fit in memory.

@@ -13,6 +13,9 @@ probe_rows <- function(num_rows) {
   unique(round(seq(1, num_rows, length.out = 1000 * (num_rows > 0))))
 }
 
+# rowSums() would check its argument, which a walk does for every row.
+row_sums <- function(x) .rowSums(x, dim(x)[1], dim(x)[2])
+
 row_cumsums <- function(x) {
   for (j in seq_len(ncol(x))[-1]) {
     x[, j] <- x[, j - 1] + x[, j]
@@ -79,7 +82,7 @@ interpolated <- function(x, y, points, takes_first) {
   at <- findInterval(points, x, left.open = takes_first)
   low <- pmax.int(at, 1)
   high <- pmin.int(at + 1, length(x))
-  along <- ifelse(high > low, (points - x[low]) / (x[high] - x[low]), 0)
+  along <- replace((points - x[low]) / (x[high] - x[low]), high == low, 0)
   y[low] + along * (y[high] - y[low])
 }
 

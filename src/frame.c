@@ -8,21 +8,20 @@
 typedef struct {
   SEXP frame;
   SEXP scope; // where codes find their functions
-  SEXP symbols;
+  SEXP *symbols; // which R never collects
   SEXP values;
   SEXP codes;
   R_xlen_t num_cells;
   R_xlen_t num_rows;
 } sheet;
 
-enum { PROTECTED_BY_OPENING = 2 };
+enum { PROTECTED_BY_OPENING = 1 };
 
 static void name_columns(const sheet *s, SEXP list, R_xlen_t first) {
   SEXP names = Rf_getAttrib(list, R_NamesSymbol);
   nrg_expect(Rf_xlength(names) == Rf_xlength(list), "frame");
   for (R_xlen_t j = 0; j < Rf_xlength(list); j++) {
-    SET_VECTOR_ELT(s->symbols, first + j,
-                   Rf_installTrChar(STRING_ELT(names, j)));
+    s->symbols[first + j] = Rf_installTrChar(STRING_ELT(names, j));
   }
 }
 
@@ -36,7 +35,7 @@ static sheet open_sheet(SEXP args) {
              .num_rows = Rf_xlength(nrg_find_field(frame, "position"))};
   nrg_expect(Rf_isNull(s.codes) || TYPEOF(s.codes) == VECSXP, "codes");
   const R_xlen_t count = s.num_cells + Rf_xlength(s.codes);
-  s.symbols = PROTECT(Rf_allocVector(VECSXP, count));
+  s.symbols = (SEXP *)R_alloc((size_t)count + 1, sizeof(SEXP));
   s.values = PROTECT(Rf_allocVector(VECSXP, count));
   name_columns(&s, cells, 0);
   name_columns(&s, s.codes, s.num_cells);
@@ -52,9 +51,9 @@ static SEXP context_cells(const sheet *s, R_xlen_t j);
 // NOLINTNEXTLINE(misc-no-recursion): a code is a tree.
 static SEXP column(const sheet *s, SEXP symbol) {
   R_CheckStack();
-  const R_xlen_t count = XLENGTH(s->symbols);
+  const R_xlen_t count = XLENGTH(s->values);
   for (R_xlen_t j = 0; j < count; j++) {
-    if (VECTOR_ELT(s->symbols, j) == symbol) {
+    if (s->symbols[j] == symbol) {
       if (j >= s->num_cells && Rf_isNull(VECTOR_ELT(s->values, j))) {
         SET_VECTOR_ELT(s->values, j, context_cells(s, j - s->num_cells));
       }

@@ -2,8 +2,8 @@
 #
 #   Rscript benchmark.R [parts] [data sets] [seeds]
 #
-# The parts are nrgboost, official, default, arf, synthpop, kernel, threads and
-# scaling. Each run has a process of its own, so that its peak memory is its
+# The parts are nrgboost, official, default, arf, synthpop, kernel, threads, busy
+# and scaling. Each run has a process of its own, so that its peak memory is its
 # own. The official package runs where NRGBOOST_PYTHON names a Python that has
 # it installed.
 
@@ -191,6 +191,24 @@ run_threads <- function(parts) {
   c(unlist(setNames(walls, c("one", "two"))), abreast = abreast$wall)
 }
 
+# A default fit, while other processes keep every core busy.
+run_busy <- function(parts) {
+  others <- replicate(
+    parallel::detectCores(),
+    parallel::mcparallel(repeat {}),
+    FALSE
+  )
+  on.exit(tools::pskill(vapply(others, `[[`, 1L, "pid"), tools::SIGKILL))
+  parts$train <- parts$train[1:4000, ]
+  vapply(
+    c(one = 1, two = 2),
+    function(count) {
+      timed(withr::with_seed(1, fit_to(parts, num_threads = count)))$wall
+    },
+    1
+  )
+}
+
 # The rule search and the start, on `scale` thousand rows of 10 and of 100
 # related columns.
 run_scaling <- function(scale) {
@@ -229,7 +247,8 @@ plans <- list(
   arf = list(data = small, runs = 1),
   synthpop = list(data = small, runs = 1),
   kernel = list(data = "california", runs = 1),
-  threads = list(data = "california", runs = 1:5),
+  threads = list(data = "california", runs = 1:3),
+  busy = list(data = "california", runs = 1:3),
   scaling = list(data = "simulated", runs = c(10, 100))
 )
 

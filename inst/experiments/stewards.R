@@ -301,7 +301,7 @@ run <- function(method, data, seed, code) {
 
 experiments <- list(
   effects = function() {
-    runs <- expand.grid(width = c(0, 8, 30), size = c(200, 600, 2000), k = 1:2)
+    runs <- expand.grid(width = c(0, 8, 30), size = c(200, 600, 2000), k = 1:4)
     for (x in split(runs, seq_len(nrow(runs)))) {
       name <- paste0(x$size, "x", x$width)
       run("effects", name, x$k, effects_kept(x$size, x$width))

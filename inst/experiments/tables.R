@@ -56,3 +56,18 @@ sweep_tables <- function(count) {
   packages <- c("MASS", "survival", "modeldata", "wooldridge")
   do.call(c, lapply(packages, package_tables, count))
 }
+
+panel <- function(num_units, length) {
+  unit <- rep(seq_len(num_units), each = length)
+  size <- length(unit)
+  level <- rnorm(num_units)[unit]
+  data.frame(
+    unit,
+    arm = factor(sample(3, num_units, TRUE))[unit],
+    age = sample(20:80, num_units, TRUE)[unit],
+    day = ave(sample(30, size, TRUE), unit, FUN = cumsum),
+    score = round(level + rnorm(size), 2),
+    cost = round(rlnorm(size, level / 2), 2),
+    state = cut(level + rlogis(size), c(-Inf, -1, 1, Inf), letters[1:3])
+  )
+}

@@ -5,21 +5,6 @@
 source("setup.R")
 options(nrgboost.num_threads = 1)
 
-panel <- function(num_units, length) {
-  unit <- rep(seq_len(num_units), each = length)
-  size <- length(unit)
-  level <- rnorm(num_units)[unit]
-  data.frame(
-    unit,
-    arm = factor(sample(3, num_units, TRUE))[unit],
-    age = sample(20:80, num_units, TRUE)[unit],
-    day = ave(sample(30, size, TRUE), unit, FUN = cumsum),
-    score = round(level + rnorm(size), 2),
-    cost = round(rlnorm(size, level / 2), 2),
-    state = cut(level + rlogis(size), c(-Inf, -1, 1, Inf), letters[1:3])
-  )
-}
-
 fit_and_draw <- function(table, ...) {
   timed({
     fit <- suppressMessages(nrgboost(table, ...))

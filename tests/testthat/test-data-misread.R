@@ -48,3 +48,34 @@ test_that("a file's row numbers are mentioned, and other counts are not", {
   expect_message(quick_fit(read.csv(path)), "`X`.* identifier")
   expect_silent(quick_fit(cbind(faithful, day = 1:272)))
 })
+
+test_that("a file of semicolons and decimal commas is not taken for a number", {
+  lines <- c("town;pay", sprintf("T%d;%d,%02d", 1:30, 101:130, 1:30))
+  table <- read.csv(text = lines)
+  expect_error(
+    nrgboost(table),
+    "wrong separator",
+    class = "nrgboost_error_table"
+  )
+  tables <- list(towns = data.frame(town = "T1"), pay = table)
+  expect_error(
+    nrgboost(tables, links = pay$town ~ towns$town),
+    "`pay` has one column"
+  )
+})
+
+test_that("an empty cell in a link of text is a row with no parent", {
+  tables <- list(
+    staff = data.frame(code = c("a", "b")),
+    tasks = read.csv(text = c("code,hours", "a,1", ",2", " ,3", "b,4"))
+  )
+  database <- read_database(tables, tasks$code ~ staff$code, NULL, NULL)
+  expect_identical(database$links[[1]]$at, c(1L, NA, NA, 2L))
+})
+
+test_that("a measurement that fixes another does not pass for a unit's id", {
+  withr::local_seed(1)
+  size <- sample(round(rlnorm(60), 3), 300, TRUE)
+  table <- data.frame(size, files = (1000 * size) %% 7, x = rnorm(300))
+  expect_no_message(quick_fit(table, num_trees = 0), message = "grouped")
+})

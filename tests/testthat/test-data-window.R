@@ -71,3 +71,33 @@ test_that("summaries by parent are those of tapply()", {
     c(TRUE, FALSE, TRUE)
   )
 })
+
+test_that("a walk remembers text, under keys of text, for the rows it keeps", {
+  walk <- list(codes = list(w = quote(last_known(x, by = key))))
+  memory <- list(new_memory("last_known", character()))
+  step <- function(x, key) {
+    frame <- walk_frame(walk, list(x = x, key = key), memory, 1, seq_along(x))
+    with_context(frame, "w")
+  }
+  memory <- memory_after(step(c("p", "q"), c("a", "b")), c(2, 1, 2))
+  frame <- step(c("r", NA, "s"), c("b", "a", "\u00e9"))
+  expect_identical(frame$cells$w, c("q", "p", NA))
+  memory <- memory_after(frame, 2:3)
+  expect_identical(step(c("t", "t"), c("a", "\u00e9"))$cells$w, c("p", "s"))
+})
+
+test_that("context reads any column's name, and its errors quote the code", {
+  cells <- list(..1 = 1:3, text = letters[1:3])
+  codes <- list(twice = quote(2 * ..1), bad = quote(log(text)))
+  frame <- known_frame(cells, rep(1, 3), codes)
+  expect_equal(with_context(frame, "twice")$cells$twice, c(2, 4, 6))
+  expect_error(
+    with_context(frame, "bad"),
+    "log\\(text\\)",
+    class = "nrgboost_error_rule"
+  )
+})
+
+test_that("sums by group leave out a row with no group", {
+  expect_equal(sum_by(c(1, 2, 4, 8), c(3, NA, 3, 1), 4), c(8, 0, 5, 0))
+})

@@ -137,3 +137,15 @@ test_that("log Z's error covers the truth where flags all but fix each other", {
     expect_lt(abs(sampled - exact), 3.5 * attr(sampled, "se"))
   }
 })
+
+test_that("independent causes of one outcome stay independent", {
+  withr::local_seed(1)
+  ratios <- replicate(4, {
+    table <- data.frame(matrix(round(rnorm(200 * 24), 2), 200))
+    table$y <- round(0.45 * rowSums(table[1:4]) + rnorm(200), 2)
+    fit <- nrgboost(table, num_trees = 0, rules = no_rules())
+    effect <- function(rows) sum(coef(lm(y ~ X1 + X2 + X3 + X4, rows))[-1])
+    effect(simulate(fit, 5000)) / effect(table)
+  })
+  expect_near(mean(ratios), 1, 0.07)
+})

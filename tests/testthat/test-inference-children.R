@@ -124,3 +124,38 @@ test_that("a row's chances sum to one over all that it could be", {
   first <- firsts[rows$kind == table$kind[1] & rows$dose == table$dose[1]]
   expect_near(sum(chances(pairs)) / first / 10, 1, 0.1)
 })
+
+test_that("known rows score the same all at once as from row to row", {
+  model <- open_units(opened(clinic_fit()$fit))
+  read <- read_units(model, clinic_fit()$table, "state")
+  given <- given_by_units(model, cells_of(model$root, read$counted))
+  expect_equal(
+    score_walk(model$walk, given, read, new_run(1))$log_lik,
+    filter_walk(model$walk, given, 1, read, NULL, new_run(1))$log_lik
+  )
+})
+
+test_that("a child's loose formula stays within its column's range", {
+  withr::local_seed(1)
+  table <- data.frame(disc = rep(1:150, each = 6), time = rlnorm(900, 5, 1))
+  table$size <- round(
+    30 * table$time * sample(c(1, 0.5), 900, TRUE, c(9, 1)) + rexp(900, 0.1)
+  )
+  rules <- nrg_rules(abs(size - 30 * time) <= 1e5)
+  drawn <- despite_faults(draw_linked(table, 900, id = "disc", rules = rules))
+  expect_gte(min(drawn$size), min(table$size))
+})
+
+test_that("a child's context does not grow with the number of its siblings", {
+  count_sources <- function(count) {
+    names <- paste0("c", seq_len(count))
+    tables <- lapply(setNames(nm = names), function(x) {
+      data.frame(id = 1:30, x = 30:1 / 7)
+    })
+    links <- lapply(sprintf("%s$id ~ p$id", names), as.formula)
+    tables$p <- data.frame(id = 1:30)
+    database <- read_database(tables, links, NULL, NULL)
+    length(ancestor_sources(as_modelled(database, NULL, 1), "c6"))
+  }
+  expect_equal(count_sources(25), count_sources(10))
+})

@@ -61,7 +61,7 @@ test_that("mice's own controls are obeyed", {
 
 test_that("imputed values keep a slope and an interaction", {
   withr::local_seed(1)
-  errors <- replicate(20, {
+  errors <- replicate(80, {
     table <- data.frame(a = rnorm(500), b = rnorm(500))
     table$y <- with(table, a + b + a * b / 2 + rnorm(500))
     seen <- runif(500) > plogis(table$y - 1)
@@ -69,7 +69,7 @@ test_that("imputed values keep a slope and an interaction", {
     table$a[!seen] <- mice.impute.nrgboost(table$a, seen, as.matrix(table[-1]))
     coef(lm(y ~ a * b, table)) - full
   })
-  expect_near(rowMeans(errors), 0, 0.07)
+  expect_near(rowMeans(errors), 0, 0.04)
 })
 
 test_that("a whole table may still be given directly", {

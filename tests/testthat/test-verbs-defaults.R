@@ -122,6 +122,7 @@ test_that("a dm keeps its unique keys, cascades and autoincrements", {
     sign
   )
   given <- dm::dm_add_fk(given, b, a, a, on_delete = "cascade")
+  expect_error(nrgboost(dm::dm_zoom_to(given, a)), "zoomed dm")
   drawn <- simulate(suppressMessages(quick_fit(given)), 40)
   for (keys in c(dm::dm_get_all_pks, dm::dm_get_all_uks, dm::dm_get_all_fks)) {
     expect_identical(keys(drawn), keys(given))

@@ -175,3 +175,18 @@ test_that("the trees stop where copying reaches its limit", {
   expect_equal(most_trees_within(linear(0.05), 0.1)$tree_share, 1)
   expect_equal(most_trees_within(linear(0.05), 0.01)$tree_share, 0)
 })
+
+test_that("a release searches for rules once, however many fits it takes", {
+  searches <- 0
+  count <- function() searches <<- searches + 1
+  home <- environment(nrg_syn)
+  suppressMessages(trace(
+    "find_rules",
+    as.call(list(count)),
+    print = FALSE,
+    where = home
+  ))
+  withr::defer(suppressMessages(untrace("find_rules", where = home)))
+  suppressWarnings(nrg_syn(iris, m = 3, num_trees = 2, seed = 1))
+  expect_equal(searches, 1)
+})

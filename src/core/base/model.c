@@ -53,19 +53,15 @@ static bool split_is_sound(const nrg_grid *grid, const nrg_tree *tree,
 void nrg_tree_check(nrg_context *context, const nrg_grid *grid,
                     const nrg_tree *tree) {
   nrg_expect_sound(context, tree->num_nodes < 2 * NRG_MAX_LEAVES);
-  // Listing the splits first spares a branch that cannot be predicted.
-  int32_t *splits =
-      nrg_alloc(context, (size_t)tree->num_nodes, sizeof(int32_t));
   int32_t num_splits = 0;
-  for (int32_t node = 0; node < tree->num_nodes; node++) {
-    splits[num_splits] = node;
-    num_splits += tree->variable[node] != NRG_LEAF;
+  bool sound = true;
+  for (int32_t node = 0; sound && node < tree->num_nodes; node++) {
+    if (tree->variable[node] != NRG_LEAF) {
+      sound = node <= 2 * num_splits && split_is_sound(grid, tree, node);
+      num_splits++;
+    }
   }
-  bool sound = tree->num_nodes == 2 * num_splits + 1;
-  for (int32_t k = 0; sound && k < num_splits; k++) {
-    sound = splits[k] <= 2 * k && split_is_sound(grid, tree, splits[k]);
-  }
-  nrg_free(context, splits);
+  sound &= tree->num_nodes == 2 * num_splits + 1;
   nrg_expect_sound(context, sound);
 }
 
