@@ -6,10 +6,10 @@ stays <- once(function() {
 })
 
 test_that("a tight pair's first column has its density given the second", {
-  day <- as.Date("2021-01-01")
-  rows <- data.frame(start = day - 0:12, end = day)
+  days <- rep(as.Date("2020-03-01") + 100 * 0:7, each = 13)
+  rows <- data.frame(start = days - 0:12, end = days)
   logs <- predict(stays()$fit, rows, "start", type = "log_density")
-  expect_near(exp(logs), dpois(0:12, 4), 0.07)
+  expect_near(rowMeans(matrix(exp(logs), 13)), dpois(0:12, 4), 0.04)
   gains <- nrg_importance(stays()$fit, stays()$table, "start")
   expect_near(gains$importance, log(900) + mean(dpois(0:8, 4, TRUE)), 0.7)
 })
