@@ -134,12 +134,19 @@ fitted_bound <- function(low, high) {
   excesses <- excesses_of(lows, highs)[c(!is.object(low$cells), TRUE)]
   slacks <- vapply(excesses, slack_at_top, 1)
   is_fine <- min(low$num_distinct, high$num_distinct) > max_few_values
-  if (!is_fine || min(slacks) >= most_slack) {
-    return(NULL)
+  # In other units, one column's own edge can pass for a margin. So each is tried.
+  for (way in names(sort(slacks[is_fine & slacks < most_slack]))) {
+    bound <- pressed_bound(low, high, rows, excesses[[way]], way == "multiple")
+    if (!is.null(bound)) {
+      return(bound)
+    }
   }
-  excess <- excesses[[which.min(slacks)]]
+}
+
+pressed_bound <- function(low, high, rows, excess, is_multiple) {
+  lows <- as.double(low$values[rows])
+  highs <- as.double(high$values[rows])
   top <- round_top(excess)
-  is_multiple <- names(which.min(slacks)) == "multiple"
   # A plain order does unless this leaves under half of its usual room.
   gained <- is_multiple - top
   limits <- if (is_multiple) top * highs else highs + top

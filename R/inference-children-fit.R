@@ -139,7 +139,8 @@ drawing_order <- function(child, formulas, codes) {
     needs[[rule$dependent]] <- c(sources, names(rule$parts))
   }
   times <- unlist(lapply(child$sorted, function(name) c(needs[[name]], name)))
-  details <- vapply(child$cells, function(x) min(count_distinct(x), 50), 1)
+  details <- child$places %||%
+    vapply(child$cells, function(x) min(count_distinct(x), 50), 1)
   is_computed <- own %in% dependents_of(formulas)
   open <- union(
     times,

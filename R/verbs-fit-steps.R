@@ -13,45 +13,6 @@ fit_database <- function(database, plan, run) {
   fit_steps(prepared(database, plan), plan, run)
 }
 
-# What every fit of these rows shares: the `schema`, the `database` as it is
-# modelled, and for each joint model its training rows and the rules that they
-# obey. A part of the rows takes the rules that were found in the `whole`.
-prepared <- function(database, plan, whole = NULL) {
-  schema <- schema_of(database)
-  database <- as_modelled(database, plan$rules, plan$min_count)
-  roots <- Filter(
-    function(name) {
-      is.null(owner_link(database, name)) && ncol(database$tables[[name]]) > 0
-    },
-    private_tables(database)
-  )
-  database$trainings <- lapply(stats::setNames(nm = roots), function(name) {
-    training <- protected_training(database, name, plan)
-    like <- whole$database$trainings[[name]]
-    training$obeyed <- if (
-      identical(names(like$table), names(training$table))
-    ) {
-      like$obeyed
-    } else {
-      protect_rules(rules_of(training, database$rules[[name]]), training)
-    }
-    training
-  })
-  list(schema = schema, database = database)
-}
-
-protected_training <- function(database, name, plan) {
-  training <- root_training(database, name, plan$weight_type)
-  is_short <- plan$min_count > 1 &&
-    sum(counts_of(training)) < 2 * plan$min_count
-  if (is_short && (is_one_table(database) || !is.null(database$flat))) {
-    fail_argument("`min_count` must be at most half the number of rows.")
-  }
-  training$uncomputed <- database$guides[[name]]
-  training$name <- name
-  protect_categories(training, plan$min_count)
-}
-
 fit_steps <- function(ready, plan, run) {
   schema <- ready$schema
   database <- ready$database
@@ -108,7 +69,7 @@ steps_of_table <- function(database, name, plan, run) {
     return(c(list(energy_step(database, name, plan, run)), matches))
   }
   wants <- unlist(lapply(matches, function(step) {
-    c(names(step$wanted), step$again)
+    c(step$again, names(step$wanted))
   }))
   rest <- children_step(database, name, setdiff(names(table), wants), plan, run)
   if (length(matches) == 0) {
@@ -160,6 +121,8 @@ wanting_step <- function(database, name, wants, plan, run) {
     unlist(lapply(database$matches[[name]], `[[`, "again")),
     function(again) bquote(.(as.symbol(again)) < row_number())
   )
+  # Errors add up from want to want, so the most telling one is drawn first.
+  child$places <- seq_along(wants)
   # A want that is NA says that the link is.
   plan$na <- "state"
   walking_step(

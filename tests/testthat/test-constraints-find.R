@@ -259,3 +259,16 @@ test_that("an order admits the code that both its columns share", {
   expect_false(any(drawn$high < drawn$low, na.rm = TRUE))
   expect_equal(mean(drawn$high == -999), 40 / 600, tolerance = 0.25)
 })
+
+test_that("a bound is found though its limit's own edge is as sharp", {
+  for (seed in 1:6) {
+    withr::local_seed(seed)
+    limit <- round(runif(600, 1000, 9000))
+    table <- data.frame(
+      cents = 100 * limit,
+      owed = round(limit * sqrt(runif(600)))
+    )
+    rules <- find_orders(view_columns(table))
+    expect_identical(as_code(rules[[1]]$expr), "round(0.01 * cents, 9) >= owed")
+  }
+})
