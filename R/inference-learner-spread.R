@@ -4,21 +4,14 @@
 # The size of a residual is noisy, so its trees are small.
 max_scale_leaves <- 12
 
-# The location, the scale and the shape of the values that are no atoms. Each
-# learns from what the one before it left in rows that it had not seen.
+# Each part learns from what the one before it left in rows that it had not
+# seen.
 fit_spread <- function(lesson, inputs, step, effort, run) {
   y <- lesson$outcome
   spread <- list(range = range(y), locations = fit_scores(lesson, effort, run))
   seen <- if (any(lesson$fold > 0)) which(lesson$fold > 0) else seq_along(y)
   lesson <- lesson_rows(lesson, seen)
-  location <- out_of_fold(
-    "location",
-    spread,
-    inputs,
-    lesson$columns,
-    lesson$fold,
-    run
-  )
+  location <- out_of_fold("location", spread, inputs, lesson, run)
   spread$location_input <- learn_input(location, effort$num_bins)
   lesson$encoded <- with_tree_input(
     lesson$encoded,
@@ -29,31 +22,39 @@ fit_spread <- function(lesson, inputs, step, effort, run) {
   if (all(lesson$fold == lesson$fold[1])) {
     lesson$fold <- as.double(seq_along(seen) %% 4 == 0)
   }
+  sizes <- abs(residuals) + 1e-9 * diff(spread$range) + 1e-300
+  spread$scales <- fit_scales(lesson, sizes, effort, run)
+  judged <- lesson
+  judged$fold[effort$is_imputing] <- NA
+  logs <- log(out_of_fold("scale", spread, inputs, judged, run))
+  centre <- stats::weighted.mean(logs, lesson$weights)
+  power <- best_power(logs - centre, sizes, lesson$weights)
+  spread$scales <- lapply(spread$scales, stretched_scores, power, centre)
+  lesson$outcome <- residuals / exp(centre + power * (logs - centre))
+  c(spread, fit_shape(lesson, effort, run))
+}
+
+fit_scales <- function(lesson, sizes, effort, run) {
   # The shift keeps the log of a near miss from ruling the fit.
-  sizes <- abs(residuals)
-  sizes <- sizes + 1e-9 * diff(spread$range) + 1e-300
   lesson$outcome <- log(sizes + 0.3 * stats::median(sizes))
   scaling <- side_effort(effort)
   scaling$max_leaves <- min(scaling$max_leaves, max_scale_leaves)
   scaling$penalties <- effort$scale_penalties
-  scaling$max_slopes <- min(
-    effort$max_slopes,
-    length(seen) %/% effort$rows_for_scale_slope + 1
-  )
-  spread$scales <- fit_scores(lesson, scaling, run)
-  fold <- if (effort$is_imputing) rep(NA, length(seen)) else lesson$fold
-  scale <- out_of_fold("scale", spread, inputs, lesson$columns, fold, run)
-  power <- best_power(scale, sizes, lesson$weights)
-  spread$scales <- lapply(spread$scales, function(fit) {
-    fit$coefficients <- power * fit$coefficients
-    `[[<-`(fit, "scale", power * fit$scale)
-  })
-  lesson$outcome <- residuals / scale^power
-  c(spread, fit_shape(lesson, effort, run))
+  affordable <- length(sizes) %/% effort$rows_for_scale_slope + 1
+  scaling$max_slopes <- min(effort$max_slopes, affordable)
+  fit_scores(lesson, scaling, run)
 }
 
-# The location or the scale of each row, from the fit that never saw its `fold`.
-out_of_fold <- function(part, spread, inputs, columns, fold, run) {
+# A fold's fit, with scores that are `factor` times as far from their `centre`.
+stretched_scores <- function(fit, factor, centre) {
+  fit$coefficients <- factor * fit$coefficients
+  fit$coefficients[1] <- fit$coefficients[1] + (1 - factor) * centre
+  `[[<-`(fit, "scale", factor * fit$scale)
+}
+
+# The location or the scale of each row, from the fit that never saw its fold.
+out_of_fold <- function(part, spread, inputs, lesson, run) {
+  fold <- lesson$fold
   learner <- c(
     spread,
     list(inputs = inputs, used = seq_along(inputs), step = 0)
@@ -61,17 +62,23 @@ out_of_fold <- function(part, spread, inputs, columns, fold, run) {
   groups <- group_rows(list(fold))
   answers <- lapply(split(seq_along(fold), groups), function(rows) {
     own <- without_fold(learner, fold[rows[1]])
-    ask_learner(own, lapply(columns, `[`, rows), length(rows), run, FALSE)
+    ask_learner(
+      own,
+      lapply(lesson$columns, `[`, rows),
+      length(rows),
+      run,
+      FALSE
+    )
   })
   unsplit(lapply(answers, `[[`, part), groups)
 }
 
 # The shift and the penalty both flatten a scale, and draws that are too even in
 # their spread weaken interactions. The likeliest power of it, for normal
-# residuals, undoes that. One wild residual must not choose it.
-best_power <- function(scale, sizes, weights) {
-  logs <- log(scale) - stats::weighted.mean(log(scale), weights)
-  ratios <- sizes / scale
+# residuals, undoes that. `logs` are the scale's, about their mean. One wild
+# residual must not choose it.
+best_power <- function(logs, sizes, weights) {
+  ratios <- sizes / exp(logs)
   ratios <- pmin(ratios / stats::median(ratios), max_size_ratio)
   powers <- seq(1, max_scale_power, 0.1)
   losses <- vapply(

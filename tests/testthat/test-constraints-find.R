@@ -269,6 +269,6 @@ test_that("a bound is found though its limit's own edge is as sharp", {
       owed = round(limit * sqrt(runif(600)))
     )
     rules <- find_orders(view_columns(table))
-    expect_identical(as_code(rules[[1]]$expr), "round(0.01 * cents, 9) >= owed")
+    expect_identical(as_code(rules[[1]]$expr), "0.01 * cents >= owed")
   }
 })

@@ -129,3 +129,18 @@ test_that("a damaged learner is an error, and never a crash", {
     )
   }
 })
+
+test_that("a spread that varies is learnt at its size, in any units", {
+  withr::local_seed(1)
+  x <- list(x = rnorm(1500))
+  y <- rnorm(1500, 0, exp(x$x / 2))
+  spreads <- sapply(c(1e-6, 1, 1e9), function(unit) {
+    withr::local_seed(2)
+    effort <- learner_effort("quick", 1500)
+    learner <- fit_learner(y * unit, x, rep(1, 1500), effort, new_run(1))
+    at <- list(x = rep(c(-1, 1), each = 5000))
+    tapply(draw_from_learner(learner, at, 10000, new_run(1)) / unit, at$x, sd)
+  })
+  expect_near(log(spreads), c(-0.5, 0.5), 0.12)
+  expect_near(spreads / spreads[, 2], 1, 0.02)
+})
