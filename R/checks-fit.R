@@ -78,7 +78,7 @@ judge_faults <- function(faults) {
       "Draws",
       NA,
       "They were not checked: the model is an old one, or has under 5 units.",
-      advice = "Pass one table's training rows as `data`, or use `nrg_compare()`."
+      advice = "Pass a table's training rows as `data`, or use `nrg_compare()`."
     ))
   }
   finding(

@@ -51,23 +51,25 @@ check_valid_text <- function(labels, name) {
   }
 }
 
-
 # A file that was read with the wrong separator is one column. If it has decimal
-# commas too, the text before each has become the row's name.
+# commas too, the text before each has become the row's name. Commas may well be
+# in every row's name, or in every key of a linked table.
 check_was_split <- function(table, arg) {
-  if (is.data.frame(table) && ncol(table) == 1) {
-    texts <- Filter(is_text, list(table[[1]], attr(table, "row.names")))
-    # R turns the separators in the header into dots.
-    is_joined <- grepl("[.,;\t]", names(table), useBytes = TRUE)
-    lapply(texts[is_joined], check_separator, arg)
+  # R turns the separators in the header into dots.
+  is_joined <- is.data.frame(table) &&
+    ncol(table) == 1 &&
+    grepl("[.,;\t]", names(table), useBytes = TRUE)
+  if (is_joined) {
+    check_separator(table[[1]], c(";", "\t", if (arg == "data") ","), arg)
+    check_separator(attr(table, "row.names"), ";", arg)
   }
 }
 
-check_separator <- function(text, arg) {
-  labels <- as_utf8(unique(text))
+check_separator <- function(x, separators, arg) {
+  labels <- as_utf8(if (is_text(x)) unique(x) else character())
   labels <- labels[!is.na(labels) & validUTF8(labels)]
   labels <- labels[!looks_like_number(labels) & trim(labels) != ""]
-  for (separator in c(";", "\t", ",")) {
+  for (separator in separators) {
     if (length(labels) > 1 && all(grepl(separator, labels, fixed = TRUE))) {
       fail_table(
         ticked(arg),

@@ -17,7 +17,8 @@
 #'
 #' A child's rows are drawn in turn under the parent of its first link. A row is
 #' first matched to any further parent. Then each column is learnt from the
-#' columns before it, and from the row's *context*:
+#' columns before it, with a formula's response last, and from the row's
+#' *context*:
 #'
 #' * the columns of every parent and ancestor;
 #' * the row's position, and the number of rows to come;
@@ -32,7 +33,8 @@
 #'
 #' # What draws keep
 #'
-#' * Keys are new, unique and of the same type. No row is an orphan.
+#' * Keys are new, unique and of the same type. No row is an orphan. A link that
+#'   is `NA` or empty text has no parent, and comes back as `NA`.
 #' * Times are in order, and what never repeats under a parent does not.
 #' * The rules that [nrg_rules()] finds in one table are found in a child too,
 #'   and between a row and its context. So a balance runs on from the last one,

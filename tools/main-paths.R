@@ -59,6 +59,38 @@ invisible(nrg_compare(rows[1:8, ], rows[9:16, ], rows[17:24, ]))
 pdf(NULL)
 plot(models[[1]], "dependence", columns = names(rows)[1:2])
 
+# The learner and the walk enter the core by doors of their own.
+local(envir = new.env(parent = asNamespace("nrgboost")), {
+  inputs <- list(iris$Species, replace(iris$Petal.Width, 1, NA))
+  inputs <- lapply(inputs, rep, 4)
+  y <- replace(rep(iris$Sepal.Width, 4) + rnorm(600), 1:100, 0)
+  effort <- learner_effort("quick", 600)
+  run <- new_run(1)
+  learner <- fit_learner(y, inputs, 1 + 0 * y, effort, run)
+  cells <- list(x = c(2L, NA, 5L), key = c("a", "b", "a"))
+  codes <- list(
+    a = quote(lag(key, within = x)),
+    b = quote(sum_before(1 + x, by = key))
+  )
+  memory <- list(new_memory("lag", ""), new_memory("sum_before", 0))
+  enter <- function() {
+    answer <- ask_learner(learner, lapply(inputs, `[`, 1:3), 3, run)
+    frame <- walk_frame(list(codes = codes), cells, memory, 1, 1:3)
+    frame$memory <- memory_after(frame, c(3, 1, 1))
+    list(
+      segment_quantiles(answer, c(0.1, 0.5, 0.9)),
+      with_context(frame, names(codes))$cells,
+      fold_rows("max_before", cells$key, c(1, 1, 1)),
+      sum_by(cells$x, c(1, 2, 1), 2)
+    )
+  }
+  expected <- enter()
+  gctorture("--gctorture" %in% commandArgs())
+  actual <- enter()
+  gctorture(FALSE)
+  stopifnot(identical(actual, expected))
+})
+
 # An interrupt leaves the core as this time limit does, and must leak nothing.
 stopped <- tryCatch(
   {

@@ -35,21 +35,32 @@ trial <- function(kind, size, width) {
   table
 }
 
-effects_in <- function(kind, table) {
+model_of <- function(kind, table) {
   if (kind == "cox") {
-    sum(coef(survival::coxph(survival::Surv(time, died) ~ t + a + b, table)))
+    survival::coxph(survival::Surv(time, died) ~ t + a + b, table)
   } else {
-    sum(coef(glm(y ~ t + a + b, kind, table))[-1])
+    glm(y ~ t + a + b, kind, table)
   }
+}
+
+# The names of those that the data shows at four or more standard errors.
+clear_effects <- function(model) {
+  scores <- coef(model) / sqrt(diag(vcov(model)))
+  names(which(scores[c("t", "a", "b")] >= 4))
 }
 
 effects_kept <- function(size, width) {
   vapply(
     c("gaussian", "binomial", "poisson", "cox"),
     function(kind) {
-      table <- trial(kind, size, width)
+      repeat {
+        table <- trial(kind, size, width)
+        real <- model_of(kind, table)
+        clear <- clear_effects(real)
+        if (length(clear) > 0) break
+      }
       drawn <- quietly(nrg_syn(table, k = 10 * size))$syn
-      effects_in(kind, drawn) / effects_in(kind, table)
+      mean((coef(model_of(kind, drawn)) / coef(real))[clear])
     },
     1
   )

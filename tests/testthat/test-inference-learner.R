@@ -141,6 +141,6 @@ test_that("a spread that varies is learnt at its size, in any units", {
     at <- list(x = rep(c(-1, 1), each = 5000))
     tapply(draw_from_learner(learner, at, 10000, new_run(1)) / unit, at$x, sd)
   })
-  expect_near(log(spreads), c(-0.5, 0.5), 0.12)
+  expect_near(log(spreads), rep(c(-0.5, 0.5), 3), 0.12)
   expect_near(spreads / spreads[, 2], 1, 0.02)
 })
