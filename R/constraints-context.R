@@ -159,5 +159,6 @@ in_frame <- function(frame, work) {
       .fold = function(fold, x, ...) fold_rows(fold, x, frame$parent, ...)
     )
   )
-  as_rule(work(list(frame = frame, scope = scope)), list(expr = scope$.code))
+  request <- list(frame = frame, scope = scope, bound = new.env(parent = scope))
+  as_rule(work(request), list(expr = scope$.code))
 }

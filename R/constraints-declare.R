@@ -34,6 +34,19 @@ as_rules <- function(rules, env = globalenv()) {
   rules %||% new_rules(list(), TRUE)
 }
 
+# The name after a call's `$` is no column, so it is written as text.
+with_fields_quoted <- function(expr) {
+  if (!is.call(expr)) {
+    return(expr)
+  }
+  if (rlang::is_call(expr, "$") && is.call(expr[[2]])) {
+    expr[[3]] <- as.character(expr[[3]])
+  }
+  is_inner <- vapply(as.list(expr), is.call, NA)
+  expr[is_inner] <- lapply(as.list(expr)[is_inner], with_fields_quoted)
+  expr
+}
+
 declare_rules <- function(written, table, context = NULL) {
   rules <- list()
   for (rule in written) {

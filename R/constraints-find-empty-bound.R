@@ -153,6 +153,7 @@ pressed_bound <- function(low, high, rows, excess, is_multiple) {
   if (
     gained >= 0 &&
       gained <= top - stats::median(excess) ||
+      share_by_chance(lows, limits) < least_bound_share ||
       !is_surprising(lows, limits, 0)
   ) {
     return(NULL)
@@ -177,9 +178,18 @@ round_top <- function(x) {
   signif(roundest_between(max(x) - error, max(x) + 7 * step + error), 11)
 }
 
+# Of the rows that would break a bound, were its columns unrelated.
+share_by_chance <- function(lows, highs) {
+  mean(1 - findInterval(highs, sort(lows)) / length(lows))
+}
+
+# A fitted bound that hardly a row could break is only one column's own edge,
+# however sure a long table makes it.
+least_bound_share <- 0.03
+
 # Whether unrelated columns would have broken the bound far more often.
 is_surprising <- function(lows, highs, breaches) {
-  by_chance <- mean(1 - findInterval(highs, sort(lows)) / length(lows))
+  by_chance <- share_by_chance(lows, highs)
   evidence_of_few(breaches, length(lows), by_chance) >= min_evidence
 }
 

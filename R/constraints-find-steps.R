@@ -32,9 +32,19 @@ propose_steps <- function(views, orders) {
   proposals
 }
 
+# A shared far code, such as -999, would make any step look small.
+without_far_values <- function(x) {
+  ends <- stats::quantile(x, c(0.1, 0.9), na.rm = TRUE, names = FALSE)
+  reach <- far_value_spans * diff(ends)
+  replace(x, which(reach > 0 & (x < ends[1] - reach | x > ends[2] + reach)), NA)
+}
+
+# Beyond the middle four fifths of a column, in spans of those.
+far_value_spans <- 3
+
 # The spread of the step between each two columns that are neighbours, or Inf.
 step_lengths <- function(x, orders) {
-  # By value, a shared far code such as -999 would make any columns alike.
+  x[] <- apply(x, 2, without_far_values)
   limits <- step_shares[["alike"]] * (rank_correlation(x) > alike_correlation)
   for (ends in lapply(orders, `[[`, "columns")) {
     if (all(ends %in% colnames(x))) {

@@ -102,7 +102,7 @@ nrg_rules <- function(..., detect = TRUE) {
     if (inherits(value, c("validator", "nrg_rules"))) {
       as_rules(value, env)$rules
     } else {
-      list(list(expr = expr, env = env))
+      list(list(expr = with_fields_quoted(expr), env = env))
     }
   })
   new_rules(do.call(c, c(list(list()), unname(rules))), detect)

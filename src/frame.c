@@ -7,7 +7,8 @@
 // Columns are known by symbol. Those that have codes follow the frame's own.
 typedef struct {
   SEXP frame;
-  SEXP scope; // where codes find their functions
+  SEXP bound;    // where codes find their columns, within the scope
+  SEXP scope;    // where codes find their functions
   SEXP *symbols; // which R never collects
   SEXP values;
   SEXP codes;
@@ -30,6 +31,7 @@ static sheet open_sheet(SEXP args) {
   SEXP cells = nrg_field(frame, "cells", VECSXP);
   sheet s = {.frame = frame,
              .scope = nrg_field(args, "scope", ENVSXP),
+             .bound = nrg_field(args, "bound", ENVSXP),
              .codes = nrg_find_field(frame, "codes"),
              .num_cells = XLENGTH(cells),
              .num_rows = Rf_xlength(nrg_find_field(frame, "position"))};
@@ -73,13 +75,19 @@ static SEXP plain_cells(const sheet *s, SEXP x) {
   return plain;
 }
 
-// The code with each column's cells in place of its name, which R might read as
-// something else.
+// Binds the code's columns. R reads a name such as `..1` as an argument, so the
+// code comes back with the cells themselves in its place.
 // NOLINTNEXTLINE(misc-no-recursion)
 static SEXP filled_in(const sheet *s, SEXP code) {
   if (TYPEOF(code) == SYMSXP) {
     SEXP x = column(s, code);
-    return Rf_isNull(x) ? code : plain_cells(s, x);
+    if (Rf_isNull(x)) {
+      return code;
+    }
+    x = PROTECT(plain_cells(s, x));
+    Rf_defineVar(code, x, s->bound);
+    UNPROTECT(1);
+    return strncmp(CHAR(PRINTNAME(code)), "..", 2) == 0 ? x : code;
   }
   if (TYPEOF(code) != LANGSXP) {
     return code;
@@ -107,11 +115,16 @@ static SEXP evaluate(const sheet *s, SEXP code) {
   SEXP call = PROTECT(is_constant ? Rf_lang2(Rf_install(".each"), code)
                                   : filled_in(s, code));
   Rf_defineVar(Rf_install(".code"), code, s->scope);
-  SEXP value = Rf_eval(call, s->scope);
+  SEXP value = PROTECT(Rf_eval(call, s->bound));
+  if (Rf_inherits(value, "POSIXlt")) {
+    value =
+        Rf_eval(PROTECT(Rf_lang2(Rf_install("as.POSIXct"), value)), s->scope);
+    UNPROTECT(1);
+  }
   if (!Rf_isVectorAtomic(value) || XLENGTH(value) != s->num_rows) {
     Rf_error("it must give a value for each row");
   }
-  UNPROTECT(1);
+  UNPROTECT(2);
   return value;
 }
 

@@ -60,17 +60,26 @@ static void copy(cells to, R_xlen_t i, cells from, R_xlen_t j) {
   }
 }
 
-// Of two cells that are not NA.
-static int32_t compare(cells a, R_xlen_t i, cells b, R_xlen_t j) {
+// Of two cells that are not NA. Text is in the order that a rule's code sees.
+static bool is_above(cells a, R_xlen_t i, cells b, R_xlen_t j) {
   if (a.numbers != NULL && b.numbers != NULL) {
-    return (a.numbers[i] > b.numbers[j]) - (a.numbers[i] < b.numbers[j]);
+    return a.numbers[i] > b.numbers[j];
   }
-  return strcmp(Rf_translateCharUTF8(STRING_ELT(a.text, i)),
-                Rf_translateCharUTF8(STRING_ELT(b.text, j)));
+  SEXP left = PROTECT(Rf_ScalarString(STRING_ELT(a.text, i)));
+  SEXP right = PROTECT(Rf_ScalarString(STRING_ELT(b.text, j)));
+  SEXP call = PROTECT(Rf_lang3(Rf_install(">"), left, right));
+  const bool above = Rf_asLogical(Rf_eval(call, R_BaseEnv)) == TRUE;
+  UNPROTECT(3);
+  return above;
 }
 
 static bool is_same(cells a, R_xlen_t i, cells b, R_xlen_t j) {
-  return !is_na(a, i) && !is_na(b, j) && compare(a, i, b, j) == 0;
+  if (a.numbers != NULL && b.numbers != NULL) {
+    return a.numbers[i] == b.numbers[j];
+  }
+  return !is_na(a, i) && !is_na(b, j) &&
+         strcmp(Rf_translateCharUTF8(STRING_ELT(a.text, i)),
+                Rf_translateCharUTF8(STRING_ELT(b.text, j))) == 0;
 }
 
 static void fold_in(nrg_fold_kind fold, cells held, R_xlen_t i, cells x,
@@ -86,7 +95,7 @@ static void fold_in(nrg_fold_kind fold, cells held, R_xlen_t i, cells x,
                           ? held.numbers[i] + x.numbers[j]
                           : (int32_t)held.numbers[i] | (int32_t)x.numbers[j];
   } else if (fold <= NRG_LAST_KNOWN || is_na(held, i) ||
-             (compare(x, j, held, i) > 0) == (fold == NRG_MAX_BEFORE)) {
+             is_above(x, j, held, i) == (fold == NRG_MAX_BEFORE)) {
     copy(held, i, x, j);
   }
 }

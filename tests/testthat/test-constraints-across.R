@@ -264,3 +264,15 @@ test_that("an impossible move and a broken balance are flagged", {
     class = "nrgboost_warning_fault"
   )
 })
+
+test_that("a field of a call is not taken for a column", {
+  withr::local_seed(1)
+  table <- data.frame(id = rep(1:40, each = 4), x = rnorm(160))
+  table$day <- as.Date("2020-01-01") + sample(150, 160, TRUE)
+  rules <- nrg_rules(lag(as.POSIXlt(day)$mon) <= 5)
+  drawn <- draw_linked(table, 20, id = "id", time = "day", rules = rules)
+  expect_lte(
+    max(as.POSIXlt(row_before(drawn$day, drawn$id))$mon, na.rm = TRUE),
+    5
+  )
+})

@@ -272,3 +272,17 @@ test_that("a bound is found though its limit's own edge is as sharp", {
     expect_identical(as_code(rules[[1]]$expr), "0.01 * cents >= owed")
   }
 })
+
+test_that("a long table's own edges and shared codes make no bound or step", {
+  withr::local_seed(1)
+  size <- 20000
+  table <- data.frame(common = rnorm(size))
+  table$capped <- round(500 * pnorm(table$common + rnorm(size)), 2)
+  table$common <- round(table$common, 3)
+  expect_length(find_orders(view_columns(table)), 0)
+
+  x <- cbind(a = rnorm(400, 0, 10), b = rnorm(400, 50, 10))
+  x[1:3, ] <- -999
+  orders <- list(list(columns = c("b", "a")))
+  expect_identical(step_lengths(x, orders)["a", "b"], Inf)
+})

@@ -101,3 +101,30 @@ test_that("context reads any column's name, and its errors quote the code", {
 test_that("sums by group leave out a row with no group", {
   expect_equal(sum_by(c(1, 2, 4, 8), c(3, NA, 3, 1), 4), c(8, 0, 5, 0))
 })
+
+test_that("a window's code means what it means in R", {
+  cells <- list(
+    at = as.POSIXct("2020-03-01", "UTC") + 50000 * 0:2,
+    year = 1:3,
+    text = c("a", "B", "c")
+  )
+  codes <- list(
+    a = quote(lag(as.POSIXlt(at)$year)),
+    b = quote(sum_before(year, within = trunc(at, "days"))),
+    c = quote(lag(sapply(year, function(year) year + 1))),
+    d = quote(max_before(text))
+  )
+  found <- with_context(
+    known_frame(cells, rep(1, 3), codes),
+    names(codes)
+  )$cells
+  expect_equal(
+    found[names(codes)],
+    list(
+      a = c(NA, 120, 120),
+      b = c(0, 1, 0),
+      c = c(NA, 2, 3),
+      d = c(NA, "a", max("a", "B"))
+    )
+  )
+})
