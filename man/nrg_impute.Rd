@@ -63,7 +63,9 @@ the purpose, with \code{na = "unknown"}, and imputes in one call.
 The best guess is a number's conditional mean, rounded as the column is, or a
 category's most probable level. Each cell is guessed by itself, except that
 columns which determine one another agree. A draw
-fills a row's cells jointly.
+fills a row's cells jointly. With \code{m = 1}, the draws of a table with no \code{id}
+are balanced: each is still from its row's distribution, but they are chosen
+so that their errors cancel in the columns' totals.
 
 Draws from one fit understate uncertainty, because they treat the model as
 known. For standard errors and confidence intervals, use

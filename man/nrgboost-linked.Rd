@@ -20,7 +20,8 @@ also draws how many children each row has. \code{num_trees}, \code{max_leaves} a
 
 A child's rows are drawn in turn under the parent of its first link. A row is
 first matched to any further parent. Then each column is learnt from the
-columns before it, and from the row's \emph{context}:
+columns before it, with a formula's response last, and from the row's
+\emph{context}:
 \itemize{
 \item the columns of every parent and ancestor;
 \item the row's position, and the number of rows to come;
@@ -37,7 +38,8 @@ parents.
 
 \section{What draws keep}{
 \itemize{
-\item Keys are new, unique and of the same type. No row is an orphan.
+\item Keys are new, unique and of the same type. No row is an orphan. A link that
+is \code{NA} or empty text has no parent, and comes back as \code{NA}.
 \item Times are in order, and what never repeats under a parent does not.
 \item The rules that \code{\link[=nrg_rules]{nrg_rules()}} finds in one table are found in a child too,
 and between a row and its context. So a balance runs on from the last one,
