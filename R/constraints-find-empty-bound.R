@@ -134,7 +134,7 @@ fitted_bound <- function(low, high) {
   excesses <- excesses_of(lows, highs)[c(!is.object(low$cells), TRUE)]
   slacks <- vapply(excesses, slack_at_top, 1)
   is_fine <- min(low$num_distinct, high$num_distinct) > max_few_values
-  # In other units, one column's own edge can pass for a margin, so all are tried.
+  # In other units a column's own edge can pass for a margin, so all are tried.
   for (way in names(sort(slacks[is_fine & slacks < most_slack]))) {
     bound <- pressed_bound(low, high, rows, excesses[[way]], way == "multiple")
     if (!is.null(bound)) {

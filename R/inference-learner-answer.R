@@ -1,7 +1,8 @@
 # What a learner says of new rows.
 
-# Each row's `location`, `scale` and `mean`; and its segments: matrices `weight`,
-# `low` and `high`, with a column for each atom and each bin of the residual.
+# Each row's `location`, `scale` and `mean`; and its segments, as matrices
+# `weight`, `low` and `high`. Those have a column for each atom, and for each
+# bin of the residual.
 ask_learner <- function(learner, columns, num_rows, run, with_segments = TRUE) {
   .Call(
     ffi_answer,

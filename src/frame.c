@@ -160,6 +160,19 @@ static SEXP memories(const sheet *s) {
   return memory;
 }
 
+// A window over known rows, all at once.
+// NOLINTNEXTLINE(misc-no-recursion)
+static SEXP folded_rows(const sheet *s, SEXP code, nrg_visit visit) {
+  SEXP x = PROTECT(evaluate(s, CADR(code)));
+  SEXP fold = PROTECT(Rf_ScalarString(PRINTNAME(CAR(code))));
+  SEXP call =
+      PROTECT(Rf_lang5(Rf_install(".fold"), fold, x, visit.by, visit.within));
+  Rf_defineVar(Rf_install(".code"), code, s->scope);
+  SEXP cells = Rf_eval(call, s->scope);
+  UNPROTECT(3);
+  return cells;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion)
 static SEXP context_cells(const sheet *s, R_xlen_t j) {
   SEXP code = VECTOR_ELT(s->codes, j);
@@ -167,18 +180,9 @@ static SEXP context_cells(const sheet *s, R_xlen_t j) {
     return evaluate(s, code);
   }
   const nrg_visit visit = protected_visit(s, code);
-  SEXP cells = R_NilValue;
-  if (Rf_isNull(visit.walkers)) {
-    SEXP x = PROTECT(evaluate(s, CADR(code)));
-    SEXP fold = PROTECT(Rf_ScalarString(PRINTNAME(CAR(code))));
-    SEXP call =
-        PROTECT(Rf_lang5(Rf_install(".fold"), fold, x, visit.by, visit.within));
-    Rf_defineVar(Rf_install(".code"), code, s->scope);
-    cells = Rf_eval(call, s->scope);
-    UNPROTECT(3);
-  } else {
-    cells = nrg_recall(VECTOR_ELT(memories(s), j), visit);
-  }
+  SEXP cells = Rf_isNull(visit.walkers)
+                   ? folded_rows(s, code, visit)
+                   : nrg_recall(VECTOR_ELT(memories(s), j), visit);
   UNPROTECT(2);
   return cells;
 }

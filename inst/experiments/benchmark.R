@@ -2,10 +2,10 @@
 #
 #   Rscript benchmark.R [parts] [data sets] [seeds]
 #
-# The parts are nrgboost, official, default, arf, synthpop, kernel, threads, busy
-# and scaling. Each run has a process of its own, so that its peak memory is its
-# own. The official package runs where NRGBOOST_PYTHON names a Python that has
-# it installed.
+# The parts are nrgboost, official, default, arf, synthpop, kernel, threads,
+# busy and scaling. Each run has a process of its own, so that its peak memory
+# is its own. The official package runs where NRGBOOST_PYTHON names a Python
+# that has it installed.
 
 source("setup.R")
 source("rival-arf.R")
