@@ -68,8 +68,9 @@
 #'   Sampling weights, such as a survey's, say how much of the population a row
 #'   stands for. Their scale does not matter, and the evidence goes by their
 #'   effective number of rows.
-#' @param focus `0` for the joint model alone, as in the paper. `NULL`, or a
-#'   number up to 1, adds the response model if the formula has a response.
+#' @param focus `0` for the joint model alone, as in the paper. `NULL`, or any
+#'   other number up to 1, adds the response model if the formula has a
+#'   response. The number's size has no effect.
 #' @param rules An object from [nrg_rules()] or `validate::validator()`, or
 #'   `NULL` to use only the rules that are found in the data. For linked tables,
 #'   a list of those by table.

@@ -24,10 +24,11 @@
 #' @param delta Number above 0 and under 1, well under one over the number of
 #'   people.
 #' @param domain A named list of what is publicly known of some columns, or
-#'   `NULL`. Give a category's levels, and a number's or date's least and
-#'   greatest values, or else all of three or more. Include `NA` where it may
-#'   occur.
-#' @param max_rows Whole number up to 1,000, or `NULL` to buy one of up to 32.
+#'   `NULL`. Give a category's levels. For a number or a date, give its least
+#'   and greatest values, or list every value if there are three or more.
+#'   Include `NA` where it may occur.
+#' @param max_rows Whole number up to 1,000, or `NULL` to spend some of the
+#'   budget on choosing one, of at most 32.
 #'   With `id`, only so many of a unit's first rows are used.
 #' @returns A list of class `"nrg_privacy"`.
 #' @family synthetic data

@@ -19,8 +19,8 @@
 #'   * `log_lik` and `log_lik_se`: the training log-likelihood of a row, and its
 #'     Monte Carlo error.
 #'
-#'   `nobs()` returns the number of rows, or the sum of their weights. `print()`
-#'   returns its argument invisibly.
+#'   `nobs()` returns the number of rows, or the sum of their frequency weights.
+#'   `print()` returns its argument invisibly.
 #' @family checking a model
 #' @examples
 #' fit <- nrgboost(airquality, num_trees = 20)

@@ -10,8 +10,11 @@
 #' An estimate is the mean over the `m` copies. Its variance is their mean
 #' variance times `k / n + 1 / m` (Raab, Nowok and Dibben, 2016), which holds
 #' for one copy too. Where the copies differ by more than their own variances
-#' say, that spread takes the place of the second part. The intervals of a
-#' private release leave out the privacy noise, which all its copies share.
+#' say, that spread takes the place of the second part.
+#'
+#' The intervals do not allow for shrinkage, by which an effect of under four
+#' standard errors comes out too small. A private release shrinks effects more,
+#' badly in a small table, and its intervals also leave out the privacy noise.
 #'
 #' @param data An object from [nrg_syn()].
 #' @param expr An expression that fits any model with [coef()] and [vcov()]

@@ -2,14 +2,14 @@
 #'
 #' Makes synthetic rows to share in place of confidential ones. It fits, draws
 #' and checks in one call, with controls on what the rows disclose. The result
-#' holds nothing that a recipient may not see, and also works in the synthpop
-#' package. `vignette("release")` has an example.
+#' holds no model, seed or list of people at risk, and also works in the
+#' synthpop package. `vignette("release")` has an example.
 #'
 #' @details
 #' # What the controls do
 #'
-#' `min_count` counts *people*. With `id` or `links`, a value's support is the
-#' least, over the private tables above its rows, of their distinct rows. A
+#' `min_count` counts *people*, not rows: a value in 50 orders from 3 customers
+#' counts as 3. With several parents that are not `public`, the least counts. A
 #' parent table of under 20 rows is a category instead, if its child has other
 #' people or children of its own; `summary()` says whose rows were counted. In
 #' one table, copies of a record count once. Weights count only if
@@ -25,7 +25,8 @@
 #'
 #' Each of the `m` copies is drawn from a fit of its own to all the rows, so
 #' that the errors of fitting average out. The copies are what synthpop calls
-#' simple (`proper = FALSE`). [with.nrg_syn()] pools an analysis over them.
+#' simple (`proper = FALSE`). [with.nrg_syn()] pools an analysis over them. With
+#' `privacy`, all copies share one fit and one budget.
 #'
 #' # What they do not do
 #'
@@ -62,6 +63,8 @@
 #'   current [future::plan()], with the same result.
 #' @param weights Numeric vector with an element for each row, or `NULL`. The
 #'   release then stands for the population, and its `n` is the effective one.
+#'   Unlike in [nrgboost()], whole weights are a survey's too, unless the table
+#'   is one of counts or `weight_type` says otherwise.
 #' @param into A DBI connection, or a string that names a folder for Parquet
 #'   files; or `NULL`. See [nrgboost-databases].
 #' @param x,object An object from `nrg_syn()`.
