@@ -52,13 +52,16 @@ find_cycles <- function(views, barred, gaps = list()) {
       others <- most_related(others, "pairs")
       gap <- gaps[[time$name]] %||% Inf
       has_clock <- inherits(time$cells, "POSIXct")
-      by_week <- days > 21 &&
-        gap > 7 / 2 &&
-        depends_on(to_calendar(time$cells, "weekday"), others)
       by_hour <- has_clock &&
         days > 3 &&
         gap > 1 / 2 &&
         depends_on(to_calendar(time$cells, "clock") %/% 10800, others)
+      weekdays <- to_calendar(time$cells, "weekday")
+      # A rule can mend a weekday only while the day is drawn, and not once
+      # its clock is.
+      by_week <- days > 21 &&
+        gap > 7 / 2 &&
+        (depends_on(weekdays, others) || by_hour && lacks_weekdays(weekdays))
       if (by_week || by_hour) {
         calendar_rule(
           time,
@@ -71,6 +74,12 @@ find_cycles <- function(views, barred, gaps = list()) {
       }
     })
   ))
+}
+
+# Whether several weekdays occur, and chance does not explain those that do not.
+lacks_weekdays <- function(weekdays) {
+  count <- sum(tabulate(weekdays) > 0)
+  count > 1 && sum(!is.na(weekdays)) * log(7 / count) >= min_evidence
 }
 
 # Whether the rows fall unevenly on the phases that occur, or another column

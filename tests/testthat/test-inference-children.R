@@ -60,6 +60,8 @@ test_that("times keep their hours and their weekdays", {
   drawn <- draw_linked(table, 300, id = "fan", time = "at")
   expect_setequal(format(drawn$at, "%u"), c("6", "7"))
   expect_near(mean(format(drawn$at, "%H") %in% 19:20), 0.79, 0.06)
+  expect_near(mean(drawn$at <= median(at)), 0.5, 0.08)
+  expect_near(mean(drawn$paid), 30, 0.8)
   expect_false(any(tapply(drawn$at, drawn$fan, is.unsorted)))
 })
 
