@@ -13,11 +13,12 @@ nrg_privacy(epsilon, delta = 1e-09, domain = NULL, max_rows = NULL)
 people.}
 
 \item{domain}{A named list of what is publicly known of some columns, or
-\code{NULL}. Give a category's levels, and a number's or date's least and
-greatest values, or else all of three or more. Include \code{NA} where it may
-occur.}
+\code{NULL}. Give a category's levels. For a number or a date, give its least
+and greatest values, or list every value if there are three or more.
+Include \code{NA} where it may occur.}
 
-\item{max_rows}{Whole number up to 1,000, or \code{NULL} to buy one of up to 32.
+\item{max_rows}{Whole number up to 1,000, or \code{NULL} to spend some of the
+budget on choosing one, of at most 32.
 With \code{id}, only so many of a unit's first rows are used.}
 }
 \value{

@@ -79,7 +79,9 @@ message says what changed. See \code{\link[=nrg_syn]{nrg_syn()}} for its limits.
 it was. Keep it secret: the release does not store it.}
 
 \item{weights}{Numeric vector with an element for each row, or \code{NULL}. The
-release then stands for the population, and its \code{n} is the effective one.}
+release then stands for the population, and its \code{n} is the effective one.
+Unlike in \code{\link[=nrgboost]{nrgboost()}}, whole weights are a survey's too, unless the table
+is one of counts or \code{weight_type} says otherwise.}
 
 \item{id}{String, the column that says which unit a row belongs to, such as a
 household or a patient; several, for nested units, the outermost first; or
@@ -115,12 +117,12 @@ and \code{\link[=nrg_report]{nrg_report()}} give a page for a disclosure board.
 \description{
 Makes synthetic rows to share in place of confidential ones. It fits, draws
 and checks in one call, with controls on what the rows disclose. The result
-holds nothing that a recipient may not see, and also works in the synthpop
-package. \code{vignette("release")} has an example.
+holds no model, seed or list of people at risk, and also works in the
+synthpop package. \code{vignette("release")} has an example.
 }
 \section{What the controls do}{
-\code{min_count} counts \emph{people}. With \code{id} or \code{links}, a value's support is the
-least, over the private tables above its rows, of their distinct rows. A
+\code{min_count} counts \emph{people}, not rows: a value in 50 orders from 3 customers
+counts as 3. With several parents that are not \code{public}, the least counts. A
 parent table of under 20 rows is a category instead, if its child has other
 people or children of its own; \code{summary()} says whose rows were counted. In
 one table, copies of a record count once. Weights count only if
@@ -136,7 +138,8 @@ weaker relations are shrunk. If that fails too, there is a warning.
 
 Each of the \code{m} copies is drawn from a fit of its own to all the rows, so
 that the errors of fitting average out. The copies are what synthpop calls
-simple (\code{proper = FALSE}). \code{\link[=with.nrg_syn]{with.nrg_syn()}} pools an analysis over them.
+simple (\code{proper = FALSE}). \code{\link[=with.nrg_syn]{with.nrg_syn()}} pools an analysis over them. With
+\code{privacy}, all copies share one fit and one budget.
 }
 
 \section{What they do not do}{

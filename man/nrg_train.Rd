@@ -35,8 +35,9 @@ nrg_train(
 \item{max_leaves}{Whole number from 2 to 65,536, or \code{NULL} to choose it. The
 size of each tree.}
 
-\item{focus}{\code{0} for the joint model alone, as in the paper. \code{NULL}, or a
-number up to 1, adds the response model if the formula has a response.}
+\item{focus}{\code{0} for the joint model alone, as in the paper. \code{NULL}, or any
+other number up to 1, adds the response model if the formula has a
+response. The number's size has no effect.}
 
 \item{weight_type}{String, or \code{NULL} to take integers as counts and doubles
 as importance, which is how parsnip passes its two kinds of case weight.}

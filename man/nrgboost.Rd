@@ -77,8 +77,9 @@ Sampling weights, such as a survey's, say how much of the population a row
 stands for. Their scale does not matter, and the evidence goes by their
 effective number of rows.}
 
-\item{focus}{\code{0} for the joint model alone, as in the paper. \code{NULL}, or a
-number up to 1, adds the response model if the formula has a response.}
+\item{focus}{\code{0} for the joint model alone, as in the paper. \code{NULL}, or any
+other number up to 1, adds the response model if the formula has a
+response. The number's size has no effect.}
 
 \item{rules}{An object from \code{\link[=nrg_rules]{nrg_rules()}} or \code{validate::validator()}, or
 \code{NULL} to use only the rules that are found in the data. For linked tables,

@@ -37,8 +37,8 @@ training, and the \code{share} of rows in which it holds.
 Monte Carlo error.
 }
 
-\code{nobs()} returns the number of rows, or the sum of their weights. \code{print()}
-returns its argument invisibly.
+\code{nobs()} returns the number of rows, or the sum of their frequency weights.
+\code{print()} returns its argument invisibly.
 }
 \description{
 Shows how the model read each column, which rules it holds to, and the

@@ -37,8 +37,11 @@ sees the whole copy as \code{.data}, and a survey's as \code{design} too.
 An estimate is the mean over the \code{m} copies. Its variance is their mean
 variance times \code{k / n + 1 / m} (Raab, Nowok and Dibben, 2016), which holds
 for one copy too. Where the copies differ by more than their own variances
-say, that spread takes the place of the second part. The intervals of a
-private release leave out the privacy noise, which all its copies share.
+say, that spread takes the place of the second part.
+
+The intervals do not allow for shrinkage, by which an effect of under four
+standard errors comes out too small. A private release shrinks effects more,
+badly in a small table, and its intervals also leave out the privacy noise.
 }
 \examples{
 release <- nrg_syn(faithful, m = 2, seed = 1, num_trees = 10)
