@@ -31,7 +31,7 @@ fold_rows <- function(fold, x, parent, by = NULL, within = NULL) {
   follows <- which(diff(group[sorted]) == 0)
   previous[sorted[follows + 1]] <- sorted[follows]
   empty <- empty_fold(fold, x)
-  .Call(ffi_fold, mget(c("fold", "x", "empty", "previous")))
+  .Call(ffi_fold, list(fold = fold, x = x, empty = empty, previous = previous))
 }
 
 # Of walkers who have seen no row of `x` yet (src/window.h).

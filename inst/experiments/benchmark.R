@@ -195,7 +195,11 @@ run_threads <- function(parts) {
 run_busy <- function(parts) {
   others <- replicate(
     parallel::detectCores(),
-    parallel::mcparallel(repeat {}),
+    parallel::mcparallel(
+      repeat {
+        Sys.time()
+      }
+    ),
     FALSE
   )
   on.exit(tools::pskill(vapply(others, `[[`, 1L, "pid"), tools::SIGKILL))
