@@ -5,8 +5,8 @@
 # Balancing this many leaves an eighth of the variance in a total.
 num_balanced_draws <- 8
 
-# More rows than this have little luck to cancel.
-max_balanced_rows <- 10000
+# A larger table has little luck to cancel, and its draws would fill the memory.
+max_balanced_cells <- 1e5
 
 # `cells` has `count` draws of each row in turn, a power of two. Returns one
 # of each row's, and each is as likely as any other.

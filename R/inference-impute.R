@@ -8,7 +8,9 @@ values_for_gaps <- function(model, run, table, gaps, m, is_balanced = FALSE) {
   model$rules <- Filter(function(rule) !isTRUE(rule$is_gap), model$rules)
   table <- with_constants_shared(model$rules, table)
   rows <- as.integer(sort(unique(unlist(gaps))))
-  is_balanced <- is_balanced && length(rows) %in% 2:max_balanced_rows
+  is_balanced <- is_balanced &&
+    length(rows) > 1 &&
+    length(rows) <= max_balanced_cells / length(table)
   origin <- rep(rows, each = if (is_balanced) num_balanced_draws else m %||% 1)
   known <- cells_of(model, with_implied(model, take_rows(table, origin)))
   if (is.null(m)) {

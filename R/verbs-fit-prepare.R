@@ -1,8 +1,8 @@
 # What several fits of the same rows share, as those of a release do.
 
-# What every fit of these rows shares: the `schema`, the `database` as it is
-# modelled, and for each joint model its training rows and the rules that they
-# obey. A part of the rows takes the rules that were found in the `whole`.
+# The `schema`, the `database` as it is modelled, and for each joint model its
+# training rows and the rules that they obey. A part of the rows takes the rules
+# that were found in the `whole`.
 prepared <- function(database, plan, whole = NULL) {
   schema <- schema_of(database)
   database <- as_modelled(database, plan$rules, plan$min_count)

@@ -65,7 +65,8 @@ category's most probable level. Each cell is guessed by itself, except that
 columns which determine one another agree. A draw
 fills a row's cells jointly. With \code{m = 1}, the draws of a table with no \code{id}
 are balanced: each is still from its row's distribution, but they are chosen
-so that their errors cancel in the columns' totals.
+so that their errors cancel in the columns' totals. That is left out where
+the rows with gaps have over 100,000 cells.
 
 Draws from one fit understate uncertainty, because they treat the model as
 known. For standard errors and confidence intervals, use
