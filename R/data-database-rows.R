@@ -56,7 +56,8 @@ key_columns <- function(database, name) {
   names_rows <- function(x, name) {
     !anyDuplicated(unclass(x)) &&
       (is_text(x) &&
-        length(x) > 30 ||
+        length(x) > 30 &&
+        (is_personal(name) || !is_misread_amount(x)) ||
         is_named_as_identifier(name) && length(x) > 2)
   }
   others <- names(table)[unlist(Map(names_rows, table, names(table)))]

@@ -12,6 +12,14 @@ looks_like_number <- function(text) {
   grepl(pattern, trim(text))
 }
 
+# Amounts that came as text never repeat, and yet are no key. Codes are all
+# digits.
+is_misread_amount <- function(x) {
+  text <- as_utf8(x[!is.na(x)])
+  text <- text[validUTF8(text)]
+  isTRUE(mean(looks_like_number(text)) > 0.8) && !all(grepl("^[0-9 +]+$", text))
+}
+
 # The value that best shows why a column was not read as numbers.
 odd_example <- function(text) {
   text <- text[!is.na(text)]

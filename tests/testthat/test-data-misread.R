@@ -79,3 +79,14 @@ test_that("a measurement that fixes another does not pass for a unit's id", {
   table <- data.frame(size, files = (1000 * size) %% 7, x = rnorm(300))
   expect_no_message(quick_fit(table, num_trees = 0), message = "grouped")
 })
+
+test_that("a child's amounts that came as text are not taken for a key", {
+  tables <- list(
+    shops = data.frame(id = 1:20),
+    sales = data.frame(shop = rep(1:20, 2), paid = sprintf("%d,50", 101:140))
+  )
+  links <- sales$shop ~ shops$id
+  expect_error(nrgboost(tables, links = links), "`sales\\$paid` holds numbers")
+  tables$sales$paid <- sprintf("%06d", 101:140)
+  expect_identical(read_database(tables, links, NULL, NULL)$fresh$sales, "paid")
+})
