@@ -11,9 +11,8 @@ max_balanced_cells <- 1e5
 # `cells` has `count` draws of each row in turn, a power of two. Returns one
 # of each row's, and each is as likely as any other.
 balanced_picks <- function(cells, count) {
-  inputs <- lapply(cells, as_input)
-  size <- length(inputs[[1]])
-  design <- encode_inputs(lapply(inputs, learn_input, 2), inputs, size)$design
+  size <- length(cells[[1]])
+  design <- design_of(lapply(cells, as_input), size)
   design <- t(design) / (apply(design, 2, stats::sd) + 1e-300)
   picks <- seq_len(size)
   while (length(picks) > size / count) {

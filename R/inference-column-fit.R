@@ -260,8 +260,7 @@ max_ordering_inputs <- 24
 # Along the direction in which the inputs tell the levels apart most.
 ordered_levels <- function(x, inputs) {
   inputs <- lapply(inputs, function(x) if (is.factor(x)) x else as.double(x))
-  encoded <- encode_inputs(lapply(inputs, learn_input, 2), inputs, length(x))
-  design <- scale(encoded$design)
+  design <- scale(design_of(inputs, length(x)))
   design[!is.finite(design)] <- 0
   counts <- c(rowsum(1 + 0 * x, x))
   places <- svd(rowsum(design, x) / sqrt(counts), nu = 1, nv = 0)$u /

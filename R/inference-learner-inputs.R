@@ -63,6 +63,11 @@ encode_inputs <- function(inputs, columns, num_rows, with_design = TRUE) {
   encoded
 }
 
+# The design alone, of the columns that it is learnt from.
+design_of <- function(columns, num_rows) {
+  encode_inputs(lapply(columns, learn_input, 2), columns, num_rows)$design
+}
+
 bare_grid <- function(num_bins, ordered) {
   list(
     num_bins = num_bins,

@@ -204,9 +204,7 @@ with_cluster_levels <- function(columns, ry) {
 
 # A column as numbers with no NA, as mice would pass it.
 as_matrix_input <- function(x) {
-  x <- as_input(x)
-  encoded <- encode_inputs(list(learn_input(x, 2)), list(x), length(x))
-  encoded$design[, -1, drop = FALSE]
+  design_of(list(as_input(x)), length(x))[, -1, drop = FALSE]
 }
 
 check_mice_inputs <- function(y, ry, x, wy) {

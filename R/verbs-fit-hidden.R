@@ -166,11 +166,7 @@ evidence_of_groups <- function(x, at, columns) {
   }
   means <- mean_by(x, at, nrow(columns))
   inputs <- lapply(take_rows(columns, used), as_input)
-  design <- encode_inputs(
-    lapply(inputs, learn_input, 2),
-    inputs,
-    length(used)
-  )$design
+  design <- design_of(inputs, length(used))
   design <- standard_design(design, cbind(means[used]), length(used) %/% 4)$x
   fit <- stats::lm.wfit(design, means[used], sizes[used])
   within <- length(known) - length(used)
