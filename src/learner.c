@@ -231,6 +231,7 @@ static nrg_learner read_learner(nrg_context *context, SEXP args) {
   const tree_inputs all = all_tree_inputs(context, &l);
   const tree_inputs given = without_residual(all);
   const size_t width = l.inputs.width;
+  l.grid = given.grid;
   l.kinds = read_scorer(context, &given, width, list, "kinds");
   l.locations = read_scorer(context, &given, width, list, "locations");
   l.scales = read_scorer(context, &given, width, list, "scales");

@@ -2,7 +2,9 @@
 
 #include <math.h>
 
-enum { ROWS_PER_TASK = 256 };
+#include "flock.h"
+
+enum { ROWS_PER_TASK = NRG_FLOCK_SIZE };
 
 typedef struct {
   const nrg_learner *learner;
@@ -11,6 +13,7 @@ typedef struct {
   size_t scratch_length;
   int32_t *pending; // for each thread, room for the nodes of any shape tree
   size_t most_nodes;
+  nrg_flock *flocks; // for each thread
   double *base; // of each bin of the residual, in units
 } job;
 
@@ -18,6 +21,7 @@ typedef struct {
 typedef struct {
   size_t first;
   size_t count;
+  nrg_flock *flock;
 } batch;
 
 static void add_ridge(const nrg_inputs *in, const double *coefficients, batch b,
@@ -41,14 +45,9 @@ static void add_ridge(const nrg_inputs *in, const double *coefficients, batch b,
 static void add_trees(const nrg_fold *fold, size_t num_scores, batch b,
                       double *scores) {
   const double unit = fold->scale / NRG_UNITS_PER_NAT;
-  int32_t leaves[ROWS_PER_TASK];
   for (size_t t = 0; t < fold->grove.count; t++) {
-    const int32_t *values = fold->grove.trees[t].value;
-    double *own = scores + t % num_scores * b.count;
-    nrg_route(fold->grove.junctions[t], b.first, b.count, leaves);
-    for (size_t i = 0; i < b.count; i++) {
-      own[i] += unit * values[leaves[i]];
-    }
+    nrg_flock_add_tree(b.flock, &fold->grove.trees[t], fold->grove.junctions[t],
+                       unit, scores + t % num_scores * b.count);
   }
 }
 
@@ -56,6 +55,9 @@ static void find_scores(const nrg_inputs *in, const nrg_scorer *scorer, batch b,
                         double *scores) {
   const size_t length = scorer->num_scores * b.count;
   memset(scores, 0, length * sizeof(double));
+  if (scorer->num_folds > 0) {
+    nrg_flock_load(b.flock, nrg_window(in->rows, b.first, b.count));
+  }
   for (size_t f = 0; f < scorer->num_folds; f++) {
     const nrg_fold *fold = &scorer->folds[f];
     for (size_t k = 0; k < scorer->num_scores; k++) {
@@ -223,7 +225,7 @@ static void answer_task(void *data, size_t item, int32_t thread) {
   const nrg_learner *l = j->learner;
   const size_t first = item * ROWS_PER_TASK;
   const batch b = {first,
-                   nrg_min_size(ROWS_PER_TASK, l->inputs.rows.count - first)};
+                   nrg_min_size(ROWS_PER_TASK, l->inputs.rows.count - first), &j->flocks[thread]};
   const size_t length = row_length(l);
   double *scratch = j->scratch + (size_t)thread * j->scratch_length;
   const nrg_segments own = {scratch, scratch + length, scratch + 2 * length, 1};
@@ -258,6 +260,10 @@ void nrg_answer(nrg_context *context, const nrg_learner *learner,
   j.scratch =
       nrg_alloc(context, num_threads * j.scratch_length, sizeof(double));
   j.pending = nrg_alloc(context, num_threads * j.most_nodes, sizeof(int32_t));
+  j.flocks = nrg_alloc(context, num_threads, sizeof(nrg_flock));
+  for (size_t thread = 0; thread < num_threads; thread++) {
+    j.flocks[thread] = nrg_flock_new(context, &learner->grid);
+  }
   nrg_parallel(context, nrg_ceil_div(count, ROWS_PER_TASK), answer_task, &j);
 }
 

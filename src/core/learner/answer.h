@@ -31,6 +31,7 @@ typedef struct {
 // In the shape's trees, variable 0 is the residual's bin.
 typedef struct {
   nrg_inputs inputs;
+  nrg_grid grid; // of the inputs and then the location, as scorers split them
   nrg_scorer kinds;
   nrg_scorer locations;
   nrg_scorer scales;
