@@ -1,9 +1,9 @@
-# The one planner of predictions. Each row is answered in one of four ways:
+# The one planner of predictions. Each row is answered in one of five ways:
 #   implied   its target follows from its other cells
 #   drawn     from draws, which obey every rule, where a known cell ties unknown
 #             ones by a formula or a declared bound
-#   forecast  from the chances of the grid, shifted by a formula, joined with
-#             the response model, or cut to what the constraints allow
+#   response  from the response model, cut to what the constraints allow
+#   forecast  from the chances of the grid, shifted by a formula, or so cut
 #   listed    from the chances of the grid alone
 
 # With the name of the user's `arg`, unlikely rows of it are pointed out.
@@ -23,12 +23,6 @@ predict_rows <- function(
     point_out_unlikely(model, run, ask$table, ask$query, arg, mention)
     if (!with_na) mention_skipped(model, ask$table, column$name)
   }
-  # A mean needs no more of a row's distribution than its parts' means.
-  ask$is_mean <- type %in%
-    c("response", "guess") &&
-    column$kind == "number" &&
-    responds_to(model, column) &&
-    length(ask$cuts) == 0
   summarise <- function(forecast, num_rows) {
     summarise_forecast(forecast, num_rows, column, type, at, with_na)
   }
@@ -44,6 +38,15 @@ predict_rows <- function(
           column,
           type,
           at
+        ))
+      }
+      if (way == "response") {
+        return(summarise_response(
+          model,
+          run,
+          query_rows(ask$query, rows),
+          list(summarise_within_rules, ask, type, at),
+          asks_for_mean(type, column) && length(ask$cuts) == 0
         ))
       }
       in_batches(rows, count_batch_rows(ask, way), function(batch, places) {
@@ -83,25 +86,22 @@ new_question <- function(model, table, column, na, with_na) {
     model$columns[[formula$state$name]]
   }
   cuts <- constraints_on(model, column)
-  ask <- list(
+  needs_cells <- length(cuts) > 0 ||
+    length(of_kind(model$rules, "computed")) > 0 ||
+    !is.null(model$response)
+  cells <- if (needs_cells) cells_of(model, table)
+  list(
     table = table,
     bins = bins,
+    cells = cells,
     column = column,
     holds = holds,
     formula = formula,
     cuts = cuts,
     na = na,
     with_na = with_na,
-    query = target_query(model, bins, holds %||% column, with_na)
+    query = target_query(model, bins, holds %||% column, with_na, cells)
   )
-  if (
-    length(cuts) > 0 ||
-      length(of_kind(model$rules, "computed")) > 0 ||
-      responds_to(model, column)
-  ) {
-    ask$cells <- cells_of(model, table)
-  }
-  ask
 }
 
 # A range does not cut a prediction, which may follow its inputs beyond it.
@@ -138,7 +138,7 @@ plan_answers <- function(model, ask) {
   is_drawn <- loose_rows(model, ask$cells) |
     is.null(ask$holds) |
     !are_settled(ask, ask$formula$sources)
-  is_shaped <- !is.null(ask$formula) || responds_to(model, ask$column)
+  is_shaped <- !is.null(ask$formula)
   for (rule in ask$cuts) {
     is_settled <- are_settled(ask, setdiff(rule$columns, name))
     is_shaped <- is_shaped | is_settled
@@ -146,6 +146,7 @@ plan_answers <- function(model, ask) {
       !is_settled & rule$origin == "declared" & rule$type == "bound"
   }
   ways[rep_len(is_shaped, length(ways))] <- "forecast"
+  ways[rep(responds_to(model, ask$column), length(ways))] <- "response"
   ways[rep_len(is_drawn, length(ways))] <- "drawn"
   replace(ways, !is.na(ask$cells[[name]]), "implied")
 }
@@ -160,20 +161,6 @@ count_batch_rows <- function(ask, way) {
     }
 }
 
-# Binds the matrices of work(batch, its places among the rows).
-in_batches <- function(rows, size, work) {
-  places <- split(seq_along(rows), (seq_along(rows) - 1) %/% size)
-  do.call(rbind, lapply(unname(places), function(at) work(rows[at], at)))
-}
-
-# The first answer is the whole one, and any others are from its groups.
-with_errors <- function(answers, wants_errors) {
-  errors <- if (wants_errors) {
-    error_of_groups(if (length(answers) > 1) answers[-1] else answers)
-  }
-  if (wants_errors) cbind(answers[[1]], errors) else answers[[1]]
-}
-
 # A list of the forecast of some rows, and then, if the run asks for errors and
 # the answer is sampled, of each independent group's.
 forecasts_of <- function(model, run, ask, rows, way) {
@@ -186,12 +173,13 @@ forecasts_of <- function(model, run, ask, rows, way) {
     return(forecasts_by_draws(model, run, ask, rows))
   }
   forecasts <- grid_forecasts(model, run, ask, rows)
-  forecasts <- if (responds_to(model, ask$column)) {
-    with_response(forecasts, model, run, ask, rows)
-  } else {
-    lapply(forecasts, shifted_by_formula, model, ask, rows)
-  }
+  forecasts <- lapply(forecasts, shifted_by_formula, model, ask, rows)
   lapply(forecasts, cut_to_constraints, ask, rows)
+}
+
+summarise_within_rules <- function(forecast, rows, ask, type, at) {
+  forecast <- cut_to_constraints(forecast, ask, rows)
+  summarise_forecast(forecast, length(rows), ask$column, type, at, ask$with_na)
 }
 
 grid_forecasts <- function(model, run, ask, rows) {
@@ -209,22 +197,8 @@ grid_forecasts <- function(model, run, ask, rows) {
     (seq_len(ncol(chances)) - 1) %/% ask$holds$num_bins
   )
   lapply(unname(groups), function(at) {
-    if (!isTRUE(ask$is_mean)) {
-      return(forecast_from_bins(ask$holds, chances[, at, drop = FALSE]))
-    }
-    chances <- chances[, at[seq_len(ask$holds$num_values)], drop = FALSE]
-    totals <- rowSums(chances)
-    means <- c(linear_scores(chances, middles_of_bins(ask$holds))) / totals
-    new_forecast(seq_along(rows), totals, means)
+    forecast_from_bins(ask$holds, chances[, at, drop = FALSE])
   })
-}
-
-middles_of_bins <- function(column) {
-  whole <- forecast_from_bins(column, diag(column$num_bins))
-  means <- whole$weight * (whole$low + whole$high) / 2
-  sum_by(replace(means, is.na(means), 0), whole$row, column$num_bins)[seq_len(
-    column$num_values
-  )]
 }
 
 # From a forecast of a formula's state to one of its column.
@@ -282,6 +256,7 @@ forecasts_by_draws <- function(model, run, ask, rows) {
       valued = valued,
       on_unseen = identity
     )
+    query$is_averaged <- TRUE
     values <- with_seed(
       model$seed,
       tryCatch(

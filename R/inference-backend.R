@@ -24,23 +24,41 @@ log_masses <- function(model, run, query) {
 # query's rows in columns, and returns a matrix with a row for each query row.
 # If the run asks for `mc_se`, the errors follow in as many further columns.
 # If it `keeps_groups`, each independent group's own summary follows instead.
-conditionals <- function(model, run, query, target, summary = list(t)) {
+#
+# `chances_of` gives a chunk's chances in independent `groups`, and `pooled` if
+# that is not their mean.
+conditionals <- function(
+  model,
+  run,
+  query,
+  target,
+  summary = list(t),
+  chances_of = backend_of(model)$chances
+) {
   as_bare_matrix(answer_rows(
     model,
     run,
     query,
     summarise_chances,
     target = target,
-    summary = summary
+    summary = summary,
+    chances_of = chances_of
   ))
 }
 
-summarise_chances <- function(model, run, query, target, summary) {
+summarise_chances <- function(
+  model,
+  run,
+  query,
+  target,
+  summary,
+  chances_of = backend_of(model)$chances
+) {
   summarise <- function(chances) {
     do.call(summary[[1]], c(list(chances), summary[-1]))
   }
-  answer <- backend_of(model)$chances(model, run, query, target)
-  pooled <- summarise(mean_of_groups(answer$groups))
+  answer <- chances_of(model, run, query, target)
+  pooled <- summarise(answer$pooled %||% mean_of_groups(answer$groups))
   if (isTRUE(run$keeps_groups)) {
     groups <- rep_len(lapply(answer$groups, summarise), num_error_groups)
     return(do.call(cbind, c(list(pooled), groups, list(answer$doubtful))))

@@ -41,12 +41,14 @@ chunk_sweeps <- function(model, run, chunk, num_sweeps) {
   )
 }
 
+small_island_size <- 32
+
 # An island of chains finds the right mix of modes for its row. Few draws of a
 # row need only a small island.
 draw_by_islands <- function(model, run, query, method, count, num_sweeps) {
-  is_few <- count <= 8
+  is_few <- count <= small_island_size
   schedule <- new_schedule(
-    if (is_few) 32 else 256,
+    if (is_few) small_island_size else 256,
     num_stages = if (is_few) 8 else 24,
     num_sweeps = num_sweeps,
     starts = if (method == "anneal") raw() else starts_of(model, run),

@@ -33,9 +33,14 @@ refine <- function(run, query, tolerance, ask) {
   answers
 }
 
+# The noise over which a row gets more effort, and that over which its answer is
+# in doubt.
+chance_noise <- c(refined = 0.03, doubtful = 0.06)
+log_noise <- c(refined = 0.15, doubtful = 0.5)
+
 # Noise is the error of a log mass, in nats.
 sample_masses <- function(model, run, query) {
-  answers <- refine(run, query, 0.15, function(part, effort) {
+  answers <- refine(run, query, log_noise[["refined"]], function(part, effort) {
     schedule <- schedule_for(model, run, query$method, effort)
     logs <- ask_core("estimate_masses", model, run, part, schedule = schedule)
     dim(logs) <- c(schedule$num_islands + 1, nrow(part$codes))
@@ -49,38 +54,43 @@ sample_masses <- function(model, run, query) {
     estimate = answers[2, ],
     se = answers[1, ],
     normalised = query$method == "condition",
-    doubtful = answers[1, ] > 0.5
+    doubtful = answers[1, ] > log_noise[["doubtful"]]
   )
 }
 
 # Noise is the largest error of a level's chance, or of a cumulative one.
 sample_chances <- function(model, run, query, target) {
   num_bins <- model$grid$num_bins[target]
-  answers <- refine(run, query, 0.03, function(part, effort) {
-    schedule <- schedule_for(model, run, query$method, effort)
-    batch <- (seq_len(nrow(part$codes)) - 1) %/%
-      ceiling(2^22 / schedule$num_islands / num_bins)
-    do.call(
-      cbind,
-      lapply(split(seq_along(batch), batch), function(rows) {
-        groups <- chances_by_group(
-          model,
-          run,
-          query_rows(part, rows),
-          target,
-          schedule
-        )
-        rbind(
-          noise_of(groups, model$grid$ordered[target]),
-          do.call(rbind, groups)
-        )
-      })
-    )
-  })
+  answers <- refine(
+    run,
+    query,
+    chance_noise[["refined"]],
+    function(part, effort) {
+      schedule <- schedule_for(model, run, query$method, effort)
+      batch <- (seq_len(nrow(part$codes)) - 1) %/%
+        ceiling(2^22 / schedule$num_islands / num_bins)
+      do.call(
+        cbind,
+        lapply(split(seq_along(batch), batch), function(rows) {
+          groups <- chances_by_group(
+            model,
+            run,
+            query_rows(part, rows),
+            target,
+            schedule
+          )
+          rbind(
+            noise_of(groups, model$grid$ordered[target]),
+            do.call(rbind, groups)
+          )
+        })
+      )
+    }
+  )
   groups <- lapply(seq_len(num_error_groups) - 1, function(group) {
     answers[1 + group * num_bins + seq_len(num_bins), , drop = FALSE]
   })
-  list(groups = groups, doubtful = answers[1, ] > 0.06)
+  list(groups = groups, doubtful = answers[1, ] > chance_noise[["doubtful"]])
 }
 
 chances_by_group <- function(model, run, query, target, schedule) {

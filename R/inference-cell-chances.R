@@ -1,8 +1,17 @@
 # The chances of one column's bins in each row, given the rest of the row.
 
 # Calls judge(chances, errors, rows) on batches of rows, whose chances of the
-# column's bins fit in memory, and binds the columns that it returns.
-judge_cells <- function(model, run, bins, column, with_na, judge) {
+# column's bins fit in memory, and binds the columns that it returns. A response
+# model takes part if it has the rows' `cells`.
+judge_cells <- function(
+  model,
+  run,
+  bins,
+  column,
+  with_na,
+  judge,
+  cells = NULL
+) {
   rows <- seq_along(bins[[1]])
   bins[[match(column$name, names(bins))]][] <- NA
   batches <- split(rows, (rows - 1) %/% (2^22 %/% column$num_bins))
@@ -17,7 +26,8 @@ judge_cells <- function(model, run, bins, column, with_na, judge) {
           lapply(bins, `[`, rows),
           column,
           "bins",
-          with_na = with_na
+          with_na = with_na,
+          cells = if (!is.null(cells)) take_rows(cells, rows)
         )
         judge(chances, attr(chances, "mc_se") %||% (0 * chances), rows)
       })

@@ -19,11 +19,15 @@ cell_log_densities <- function(
   answers <- matrix(NA_real_, nrow(table), 2)
   if (!is.null(stand_in)) {
     answers <- log_chances_of_own(model, run, bins, stand_in, with_na)
-    answers[, 1] <- answers[, 1] +
-      log_within(stand_in, implied[[stand_in$name]])
-  }
-  if (responds_to(model, column)) {
-    answers[, 1] <- answers[, 1] + response_gains(model, run, table, na)
+    # The target's density is the row's over that of the rest of it.
+    with <- gains_of_rows(model, run, table, na)
+    without <- gains_of_rows(model, run, table, na, stand_in$name)
+    answers <- cbind(
+      answers[, 1] +
+        log_within(stand_in, implied[[stand_in$name]]) +
+        (with$estimate - without$estimate),
+      sqrt(answers[, 2]^2 + with$se^2 + without$se^2)
+    )
   }
   # The grid cannot score these: a forecast does.
   open <- which(!is.na(own) & (is.null(stand_in) | is.na(answers[, 1])))
@@ -93,7 +97,7 @@ typical_log_within <- function(column) {
 # Other bins count whole, or not at all. The value's own bin counts as far as
 # the value's density is typical of it, which is little for one far outside the
 # data.
-cell_surprises <- function(model, run, bins, column, x, with_na) {
+cell_surprises <- function(model, run, bins, column, x, with_na, cells) {
   own <- bins[[column$name]]
   typical <- typical_log_within(column)
   within <- log_within(column, x)
@@ -113,7 +117,8 @@ cell_surprises <- function(model, run, bins, column, x, with_na) {
       ]]
       tail <- pmin(pmax(rowSums(chances * counted), 1e-300), 1)
       cbind(-log(tail), rowSums(errors * counted) / tail)
-    }
+    },
+    cells
   )
 }
 
@@ -137,6 +142,7 @@ surprises <- function(model, run, table, na) {
   )]
   implied <- with_implied(model, table, na %||% "state")
   bins <- encode_implied(model, implied, na %||% "state", on_unseen = identity)
+  cells <- if (!is.null(model$response)) cells_of(model, implied)
   answers <- lapply(columns, function(column) {
     x <- table[[column$name]]
     answer <- matrix(0, nrow(table), 2)
@@ -147,7 +153,8 @@ surprises <- function(model, run, table, na) {
         without_departures(model, bins, implied, column$name),
         judged,
         implied[[judged$name]],
-        identical(na, "state") || judged$num_values == 0
+        identical(na, "state") || judged$num_values == 0,
+        cells
       )
       is_higher <- !(part[, 1] < answer[, 1]) %in% TRUE
       answer[is_higher, ] <- part[is_higher, ]

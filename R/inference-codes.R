@@ -3,6 +3,9 @@
 # Its `codes` has a column for each variable. A code is the state, counted from
 # 0, where that is known; -1 where nothing is; and -1 - k where the states are
 # weighted by `restrictions[[k]]`.
+#
+# For a response model, it may also have the `known` cells, and the numbers of
+# its `rows` (inference-response-answer.R).
 
 free_code <- -1L
 
@@ -17,9 +20,13 @@ code_weights <- function(query, code, size) {
 query_rows <- function(query, rows) {
   list(
     codes = query$codes[rows, , drop = FALSE],
-    restrictions = query$restrictions
+    restrictions = query$restrictions,
+    known = if (!is.null(query$known)) take_rows(query$known, rows),
+    rows = query$rows[rows]
   )
 }
+
+bare_query <- function(query) query[c("codes", "restrictions")]
 
 free_query <- function(grid) {
   list(

@@ -44,7 +44,6 @@ grid_scores <- function(model, run, table, na) {
 # The same in the data's own units.
 row_scores <- function(model, run, table, na) {
   scores <- scores_as_given(model, run, table, na)
-  scores$estimate <- scores$estimate + response_gains(model, run, table, na)
   for (rule in tight_rules(model)) {
     is_state <- na == "state" && rule$inputs[1] %in% names(table)
     rows <- if (is_state) integer() else rows_without_first(rule, model, table)
@@ -64,7 +63,30 @@ row_scores <- function(model, run, table, na) {
       )
     }
   }
+  with_gains(scores, gains_of_rows(model, run, table, na))
+}
+
+with_gains <- function(scores, gains) {
+  scores$estimate <- scores$estimate + gains$estimate
+  scores$se <- sqrt(scores$se^2 + gains$se^2)
   scores
+}
+
+# As response_gains(), for a table. The grid's columns that are named in
+# `unknown` are left out.
+gains_of_rows <- function(model, run, table, na, unknown = NULL) {
+  if (is.null(model$response) || model$target %in% unknown) {
+    return(list(estimate = 0, se = 0))
+  }
+  table <- with_implied(model, table, na)
+  bins <- encode_implied(model, table, na, skip = unknown, on_unseen = identity)
+  query <- with_known_cells(
+    new_query(model, bins),
+    model,
+    cells_of(model, table),
+    unknown
+  )
+  response_gains(model, run, query)
 }
 
 scores_as_given <- function(model, run, table, na) {
@@ -90,6 +112,7 @@ settle <- function(model, run, scores) {
 
 row_energies <- function(model, run, table, na) {
   scores <- grid_scores(model, run, table, na)
+  scores <- with_gains(scores, gains_of_rows(model, run, table, na))
   scores$owes <- scores$owes - 1
   settle(model, run, scores)
 }

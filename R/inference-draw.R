@@ -3,6 +3,44 @@
 # `count` draws for each of `rows` of a drawing_query(), mended but not yet
 # judged.
 draw_cells <- function(model, run, query, rows, count, num_sweeps) {
+  draws <- unmended_draws(model, run, query, rows, count, num_sweeps)
+  mend_conditions(model, run, draws)
+}
+
+# Candidates are many, and choosing among them parts them as sweeps would.
+candidate_sweeps <- 2
+
+# Draws that follow the model and its formulas, but may break a condition.
+unmended_draws <- function(model, run, query, rows, count, num_sweeps) {
+  propose <- function(rows, count, num_sweeps) {
+    draws <- joint_draws(model, run, query, rows, count, num_sweeps)
+    with_response(model, run, mend_formulas(model, run, draws))
+  }
+  is_weighted <- solves_input(model, query) | weighs_response(model, query)
+  if (!any(is_weighted[rows]) || count == 0) {
+    return(propose(rows, count, num_sweeps))
+  }
+  parts <- lapply(unname(split(rows, is_weighted[rows])), function(rows) {
+    if (!is_weighted[rows[1]]) {
+      return(propose(rows, count, num_sweeps))
+    }
+    draw_by_weight(
+      function(...) propose(..., num_sweeps %||% candidate_sweeps),
+      model,
+      query,
+      rows,
+      count
+    )
+  })
+  origin <- rep(rows, each = count)
+  back <- order(order(is_weighted[origin]))
+  cells <- stack_tables(lapply(parts, `[[`, "cells"))
+  draws <- new_draws(unclass(take_rows(cells, back)), query, origin)
+  draws$log_weights <- unlist(lapply(parts, `[[`, "log_weights"))[back]
+  draws
+}
+
+joint_draws <- function(model, run, query, rows, count, num_sweeps) {
   states <- matrix(0L, 0, length(model$variables))
   origin <- rep(rows, each = count)
   if (length(origin) > 0) {
@@ -22,30 +60,23 @@ draw_cells <- function(model, run, query, rows, count, num_sweeps) {
     fixed,
     query$narrowed
   )
-  mended(
-    model,
-    run,
-    list(
-      cells = cells,
-      given = lapply(query$given, `[`, origin),
-      origin = origin,
-      query = query,
-      log_weights = 0 * origin
-    )
-  )
+  new_draws(cells, query, origin)
+}
+
+mend_formulas <- function(model, run, draws) {
+  for (rule in if (length(draws$origin) > 0) of_kind(model$rules, "computed")) {
+    draws <- mend_computed(rule, model, run, draws)
+  }
+  draws
 }
 
 # Mending one rule can break another that has been passed.
-mended <- function(model, run, draws) {
+mend_conditions <- function(model, run, draws) {
   if (length(draws$origin) == 0) {
     return(draws)
   }
   conditions <- Filter(Negate(is_inner), of_kind(model$rules, "condition"))
   states <- Filter(function(rule) identical(rule$type, "state"), model$rules)
-  for (rule in of_kind(model$rules, "computed")) {
-    draws <- mend_computed(rule, model, run, draws)
-  }
-  draws <- redraw_response(model, run, draws)
   for (rules in list(
     of_kind(model$rules, "condition"),
     c(states, conditions)
@@ -90,28 +121,13 @@ draw_rows <- function(
   rows = seq_len(nrow(query$codes)),
   on_failure = fail_too_rare
 ) {
-  is_weighted <- needs_weights(model, query)[rows]
   # A user may well ask for something rare, but a rule that fails often is
   # wrong.
   patience <- if (length(of_kind(query$rules, "where")) > 0) 2000 else 100
-  groups <- unname(split(seq_along(rows), !is_weighted))
   draw <- function(rows, count) {
     draw_cells(model, run, query, rows, count, num_sweeps)
   }
-  parts <- do.call(
-    c,
-    lapply(groups, function(at) {
-      draw_until_met(
-        draw,
-        rows[at],
-        at,
-        count,
-        is_weighted[at[1]],
-        patience,
-        on_failure
-      )
-    })
-  )
+  parts <- draw_until_met(draw, rows, count, patience, on_failure)
   tables <- c(
     list(take_rows(query$cells, integer())),
     lapply(parts, `[[`, "cells")
@@ -120,44 +136,28 @@ draw_rows <- function(
   take_rows(stack_tables(tables)[names(table_columns(model))], order(owners))
 }
 
-# A list of parts, each with some `cells` and their rows' `labels` as `owners`.
-# Weighted rows are picked from spare draws. It gives up after `patience` draws
-# for each row wanted.
-draw_until_met <- function(
-  draw,
-  rows,
-  labels,
-  count,
-  is_weighted,
-  patience,
-  on_failure
-) {
+# A list of parts, each with some `cells` and their `owners` among the rows. It
+# gives up after `patience` draws for each row wanted.
+draw_until_met <- function(draw, rows, count, patience, on_failure) {
   needed <- rep(count, length(rows))
-  spare <- if (is_weighted) max(4, 128 / max(count, 1)) else 1
-  allowance <- function() max(patience * sum(needed) * min(spare, 8), 20000)
+  allowance <- function() max(patience * sum(needed), 20000)
   budget <- allowance()
   size <- count
   parts <- list()
   while (any(needed > 0)) {
     open <- which(needed > 0)
     size <- ceiling(min(
-      size * spare,
+      size,
       max(max(min(budget, 2^20), 1) / length(open), count)
     ))
     draws <- draw(rows[open], size)
     met <- judged(draws)
     owner <- rep(open, each = size)
     passed <- which(Reduce(`&`, met, draws$log_weights > -Inf))
-    picks <- if (is_weighted) {
-      pick_by_weight(passed, owner, draws$log_weights, needed)
-    } else {
-      passed
-    }
-    picks <- picks[sequence(rle(owner[picks])$lengths) <= needed[owner[picks]]]
-    part <- list(
-      cells = take_rows(draws$cells, picks),
-      owners = labels[owner[picks]]
-    )
+    picks <- passed[
+      sequence(rle(owner[passed])$lengths) <= needed[owner[passed]]
+    ]
+    part <- list(cells = take_rows(draws$cells, picks), owners = owner[picks])
     parts <- c(parts, list(part))
     needed <- needed - tabulate(owner[picks], length(rows))
     # Rows that are done leave no draws to those that can never be.
@@ -168,7 +168,7 @@ draw_until_met <- function(
       on_failure(label, rows[needed > 0], sum(needed))
       rest <- list(
         cells = draw(rep(rows, needed), 1)$cells,
-        owners = rep(labels, needed)
+        owners = rep(seq_along(rows), needed)
       )
       return(c(parts, list(rest)))
     }
@@ -190,28 +190,6 @@ most_to_pass <- function(num_passed, num_tried, budget, patience) {
 # No pass, where the lowest rate worth waiting for would give this many, is not
 # bad luck.
 hopeless_passes <- 50
-
-# Rows in which a given computed cell has several unknown inputs. One is solved
-# for, which gives each draw a weight.
-needs_weights <- function(model, query) {
-  rows <- lapply(of_kind(model$rules, "computed"), function(rule) {
-    !is.na(query$cells[[rule$dependent]]) & count_unknown(rule, query$cells) > 1
-  })
-  Reduce(`|`, rows, logical(nrow(query$codes)))
-}
-
-pick_by_weight <- function(passed, owner, log_weights, needed) {
-  picks <- lapply(split(passed, owner[passed]), function(own) {
-    weights <- exp(log_weights[own] - max(log_weights[own]))
-    sort(own[sample.int(
-      length(own),
-      needed[owner[own[1]]],
-      replace = TRUE,
-      prob = weights
-    )])
-  })
-  as.integer(unlist(picks))
-}
 
 fail_too_rare <- function(label, rows, num_short) {
   fail_rule(

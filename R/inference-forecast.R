@@ -17,8 +17,8 @@ new_forecast <- function(row, weight, low, high = low) {
 
 join_forecasts <- function(forecasts) do.call(Map, c(list(c), forecasts))
 
-# From a row of `chances` of the column's bins for each row.
-forecast_from_bins <- function(column, chances) {
+# The column's pieces as segments, each with its `bin` and its `share` of that.
+piece_segments <- function(column) {
   pieces <- if (column$kind == "number") {
     ends <- lapply(
       column$pieces[c("low", "high")],
@@ -39,6 +39,12 @@ forecast_from_bins <- function(column, chances) {
   if (column$has_na) {
     pieces <- Map(c, pieces, list(column$num_bins, 1, NA, NA))
   }
+  pieces
+}
+
+# From a row of `chances` of the column's bins for each row.
+forecast_from_bins <- function(column, chances) {
+  pieces <- piece_segments(column)
   size <- nrow(chances)
   new_forecast(
     rep(seq_len(size), each = length(pieces$bin)),

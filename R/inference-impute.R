@@ -155,16 +155,13 @@ guess_cells <- function(model, run, table, is_open) {
       valued = names(is_open),
       on_unseen = identity
     )
-    with_seed(
+    query$is_averaged <- TRUE
+    count <- 2 * draws_per_batch * round(run$effort)
+    draws <- with_seed(
       model$seed,
-      draw_states(
-        model,
-        run,
-        query_rows(query, 1),
-        2 * draws_per_batch * round(run$effort),
-        2
-      )
+      unmended_draws(model, run, query, 1, count, 2)
     )
+    table_states(model, new_table(draws$cells[names(model$columns)], count))
   })
   for (column in model$columns[names(is_open)]) {
     x <- filled[[column$name]]
@@ -241,14 +238,14 @@ guess_column <- function(model, run, table, column) {
     }
     # A mean of states of different kinds would mean nothing.
     bins <- encode_table(model, table, "unknown")
+    ask <- function(...) {
+      predict_column(model, run, bins, column, ..., cells = table)
+    }
     return(
       if (column$kind == "number") {
-        from_number(
-          column,
-          c(predict_column(model, run, bins, column, "quantile", 0.5))
-        )
+        from_number(column, c(ask("quantile", 0.5)))
       } else {
-        predict_column(model, run, bins, column, "guess")
+        ask("guess")
       }
     )
   }
@@ -260,7 +257,14 @@ guess_column <- function(model, run, table, column) {
     valued = valued,
     target = place$variable
   )
-  state <- conditionals(model, run, query, place$variable, list(bin_mode))[, 1]
+  query <- with_known_cells(query, model, table)
+  state <- c(whole_conditionals(
+    model,
+    run,
+    query,
+    place$variable,
+    list(bin_mode)
+  ))
   decode_column(column, pmin(place$bins[state], column$num_values), 0.5)
 }
 
@@ -271,18 +275,10 @@ mended_guesses <- function(model, run, cells, known, valued) {
   query <- drawing_query(model, new_table(known, count), "unknown")
   query$valued <- valued
   query$is_imputing <- TRUE
-  draws <- mended(
-    model,
-    run,
-    list(
-      cells = cells,
-      given = lapply(known, Negate(is.na)),
-      origin = seq_len(count),
-      query = query,
-      log_weights = numeric(count),
-      is_guess = TRUE
-    )
-  )
+  draws <- new_draws(cells, query, seq_len(count))
+  draws$given <- lapply(known, Negate(is.na))
+  draws$is_guess <- TRUE
+  draws <- mend_conditions(model, run, mend_formulas(model, run, draws))
   rows <- which(!Reduce(`&`, judged(draws), rep(TRUE, count)))
   drawn <- fill_layers(
     model,

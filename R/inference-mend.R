@@ -3,8 +3,18 @@
 # row.
 #
 # `draws` has the `cells` of every column; for some, which were `given`; each
-# row's `origin` in the `query`; and `log_weights`, which are 0 unless an input
-# was solved.
+# row's `origin` in the `query`; and `log_weights`, which say how much each
+# counts (inference-resample.R).
+
+new_draws <- function(cells, query, origin) {
+  list(
+    cells = cells,
+    given = lapply(query$given, `[`, origin),
+    origin = origin,
+    query = query,
+    log_weights = 0 * origin
+  )
+}
 
 draws_at <- function(draws, rows) {
   draws$cells <- unclass(take_rows(draws$cells, rows))
@@ -137,9 +147,15 @@ chances_of_states <- function(model, run, draws, j) {
     on_unseen = identity
   )
   bins[model$variables[[j]]$columns] <- list(NA * bins[[1]])
+  query <- with_known_cells(
+    new_query(model, bins, target = j),
+    model,
+    draws$cells,
+    names(model$columns)[model$variables[[j]]$columns]
+  )
   run$mc_se <- FALSE
   run$doubts <- new.env()
-  chances <- conditionals(model, run, new_query(model, bins, target = j), j)
+  chances <- whole_conditionals(model, run, query, j)
   codes <- draws$query$codes[draws$origin, j]
   allowed <- vapply(
     unique(codes),

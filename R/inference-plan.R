@@ -46,7 +46,8 @@ first_alike <- function(query, is_sampled) {
   rows <- which(is_sampled)
   if (length(rows) > 1) {
     codes <- query$codes[rows, , drop = FALSE]
-    pattern <- group_rows(asplit(codes - min(codes), 2))
+    known <- lapply(query$known, take_cells, rows)
+    pattern <- group_rows(c(asplit(codes - min(codes), 2), known))
     first[rows] <- rows[match(pattern, pattern)]
   }
   first

@@ -3,7 +3,7 @@
 # `bins` says what is known of every column, and nothing of the target. The type
 # "guess" is a response that the column itself could hold, and "bins" is the
 # bare matrix of chances. `at` has the probabilities of quantiles, or the points
-# of a distribution function.
+# of a distribution function. A response model takes part if it has the `cells`.
 predict_column <- function(
   model,
   run,
@@ -11,12 +11,13 @@ predict_column <- function(
   column,
   type,
   at = NULL,
-  with_na = FALSE
+  with_na = FALSE,
+  cells = NULL
 ) {
   answer <- answer_from_grid(
     model,
     run,
-    target_query(model, bins, column, with_na),
+    target_query(model, bins, column, with_na, cells),
     column,
     type,
     at
@@ -24,39 +25,37 @@ predict_column <- function(
   shape_answers(answer, column, type, at, with_na, run$mc_se)
 }
 
-target_query <- function(model, bins, column, with_na) {
+target_query <- function(model, bins, column, with_na, cells = NULL) {
   target <- if (!is.null(model$columns[[column$name]])) {
     locate_column(model, column$name)$variable
   } else {
     0
   }
-  new_query(model, bins, valued = if (!with_na) column$name, target = target)
+  query <- new_query(
+    model,
+    bins,
+    valued = if (!with_na) column$name,
+    target = target
+  )
+  with_known_cells(query, model, cells, column$name)
 }
 
 # A bare matrix with a row for each row, and after its columns any errors.
 answer_from_grid <- function(model, run, query, column, type, at) {
   place <- locate_column(model, column$name)
-  if (type %in% c("response", "guess") && column$kind == "number") {
-    return(conditional_means(
-      model,
-      run,
-      query,
-      place$variable,
-      c(bin_means(column), 0)[place$bins]
-    ))
-  }
   summary <- list(summarise_states, place$bins, statistic_of(type), column, at)
-  conditionals(model, run, query, place$variable, summary)
+  if (asks_for_mean(type, column)) {
+    values <- c(bin_means(column), 0)[place$bins]
+    if (is.null(query$known)) {
+      return(conditional_means(model, run, query, place$variable, values))
+    }
+    summary <- list(weigh_values, values)
+  }
+  whole_conditionals(model, run, query, place$variable, summary)
 }
 
-statistic_of <- function(type) {
-  switch(
-    type,
-    quantile = bin_quantiles,
-    cdf = bin_cdf,
-    guess = bin_mode,
-    bin_chances
-  )
+asks_for_mean <- function(type, column) {
+  type %in% c("response", "guess") && column$kind == "number"
 }
 
 shape_answers <- function(answer, column, type, at, with_na, has_errors) {
@@ -75,62 +74,6 @@ shape_answers <- function(answer, column, type, at, with_na, has_errors) {
     errors
   }
   `attr<-`(shape(values), "mc_se", errors)
-}
-
-# Sums the chances of a variable's states into those of one column's bins.
-summarise_states <- function(chances, bins, statistic, column, probs) {
-  if (!identical(bins, seq_along(bins))) {
-    chances <- unname(rowsum(chances, bins))
-  }
-  statistic(chances, column, probs)
-}
-
-bin_chances <- function(chances, column, probs) t(chances)
-
-bin_mode <- function(chances, column, probs) cbind(max.col(t(chances), "first"))
-
-bin_quantiles <- function(chances, column, probs) {
-  chances <- t(chances)[, seq_len(column$num_values), drop = FALSE]
-  through <- row_cumsums(chances)
-  rows <- seq_len(nrow(chances))
-  quantiles <- lapply(probs, function(prob) {
-    wanted <- max(prob, 1e-300) * through[, ncol(through)]
-    at <- cbind(
-      rows,
-      if (prob < 1) {
-        rowSums(through < wanted) + 1
-      } else {
-        max.col(chances > 0, "last")
-      }
-    )
-    if (column$kind == "category") {
-      return(at[, 2])
-    }
-    within <- 1 - (through[at] - wanted) / chances[at]
-    decode_number(column, at[, 2], pmax(within, 0))
-  })
-  matrix(unlist(quantiles), ncol = length(probs))
-}
-
-bin_cdf <- function(chances, column, at) {
-  shares <- lapply(seq_along(at), function(i) {
-    pmin(
-      colSums(chances * c(shares_up_to(column, at[i]), if (column$has_na) 0)),
-      1
-    )
-  })
-  matrix(unlist(shares), ncol = length(at))
-}
-
-# The share of each bin that is at most a value of the column.
-shares_up_to <- function(column, value) {
-  if (column$kind == "category") {
-    return(column$used <= match_labels(as.character(value), column$labels))
-  }
-  shares_up_to_position(
-    column,
-    to_position(column$lattice, as_number(column, value))
-  )
 }
 
 shape_point <- function(answer, column, type) {

@@ -115,6 +115,7 @@ drawing_query <- function(
     cells[present],
     bins[present]
   )
+  query$allowed_responses <- allowed_responses(model, query)
   query
 }
 

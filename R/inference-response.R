@@ -1,341 +1,100 @@
-# The response model: q(x, y) = q(x) r(y | x).
+# The response model, for rows whose inputs are all known.
 #
-# A joint energy cannot shift a narrow distribution, so a formula's response has
-# a learner too. r is a mixture of the two, in which the learner has a `share`
-# that held-out rows chose. Whether the response is NA is the joint model's to
-# say.
+# A joint energy q(x, y) cannot shift a narrow distribution, so a formula's
+# response y has a learner too. The whole model is then q(x) r(y | x): inputs
+# from the joint model, and the response from r. That is a mixture of the
+# learner and of q(y | x), in which the learner has a `share`. Whether the
+# response is NA is the joint model's to say.
+#
+# Every question is answered in one way. The joint model fills in the inputs
+# that are unknown, under all the evidence. Where that evidence speaks of the
+# response, each such row is *weighted* by r / q of what it says. Say that
+# y = "case" is given, and a drawn row has a chance of 0.3 of that in the joint
+# model but of 0.03 in r. It then counts a tenth.
+#
+# Predictions average over those rows (inference-response-answer.R), and draws
+# choose among them (inference-response-draw.R).
 
-# NULL where rules or bundles already tie the response to other columns.
-fit_response <- function(model, training, validation, run) {
-  name <- model$target
-  column <- model$columns[[name]]
-  if (!may_have_response(model, column)) {
-    return(NULL)
-  }
-  table <- training$table
-  y <- column_points(column, table[[name]])
-  rows <- which(!is.na(y) & training$weights > 0)
-  if (length(rows) < min_response_rows) {
-    return(NULL)
-  }
-  trial <- model$validation$trial
-  weights <- training$weights
-  # Folds must share a count out, as they would its rows.
-  if (shares_out_counts(training) && any(weights > 1)) {
-    rows <- rows[rows_by_weight(
-      weights[rows],
-      max(length(rows), learner_batch_rows)
-    )]
-    weights <- 1 * (weights > 0)
-  }
-  names <- setdiff(names(table), name)
-  inputs <- lapply(response_inputs(model, table, names), `[`, rows)
-  effort <- learner_effort("best", length(rows))
-  held <- which(rows %in% trial$rows)
-  fold <- assign_folds(training$copy[rows] %||% seq_along(rows), effort, held)
-  learner <- fit_learner(
-    y[rows],
-    inputs,
-    weights[rows],
-    effort,
-    run,
-    2 * half_step(column),
-    fold
-  )
-  response <- list(inputs = names, learner = learner)
-  share <- if (is.data.frame(validation)) {
-    held_out_share(response, model, model, validation, NULL, run)
-  } else if (length(held) > 0) {
-    held_out_share(
-      response,
-      model,
-      trial$model,
-      take_rows(table, rows[held]),
-      1,
-      run
-    )
-  }
-  c(
-    response,
-    share = share %||% (max_response_share * share_of_levels(learner, inputs))
-  )
+responds_to <- function(model, column) {
+  !is.null(model$response) && identical(model$target, column$name)
 }
 
-# Five folds of fewer rows learn nothing.
-min_response_rows <- 20
+response_column <- function(model) model$columns[[model$target]]
 
-# The rest keeps every value possible that the joint model allows.
-max_response_share <- 0.99
-
-may_have_response <- function(model, column) {
-  if (is.null(column) || column$num_values < 2 || length(model$variables) < 2) {
-    return(FALSE)
-  }
-  variable <- model$variables[[locate_column(model, column$name)$variable]]
-  tied <- unlist(lapply(
-    of_kind(model$rules, "computed"),
-    `[`,
-    c("dependent", "sources")
-  ))
-  length(variable$columns) == 1 &&
-    !column$name %in% tied &&
-    (column$kind == "number" || column$num_values <= max_classes)
+response_variable <- function(model) {
+  locate_column(model, model$target)$variable
 }
 
 response_inputs <- function(model, cells, names = model$response$inputs) {
   Map(column_input, table_columns(model)[names], unclass(cells)[names])
 }
 
-# The learner's share, from a `table` of rows that neither the `joint` model nor
-# the learner's fit of this `fold` has seen. NULL if they cannot tell.
-held_out_share <- function(response, model, joint, table, fold, run) {
-  column <- joint$columns[[model$target]]
-  if (is.null(column) || column$num_values < 2) {
-    return(NULL)
-  }
-  known <- which(!is.na(encode_column(column, table[[column$name]], "unknown")))
-  if (length(known) == 0) {
-    return(NULL)
-  }
-  table <- take_rows(
-    table,
-    known[rows_by_weight(rep(1, length(known)), max_compared_rows)]
-  )
-  joint$seed <- 1
-  bins <- encode_table(
-    joint,
-    without_computed(table, model$rules),
-    "state",
-    skip = column$name,
-    on_unseen = identity
-  )
-  run <- new_run(run$num_threads)
-  choose_share(
-    ask_learner(
-      without_fold(response$learner, fold),
-      response_inputs(model, table, response$inputs),
-      nrow(table),
-      run
-    ),
-    silently(predict_column(joint, run, bins, column, "bins")),
-    column,
-    model$columns[[model$target]],
-    table[[column$name]]
-  )
-}
-
-# The posterior mean of the learner's share. Classes are judged by their log
-# loss, and numbers by the ranked probability score, as the bins' sharpness is
-# no concern of a prediction.
-choose_share <- function(segments, joint, column, final_column, y) {
-  joint <- joint[, seq_len(column$num_values), drop = FALSE]
-  if (column$kind == "category" && !identical(column$used, final_column$used)) {
-    return(NULL)
-  }
-  own <- summarise_forecast(
-    segments_as_forecast(segments),
-    length(y),
-    column,
-    "bins",
-    NULL,
-    FALSE
-  )[, seq_len(ncol(joint)), drop = FALSE]
-  is_true <- col(joint) == encode_column(column, y, "unknown")
-  shares <- seq(0.01, max_response_share, 0.02)
-  logs <- if (column$kind == "category") {
-    vapply(
-      shares,
-      function(share) {
-        sum(log(share * own[is_true] + (1 - share) * joint[is_true] + 1e-15))
-      },
-      1
-    )
-  } else {
-    widths <- diff(column$edges)
-    errors <- lapply(list(own, joint), function(chances) {
-      running_sums(t(chances - is_true)) * sqrt(widths)
-    })
-    -length(y) *
-      log(
-        vapply(
-          shares,
-          function(share) {
-            sum((share * errors[[1]] + (1 - share) * errors[[2]])^2)
-          },
-          1
-        ) +
-          1e-300
-      )
-  }
-  posterior <- exp(logs - max(logs))
-  sum(shares * posterior) / sum(posterior)
-}
-
-responds_to <- function(model, column) {
-  !is.null(model$response) && identical(model$target, column$name)
-}
-
-# One unknown input is summed out over this many of its quantiles. With more
-# unknown, the joint model answers alone.
-num_input_fills <- 12
-
-# Mixes the learner into the joint model's forecasts of some rows.
-with_response <- function(forecasts, model, run, ask, rows) {
-  filled <- filled_inputs(model, run, ask, rows)
-  if (length(filled$owner) == 0) {
-    return(forecasts)
-  }
-  own <- ask_learner(
+# What the learner says of some rows, as ask_learner() gives it. A temperature
+# treats its segments as the joint model's bins.
+ask_response <- function(model, run, cells, with_segments = TRUE) {
+  answer <- ask_learner(
     model$response$learner,
-    filled$inputs,
-    length(filled$owner),
+    response_inputs(model, cells),
+    length(cells[[1]]),
     run,
-    !isTRUE(ask$is_mean)
+    with_segments
   )
-  own <- if (isTRUE(ask$is_mean)) {
-    new_forecast(seq_along(own$mean), 1 + 0 * own$mean, own$mean)
-  } else {
-    segments_as_forecast(own)
+  if (temperature_of(model) != 1) {
+    answer$weight <- softmax(
+      cbind(-Inf, log(answer$weight)) / temperature_of(model)
+    )[, -1, drop = FALSE]
   }
-  own$row <- filled$owner[own$row]
-  own <- normalised_forecast(own, length(rows))
-  shares <- model$response$share * (seq_along(rows) %in% own$row)
-  lapply(forecasts, function(joint) {
-    is_valued <- !is.na(joint$low)
-    valued <- sum_by(joint$weight * is_valued, joint$row, length(rows))
-    joint$weight <- joint$weight * (1 - shares[joint$row] * is_valued)
-    own$weight <- own$weight * (shares * valued)[own$row]
-    join_forecasts(list(joint, own))
-  })
+  answer
 }
 
-# The learner's `inputs` for these rows, each with its row as `owner`.
-filled_inputs <- function(model, run, ask, rows) {
-  names <- intersect(model$response$inputs, names(model$columns))
-  is_unknown <- matrix(
-    unlist(lapply(ask$bins[names], function(bins) is.na(bins[rows]))),
-    length(rows)
-  )
-  counts <- rowSums(is_unknown)
-  owner <- which(counts == 0)
-  tables <- list(take_rows(ask$cells, rows[owner]))
-  for (j in which(colSums(is_unknown[counts == 1, , drop = FALSE]) > 0)) {
-    at <- which(counts == 1 & is_unknown[, j])
-    cells <- unclass(take_rows(
-      ask$cells,
-      rep(rows[at], each = num_input_fills)
-    ))
-    cells[[names[j]]] <- input_quantiles(
-      model,
-      run,
-      lapply(ask$bins, `[`, rows[at]),
-      model$columns[[names[j]]]
-    )
-    owner <- c(owner, rep(at, each = num_input_fills))
-    tables <- c(tables, list(completed(model, cells)))
-  }
-  list(owner = owner, inputs = response_inputs(model, stack_tables(tables)))
-}
-
-input_quantiles <- function(model, run, bins, column) {
-  chances <- predict_column(
+# The joint model's query for the response of each row, given that it has a
+# value.
+response_query <- function(model, cells) {
+  table <- new_table(cells[names(model$columns)], length(cells[[1]]))
+  bins <- encode_table(model, table, "state", model$target, identity)
+  new_query(
     model,
-    new_run(run$num_threads),
     bins,
-    column,
-    "bins"
+    valued = model$target,
+    target = response_variable(model)
   )
-  totals <- running_sums(t(chances[, seq_len(column$num_values), drop = FALSE]))
-  fills <- vapply(
-    (seq_len(num_input_fills) - 0.5) / num_input_fills,
-    function(prob) {
-      pmin(colSums(totals < prob, na.rm = TRUE) + 1, column$num_values)
-    },
-    numeric(ncol(totals))
-  )
-  fills <- as.integer(t(fills))
-  if (column$kind == "category") {
-    decode_category(column, fills)
-  } else {
-    from_number(column, decode_number(column, fills, 0.5))
-  }
 }
 
-# The learner's share of the draws take their response from it. Where it is
-# given or restricted, the joint model answers alone.
-redraw_response <- function(model, run, draws) {
-  name <- model$target
-  asked <- unlist(lapply(of_kind(draws$query$rules, "where"), `[[`, "columns"))
-  if (
-    is.null(model$response) || name %in% asked || temperature_of(model) != 1
-  ) {
-    return(draws)
-  }
-  is_free <- is_known(draws$cells[[name]]) & !(draws$given[[name]] %||% FALSE)
-  rows <- which(is_free & stats::runif(length(is_free)) < model$response$share)
-  if (length(rows) > 0) {
-    inputs <- response_inputs(model, take_rows(draws$cells, rows))
-    points <- draw_from_learner(
-      model$response$learner,
-      inputs,
-      length(rows),
-      run
-    )
-    draws$cells[[name]] <- replace_cells(
-      draws$cells[[name]],
-      rows,
-      values_at(model$columns[[name]], points)
-    )
-  }
-  draws
+# The joint model's density of each row's own response.
+joint_densities <- function(model, run, cells) {
+  column <- response_column(model)
+  y <- cells[[column$name]]
+  query <- response_query(model, cells)
+  chances <- exact_chances("list", model, run, query, response_variable(model))
+  own <- cbind(encode_column(column, y, "unknown"), seq_along(y))
+  chances$groups[[1]][own] * exp(log_within(column, y))
 }
 
-# What the response model adds to each row's log density: log r - log q(y | x).
-response_gains <- function(model, run, table, na) {
-  gains <- numeric(nrow(table))
-  column <- if (!is.null(model$response)) model$columns[[model$target]]
-  if (!isTRUE(column$name %in% names(table))) {
-    return(gains)
-  }
-  own <- encode_column(column, table[[column$name]], "unknown")
-  rows <- which(!is.na(own))
-  ask <- new_question(model, table, column, na, FALSE)
-  for (batch in split(rows, seq_along(rows) %/% (learner_batch_rows / 4))) {
-    filled <- filled_inputs(model, run, ask, batch)
-    at <- batch[sort(unique(filled$owner))]
-    if (length(at) == 0) {
-      next
+# r / q, from the `ratios` of the learner's chance to the joint model's.
+mixed_ratios <- function(model, ratios) {
+  1 + model$response$share * (ratios - 1)
+}
+
+# The weight of each row, whose response is known.
+response_weights <- function(model, run, cells) {
+  column <- response_column(model)
+  weights <- in_batches(
+    seq_along(cells[[1]]),
+    count_batch_cells(column),
+    function(rows, ...) {
+      cells <- take_rows(cells, rows)
+      segments <- ask_response(model, run, cells)
+      learnt <- segment_densities(segments, column, cells[[column$name]])
+      joint <- joint_densities(model, run, cells)
+      cbind(mixed_ratios(model, learnt / (joint + 1e-300)))
     }
-    x <- take_rows(table[column$name], batch)[[1]]
-    segments <- ask_learner(
-      model$response$learner,
-      filled$inputs,
-      length(filled$owner),
-      run
-    )
-    densities <- segment_densities(
-      segments,
-      column,
-      take_cells(x, filled$owner)
-    )
-    chances <- answer_from_grid(
-      model,
-      new_run(run$num_threads),
-      query_rows(ask$query, at),
-      column,
-      "bins",
-      NULL
-    )
-    joint <- chances[cbind(seq_along(at), own[at])] *
-      exp(log_within(column, x))[match(at, batch)]
-    ratios <- c(
-      rowsum(densities, filled$owner) / tabulate(filled$owner)[match(at, batch)]
-    ) /
-      (joint + 1e-300)
-    gains[at] <- log(1 + model$response$share * (ratios - 1))
-  }
-  replace(gains, is.na(gains), 0)
+  )
+  as.double(weights)
 }
+
+# So many rows' chances of a column's bins, or of the learner's segments, take
+# about 30 megabytes.
+count_batch_cells <- function(column) 2^22 %/% max(column$num_bins, 256)
 
 # Of each row's own value. A point mass is measured as the joint model's is.
 segment_densities <- function(segments, column, x) {
@@ -356,16 +115,4 @@ segment_densities <- function(segments, column, x) {
   }
   spread <- rowSums(segments$weight * covered / (widths + (widths == 0)))
   ifelse(on_point > 1e-9, on_point * exp(log_within(column, x)), spread)
-}
-
-# The joint model knows every level of an input, and the learner the commonest.
-share_of_levels <- function(learner, inputs) {
-  shares <- Map(
-    function(input, x) {
-      if (is.factor(x)) mean(x %in% c(input$levels, NA))
-    },
-    learner$inputs,
-    inputs[learner$used]
-  )
-  min(unlist(shares), 1)
 }

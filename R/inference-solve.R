@@ -1,5 +1,14 @@
 # Making a draw's unknown inputs give a computed cell that is known.
 
+# Rows in which a given computed cell has several unknown inputs. One is solved
+# for, which gives each draw a weight.
+solves_input <- function(model, query) {
+  rows <- lapply(of_kind(model$rules, "computed"), function(rule) {
+    !is.na(query$cells[[rule$dependent]]) & count_unknown(rule, query$cells) > 1
+  })
+  Reduce(`|`, rows, logical(nrow(query$codes)))
+}
+
 # Sets an unknown input so that a given computed cell is met. Where it had not
 # been kept to its solutions, the draw's weight becomes their probability.
 solve_given <- function(rule, model, run, draws) {

@@ -204,8 +204,5 @@ open_energy <- function(model, num_trees = NULL, temperature = 1) {
     fail_argument("`temperature` must be 1 for a ", backend$title, ".")
   }
   model$temperature <- temperature
-  if (!is.null(num_trees)) {
-    model["response"] <- list(NULL)
-  }
   with_first_trees(model, num_trees %||% length(model$trees))
 }

@@ -64,7 +64,12 @@ learn_trend <- function(name, x) {
 
 # `known` has the rows as they were given, and `cells` as they were filled.
 with_trends <- function(model, cells, known, is_guess) {
-  for (name in intersect(names(model$trends), names(cells))) {
+  # A response model follows its own trend.
+  names <- setdiff(
+    names(model$trends),
+    if (!is.null(model$response)) model$target
+  )
+  for (name in intersect(names, names(cells))) {
     trend <- model$trends[[name]]
     terms <- Map(
       function(x, mean, slope) (as.double(x) - mean) * slope,

@@ -19,8 +19,14 @@ decode_states <- function(model, states, fixed = list(), narrowed = list()) {
 
 # Bundled numbers share their place within their bins, so that a copy of a
 # column stays a copy. Columns with a constraint go first, and set that place.
-decode_variable <- function(columns, variable, states, fixed, narrowed) {
-  within <- stats::runif(length(states))
+decode_variable <- function(
+  columns,
+  variable,
+  states,
+  fixed,
+  narrowed,
+  within = stats::runif(length(states))
+) {
   cells <- vector("list", length(columns))
   rank <- 2 *
     names(columns) %in% names(fixed) +

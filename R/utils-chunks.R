@@ -76,3 +76,9 @@ work_with_seed <- function(work, run, chunk) {
     work(chunk$task, run)
   })
 }
+
+# Binds the matrices of work(batch, its places among the rows).
+in_batches <- function(rows, size, work) {
+  places <- split(seq_along(rows), (seq_along(rows) - 1) %/% size)
+  do.call(rbind, lapply(unname(places), function(at) work(rows[at], at)))
+}

@@ -15,6 +15,14 @@ error_of_groups <- function(groups) {
   sqrt(squares / (count - 1)) * stats::qt(0.975, count - 1) / 2
 }
 
+# The first answer is the whole one, and any others are from its groups.
+with_errors <- function(answers, wants_errors) {
+  errors <- if (wants_errors) {
+    error_of_groups(if (length(answers) > 1) answers[-1] else answers)
+  }
+  if (wants_errors) cbind(answers[[1]], errors) else answers[[1]]
+}
+
 # Each column estimates a mass without bias, in logs. Where a few groups of them
 # carry the mean, their own spread understates its error, so the spread of the
 # logs is a floor.

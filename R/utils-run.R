@@ -40,6 +40,13 @@ cores_given <- function() {
   if (isNamespaceLoaded("future")) max(getOption("mc.cores", Inf), 1) else Inf
 }
 
+# A run for exact work within one chunk of another's.
+inner_run <- function(run) {
+  run[c("future", "mc_se", "keeps_groups")] <- FALSE
+  run$doubts <- new.env(parent = emptyenv())
+  run
+}
+
 # A run for some of another's rows.
 for_rows <- function(run, rows) {
   run$row_numbers <- run$row_numbers[rows] %||% rows

@@ -50,6 +50,7 @@ nrg_expect <- function(
   }
   given <- read_given(opened(fit)$schema, given)
   query <- conditioned_query(model, run, given, read_where(model, where), na)
+  query$is_averaged <- TRUE
   passed <- given[!names(given) %in% names(table_columns(model))]
   count <- draws_per_batch * round(16 * effort)
   answers <- vapply(

@@ -8,7 +8,8 @@ plot_density <- function(model, run, table, columns) {
   )
   is_exact <- length(is_number) == 2 &&
     all(is_number) &&
-    length(model$computed) == 0
+    length(model$computed) == 0 &&
+    is.null(model$response)
   drawn <- if (!is_exact) model_rows(model, run, 20000)
   axes <- lapply(columns, function(name) {
     column_axis(

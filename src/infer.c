@@ -161,11 +161,13 @@ static SEXP draw_given(nrg_context *context, SEXP args) {
   nrg_engine *engine = nrg_read_engine(context, args);
   const nrg_query query = nrg_read_query(context, &engine->model->grid, args);
   const nrg_schedule schedule = read_schedule(engine, args);
-  const nrg_rows draws = new_draws(context, args, &engine->model->grid,
-                                   query.num_rows, schedule.island_size);
-  nrg_expect_sound(context, schedule.num_islands == 1);
-  nrg_draw_given(engine, &query, read_labels(context, args, query.num_rows),
-                 &schedule, draws);
+  const nrg_rows draws =
+      new_draws(context, args, &engine->model->grid,
+                query.num_rows * schedule.num_islands, schedule.island_size);
+  const int32_t *labels = Rf_isNull(nrg_find_field(args, "labels"))
+                              ? NULL
+                              : read_labels(context, args, query.num_rows);
+  nrg_draw_given(engine, &query, labels, &schedule, draws);
   return nrg_write_rows(draws);
 }
 

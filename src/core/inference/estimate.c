@@ -194,12 +194,14 @@ void nrg_draw_given(nrg_engine *engine, const nrg_query *query,
                     nrg_rows draws) {
   archipelago a = archipelago_new(engine, query, labels, schedule);
   nrg_chains kept = a.chains;
-  kept.group_size = draws.count / query->num_rows;
+  kept.group_size = draws.count / query->num_rows / schedule->num_islands;
   uint32_t picks[NRG_LANES];
   while (populate_next(&a, NULL)) {
-    kept.rows = nrg_window(draws, a.first_row * kept.group_size,
-                           a.num_rows * kept.group_size);
-    for (size_t island = 0; island < a.num_rows; island++) {
+    const size_t num_islands = a.num_rows * schedule->num_islands;
+    kept.rows =
+        nrg_window(draws, a.first_row * schedule->num_islands * kept.group_size,
+                   num_islands * kept.group_size);
+    for (size_t island = 0; island < num_islands; island++) {
       for (size_t i = 0; i < schedule->island_size; i++) {
         picks[i] = (uint32_t)(island * schedule->island_size + i);
       }

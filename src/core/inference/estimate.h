@@ -30,8 +30,9 @@ void nrg_estimate_chances(nrg_engine *engine, const nrg_query *query,
                           int32_t target, const nrg_schedule *schedule,
                           double *chances);
 
-// Fills `draws` with an equal number of rows, at most one island's, for each
-// query row. `labels` names each row's stream of random numbers.
+// Fills `draws` with an equal number of rows, at most its size, from each
+// island of each query row. `labels` names each row's stream of random numbers.
+// If it is NULL, they come from the row's contents.
 void nrg_draw_given(nrg_engine *engine, const nrg_query *query,
                     const int32_t *labels, const nrg_schedule *schedule,
                     nrg_rows draws);
