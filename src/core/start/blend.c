@@ -7,6 +7,9 @@ enum { SIZE = NRG_NUM_DIRECTIONS };
 
 static const double min_effective_share = 0.35;
 
+// Of a direction, whose own Newton's step is 1.
+static const double most_multiple = 4;
+
 double nrg_try_blend(const nrg_blender *blender, const double *blend) {
   double top = -INFINITY;
   double gain = 0;
@@ -75,6 +78,25 @@ static void solve(double system[SIZE][SIZE + 1], double *step) {
   }
 }
 
+// A direction that is next to nothing asks for a huge multiple. That is so of
+// the shares where every column has a few levels, as its features then hold
+// them all. Such a direction is damped by itself, since shortening the whole
+// step to suit it would stall the others.
+static void find_step(const nrg_blender *b, const double *blend, double *step) {
+  double system[SIZE][SIZE + 1];
+  find_equations(b, blend, system);
+  for (size_t turn = 0; turn < SIZE; turn++) {
+    double copy[SIZE][SIZE + 1];
+    memcpy(copy, system, sizeof copy);
+    solve(copy, step);
+    for (size_t d = 0; d < SIZE; d++) {
+      if (fabs(step[d]) > most_multiple / 2) {
+        system[d][d] *= fabs(step[d]) / (most_multiple / 4);
+      }
+    }
+  }
+}
+
 static double highest_energy(double *const *energies, size_t count,
                              const double *blend) {
   double top = -INFINITY;
@@ -95,7 +117,7 @@ static double highest_energy(double *const *energies, size_t count,
 static bool is_moderate(const nrg_blender *b, const double *blend) {
   double lead = 0;
   for (size_t d = 0; d < SIZE; d++) {
-    if (!(fabs(blend[d]) <= 4)) {
+    if (!(fabs(blend[d]) <= most_multiple)) {
       return false;
     }
     lead += blend[d] * (b->slopes[d] - b->pool_means[d]);
@@ -111,10 +133,8 @@ bool nrg_best_blend(const nrg_blender *blender, double *blend) {
   double best = nrg_try_blend(blender, blend);
   bool is_free = true;
   for (int32_t turn = 0; turn < 2 && is_free; turn++) {
-    double system[SIZE][SIZE + 1];
     double step[SIZE];
-    find_equations(blender, blend, system);
-    solve(system, step);
+    find_step(blender, blend, step);
     for (int32_t cuts = 0; cuts < 40; cuts++) {
       double tried[SIZE];
       for (size_t d = 0; d < SIZE; d++) {
