@@ -12,6 +12,39 @@ enum { CHANCE_SCORE = 5, DETOUR_ODDS = 200 };
 
 enum { SETTLING_TURNS = 20 };
 
+// No feature is taken to be more than nine tenths common to the others.
+static const double least_own_variance = 0.1;
+
+// Sets `beyond` to the correlations that the factors leave. As in probabilistic
+// principal components, a factor holds what its eigenvalue has over the mean of
+// the other ones.
+static void find_what_factors_leave(nrg_prior *prior, const double *values) {
+  const nrg_squares *s = prior->squares;
+  const double size = (double)s->size;
+  const double rest = (size - nrg_sum(values, prior->num_factors)) /
+                      (size - (double)prior->num_factors);
+  float *beyond = prior->beyond;
+  memcpy(beyond, prior->covariance, s->length * sizeof(float));
+  for (size_t k = 0; k < prior->num_factors; k++) {
+    const float *factor = prior->factors + k * s->stride;
+    for (size_t a = 0; a < s->size; a++) {
+      for (size_t b = 0; b < s->size; b++) {
+        beyond[a * s->stride + b] -=
+            (float)(values[k] - rest) * factor[a] * factor[b];
+      }
+    }
+  }
+  float *own = s->product;
+  for (size_t a = 0; a < s->size; a++) {
+    own[a] = (float)fmax(beyond[a * s->stride + a], least_own_variance);
+  }
+  for (size_t a = 0; a < s->size; a++) {
+    for (size_t b = 0; b < s->size; b++) {
+      beyond[a * s->stride + b] /= sqrtf(own[a] * own[b]);
+    }
+  }
+}
+
 nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_spline,
                         const float *covariance, const float *fourth,
                         double num_rows, double ridge) {
@@ -31,6 +64,7 @@ nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_spline,
       .floors = {1 / num_rows, 0.3 / num_rows, 0.3 / num_rows},
       .factors =
           nrg_alloc(context, NRG_MAX_FACTORS * squares->stride, sizeof(float)),
+      .beyond = nrg_square_new(squares),
       .unshrunk = nrg_square_new(squares),
       .detours = nrg_square_new(squares),
       .stiffness = nrg_square_new(squares),
@@ -44,8 +78,11 @@ nrg_prior nrg_prior_new(const nrg_squares *squares, const int32_t *is_spline,
   // Independent features have no eigenvalue far past Marchenko and Pastur's
   // edge.
   const double edge = pow(1 + sqrt((double)squares->size / num_rows), 2);
-  prior.num_factors = nrg_leading_vectors(squares, covariance, 1.5 * edge + 1,
-                                          NRG_MAX_FACTORS, prior.factors);
+  double values[NRG_MAX_FACTORS];
+  prior.num_factors =
+      nrg_leading_vectors(squares, covariance, 1.5 * edge + 1, NRG_MAX_FACTORS,
+                          prior.factors, values);
+  find_what_factors_leave(&prior, values);
   return prior;
 }
 
@@ -139,19 +176,14 @@ static double kurtosis_of(const nrg_prior *prior, size_t at) {
   return fmax(prior->fourth[at] / (1 + 2 * plain * plain), 1);
 }
 
-// Where a factor ties all the features, every pair is correlated and closes a
-// triangle. A fit that must copy less then spares only the direct relations.
-static double trust_in_indirect(const nrg_prior *prior) {
-  return prior->stiffening > 1 && prior->num_factors > 0 ? 0 : 1;
-}
-
 // A relation's squared score, given the other features or by itself. An effect
-// on a time and on its status is clearer in each by itself.
+// on a time and on its status is clearer in each by itself. What a factor
+// explains is no evidence, or every pair of a survey's items would be spared,
+// and its noise with it.
 static double score_of(const nrg_prior *prior, double noise, size_t at) {
-  const double plain = prior->covariance[at];
+  const double plain = prior->beyond[at];
   return fmax((double)prior->unshrunk[at] * prior->unshrunk[at] / noise,
-              trust_in_indirect(prior) * plain * plain * prior->num_rows /
-                  kurtosis_of(prior, at));
+              plain * plain * prior->num_rows / kurtosis_of(prior, at));
 }
 
 // The odds that a straight relation is real. They are even where its squared
@@ -161,8 +193,7 @@ static double odds_of_relation(const nrg_prior *prior, double noise, size_t a,
   const double size = (double)prior->squares->size;
   const double bar = fmax(2 * log(size * size) - WIDE_ALLOWANCE, LEAST_BAR);
   const size_t at = a * prior->squares->stride + b;
-  const double detour =
-      trust_in_indirect(prior) * prior->detours[at] / kurtosis_of(prior, at);
+  const double detour = prior->detours[at] / kurtosis_of(prior, at);
   // Odds of 30 keep 97% of it. More would free the weights of rare levels,
   // which the pool cannot measure.
   return fmin(exp((score_of(prior, noise, at) - bar) / 2) +

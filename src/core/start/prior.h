@@ -28,6 +28,7 @@ typedef struct {
   float *unshrunk; // each weight's estimate with no prior
   float *factors;
   size_t num_factors;
+  float *beyond;    // the correlations that the factors leave
   float *detours;   // how far each two features are tied through others
   float *stiffness; // the penalty's curvature in each weight, for a row
   float *pull;      // its slope

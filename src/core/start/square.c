@@ -130,7 +130,8 @@ static double power_step(const nrg_squares *s, const float *matrix,
 }
 
 size_t nrg_leading_vectors(const nrg_squares *squares, const float *matrix,
-                           double bar, size_t most, float *vectors) {
+                           double bar, size_t most, float *vectors,
+                           double *values) {
   for (size_t count = 0; count < most; count++) {
     float *vector = vectors + count * squares->stride;
     double value = 0;
@@ -143,6 +144,7 @@ size_t nrg_leading_vectors(const nrg_squares *squares, const float *matrix,
     if (!(value > bar)) {
       return count;
     }
+    values[count] = value;
   }
   return most;
 }

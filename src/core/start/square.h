@@ -31,9 +31,10 @@ void nrg_invert(const nrg_squares *squares, float *out, const float *matrix,
 // The length is a multiple of four.
 double nrg_dot(const float *a, const float *b, size_t length);
 
-// Fills `vectors` with up to `most` leading eigenvectors whose eigenvalues are
-// over `bar`, a stride apart, and returns their number.
+// Fills `vectors` with up to `most` leading eigenvectors, a stride apart, and
+// `values` with their eigenvalues, which are over `bar`. Returns their number.
 size_t nrg_leading_vectors(const nrg_squares *squares, const float *matrix,
-                           double bar, size_t most, float *vectors);
+                           double bar, size_t most, float *vectors,
+                           double *values);
 
 #endif
