@@ -22,20 +22,19 @@ learn_features <- function(model, sample) {
     sum_by(sample$weights, sample$rows[, j] + 1L, model$grid$num_bins[j])
   })
   offers <- Map(offer_features, model$variables, counts, list(model$columns))
-  ranks <- unlist(lapply(offers, `[[`, "rank"))
-  is_kept <- rank(ranks, ties.method = "first") <=
-    count_features(
-      num_rows,
-      length(offers),
-      unlist(lapply(offers, `[[`, "is_spline"))
-    )
-  owner <- rep(seq_along(offers), lengths(lapply(offers, `[[`, "rank")))
+  offers <- with_level_scores(
+    offers,
+    kept_features(offers, num_rows),
+    model,
+    sample
+  )
+  is_kept <- kept_features(offers, num_rows)
   bases <- split(
     exp(model$grid$base / units_per_nat),
     rep(seq_along(offers), model$grid$num_bins)
   )
   white <- lapply(seq_along(offers), function(j) {
-    values <- offers[[j]]$values[, is_kept[owner == j], drop = FALSE]
+    values <- offers[[j]]$values[, is_kept[[j]], drop = FALSE]
     in_data <- whiten(values, counts[[j]] / num_rows)
     base <- bases[[j]] / sum(bases[[j]])
     features <- whiten(
@@ -43,7 +42,7 @@ learn_features <- function(model, sample) {
       base,
       least = 0
     )$values
-    is_spline <- offers[[j]]$is_spline[is_kept[owner == j]][in_data$kept]
+    is_spline <- offers[[j]]$is_spline[is_kept[[j]]][in_data$kept]
     moved <- if (model$grid$ordered[j]) {
       by_quantile(features, base, counts[[j]] / num_rows)
     } else {
@@ -62,6 +61,18 @@ learn_features <- function(model, sample) {
     in_data = as.double(gathered("in_data")),
     num_features = lengths(lapply(white, `[[`, "is_spline")),
     is_spline = as.logical(gathered("is_spline"))
+  )
+}
+
+# For each variable, which of its `offers` the rows can pay for.
+kept_features <- function(offers, num_rows) {
+  ranks <- lapply(offers, `[[`, "rank")
+  is_spline <- unlist(lapply(offers, `[[`, "is_spline"))
+  is_kept <- rank(unlist(ranks), ties.method = "first") <=
+    count_features(num_rows, length(offers), is_spline)
+  split(
+    is_kept,
+    factor(rep(seq_along(ranks), lengths(ranks)), seq_along(ranks))
   )
 }
 
