@@ -74,6 +74,7 @@ enter_core <- function(entry, request) {
     forest_sum = .Call(ffi_forest_sum, request),
     forest_draw = .Call(ffi_forest_draw, request),
     nearest = .Call(ffi_nearest, request),
+    mean_distances = .Call(ffi_mean_distances, request),
     tally = .Call(ffi_tally, request),
     scale_terms = .Call(ffi_scale_terms, request),
     sweep_terms = .Call(ffi_sweep_terms, request),

@@ -88,7 +88,7 @@ check_points <- function(column, at) {
   }
 }
 
-scoring_types <- c("log_density", "energy", "surprise")
+scoring_types <- c("log_density", "energy", "surprise", "outlier")
 
 prediction_types <- c(
   "response",

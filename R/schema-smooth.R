@@ -163,7 +163,7 @@ fence_share <- 0.01
 
 # For each end of the column: where its fence stands, the `share` of rows beyond
 # it, and the `scale` on which rows thin out before it. No few wild values can
-# move it. `common` positions are repeated too often to be wild.
+# move it.
 describe_fences <- function(support) {
   total <- sum(support$count)
   share <- max(fence_rows / total, fence_share)
@@ -180,11 +180,7 @@ describe_fences <- function(support) {
         abs(at - place_of(c(4 * share, 1 - 4 * share))) / log(4),
         diff(at) / 20,
         step
-      ),
-      common = ((support$left + support$right) / 2)[
-        support$count >= fence_rows &
-          (support$left < at[1] | support$left > at[2])
-      ]
+      )
     )
   }
 }
@@ -202,11 +198,12 @@ surprise_beyond_fences <- function(column, numbers) {
     (fences$at[1] - positions) / fences$scale[1],
     (positions - fences$at[2]) / fences$scale[2]
   )
-  is_wild <- distance > tail_shape &
-    !signif(positions, 10) %in% signif(fences$common, 10)
-  ifelse(
-    is_wild %in% TRUE,
-    -log(fences$share) + tail_shape * log1p(pmax(distance, 0) / tail_shape),
-    0
-  )
+  surprise_beyond(distance, fences$share)
+}
+
+# Of a value that is a `distance` past a fence, in units of its scale, with a
+# `share` of the rows beyond it. It is 0 for one that is not far.
+surprise_beyond <- function(distance, share) {
+  surprise <- tail_shape * log1p(pmax(distance, 0) / tail_shape) - log(share)
+  ifelse((distance > tail_shape) %in% TRUE, surprise, 0)
 }

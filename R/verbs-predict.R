@@ -162,7 +162,10 @@ score_rows <- function(model, run, table, target, type, na) {
       type,
       energy = row_energies,
       log_density = row_log_densities,
-      surprise = surprises
+      surprise = surprises,
+      outlier = function(model, run, table, na) {
+        outlier_scores(model, run, table)
+      }
     )(model, run, table, na)
   }
   if (!is.null(target)) {

@@ -1,7 +1,7 @@
-// The entry point behind the copying index.
+// The entry points behind the copying index and the outlier score.
 #include "entries.h"
 
-#include "core/compare/nearest.h"
+#include "core/compare/neighbours.h"
 
 // A matrix with a column for each point.
 static nrg_points read_points(SEXP args, const char *name) {
@@ -23,4 +23,17 @@ static SEXP nearest(nrg_context *context, SEXP args) {
   return result;
 }
 
+static SEXP mean_distances(nrg_context *context, SEXP args) {
+  const nrg_points probes = read_points(args, "probes");
+  const nrg_points targets = read_points(args, "targets");
+  nrg_expect_sound(context, probes.num_columns == targets.num_columns);
+  const size_t num_nearest =
+      (size_t)nrg_read_int(args, "num_nearest", 1, (int32_t)targets.count);
+  SEXP result = PROTECT(nrg_new_doubles(probes.count));
+  nrg_mean_distances(context, probes, targets, num_nearest, REAL(result));
+  UNPROTECT(1);
+  return result;
+}
+
+SEXP ffi_mean_distances(SEXP args) { return nrg_enter(mean_distances, args); }
 SEXP ffi_nearest(SEXP args) { return nrg_enter(nearest, args); }

@@ -56,6 +56,7 @@ SEXP ffi_coarse_norms(SEXP args);
 
 // compare.c
 SEXP ffi_nearest(SEXP args);
+SEXP ffi_mean_distances(SEXP args);
 
 // init.c
 SEXP ffi_stop_threads(SEXP unused);

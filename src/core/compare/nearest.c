@@ -5,7 +5,7 @@
 
 // Targets are screened abreast, as vectors of floats. Only those that may be
 // nearest are then measured exactly.
-enum { WIDTH = 4, NUM_VECTORS = 4, ABREAST = WIDTH * NUM_VECTORS };
+enum { WIDTH = 4, NUM_VECTORS = NRG_ABREAST / WIDTH };
 
 typedef float floats __attribute__((vector_size(4 * WIDTH), may_alias));
 typedef int32_t ints __attribute__((vector_size(4 * WIDTH), may_alias));
@@ -50,10 +50,10 @@ static void nearest_task(void *data, size_t item, int32_t thread) {
   // The most that rounding can add to a screened distance.
   const double slack = FLT_EPSILON * (double)width * (double)(width + 4);
   double least = INFINITY;
-  for (size_t first = 0; first < count; first += ABREAST) {
+  for (size_t first = 0; first < count; first += NRG_ABREAST) {
     floats sums[NUM_VECTORS] = {{0}};
     screen(probe, (const floats *)(job->blocks + first * width), width, sums);
-    for (size_t k = 0; k < nrg_min_size(ABREAST, count - first); k++) {
+    for (size_t k = 0; k < nrg_min_size(NRG_ABREAST, count - first); k++) {
       if (sums[k / WIDTH][k % WIDTH] < least + slack &&
           (double)(first + k + 1) != job->selves[item]) {
         const double *target = job->targets.coordinates + (first + k) * width;
@@ -67,18 +67,26 @@ static void nearest_task(void *data, size_t item, int32_t thread) {
   job->distances[item] = least;
 }
 
-void nrg_nearest(nrg_context *context, nrg_points probes, nrg_points targets,
-                 const double *selves, double *distances) {
-  const size_t width = targets.num_columns;
-  nearest_job job = {.probes = probes, .targets = targets, .selves = selves};
-  job.distances = distances;
-  job.blocks = nrg_alloc(context, nrg_ceil_div(targets.count, ABREAST) * width,
-                         ABREAST * sizeof(float));
-  for (size_t i = 0; i < targets.count; i++) {
+float *nrg_abreast(nrg_context *context, nrg_points points) {
+  const size_t width = points.num_columns;
+  float *blocks =
+      nrg_alloc(context, nrg_ceil_div(points.count, NRG_ABREAST) * width,
+                NRG_ABREAST * sizeof(float));
+  for (size_t i = 0; i < points.count; i++) {
     for (size_t j = 0; j < width; j++) {
-      job.blocks[(i / ABREAST * width + j) * ABREAST + i % ABREAST] =
-          (float)targets.coordinates[i * width + j];
+      blocks[(i / NRG_ABREAST * width + j) * NRG_ABREAST + i % NRG_ABREAST] =
+          (float)points.coordinates[i * width + j];
     }
   }
+  return blocks;
+}
+
+void nrg_nearest(nrg_context *context, nrg_points probes, nrg_points targets,
+                 const double *selves, double *distances) {
+  nearest_job job = {.probes = probes,
+                     .targets = targets,
+                     .blocks = nrg_abreast(context, targets),
+                     .selves = selves};
+  job.distances = distances;
   nrg_parallel(context, probes.count, nearest_task, &job);
 }

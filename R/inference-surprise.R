@@ -1,0 +1,171 @@
+# How surprising each cell is, given the rest of its row.
+
+# Each bin's mean log density within itself.
+typical_log_within <- function(column) {
+  typical <- numeric(column$num_bins)
+  if (column$kind == "number") {
+    bins <- rep(seq_len(column$num_values), each = 8)
+    logs <- log_density_within(
+      column,
+      decode_number(column, bins, (1:8 - 0.5) / 8)
+    )
+    typical[seq_len(column$num_values)] <- colMeans(matrix(logs, 8))
+  }
+  typical
+}
+
+# Other bins count whole, or not at all. The value's own bin counts as far as
+# the value's density is typical of it, which is little for one far outside the
+# data.
+cell_surprises <- function(model, run, bins, column, x, with_na, cells) {
+  own <- bins[[column$name]]
+  typical <- typical_log_within(column)
+  within <- log_within(column, x)
+  # A formula's state codes its branches as numbers, so it has no distances.
+  is_measured <- column$kind == "number" &&
+    column$num_values > 1 &&
+    column$name %in% names(table_columns(model))
+  is_thin <- seq_len(column$num_bins) %in%
+    which(column$masses * model$num_rows < few_sharing_rows)
+  judge_cells(
+    model,
+    run,
+    bins,
+    column,
+    with_na,
+    function(chances, errors, rows) {
+      at <- cbind(seq_along(rows), own[rows])
+      densities <- log(chances) + rep(typical, each = length(rows))
+      counted <- 1 * (densities <= log(chances[at]) + within[rows] + 1e-9)
+      known <- at[!is.na(own[rows]), , drop = FALSE]
+      counted[known] <- pmin(exp(within[rows] - typical[own[rows]]), 1)[known[,
+        1
+      ]]
+      tail <- pmin(pmax(rowSums(chances * counted), 1e-300), 1)
+      far <- if (is_measured) {
+        # A few rows do not vouch for their own bin.
+        chances[known[is_thin[known[, 2]], , drop = FALSE]] <- 1e-12
+        surprise_of_distance(column, chances, as_number(column, x)[rows])
+      }
+      cbind(pmax(-log(tail), far %||% 0), rowSums(errors * counted) / tail)
+    },
+    cells
+  )
+}
+
+# The share of a cell's distribution that lies beyond each of its fences. An
+# error that the model has learnt is found while it has less than this.
+cell_fence_share <- 0.1
+
+# So many rows may well share one error.
+few_sharing_rows <- 10
+
+# Five pulses that were typed as 999 teach the model that 999 is about as likely
+# as 120. So a number is also judged by how far it lies from what is expected,
+# as if its chance fell smoothly from the row's own fences.
+surprise_of_distance <- function(column, chances, numbers) {
+  inner <- 4 * cell_fence_share
+  probs <- c(cell_fence_share, inner, 1 - inner, 1 - cell_fence_share)
+  ends <- bin_quantiles(t(chances), column, probs)
+  least <- typical_departure(column) / 2
+  beyond <- function(fence, inner, side) {
+    side * (numbers - fence) / pmax(abs(fence - inner) / log(4), least)
+  }
+  distance <- pmax(
+    beyond(ends[, 1], ends[, 2], -1),
+    beyond(ends[, 4], ends[, 3], 1)
+  )
+  surprise_beyond(distance, cell_fence_share)
+}
+
+# The median distance from a column's median, of the values that differ from it.
+# Where nearly all capital gains are 0, that is the size of an ordinary gain,
+# which is then not far.
+typical_departure <- function(column) {
+  masses <- column$masses %||% rep(1, column$num_values)
+  middle_of <- function(masses) which.max(cumsum(masses) >= sum(masses) / 2)
+  middle <- middle_of(masses)
+  gaps <- abs(bin_means(column) - bin_means(column)[middle])[-middle]
+  sort(gaps)[middle_of(masses[-middle][order(gaps)])]
+}
+
+# Such as half a child. No training row had a value of that kind.
+is_off_lattice <- function(column, x) {
+  if (column$kind != "number" || column$lattice$step == 0) {
+    return(FALSE)
+  }
+  numbers <- as_number(column, x)
+  positions <- to_position(column$lattice, numbers)
+  (abs(positions - round(positions)) > 0.01 &
+    !numbers %in% column$pieces$exact) %in%
+    TRUE
+}
+
+# With no `na`, a missing cell is a state to the other cells, and is not judged.
+surprises <- function(model, run, table, na) {
+  columns <- table_columns(model)[intersect(
+    names(table_columns(model)),
+    names(table)
+  )]
+  implied <- with_implied(model, table, na %||% "state")
+  bins <- encode_implied(model, implied, na %||% "state", on_unseen = identity)
+  cells <- if (!is.null(model$response)) cells_of(model, implied)
+  answers <- lapply(columns, function(column) {
+    x <- table[[column$name]]
+    answer <- matrix(0, nrow(table), 2)
+    for (judged in stand_ins_for(model, column)) {
+      part <- cell_surprises(
+        model,
+        run,
+        without_departures(model, bins, implied, column$name),
+        judged,
+        implied[[judged$name]],
+        identical(na, "state") || judged$num_values == 0,
+        cells
+      )
+      is_higher <- !(part[, 1] < answer[, 1]) %in% TRUE
+      answer[is_higher, ] <- part[is_higher, ]
+    }
+    answer[, 1] <- pmax(answer[, 1], least_surprises(model, table, column))
+    answer[is_known(x) & is.na(encode_column(column, x, "unknown")), 1] <- Inf
+    answer[!is_known(x) & !identical(na, "state"), ] <- NA
+    answer
+  })
+  gather <- function(j) {
+    matrix(
+      as.double(unlist(lapply(answers, function(x) x[, j]))),
+      nrow(table),
+      length(columns),
+      dimnames = list(NULL, names(columns))
+    )
+  }
+  list(estimate = gather(1), se = gather(2))
+}
+
+# A wrong value of a formula's source makes its row depart from the formula. If
+# that happens often, the departure would explain the very value that caused it,
+# so it is unknown while the source is judged.
+without_departures <- function(model, bins, implied, source) {
+  for (rule in of_kind(model$rules, "computed")) {
+    if (!is.null(rule$state) && source %in% rule$sources) {
+      branch <- branch_of(implied[[rule$state$name]], rule$state$spec)
+      bins[[rule$state$name]][which(branch != 1)] <- NA
+    }
+  }
+  bins
+}
+
+# What is odd about a value whatever its bin's chance: it breaks a formula, lies
+# off its lattice, or is wild.
+least_surprises <- function(model, table, column) {
+  x <- table[[column$name]]
+  pmax(
+    -log_clash_penalty * (count_breaches(model, table, column$name) > 0),
+    log(model$num_rows + 1) * is_off_lattice(column, x),
+    if (column$kind == "number") {
+      surprise_beyond_fences(column, as_number(column, x))
+    } else {
+      0
+    }
+  )
+}
