@@ -62,52 +62,6 @@ draw_from_learner <- function(learner, columns, num_rows, run) {
 # A factor with more levels has a score for the commonest only.
 max_classes <- 30
 
-# For each row of `new_columns`, one of the values in `y`, which has no NA. It
-# is the nearest to a draw from a quick learner of `y` given `columns`.
-draw_conditional <- function(
-  y,
-  columns,
-  new_columns,
-  num_new,
-  weights,
-  run,
-  ...
-) {
-  values <- as_input(y)
-  if (is.factor(values)) {
-    check_level_count(nlevels(values), length(y), "y")
-    ranks <- order(order(-tabulate(values)))[values]
-    values <- factor(pmin(ranks, max_classes))
-  }
-  points <- as.double(unclass(values))
-  distinct <- sort(unique(points))
-  step <- if (!is.factor(values) && length(distinct) > 1) {
-    min(diff(distinct))
-  } else {
-    0
-  }
-  effort <- utils::modifyList(
-    learner_effort("quick", length(y)),
-    Filter(length, list(...))
-  )
-  learner <- fit_learner(values, columns, weights, effort, run, step)
-  drawn <- draw_from_learner(learner, new_columns, num_new, run)
-  nearest <- findInterval(
-    drawn,
-    distinct[-1] / 2 + distinct[-length(distinct)] / 2
-  ) +
-    1
-  take_rows(list(y), draw_members(match(points, distinct), nearest))[[1]]
-}
-
-# For each of the `wanted` groups, one of its members at random.
-draw_members <- function(groups, wanted) {
-  sizes <- tabulate(groups)
-  order(groups)[
-    cumsum(sizes)[wanted] - floor(stats::runif(length(wanted)) * sizes[wanted])
-  ]
-}
-
 # The learner as it would be had it never seen the rows of this `fold`.
 without_fold <- function(learner, fold) {
   for (part in c("kinds", "locations", "scales")) {
