@@ -1,5 +1,7 @@
 # Pointing out new rows on which the model has no evidence.
 
+no_data_hint <- "Answers for such rows rest on little or no data."
+
 # `say` is caution() or mention().
 point_out_unlikely <- function(model, run, table, query, arg, say) {
   far <- list()
@@ -22,7 +24,7 @@ point_out_unlikely <- function(model, run, table, query, arg, say) {
       " far outside the training data, as in row ",
       far[[1]][1],
       ".",
-      hint = "The model takes them as the nearest values that it saw."
+      hint = no_data_hint
     )
   }
   if (length(model$sharp$trees) > 0) {
@@ -52,7 +54,7 @@ point_out_unlikely <- function(model, run, table, query, arg, say) {
         ", in ",
         ticked(users_columns(model$rules, names(model$columns)[leaders])),
         ".",
-        hint = "Answers for such rows rest on little or no data."
+        hint = no_data_hint
       )
     }
   }

@@ -32,7 +32,11 @@ encode_table <- function(
       c(
         utils::head(problems, 5),
         if (length(problems) > 5) {
-          paste0("So have ", ticked(names(problems)[-(1:5)]), ".")
+          paste0(
+            "There are also such values in ",
+            ticked(names(problems)[-(1:5)]),
+            "."
+          )
         }
       ),
       collapse = "\n"

@@ -11,6 +11,10 @@
 #' level that the training rows lacked is summed out with no warning, as
 #' resampling often causes that.
 #'
+#' `parsnip::extract_fit_engine()` gives the whole model, in which the outcome
+#' has its own name. So it can also draw rows, such as more of a rare class. The
+#' fit does not warn if its draws differ from the data: [nrg_check()] says so.
+#'
 #' @inheritParams nrgboost
 #' @param x A data frame of inputs.
 #' @param y A numeric vector or a factor, the outcome.
@@ -42,10 +46,11 @@ nrg_train <- function(
   control = nrg_control(),
   verbose = FALSE
 ) {
+  outcome <- outcome_in(parent.frame()) %||% ".outcome"
   check_count(tree_depth, 1, 16, null_ok = TRUE)
   control$min_data_in_leaf <- min_n %||% control$min_data_in_leaf
   table <- as_table(x, "x")
-  outcome <- utils::tail(make.unique(c(names(table), ".outcome")), 1)
+  outcome <- utils::tail(make.unique(c(names(table), outcome)), 1)
   table[[outcome]] <- y
   formula <- rlang::new_formula(as.symbol(outcome), quote(.))
   fit <- without_remarks(nrgboost(
@@ -60,6 +65,25 @@ nrg_train <- function(
     verbose = verbose
   ))
   `class<-`(fit, c("nrg_engine", class(fit)))
+}
+
+# parsnip passes the outcome as a bare vector. Its name stays beside it, in the
+# frame from which parsnip calls: as `y_var` after fit_xy() or a workflow, and
+# in the `formula` after fit().
+outcome_in <- function(caller) {
+  frame <- Find(
+    function(frame) rlang::env_has(frame, "y"),
+    c(caller, rlang::env_parents(caller))
+  )
+  if (is.null(frame) || environmentName(topenv(frame)) != "parsnip") {
+    return(NULL)
+  }
+  name <- frame$y_var %||% frame$formula[[2]]
+  if (is.call(name)) {
+    deparse1(name)
+  } else if (length(name) == 1) {
+    as.character(name)
+  }
 }
 
 #' @export
@@ -78,7 +102,7 @@ multi_predict._nrg_engine <- function(
   type <- type %||%
     if (object$spec$mode == "classification") "class" else "numeric"
   answers <- lapply(trees, function(count) {
-    object$spec$method$pred[[type]]$args$num_trees <- if (count < most) count
+    object$spec$method$pred[[type]]$args$num_trees <- min(count, most)
     cbind(trees = count, stats::predict(object, new_data, type = type, ...))
   })
   rows <- split(

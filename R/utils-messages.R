@@ -91,10 +91,13 @@ saying_each_once <- function(code) {
   })
 }
 
-# All but warnings about the answer itself.
+# All but warnings about a prediction itself.
 without_remarks <- function(code) {
   holding_back(code, function(condition) {
-    inherits(condition, c("message", "nrgboost_warning_unseen"))
+    inherits(
+      condition,
+      c("message", "nrgboost_warning_unseen", "nrgboost_warning_fault")
+    )
   })
 }
 
