@@ -66,9 +66,11 @@ density_forest <- function(
       column_share = column_share,
       num_bins = num_bins %||% default_num_bins(num_rows, ncol(training$table))
     )
-    fit_with_rules(training, rules, run, function(training) {
+    model <- fit_with_rules(training, rules, function(training) {
       grow_forest(training, settings, num_trees, run)
     })
+    model$faults <- faults_of_fit(model, model$shown, run)
+    model
   }
   plan <- list(
     rules = rules,

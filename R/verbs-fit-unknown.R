@@ -13,7 +13,7 @@ unknown_cells <- function(table, rules) {
 }
 
 # `fit` makes a model with these rules from training rows, like an earlier one
-# if given that. Only the last one is kept, so only that checks itself.
+# if given that.
 fit_through_gaps <- function(training, rules, run, fit) {
   table <- training$table
   gaps <- unknown_cells(table, rules)
@@ -25,12 +25,12 @@ fit_through_gaps <- function(training, rules, run, fit) {
   # noise.
   count <- round(3 - 2 * ramp(nrow(table), 2000, 10000))
   fillings <- first_fillings(table, gaps, rules, count, run)
-  model <- fit(stacked(training, fillings), is_last = FALSE)
+  model <- fit(stacked(training, fillings))
   num_rounds <- 1 + round(3 * share)
   for (round in seq_len(num_rounds)) {
     model$seed <- draw_seed()
     fillings <- filled_tables(model, run, table, count)
-    model <- fit(stacked(training, fillings), model, round == num_rounds)
+    model <- fit(stacked(training, fillings), model)
   }
   model
 }

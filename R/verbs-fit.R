@@ -21,7 +21,7 @@ fit_boosted <- function(
   } else {
     validation
   }
-  fit <- function(training, like = NULL, is_last = TRUE) {
+  fit <- function(training, like = NULL) {
     fit_energy <- function(training) {
       if (is.null(like)) {
         fit_model(training, chosen, num_trees, held, run)
@@ -29,7 +29,7 @@ fit_boosted <- function(
         refit(like, training, length(like$trees), run)
       }
     }
-    fit_with_rules(training, rules, run, fit_energy, is_checked && is_last)
+    fit_with_rules(training, rules, fit_energy)
   }
   model <- saying_each_once(
     if (chosen$na == "unknown") {
@@ -44,6 +44,9 @@ fit_boosted <- function(
     gaps <- which_na(training$table[[training$target]])
     shown$weights[gaps] <- 0
     model$response <- fit_response(model, shown, validation, run)
+  }
+  if (is_checked) {
+    model$faults <- faults_of_fit(model, model$shown, run)
   }
   if (is_checked && chosen$na == "state") {
     model$trends <- learn_trends(model$shown$table, model$rules)
@@ -65,8 +68,9 @@ read_validation <- function(validation, training) {
 }
 
 # Calls fit(training) on the columns that the rules do not compute, and adds the
-# rules and those columns to its model.
-fit_with_rules <- function(training, rules, run, fit, is_checked = TRUE) {
+# rules and those columns to its model. That also has the rows as they are
+# `shown`, to check its draws against.
+fit_with_rules <- function(training, rules, fit) {
   table <- training$table
   inside <- without_computed(table, rules)
   outside <- setdiff(names(table), names(inside))
@@ -99,9 +103,6 @@ fit_with_rules <- function(training, rules, run, fit, is_checked = TRUE) {
     shown_table(model, training, computed)
   }
   model$shown <- training
-  if (is_checked) {
-    model$faults <- faults_of_fit(model, training, run)
-  }
   model
 }
 
