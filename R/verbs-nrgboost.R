@@ -22,11 +22,11 @@
 #'
 #' With a response, a *response model* is fitted too: a ridge fit and boosted
 #' trees for its mean or its classes, and energy trees for its spread and shape.
-#' Held-out rows choose how far to trust it against the joint model.
-#' Predictions, draws, likelihoods and imputations all use it. The joint model
-#' answers alone where two or more inputs are unknown, where `where` restricts
-#' the response or a verb is given `num_trees`, and for a factor of over 30
-#' levels.
+#' Held-out rows choose how far to trust it against the joint model. The two
+#' make one distribution, from which every verb answers: whichever inputs are
+#' unknown, and whether the response is asked for, given or restricted. A factor
+#' of over 30 levels gets no response model. Nor does a column that a formula
+#' ties to others, or that all but repeats another.
 #'
 #' The fit takes its seed from R's generator, so [set.seed()] reproduces it, on
 #' any number of threads. That holds for one build of R and of the package on

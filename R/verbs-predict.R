@@ -11,11 +11,16 @@
 #'
 #' That average is exact for one unknown column, and wherever the unknown cells
 #' have up to 1,024 combinations. Otherwise it is sampled, with random numbers
-#' that come
-#' from the model and the row alone: it never depends on the other rows or on
-#' R's random state. A noisy row gets up to 16 times the effort. If a
+#' that come from the model and the row alone: it never depends on the other
+#' rows or on R's random state. A noisy row gets up to 16 times the effort. If a
 #' probability's error is still over 0.06, or a log density's over 0.5, a
 #' warning names the row.
+#'
+#' A response model must be asked once for each way of filling in the unknown
+#' inputs. So it is exact for up to 32 combinations of single values, such as
+#' levels, and tries a few dozen ways where there are more. That takes about a
+#' millisecond a row. So does predicting an input from the response, or judging
+#' one of its cells by `"surprise"`.
 #'
 #' A message points out values far outside the training data, and combinations
 #' that the model holds all but impossible.
@@ -24,6 +29,24 @@
 #' training, `type = "prob"` or `"distribution"` with `na = "state"` written
 #' out adds a last
 #' column for the chance of that.
+#'
+#' # Odd rows and cells
+#'
+#' Both scores work on new rows, and on the rows that were fitted.
+#'
+#' A row's `"outlier"` score is its mean distance from the nearest 3% of the
+#' model's own draws, over that of a typical draw. So a group of under 3% of the
+#' rows is odd even if they are all alike; in a small table, so is one of under
+#' ten rows. Distance allows for how the columns vary together: a tall, light
+#' person is odd, though neither number is. A broken rule or an unseen level
+#' adds about as much as a number that is six standard deviations out. An `NA`
+#' adds nothing.
+#'
+#' A cell's `"surprise"` is minus the log of the probability of a value at most
+#' this likely: 7 means one in a thousand. A number that lies far from what its
+#' row leads one to expect scores by that distance, if that is higher. So five
+#' pulses of 999 do not excuse one another. An unseen level scores `Inf`. Unless
+#' `na` is given, an `NA` is not judged, and is a state to the other cells.
 #'
 #' @param object A model from [nrgboost()] or [density_forest()].
 #' @param newdata A data frame or a matrix. Its values of the target are
@@ -39,15 +62,14 @@
 #'   * `"cdf"`: the probability of a value no greater than each of `at`.
 #'   * `"distribution"`: the probability of each of the target's bins.
 #'   * `"log_density"`: the normalised log density of each whole row, in the
-#'     data's own units. Low values mark outliers. It is finite everywhere, and
+#'     data's own units. It is finite everywhere, and
 #'     falls outside the training range. With an explicit `target`, it is that
 #'     of the row's own value of the target, given the rest, except any column
 #'     that a formula computes from it.
-#'   * `"surprise"`: for each cell, minus the log of the probability of a value
-#'     at most this likely, given the rest of its row. The highest in a row
-#'     marks the cell most likely to be wrong. An unseen level scores `Inf`.
-#'     Unless `na` is given, an `NA` is not judged, and is a state to the other
-#'     cells.
+#'   * `"outlier"`: how odd each whole row is. It is about 1 for a typical row,
+#'     and higher for an odder one.
+#'   * `"surprise"`: how odd each cell is, given the rest of its row. The highest
+#'     in a row marks the cell most likely to be wrong.
 #'   * `"energy"`: the log probability of the row's bins, up to a constant.
 #' @param ... Must be empty.
 #' @param probs Numeric vector of probabilities, for `type = "quantile"`.
@@ -58,7 +80,7 @@
 #'   Carlo standard error, which is 0 where it is exact; or `FALSE`. For a most
 #'   probable level, it is the error of that level's probability.
 #' @param num_trees Whole number, to use only the first so many boosted trees,
-#'   or `NULL` for all.
+#'   or `NULL` for all. A response model is used whole either way.
 #' @param na String. `"state"` takes an `NA` as observed to be missing, in the
 #'   columns where it was a state in training. `"unknown"` sums every `NA` out.
 #' @param num_threads Whole number. The result does not depend on it.
@@ -76,6 +98,10 @@
 #' predict(fit, flowers, "Species", type = "prob")
 #' predict(fit, flowers, "Petal.Width", type = "quantile")
 #' predict(fit, flowers, type = "log_density")
+#'
+#' # The oddest flowers, and the oddest cell of each
+#' odd <- iris[order(-predict(fit, iris, type = "outlier"))[1:3], ]
+#' round(predict(fit, odd, type = "surprise"), 1)
 #'
 #' # Missing inputs are summed out
 #' flowers$Petal.Length <- NA

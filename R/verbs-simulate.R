@@ -16,6 +16,11 @@
 #' drawing more rows and rejecting some, which gives up after about 2,000 times
 #' as many as were asked for (at least 20,000). You get every row or an error.
 #'
+#' Where `given` or `where` speaks of the formula's response, more rows are drawn
+#' than you ask for, and the response model chooses among them. That usually
+#' takes two or three for each. Where the inputs all but fix the response, it
+#' takes up to 64, and beyond that some rows come back twice.
+#'
 #' Only the rows of a model with [nrg_privacy()] carry a formal guarantee.
 #'
 #' @inheritParams predict.nrgboost

@@ -39,7 +39,7 @@ the others, over the rows of \code{newdata} that have it; or \code{NULL} for who
 rows.}
 
 \item{num_trees}{Whole number, to use only the first so many boosted trees,
-or \code{NULL} for all.}
+or \code{NULL} for all. A response model is used whole either way.}
 
 \item{na}{String. \code{"state"} takes an \code{NA} as observed to be missing, in the
 columns where it was a state in training. \code{"unknown"} sums every \code{NA} out.}

@@ -47,6 +47,13 @@ fresh Bayesian bootstrap of the rows where it is observed. A ridge fit takes
 the slopes, and boosted trees take the rest. So the imputations are proper:
 they reflect the model's own uncertainty, as \code{\link[=nrg_impute]{nrg_impute()}}'s do not.
 
+An imputed value is one of the observed ones, unless a trend leads beyond
+them: if weight is mostly missing for the tall, the tallest get weights above
+any that was seen. A column still keeps its sign, and stays under 1 if it
+looks like a share or under 100 if it looks like a percentage. Nor does it
+pass an end that four or more rows share, such as the top of a scale. Use
+mice's \code{post} for any other limit.
+
 A column with the code -2 in the predictor matrix says which cluster a row is
 in. A row is then imputed from its cluster's other rows too, and a column
 that is constant within clusters stays so. \code{mice::futuremice()} needs

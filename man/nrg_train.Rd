@@ -63,6 +63,10 @@ prediction types \code{"pred_int"} and, from parsnip 1.3, \code{"quantile"}. Oth
 arguments of \code{\link[=nrgboost]{nrgboost()}} go in \code{set_engine()}. Messages are not shown, and a
 level that the training rows lacked is summed out with no warning, as
 resampling often causes that.
+
+\code{parsnip::extract_fit_engine()} gives the whole model, in which the outcome
+has its own name. So it can also draw rows, such as more of a rare class. The
+fit does not warn if its draws differ from the data: \code{\link[=nrg_check]{nrg_check()}} says so.
 }
 \examples{
 \dontshow{if (requireNamespace("parsnip", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

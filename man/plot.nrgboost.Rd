@@ -64,7 +64,7 @@ first few. An effect needs one or two.}
 \item{xlab, ylab}{Strings, its axis labels, or \code{NULL}.}
 
 \item{num_trees}{Whole number, to use only the first so many boosted trees,
-or \code{NULL} for all.}
+or \code{NULL} for all. A response model is used whole either way.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
 }

@@ -47,7 +47,7 @@ their probability to the power \code{1 / temperature}, so a value under 1 gives
 more typical rows.}
 
 \item{num_trees}{Whole number, to use only the first so many boosted trees,
-or \code{NULL} for all.}
+or \code{NULL} for all. A response model is used whole either way.}
 
 \item{na}{String. \code{"unknown"} draws a value for an \code{NA} in \code{given}, and
 \code{"state"} keeps it \code{NA}.}
@@ -82,6 +82,11 @@ In \code{where}, conditions on single columns joined by \code{&} restrict the sw
 so a rare one costs no more than a common one. Any other condition is met by
 drawing more rows and rejecting some, which gives up after about 2,000 times
 as many as were asked for (at least 20,000). You get every row or an error.
+
+Where \code{given} or \code{where} speaks of the formula's response, more rows are drawn
+than you ask for, and the response model chooses among them. That usually
+takes two or three for each. Where the inputs all but fix the response, it
+takes up to 64, and beyond that some rows come back twice.
 
 Only the rows of a model with \code{\link[=nrg_privacy]{nrg_privacy()}} carry a formal guarantee.
 }

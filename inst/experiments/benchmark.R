@@ -3,7 +3,7 @@
 #   Rscript benchmark.R [parts] [data sets] [seeds]
 #
 # The parts are nrgboost, official, default, arf, synthpop, kernel, threads,
-# busy and scaling. Each run has a process of its own, so that its peak memory
+# busy, scaling and response. Each run has a process of its own, so that its peak memory
 # is its own. The official package runs where NRGBOOST_PYTHON names a Python
 # that has it installed.
 
@@ -240,6 +240,38 @@ run_scaling <- function(scale) {
   c(unlist(seconds), peak_mb = peak_mb())
 }
 
+# CPU milliseconds a row, on one thread, for each way of asking a model that has
+# a response.
+run_response <- function(parts) {
+  fit <- fit_to(parts, validation = parts$validation, fitter = nrgboost)
+  options(nrgboost.num_threads = 1)
+  test <- parts$test
+  truth <- test$MedHouseVal
+  cost <- function(num_rows, code) {
+    run <- timed(suppressMessages(code))
+    c(
+      ms = 1000 * run$cpu / num_rows,
+      r2 = if (is.vector(run$value)) score(run$value, truth)
+    )
+  }
+  without <- function(...) {
+    cost(nrow(test), predict(fit, test[setdiff(names(test), c(...))]))
+  }
+  draw <- function(...) cost(20000, simulate(fit, 20000, ...))
+  # The first call compiles the model.
+  invisible(simulate(fit))
+  c(
+    known = without(),
+    place = without("Longitude", "HouseAge"),
+    size = without("Population", "AveBedrms"),
+    input = cost(nrow(test), cbind(predict(fit, test, "MedInc"))),
+    free = draw(),
+    given = draw(given = data.frame(MedHouseVal = 2)),
+    where = draw(where = ~ MedHouseVal > 3),
+    each = cost(nrow(test), simulate(fit, given = test["MedHouseVal"]))
+  )
+}
+
 small <- c("california", "protein", "adult")
 plans <- list(
   nrgboost = list(data = "california", runs = 1:3),
@@ -253,6 +285,7 @@ plans <- list(
   kernel = list(data = "california", runs = 1),
   threads = list(data = "california", runs = 1:3),
   busy = list(data = "california", runs = 1:3),
+  response = list(data = "california", runs = 1),
   scaling = list(data = "simulated", runs = c(10, 100))
 )
 

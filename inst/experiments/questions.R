@@ -142,31 +142,49 @@ imputation <- function(name, method) {
   c(numbers = mean(errors[is_number]), categories = mean(errors[!is_number]))
 }
 
-# y = x + z + x z / 2 + noise. A third of x is missing, more often where y is
-# high.
-coverage <- function(method, num_runs = 100, n = 500) {
-  runs <- replicate(num_runs, {
-    table <- data.frame(x = rnorm(n), z = rnorm(n))
-    table$y <- table$x + table$z + table$x * table$z / 2 + rnorm(n)
-    table$x[runif(n) < plogis(table$y - 1)] <- NA
+# The bias of some `terms` of a regression, and the coverage of their pooled
+# intervals, over tables from simulate_table().
+coverage <- function(method, simulate_table, formula, terms, truth) {
+  runs <- replicate(100, {
     imputed <- mice::mice(
-      table,
+      simulate_table(),
       method = method,
       m = 5,
       maxit = 1,
       printFlag = FALSE
     )
-    fits <- lapply(mice::complete(imputed, "all"), function(rows) {
-      lm(y ~ x * z, rows)
-    })
-    pooled <- summary(mice::pool(fits), conf.int = TRUE)[c(2, 4), ]
-    truth <- c(slope = 1, interaction = 0.5)
+    fits <- lapply(mice::complete(imputed, "all"), lm, formula = formula)
+    pooled <- summary(mice::pool(fits), conf.int = TRUE)[terms, ]
     c(
       bias = pooled$estimate - truth,
       coverage = pooled$`2.5 %` < truth & pooled$`97.5 %` > truth
     )
   })
   rowMeans(runs)
+}
+
+# y = x + z + x z / 2 + noise. A third of x is missing, more often where y is
+# high.
+with_interaction <- function(method, n = 500) {
+  simulate_table <- function() {
+    table <- data.frame(x = rnorm(n), z = rnorm(n))
+    table$y <- table$x + table$z + table$x * table$z / 2 + rnorm(n)
+    table$x[runif(n) < plogis(table$y - 1)] <- NA
+    table
+  }
+  truth <- c(slope = 1, interaction = 0.5)
+  coverage(method, simulate_table, y ~ x * z, c(2, 4), truth)
+}
+
+# y = x + noise, and y is nearly always missing where x is high.
+extrapolation <- function(method, n = 300) {
+  simulate_table <- function() {
+    table <- data.frame(x = rnorm(n))
+    table$y <- table$x + rnorm(n, 0, 0.5)
+    table$y[runif(n) < plogis(3 * table$x - 1)] <- NA
+    table
+  }
+  coverage(method, simulate_table, y ~ x, 2, 1)
 }
 
 # Thirty cells each are multiplied by ten in a weight, in a blood pressure, or
@@ -204,14 +222,24 @@ ask <- function(question, method, name, code) {
 
 for (question in argument(
   1,
-  c("gaussian", "likelihood", "imputation", "errors", "coverage")
+  c(
+    "gaussian",
+    "likelihood",
+    "imputation",
+    "errors",
+    "coverage",
+    "extrapolation"
+  )
 )) {
   switch(
     question,
     gaussian = ask(question, NULL, "simulated", gaussian()),
     errors = ask(question, NULL, "nhanes", errors()),
     coverage = for (method in c("nrgboost", "pmm", "cart")) {
-      ask(question, method, "simulated", coverage(method))
+      ask(question, method, "simulated", with_interaction(method))
+    },
+    extrapolation = for (method in c("nrgboost", "pmm", "cart")) {
+      ask(question, method, "simulated", extrapolation(method))
     },
     likelihood = for (name in argument(2, c("abalone", "california"))) {
       ask(question, NULL, name, likelihood(name))

@@ -68,21 +68,27 @@ regression_suite <- function(parts) {
   )
 }
 
+# First the model sees half the normal rows, and ranks the rest. Then it sees
+# all the rows, and ranks those.
 anomaly_suite <- function(parts) {
   is_anomaly <- parts$all$anomaly %in% c(1, TRUE)
   table <- parts$all[names(parts$all) != "anomaly"]
+  aucs <- function(seen, ranked, neighbour) {
+    fit <- suppressWarnings(nrgboost(table[seen, ]))
+    scaled <- t(table) / pmax(apply(table[seen, ], 2, sd), 1e-12)
+    squares <- apply(scaled[, ranked], 2, function(row) {
+      sort(colSums((scaled[, seen] - row)^2), partial = neighbour)[neighbour]
+    })
+    scores <- list(
+      outlier = predict(fit, table[ranked, ], type = "outlier"),
+      density = -predict(fit, table[ranked, ], type = "log_density"),
+      neighbours = squares
+    )
+    vapply(scores, nrgboost:::area_under_curve, 1, is_anomaly[ranked])
+  }
   seen <- sample(which(!is_anomaly), sum(!is_anomaly) %/% 2)
-  fit <- nrgboost(table[seen, ])
-  spread <- pmax(apply(table[seen, ], 2, sd), 1e-12)
-  scaled <- t(table) / spread
-  fifth <- apply(scaled[, -seen], 2, function(row) {
-    sort(colSums((scaled[, seen] - row)^2), partial = 5)[5]
-  })
-  auc <- function(scores) nrgboost:::area_under_curve(scores, is_anomaly[-seen])
-  c(
-    auc = auc(-predict(fit, table[-seen, ], type = "log_density")),
-    neighbours = auc(fifth)
-  )
+  # Among all the rows, each one's nearest is itself.
+  c(clean = aucs(seen, -seen, 5), all = aucs(TRUE, TRUE, 51))
 }
 
 one_hot <- function(table) {
