@@ -41,13 +41,19 @@ test_that("an unknown input is summed out", {
   expect_near(mean(ends[, 2] - ends[, 1]), 2.56 * sqrt(1.16), 0.4)
 })
 
-test_that("`focus = 0` and `num_trees` ask for the joint model alone", {
+test_that("only `focus = 0` leaves the response model out", {
   fit <- function(...) withr::with_seed(1, quick_fit(mpg ~ ., mtcars, ...))
+  whole <- predict(fit(), mtcars)
+  expect_equal(predict(fit(), mtcars, num_trees = 15), whole)
+  expect_equal(predict(fit(focus = 0.5), mtcars), whole)
+  alone <- fit(focus = 0)
+  expect_null(joint(alone)$response)
+  # Fewer trees change only the joint model's share of the answer.
   expect_equal(
-    predict(fit(), mtcars, num_trees = 15),
-    predict(fit(focus = 0), mtcars)
+    predict(fit(), mtcars, num_trees = 2) - whole,
+    (predict(alone, mtcars, num_trees = 2) - predict(alone, mtcars)) *
+      (1 - joint(fit())$response$share)
   )
-  expect_equal(predict(fit(), mtcars), predict(fit(focus = 0.5), mtcars))
 })
 
 test_that("a zero-inflated response keeps its zeros, under weights", {
