@@ -44,7 +44,7 @@ completed <- function(model, cells, final = NULL) {
   rules <- of_kind(model$rules, "computed")
   for (rule in c(rules, rev(rules), rules)) {
     name <- rule$dependent
-    cells <- with_parts(rule, cells, final)
+    cells <- with_parts(rule, model, cells, final)
     if (anyNA(cells[[name]]) && !(name %in% final && !is.null(rule$parts))) {
       is_open <- is.na(cells[[name]]) & count_unknown(rule, cells) == 0
       if (any(is_open)) {
@@ -60,14 +60,14 @@ completed <- function(model, cells, final = NULL) {
   cells
 }
 
-with_parts <- function(rule, cells, final) {
+with_parts <- function(rule, model, cells, final) {
   for (name in names(rule$parts)) {
     is_open <- is.na(cells[[name]]) & !is.na(cells[[rule$dependent]])
     if (any(is_open)) {
       values <- evaluate_rule(rule, rule$parts[[name]], cells)
       cells[[name]] <- fill_in(
         cells[[name]],
-        settled_states(rule, values, cells, final),
+        settled_states(rule, model, values, cells, final),
         is_open
       )
     }
@@ -76,8 +76,10 @@ with_parts <- function(rule, cells, final) {
 }
 
 # A known value's state is not known while a source is unknown, unless it is a
-# code, or the first formula holds. An exact formula with no exception must.
-settled_states <- function(rule, states, cells, final) {
+# code, or the first formula holds. An exact formula with no exception must,
+# unless a rule may skip the source. `net == pay - tip` says nothing of the `net`
+# of someone who gets no tips.
+settled_states <- function(rule, model, states, cells, final) {
   if (is.null(rule$state)) {
     return(states)
   }
@@ -90,7 +92,11 @@ settled_states <- function(rule, states, cells, final) {
   is_open <- has_unknown &
     !states %in% spec$codes &
     branch_of(states, spec) != 1
-  is_exact <- spec$is_strict && length(spec$low) == 1 && spec$low == spec$high
+  skips <- do.call(c, lapply(rule$sources, skip_rules_of, rules = model$rules))
+  is_exact <- spec$is_strict &&
+    length(spec$low) == 1 &&
+    spec$low == spec$high &&
+    length(skips) == 0
   replace(states, which(is_open), if (is_exact) spec$offsets + spec$low else NA)
 }
 
