@@ -96,12 +96,12 @@ rounded_up_sizes <- function(sizes) {
 # Each owner has the `total` of its weights as they were, and their `yield`.
 cut_weights <- function(logs, owner, wanted) {
   sum_of <- function(x) sum_by(x, owner, length(wanted))
-  tops <- pmax(vapply(split(logs, owner), max, 1), -1e300)
+  tops <- pmax(vapply(split(logs, owner), max, 1, USE.NAMES = FALSE), -1e300)
   weights <- exp(logs - tops[owner])
   totals <- sum_of(weights)
   # Newton's method finds the level above which that share of the weight lies.
   level <- 0 * totals
-  for (step in 1:8) {
+  for (step in 1:12) {
     excess <- pmax(weights - level[owner], 0)
     level <- level +
       (sum_of(excess) - max_cut_weight * totals) / pmax(sum_of(excess > 0), 1)

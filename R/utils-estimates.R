@@ -7,6 +7,8 @@ mean_of_groups <- function(groups) {
 # Widened, as so few groups make two errors cover less than 95%.
 error_of_groups <- function(groups) {
   count <- length(groups)
+  # So that groups which are all the same have an error of exactly 0.
+  groups <- lapply(groups, `-`, groups[[1]])
   mean <- mean_of_groups(groups)
   if (count == 1) {
     return(0 * mean)

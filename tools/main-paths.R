@@ -53,6 +53,7 @@ for (model in models) {
   simulate(model, 3)
   simulate(model, 3, where = ~ Species != "setosa")
 }
+invisible(predict(models[[1]], gappy, type = "outlier"))
 simulate(models[[1]], 2, num_trees = 0, temperature = 2)
 mice.impute.nrgboost(rows$Sepal.Width, 1:30 > 3, as.matrix(rows[3:4]))
 invisible(nrg_compare(rows[1:8, ], rows[9:16, ], rows[17:24, ]))

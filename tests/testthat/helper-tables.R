@@ -47,6 +47,18 @@ listable_fit <- once(function() {
   )
 })
 
+# With no start and one tree, its joint model is poor. So an answer that leaves
+# out the response model is plainly wrong.
+responding_fit <- once(function() {
+  quick_fit(
+    y ~ .,
+    listable_table(),
+    num_trees = 1,
+    start = "independent",
+    rules = no_rules()
+  )
+})
+
 iris_fit <- once(function() quick_fit(Species ~ ., iris, num_trees = 60))
 
 # Every cell of the listable table, with the model's probability `p` of it.

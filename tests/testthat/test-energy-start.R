@@ -12,8 +12,42 @@ test_that("a factor common to as many columns as rows is kept", {
   expect_near(
     mean(cor(draw_like(table, num_trees = 0, pool = 8192))) / mean(cor(table)),
     1,
-    0.17
+    0.12
   )
+})
+
+test_that("a survey's items keep their correlations, in any order of levels", {
+  withr::local_seed(1)
+  # The second has more levels than its rows can pay flags for.
+  for (size in list(c(rows = 500, items = 12), c(rows = 300, items = 30))) {
+    trait <- rnorm(size[["rows"]])
+    answers <- replicate(size[["items"]], {
+      ceiling(5 * pnorm(0.6 * trait + 0.8 * rnorm(length(trait))))
+    })
+    words <- replicate(size[["items"]], sample(letters, 5), simplify = FALSE)
+    table <- data.frame(
+      Map(`[`, words, asplit(answers, 2)),
+      fix.empty.names = FALSE
+    )
+    names(table) <- paste0("q", seq_along(table))
+    mean_cor <- function(rows) {
+      all <- cor(mapply(match, rows, words))
+      mean(all[upper.tri(all)])
+    }
+    drawn <- draw_like(table, 3000, num_trees = 0, pool = 4096)
+    expect_near(mean_cor(drawn) / mean_cor(table), 1, 0.12)
+  }
+})
+
+test_that("unrelated factors get no score", {
+  withr::local_seed(1)
+  places <- matrix(rnorm(1500), 500)
+  scores <- replicate(
+    40,
+    score_levels(sample(8, 500, TRUE), 8, places, 500),
+    FALSE
+  )
+  expect_lte(sum(lengths(scores) > 0), 3)
 })
 
 test_that("a rare class keeps its mean, and a near-identifier hides nothing", {

@@ -120,11 +120,3 @@ test_that("a formula's special terms get their own hints", {
   expect_error(nrgboost(mpg ~ offset(wt), mtcars), "exposure")
   expect_error(nrgboost(mpg ~ wt + (1 | cyl), mtcars), "`id`")
 })
-
-test_that("with a response, draws still follow one normalised density", {
-  withr::local_seed(6)
-  fit <- quick_fit(y ~ ., listable_table(), rules = no_rules())
-  cells <- enumerate(fit)
-  expect_near(sum(cells$p), 1, 1e-5)
-  expect_drawn_from(simulate(fit, 10000), cells)
-})

@@ -72,6 +72,36 @@ test_that("imputed values keep a slope and an interaction", {
   expect_near(rowMeans(errors), 0, 0.04)
 })
 
+test_that("a trend is followed beyond the values that were seen", {
+  withr::local_seed(1)
+  slopes <- replicate(20, {
+    x <- rnorm(300)
+    y <- as.integer(round(200 - 20 * x + rnorm(300, 0, 6)))
+    seen <- x < 0.5
+    y[!seen] <- mice.impute.nrgboost(y, seen, cbind(x))
+    expect_type(y, "integer")
+    coef(lm(y ~ x))[["x"]]
+  })
+  expect_near(mean(slopes), -20, 0.8)
+})
+
+test_that("a trend stops at zero, at a ceiling, and at 1 or 100", {
+  withr::local_seed(1)
+  x <- seq(0, 3, length.out = 300)
+  seen <- x < 1
+  noisy <- x + runif(300, 0, 0.1)
+  imputed <- function(y) mice.impute.nrgboost(y, seen, cbind(x))
+  expect_gt(min(imputed(1.2 - noisy)), 0)
+  expect_lt(max(imputed(noisy - 1.2)), 0)
+  expect_lte(max(imputed(0.8 * noisy)), 1)
+  expect_lte(max(imputed(50 + 42 * noisy)), 100)
+  expect_equal(max(imputed(pmin(1 + round(5 * noisy), 5))), 5)
+  days <- imputed(as.Date("2020-01-01") + round(300 * noisy))
+  expect_s3_class(days, "Date")
+  expect_gt(max(days), as.Date("2022-01-01"))
+  expect_equal(days, round(days))
+})
+
 test_that("a whole table may still be given directly", {
   withr::local_seed(1)
   gaps <- c(Ozone = 37L, Solar.R = 7L)

@@ -92,3 +92,33 @@ test_that("importance weights are no counts, and `verbose` can be set", {
   y <- table$y[-(1:300)]
   expect_near(mean(y > ends$.pred_lower & y < ends$.pred_upper), 0.9, 0.07)
 })
+
+test_that("the outcome keeps its name, so rows can be drawn given it", {
+  skip_if_not_installed("parsnip", "1.3.0")
+  withr::local_seed(1)
+  spec <- engine("classification")
+  for (fit in list(
+    parsnip::fit(spec, Species ~ ., iris),
+    parsnip::fit_xy(spec, iris[1:4], iris[5])
+  )) {
+    model <- parsnip::extract_fit_engine(fit)
+    drawn <- simulate(model, 200, given = data.frame(Species = "setosa"))
+    expect_named(drawn, names(iris))
+    expect_near(median(drawn$Petal.Length), 1.5, 0.2)
+  }
+  logged <- parsnip::fit(engine("regression"), log(mpg) ~ wt, mtcars)
+  expect_named(simulate(logged$fit), c("wt", "log(mpg)"))
+})
+
+test_that("the engine does not warn of faults in its draws", {
+  withr::local_seed(1)
+  x <- data.frame(a = rnorm(500))
+  x$b <- x$a + rnorm(500, 0, 0.3)
+  y <- rnorm(500)
+  poor <- nrg_control(start = "independent")
+  expect_warning(
+    nrgboost(y ~ ., cbind(x, y), num_trees = 0, control = poor),
+    class = "nrgboost_warning_fault"
+  )
+  expect_silent(nrg_train(x, y, num_trees = 0, control = poor))
+})

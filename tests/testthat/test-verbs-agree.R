@@ -1,0 +1,116 @@
+# A model is one distribution. So each way of asking it a question must give what
+# its own free draws give, once those are filtered.
+
+# Within three standard errors, and a twentieth of the values' spread.
+expect_like_free <- function(answers, free, label) {
+  count <- if (length(answers) > 1) length(answers) else 2000
+  error <- sqrt(1 / count + 1 / length(free))
+  testthat::expect_lt(
+    abs(mean(answers) - mean(free)) / sd(free),
+    0.05 + 3 * error,
+    label = label
+  )
+}
+
+shop <- once(function() {
+  n <- 800
+  table <- data.frame(
+    x = round(rnorm(n), 2),
+    u = round(runif(n), 2),
+    count = 1L + rpois(n, 2),
+    kind = factor(sample(c("a", "b"), n, TRUE))
+  )
+  table$y <- round(table$x + 2 * (table$u > 0.5) + rnorm(n, 0, 0.3), 1)
+  table$flag <- factor(ifelse(table$u > 0.7 & table$x > 0, "yes", "no"))
+  table
+})
+
+# A poor joint model leaves the response model much to correct.
+small_fit <- function(...) {
+  suppressWarnings(suppressMessages(quick_fit(..., num_trees = 4, pool = 8192)))
+}
+
+kinds_of_model <- alist(
+  plain = small_fit(table),
+  number = small_fit(y ~ ., table),
+  class = small_fit(flag ~ ., table),
+  formula = small_fit(y ~ ., transform(table, total = count * u)),
+  skip = small_fit(
+    flag ~ .,
+    transform(table, tip = ifelse(flag == "yes", u - x, NA))
+  ),
+  declared = small_fit(y ~ ., table, rules = nrg_rules(y <= x + 2)),
+  min_count = small_fit(y ~ ., table, min_count = 5),
+  weights = small_fit(flag ~ ., table, weights = 0.5 + table$u),
+  forest = despite_faults(density_forest(y ~ ., table, num_trees = 10)),
+  private = suppressWarnings(nrgboost(table, privacy = nrg_privacy(20)))
+)
+
+for (kind in names(kinds_of_model)) {
+  test_that(paste("every verb agrees with free draws:", kind), {
+    skip_if(kind == "private" && !rlang::is_installed("openssl"))
+    withr::local_seed(1)
+    fit <- eval(kinds_of_model[[kind]], list(table = shop()))
+    free <- simulate(fit, 30000)
+    ask <- function(...) suppressMessages(predict(fit, ..., effort = 4))
+    high <- free[free$y > 2, ]
+    drawn <- simulate(fit, 3000, where = ~ y > 2)
+    expect_like_free(drawn$x, high$x, "where")
+    expect_like_free(drawn$y, high$y, "where, the response")
+    expect_like_free(
+      nrg_expect(fit, ~u, where = ~ y > 2)$estimate,
+      high$u,
+      "expect"
+    )
+    yes <- data.frame(flag = "yes")
+    cases <- free[free$flag == "yes", ]
+    expect_like_free(simulate(fit, 3000, given = yes)$u, cases$u, "given")
+    expect_like_free(ask(yes, "u"), cases$u, "predict an input")
+    b <- data.frame(kind = "b")
+    expect_like_free(ask(b, "y"), free$y[free$kind == "b"], "predict a number")
+    expect_like_free(
+      exp(ask(yes, type = "log_density")),
+      free$flag == "yes",
+      "density"
+    )
+    misfit <- function(rows) abs(rows$y - rows$x - 2 * (rows$u > 0.5))
+    for (name in c("x", "y")) {
+      gappy <- replace(free[1:1000, ], name, NA)
+      filled <- suppressMessages(nrg_impute(fit, gappy, m = 1))[[1]]
+      expect_like_free(misfit(filled), misfit(free), paste("impute", name))
+    }
+  })
+}
+
+test_that("every verb agrees with free draws: a panel", {
+  withr::local_seed(1)
+  table <- clinic(300)
+  table$score <- table$score + (table$arm == "b") + (table$age - 55) / 20
+  fit <- small_fit(score ~ ., table, id = "patient", time = "day")
+  free <- simulate(fit, 6000)
+  # A patient's rows are alike, so only the first of each is compared.
+  firsts <- function(rows) rows[!duplicated(rows$patient), ]
+  starts <- firsts(free)
+  expect_like_free(
+    firsts(simulate(fit, 2000, given = data.frame(arm = "b")))$score,
+    starts$score[starts$arm == "b"],
+    "given"
+  )
+  expect_like_free(
+    firsts(simulate(fit, 2000, where = ~ age > 70))$score,
+    starts$score[starts$age > 70],
+    "where"
+  )
+  some <- free[free$patient %in% starts$patient[1:600], ]
+  is_high <- !duplicated(some$patient) & some$arm == "b"
+  is_last <- !duplicated(some$patient, fromLast = TRUE) &
+    duplicated(some$patient)
+  predicted <- predict(fit, some)
+  expect_like_free(predicted[is_high], some$score[is_high], "predict")
+  after_high <- is_last & c(NA, head(some$score, -1)) > 1
+  expect_like_free(predicted[after_high], some$score[after_high], "predict on")
+  gappy <- transform(some, score = replace(score, is_last, NA))
+  filled <- nrg_impute(fit, gappy, m = 1)[[1]]
+  step <- function(rows) abs(c(NA, diff(rows$score)))[is_last]
+  expect_like_free(step(filled), step(some), "impute")
+})
