@@ -22,7 +22,19 @@ chain_memory <- function(model, run) {
       numeric(1)
     )
   }
-  data.frame(column = names(model$columns), memory = memory[variable_of(model)])
+  # A column that is held in hidden parts remembers as much as any of them.
+  owners <- vapply(names(model$columns), users_columns, "", rules = model$rules)
+  columns <- visible_names(owners)
+  memory <- memory[variable_of(model)]
+  data.frame(
+    column = columns,
+    memory = vapply(
+      columns,
+      function(x) max(memory[owners == x], 0),
+      1,
+      USE.NAMES = FALSE
+    )
+  )
 }
 
 # Rank correlation, or Cohen's kappa. A column that hardly varies tells nothing.
@@ -69,10 +81,13 @@ judge_mixing <- function(memory, backend) {
   )
 }
 
-grow_advice <- paste(
-  "Raise `num_trees` or `max_leaves`, or use `nrg_add_trees()`.",
-  "Synthetic rows will then lie closer to training rows."
-)
+grow_advice <- function(model) {
+  paste0(
+    "Raise `num_trees` or `max_leaves`",
+    if (!isTRUE(model$settings$min_count > 1)) ", or use `nrg_add_trees()`",
+    ". Synthetic rows will then lie closer to training rows."
+  )
+}
 
 judge_size <- function(model, run, data) {
   if (!backend_of(model)$has_energy) {
@@ -98,13 +113,13 @@ judge_size <- function(model, run, data) {
     "Size",
     peaked,
     if (peaked) {
-      "The validation score peaked at "
+      "The validation score had stopped rising by "
     } else {
       "Underfitted: the validation score was still rising at "
     },
     counted(length(model$trees), "tree"),
     ".",
-    advice = grow_advice
+    advice = grow_advice(model)
   )
 }
 
@@ -149,33 +164,47 @@ judge_size_on <- function(model, run, sample) {
     return(finding(
       "Size",
       FALSE,
-      "Overfitted: the held-out score peaks near ",
+      "Overfitted: the score on `data` peaks near ",
       counted(sizes[which.max(scores)], "tree"),
       ".",
       advice = "Use that `num_trees`, or lower `max_leaves`."
     ))
   }
-  rising <- length(model$trees) < 4 &&
-    is.null(model$validation) ||
-    last - scores[length(scores) - 1] > margin
+  if (length(model$trees) < 4 && is.null(model$validation)) {
+    return(finding(
+      "Size",
+      NA,
+      "There are too few trees to tell.",
+      advice = grow_advice(model)
+    ))
+  }
+  rising <- last - scores[length(scores) - 1] > margin
   finding(
     "Size",
     !rising,
     if (rising) {
-      "Underfitted: the held-out score is still rising."
+      "Underfitted: the score on `data` is still rising."
     } else {
-      "The held-out score has levelled off."
+      "The score on `data` has levelled off."
     },
-    advice = grow_advice
+    advice = grow_advice(model)
   )
 }
 
-judge_samples <- function(model, run, data) {
+judge_samples <- function(model, run, data, is_private) {
   table <- read_newdata(model, data, "data")
   table <- table[intersect(names(table_columns(model)), names(table))]
   drawn <- model_rows(model, run, clamp(nrow(table), 1, 20000))
   tables <- comparable_tables(table, drawn, NULL)
   auc <- discriminator_auc(tables$real, tables$synthetic, run)
+  if (is.na(auc)) {
+    return(finding(
+      "Samples",
+      NA,
+      "There are too few rows to tell.",
+      advice = "Give more rows."
+    ))
+  }
   finding(
     "Samples",
     auc <= auc_limit(nrow(table)),
@@ -185,7 +214,7 @@ judge_samples <- function(model, run, data) {
     if (nrow(table) < 200) {
       " With so few rows, it would miss all but gross faults."
     },
-    advice = if (is.na(auc)) "Give more rows." else grow_advice
+    advice = if (is_private) private_advice else grow_advice(model)
   )
 }
 
@@ -222,7 +251,11 @@ judge_conditions <- function(model, run) {
 }
 
 judge_log_z <- function(model, run) {
-  se <- training_log_lik(model, run)$log_z_se
+  se <- if (is.null(model$log_lik)) {
+    log_normaliser(model, run)[[2]]
+  } else {
+    training_log_lik(model, run)$log_z_se
+  }
   finding(
     "Log Z",
     se <= max_trusted_se,
@@ -233,7 +266,7 @@ judge_log_z <- function(model, run) {
     },
     advice = paste(
       "Log-likelihoods may be too high. Predictions, and the order of rows by",
-      "density, do not depend on it. Raise `effort` in `logLik()`."
+      "density, do not depend on it. Give `logLik()` `newdata` and more `effort`."
     )
   )
 }

@@ -58,27 +58,29 @@ fault_advice <- paste(
   "declare it with `nrg_rules()`."
 )
 
+private_advice <- "Raise `epsilon`, or give fewer columns."
+
 warn_of_faults <- function(faults, advice = fault_advice) {
   large <- if (!is.null(faults)) faults[faults$is_large, ]
   if (NROW(large) > 0) {
     caution(
       "Drawn rows differ from the data in ",
-      ticked(faulty_columns(large)),
+      ticked(visible_names(faulty_columns(large))),
       ".\n",
       paste(describe_faults(large), collapse = "\n"),
-      hint = paste(advice, "`nrg_check()` lists every fault."),
+      hint = paste(advice, "`nrg_check(fit)$faults` has every fault."),
       class = "nrgboost_warning_fault"
     )
   }
 }
 
-judge_faults <- function(faults) {
+judge_faults <- function(faults, if_unchecked, is_private = FALSE) {
   if (is.null(faults)) {
     return(finding(
       "Draws",
       NA,
-      "They were not checked: the model is an old one, or has under 5 units.",
-      advice = "Pass a table's training rows as `data`, or use `nrg_compare()`."
+      "They were not checked: the model is private or old, or has under 5 units.",
+      advice = if_unchecked
     ))
   }
   finding(
@@ -89,7 +91,7 @@ judge_faults <- function(faults) {
     } else {
       paste(describe_faults(faults, 10), collapse = " ")
     },
-    advice = fault_advice
+    advice = if (is_private) private_advice else fault_advice
   )
 }
 

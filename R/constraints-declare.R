@@ -226,15 +226,27 @@ contradict <- function(rule, other, table) {
   !both_met(tried)
 }
 
-with_exceptions <- function(rule, table) {
+# Only a table of independent rows has the user's `row_numbers`. Any other has
+# been sorted, or is of units.
+with_exceptions <- function(rule, table, row_numbers = NULL) {
   rows <- which(breaks_rule(rule, table))
   if (rule$origin == "declared" && length(rows) > 0) {
     caution(
       rule_label(rule),
-      " is broken by ",
-      counted(length(rows), "training row"),
-      ": ",
-      listed(rows),
+      if (is.null(row_numbers)) {
+        paste(
+          " is broken",
+          counted(length(rows), "time"),
+          "in the training data"
+        )
+      } else {
+        paste0(
+          " is broken by ",
+          counted(length(rows), "training row"),
+          ": ",
+          listed(row_numbers[rows])
+        )
+      },
       ".",
       hint = "It will hold in every draw all the same."
     )

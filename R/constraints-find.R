@@ -14,7 +14,8 @@ rules_of <- function(training, rules) {
   declared <- lapply(
     declare_rules(written$rules, training$table, training$context),
     with_exceptions,
-    training$unprotected %||% training$table
+    training$unprotected %||% training$table,
+    training$row_numbers
   )
   found <- if (written$detect) find_rules(training, declared)
   rules <- c(declared, lapply(found, with_exceptions, training$table))

@@ -26,9 +26,11 @@ narrow_column <- function(column, terms) {
       do.call(term_label, terms),
       " cannot be met.",
       hint = if (column$kind == "number") {
-        paste(
-          "The model draws nothing outside the training range, or in a gap",
-          "within it. Use `given` to fix a number."
+        paste0(
+          "The model draws ",
+          if (!column$has_na) "no NA there, and ",
+          "no value outside the training range or in a gap within it. ",
+          "`given` can fix any number."
         )
       } else {
         paste0("Its levels are ", quoted(column$labels[column$used], 10), ".")

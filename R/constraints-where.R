@@ -31,7 +31,11 @@ read_where <- function(model, where) {
     )
   })
   for (term in Filter(function(term) length(term$columns) == 0, terms)) {
-    fail_rule(term_label(term), " names no column of the model.")
+    fail_rule(
+      term_label(term),
+      " names no column that it can restrict.",
+      hint = those_columns(names(table_columns(model)))
+    )
   }
   if (length(terms) > 0) list(list(kind = "where", terms = terms)) else list()
 }
@@ -96,7 +100,8 @@ judge_where <- function(rule, draws) {
 
 term_label <- function(...) {
   labels <- vapply(list(...), function(term) term$label, "")
-  paste(c(labels[1], sub("The", "the", labels[-1])), collapse = ", with ")
+  others <- sprintf(", with %s", sub("The", "the", labels[-1]))
+  paste(c(labels[1], others, if (length(others) > 0) ","), collapse = "")
 }
 
 evaluate_term <- function(term, cells) {

@@ -136,7 +136,7 @@ flattened <- function(database) {
   new_table(cells[flat$names], nrow(rows))
 }
 
-mention_repeated_times <- function(database) {
+mention_repeated_times <- function(database, numbers) {
   time <- database$tables$rows[[database$flat$time %||% ""]]
   if (is.null(time)) {
     return(invisible())
@@ -145,12 +145,12 @@ mention_repeated_times <- function(database) {
   if (length(repeats) > 0) {
     mention(
       counted(length(repeats), "row"),
-      " repeat an earlier ",
+      one_or_many(repeats, " repeats", " repeat"),
+      " an earlier ",
       ticked(database$flat$id),
       " and ",
       ticked(database$flat$time),
-      ", such as row ",
-      repeats[1],
+      first_row_of(numbers[repeats]),
       ".",
       hint = "They keep their order, and drawn times may repeat too."
     )
@@ -158,13 +158,13 @@ mention_repeated_times <- function(database) {
 }
 
 # A weight for each unit, from one for each row.
-unit_weights <- function(weights, unit) {
+unit_weights <- function(weights, unit, numbers) {
   own <- weights[!duplicated(unit)]
   differs <- which(abs(weights - own[unit]) > 1e-8 * weights)
   if (length(differs) > 0) {
     fail_argument(
       "`weights` belong to units, but row ",
-      differs[1],
+      numbers[differs[1]],
       " differs from its unit's first row.",
       hint = "Give each row its unit's weight."
     )

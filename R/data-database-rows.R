@@ -153,6 +153,7 @@ database_rows <- function(database, rows, name = top_table(database)) {
   if (!is.null(database$weights) && name == top_table(database)) {
     database$weights <- database$weights[rows]
   }
+  database$row_numbers <- database$row_numbers[rows]
   database$tables[[name]] <- take_rows(database$tables[[name]], rows)
   for (i in seq_along(database$links)) {
     link <- database$links[[i]]

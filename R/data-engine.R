@@ -131,7 +131,13 @@ with_read_types <- function(table, name) {
   table <- as_table(table, name)
   blobs <- names(Filter(is.list, table))
   if (length(blobs) > 0) {
-    mention("Leaving ", ticked(in_table(name, blobs)), " empty: it is binary.")
+    mention(
+      "Leaving ",
+      ticked(in_table(name, blobs)),
+      " empty: ",
+      one_or_many(blobs, "it is", "they are"),
+      " binary."
+    )
     table[blobs] <- NA
   }
   formats <- Filter(length, lapply(table, time_format_of))

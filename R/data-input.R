@@ -45,15 +45,28 @@ read_table_input <- function(formula, data, weights, structure, na, faking) {
   chosen <- choose_columns(formula, names(table), weights)
   names <- c(chosen$columns, structure$id, structure$time)
   check_unique_names(names(table), names, "data")
-  weights <- read_weights(weights, table, look_in_table = !is.null(formula))
+  weights <- read_weights(
+    weights,
+    table,
+    look_in_table = !is.null(formula),
+    hint = if (is.null(formula)) {
+      "It is looked up in `data` only with a formula, such as `~ .`."
+    }
+  )
   table <- new_table(unclass(table)[names(table) %in% names], nrow(table))
   check_training_table(table)
   check_columns(table, names(table))
+  # Messages name a row by its place among those that the user gave.
+  numbers <- which(weights > 0)
   if (any(weights == 0)) {
-    table <- take_rows(table, which(weights > 0))
+    table <- take_rows(table, numbers)
   }
   if (is.null(attr(data, "source"))) {
-    check_not_misread(without_named(table, faking, structure$id))
+    check_not_misread(
+      without_named(table, faking, structure$id),
+      "data",
+      numbers
+    )
   }
   weights <- weights[weights > 0]
   if (na == "state") {
@@ -61,6 +74,7 @@ read_table_input <- function(formula, data, weights, structure, na, faking) {
   }
   if (!has_units) {
     database <- one_table(table, container_of(data))
+    database$row_numbers <- if (is.null(attr(data, "source"))) numbers
     return(c(database, list(weights = weights, target = chosen$target)))
   }
   if (length(structure$id) > 1) {
@@ -75,10 +89,10 @@ read_table_input <- function(formula, data, weights, structure, na, faking) {
     )
     flat$target <- chosen$target
     database <- as_database(table, flat)
-    mention_repeated_times(database)
+    mention_repeated_times(database, numbers)
   }
   top <- lineage(database, "rows")[[top_table(database)]]
-  c(database, list(weights = unit_weights(weights, top)))
+  c(database, list(weights = unit_weights(weights, top, numbers)))
 }
 
 # A phone number may be all digits, and is no number that was misread.

@@ -32,7 +32,11 @@ text_as_number_hint <- paste(
   "`na.strings` names the words for a missing value."
 )
 
-check_not_misread <- function(table, arg = "data") {
+check_not_misread <- function(
+  table,
+  arg = "data",
+  numbers = seq_len(nrow(table))
+) {
   texts <- Filter(is_text, unclass(table))
   labels <- lapply(texts, function(x) {
     labels <- as_utf8(unique(x))
@@ -42,9 +46,9 @@ check_not_misread <- function(table, arg = "data") {
   Map(check_not_numbers, texts, labels, names(texts))
   Map(check_not_dates, texts, labels, names(texts))
   mention_stray_spaces(labels, texts)
-  mention_empty_rows(table, arg)
+  mention_empty_rows(table, arg, numbers)
   Map(mention_lookalikes, labels, names(labels))
-  mention_totals(table, arg)
+  mention_totals(table, arg, numbers)
   mention_identifiers(table, labels)
 }
 

@@ -17,7 +17,7 @@ mention_stray_spaces <- function(labels, texts) {
   }
 }
 
-mention_empty_rows <- function(table, arg) {
+mention_empty_rows <- function(table, arg, numbers) {
   empty <- seq_len(nrow(table))
   for (x in table) {
     x <- x[empty]
@@ -29,8 +29,7 @@ mention_empty_rows <- function(table, arg) {
       ticked(arg),
       " has ",
       counted(length(empty), "empty row"),
-      ", such as row ",
-      empty[1],
+      first_row_of(numbers[empty]),
       ". Empty rows are modelled like any others.",
       hint = "Remove them if they are only blank lines of a file."
     )
@@ -78,7 +77,7 @@ row_of_total <- function(x) {
   if (isTRUE(is_total)) top else NA_integer_
 }
 
-mention_totals <- function(table, arg) {
+mention_totals <- function(table, arg, numbers) {
   rows <- vapply(Filter(is.numeric, unclass(table)), row_of_total, 1L)
   for (row in unique(rows[!is.na(rows)])) {
     summed <- names(rows)[rows %in% row]
@@ -86,7 +85,7 @@ mention_totals <- function(table, arg) {
     if (length(summed) >= length(rows) / 2 || row == nrow(table)) {
       caution(
         "Row ",
-        row,
+        numbers[row],
         " of ",
         ticked(arg),
         " looks like a row of totals: it sums the others in ",
@@ -144,7 +143,7 @@ mention_identifiers <- function(table, labels) {
   }
 }
 
-identifier_hint <- "Leave it out, as in `nrgboost(~ . - id, data)`."
+identifier_hint <- "Leave an identifier out, as in `nrgboost(~ . - id, data)`."
 
 is_identifier <- function(x, name) {
   length(unique(x)) > max(0.95 * length(x), 10) &&

@@ -50,6 +50,7 @@ root_training <- function(database, name, weight_type) {
     lapply(database$people, `[`, weights > 0)
   }
   training$context <- database$kept
+  training$row_numbers <- database$row_numbers[weights > 0]
   c(
     training,
     list(target = database$target, is_unit = length(database$links) > 0)

@@ -1,6 +1,6 @@
 # Weights, and what they and repeated rows are evidence of.
 
-read_weights <- function(weights, table, look_in_table) {
+read_weights <- function(weights, table, look_in_table, hint = NULL) {
   visible <- look_in_table & names(table) %in% all.vars(weights)
   weights <- tryCatch(
     rlang::eval_tidy(weights, unclass(table)[visible]),
@@ -8,7 +8,7 @@ read_weights <- function(weights, table, look_in_table) {
       fail_argument(
         "`weights` could not be evaluated: ",
         conditionMessage(e),
-        hint = "It is looked up in `data` only with a formula, such as `~ .`."
+        hint = hint
       )
     }
   )

@@ -265,7 +265,7 @@ forecasts_by_draws <- function(model, run, ask, rows) {
       )
     )
     if (is.null(values) || !ask$with_na && all(is.na(values))) {
-      note_doubts(run, which(pattern == pattern[row]))
+      note_doubts(run, which(pattern == pattern[row]), "impossible")
       return(new_forecast(integer(), numeric(), numeric()))
     }
     forecast_from_values(ask$column, values, rep(1L, count))
@@ -310,12 +310,15 @@ mention_found_zeros <- function(rules, columns) {
     rules
   )
   if (length(found) > 0) {
+    codes <- unique(vapply(found, function(rule) as_code(rule$shown), ""))
     mention(
-      "A chance of 0 may rest on a rule that was found in the data: ",
-      ticked(cli::ansi_strtrim(as_code(found[[1]]$shown), 120)),
+      "A chance of 0 may rest on ",
+      one_or_many(codes, "a rule that was", "one of the rules that were"),
+      " found in the data: ",
+      ticked(cli::ansi_strtrim(codes, 120)),
       ".",
       hint = paste0(
-        "What it forbids may be merely rare. `nrg_rules(detect = FALSE)` ",
+        "What a found rule forbids may be merely rare. `nrg_rules(detect = FALSE)` ",
         "finds no rules."
       )
     )

@@ -14,7 +14,13 @@ cell_log_densities <- function(
   x <- table[[column$name]]
   own <- encode_column(column, x, na)
   implied <- with_implied(model, table, na)
-  bins <- encode_implied(model, implied, na)
+  is_unseen <- is.na(own) & is_known(x)
+  if (any(is_unseen)) {
+    warn_unseen(describe_unseen(column, x, own), "Their log density is -Inf.")
+  }
+  # This warns of the other columns' unseen values.
+  encode_table(model, implied, na, skip = column$name)
+  bins <- encode_implied(model, implied, na, on_unseen = identity)
   stand_in <- stand_in_for(model, column)
   answers <- matrix(NA_real_, nrow(table), 2)
   if (!is.null(stand_in)) {
@@ -52,7 +58,6 @@ cell_log_densities <- function(
     )
     answers[tied, ] <- cbind(ratios$estimate, ratios$se)
   }
-  is_unseen <- is.na(own) & is_known(x)
   list(
     estimate = replace(answers[, 1], is_unseen, -Inf),
     se = replace(answers[, 2], is_unseen, 0),

@@ -144,7 +144,7 @@ warn_if_untrusted <- function(log_z_se) {
       format(log_z_se, digits = 2),
       " nats a row, and the log-likelihood may be ",
       "too high.",
-      hint = "Give `newdata` and a larger `effort`, such as 10."
+      hint = "Ten times the `effort` may help. In `logLik()`, that needs `newdata`."
     )
   }
 }

@@ -197,12 +197,12 @@ fail_too_rare <- function(label, rows, num_short) {
     " cannot be met, or is too rare to meet by redrawing: ",
     counted(num_short, "row"),
     " could not be found",
-    if (!identical(rows, 1L)) paste0(" for row ", listed(rows)),
+    if (!identical(rows, 1L)) paste(" for", rows_listed(rows)),
     ".",
     hint = if (startsWith(label, "The rule")) {
       "`given` or `where` may contradict it."
     } else {
-      "Conditions on single columns, joined by `&`, have no such limit."
+      "Conditions on single columns that no rule computes, joined by `&`, have no such limit."
     }
   )
 }

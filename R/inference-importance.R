@@ -4,12 +4,14 @@ importances <- function(model, run, table, target, method = "sum_out") {
   column <- column_to_predict(model, target, "log_density")
   check_has_columns(table, column$name, "data")
   mention_absent(model, table, arg = "data")
+  # A bad cell is refused here, while its row has the user's number.
+  encode_table(model, table, "unknown", on_unseen = identity)
   rows <- which(!is.na(encode_column(column, table[[column$name]], "unknown")))
   if (length(rows) == 0) {
     fail_table(
-      "`data` has no row with a known value of ",
+      "`data` has no value of ",
       ticked(column$name),
-      "."
+      " that training had."
     )
   }
   table <- take_rows(table, rows[probe_rows(length(rows))])

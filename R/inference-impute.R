@@ -130,9 +130,9 @@ draw_gaps <- function(model, run, table, valued, blank) {
   draw_rows(model, run, query, 1, on_failure = function(label, short, count) {
     caution(
       label,
-      " cannot be met in row ",
-      listed(unique(for_rows(run, short)$row_numbers)),
-      ", given its known cells."
+      " cannot be met in ",
+      rows_listed(unique(for_rows(run, short)$row_numbers)),
+      ", given the known cells."
     )
   })
 }

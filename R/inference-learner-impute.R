@@ -14,7 +14,6 @@ draw_conditional <- function(
 ) {
   values <- as_input(y)
   if (is.factor(values)) {
-    check_level_count(nlevels(values), length(y), "y")
     ranks <- order(order(-tabulate(values)))[values]
     values <- factor(pmin(ranks, max_classes))
   }

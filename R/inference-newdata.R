@@ -21,7 +21,7 @@ read_new_table <- function(newdata, names, arg) {
 
 mention_absent <- function(model, table, except = NULL, arg = "newdata") {
   absent <- setdiff(names(table_columns(model)), c(names(table), except))
-  absent <- absent[!is_na_kind(absent)]
+  absent <- intersect(absent, visible_names(absent))
   absent <- if (length(absent) > 0) intersect(absent, density_columns(model))
   if (length(absent) > 0) {
     mention(
@@ -29,7 +29,9 @@ mention_absent <- function(model, table, except = NULL, arg = "newdata") {
       ticked(absent),
       " as unknown, as `",
       arg,
-      "` has no such column.",
+      "` has no such ",
+      one_or_many(absent, "column"),
+      ".",
       hint = hint_of_case(
         setdiff(names(table), names(table_columns(model))),
         absent
@@ -67,14 +69,16 @@ read_given <- function(schema, given) {
       "`given` fixes a unit's own columns, and ",
       ticked(strangers[1]),
       " is not one.",
-      hint = paste0("They are: ", ticked(names, 20), ".")
+      hint = those_columns(names)
     )
   }
   if (length(strangers) > 0) {
     mention(
       "Passing ",
       ticked(strangers),
-      " of `given` through, as the model has no such column.",
+      " of `given` through, as the model has no such ",
+      one_or_many(strangers, "column"),
+      ".",
       hint = hint_of_case(strangers, names)
     )
   }

@@ -16,8 +16,9 @@ neighbour_share <- 0.03
 least_neighbour_rows <- 10
 
 outlier_scores <- function(model, run, table) {
-  # This warns of any level that training lacked.
-  encode_table(model, table, "unknown", on_unseen = warn_odd)
+  encode_table(model, table, "unknown", on_unseen = function(problem) {
+    warn_unseen(problem, "They make their rows odd.")
+  })
   space <- remembered(
     model,
     c("outliers", length(model$trees)),
@@ -31,14 +32,6 @@ outlier_scores <- function(model, run, table) {
     }
   )
   list(estimate = as.double(distances) / space$unit, se = numeric(nrow(table)))
-}
-
-warn_odd <- function(problem) {
-  caution(
-    problem,
-    hint = "They make their rows odd.",
-    class = "nrgboost_warning_unseen"
-  )
 }
 
 # The `axes` of the columns, the shape of the bulk of the draws along them, and

@@ -149,8 +149,8 @@ conditioned_query <- function(model, run, given, conditions, na) {
     if (length(rows) > 0) {
       caution(
         rule_label(rule),
-        " is broken by row ",
-        listed(rows),
+        " is broken by ",
+        rows_listed(rows),
         " of `given`."
       )
     }

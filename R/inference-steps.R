@@ -158,7 +158,13 @@ without_unmet <- function(drawn, name, rows, rules) {
     return(drawn)
   }
   labels <- vapply(rules, function(rule) as_code(rule$shown), "")
-  problem <- paste0("The rule ", ticked(unique(labels)), " cannot be met")
+  labels <- unique(labels)
+  problem <- paste(
+    "The",
+    one_or_many(labels, "rule"),
+    ticked(labels),
+    "cannot be met"
+  )
   noun <- if (is.null(drawn$flat)) {
     paste0("rows", of_table(drawn, name))
   } else {

@@ -12,7 +12,11 @@ target_column <- function(model, target) {
   if (is.null(target)) {
     fail_argument(
       "`target` is needed, as the model was fitted with no response.",
-      hint = paste0("Name one of its columns: ", quoted(names), ".")
+      hint = paste0(
+        "Name one of its columns: ",
+        quoted(visible_names(names)),
+        "."
+      )
     )
   }
   if (rlang::is_string(target, setdiff(prediction_types, names))) {
@@ -23,7 +27,7 @@ target_column <- function(model, target) {
       hint = paste0("Did you mean `type = ", quoted(target), "`?")
     )
   }
-  check_choice(target, names)
+  check_choice(target, visible_names(names))
   match(target, names)
 }
 

@@ -32,7 +32,9 @@ read_units <- function(model, newdata, na) {
     mention(
       "Treating ",
       ticked(absent),
-      " as unknown, as `newdata` has no such column."
+      " as unknown, as `newdata` has no such ",
+      one_or_many(absent, "column"),
+      "."
     )
   }
   database <- as_database(table, flat, "newdata")

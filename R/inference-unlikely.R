@@ -20,7 +20,7 @@ point_out_unlikely <- function(model, run, table, query, arg, say) {
       "`",
       arg,
       "` has values of ",
-      ticked(users_columns(model$rules, names(far))),
+      ticked(visible_names(users_columns(model$rules, names(far)))),
       " far outside the training data, as in row ",
       far[[1]][1],
       ".",
@@ -49,10 +49,13 @@ point_out_unlikely <- function(model, run, table, query, arg, say) {
         arg,
         "` has ",
         counted(length(rows), "row"),
-        " that the model holds all but impossible, such as row ",
-        rows[1],
+        " that the model holds all but impossible",
+        first_row_of(rows),
         ", in ",
-        ticked(users_columns(model$rules, names(model$columns)[leaders])),
+        ticked(visible_names(users_columns(
+          model$rules,
+          names(model$columns)[leaders]
+        ))),
         ".",
         hint = no_data_hint
       )
@@ -82,8 +85,8 @@ mention_skipped <- function(model, table, name) {
       mention(
         "A rule skips ",
         ticked(name),
-        " in row ",
-        listed(which(is_known_to_be)),
+        " in ",
+        rows_listed(which(is_known_to_be)),
         ", so its prediction there rests on no data."
       )
     }

@@ -28,8 +28,12 @@ learn_category <- function(x, name, weights) {
   )
 }
 
+looks_like_identifier <- function(num_levels, num_rows) {
+  num_levels >= 30 && num_levels > 0.95 * num_rows
+}
+
 check_level_count <- function(num_levels, num_rows, name) {
-  if (num_levels >= 30 && num_levels > 0.95 * num_rows) {
+  if (looks_like_identifier(num_levels, num_rows)) {
     fail_column(
       "Column ",
       ticked(name),

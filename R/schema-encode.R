@@ -20,7 +20,7 @@ encode_table <- function(
       encode_column(column, read(column), na)
     }
   })
-  gappy <- vapply(bins, anyNA, NA)
+  gappy <- vapply(bins, anyNA, NA) & names(bins) %in% visible_names(names(bins))
   problems <- unlist(Map(
     describe_unseen,
     columns[gappy],
@@ -57,12 +57,8 @@ describe_unseen <- function(column, x, bins) {
   }
 }
 
-warn_unseen <- function(problem) {
-  caution(
-    problem,
-    hint = "They are treated as unknown.",
-    class = "nrgboost_warning_unseen"
-  )
+warn_unseen <- function(problem, hint = "They are treated as unknown.") {
+  caution(problem, hint = hint, class = "nrgboost_warning_unseen")
 }
 
 # A matrix with a column for each variable: each row's state, counted from 0. It

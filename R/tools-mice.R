@@ -221,4 +221,17 @@ check_mice_inputs <- function(y, ry, x, wy) {
       "and `ry` must mark some."
     )
   }
+  # mice does not say which column this is.
+  if (is_category(y) && looks_like_identifier(length(unique(y[ry])), sum(ry))) {
+    fail_column(
+      "A column to impute looks like an identifier: nearly all its values differ.",
+      hint = "Set its `method` to `\"\"`."
+    )
+  }
+  if (is.double(y) && any(is.infinite(unclass(y)[ry]))) {
+    fail_column(
+      "A column to impute has an infinite value.",
+      hint = "Replace it with NA or a finite value."
+    )
+  }
 }

@@ -50,6 +50,13 @@ nrg_train <- function(
   check_count(tree_depth, 1, 16, null_ok = TRUE)
   control$min_data_in_leaf <- min_n %||% control$min_data_in_leaf
   table <- as_table(x, "x")
+  if (NROW(y) != nrow(table)) {
+    fail_argument(
+      "`y` must have a value for each of the ",
+      counted(nrow(table), "row"),
+      " of `x`."
+    )
+  }
   outcome <- utils::tail(make.unique(c(names(table), outcome)), 1)
   table[[outcome]] <- y
   formula <- rlang::new_formula(as.symbol(outcome), quote(.))
@@ -99,6 +106,7 @@ multi_predict._nrg_engine <- function(
 ) {
   most <- length(open_model(object$fit)$trees)
   trees <- sort(trees %||% most)
+  lapply(trees, check_count, 0, limits$trees, arg = "trees")
   type <- type %||%
     if (object$spec$mode == "classification") "class" else "numeric"
   answers <- lapply(trees, function(count) {

@@ -55,6 +55,37 @@ counted <- function(number, noun = NULL, plural = paste0(noun, "s")) {
   }
 }
 
+# The word that agrees with one of the `items`, or with several.
+one_or_many <- function(items, one, many = paste0(one, "s")) {
+  if (length(items) == 1) one else many
+}
+
+rows_listed <- function(rows, max = 5) {
+  paste(one_or_many(rows, "row"), listed(rows, max))
+}
+
+# To follow a count of some rows, as in "3 empty rows, such as row 7".
+first_row_of <- function(rows) {
+  paste0(one_or_many(rows, ": row ", ", such as row "), rows[1])
+}
+
+# The user's columns behind some of a model's. A hidden column has its owner's
+# name, and then what it holds in brackets.
+visible_names <- function(names) {
+  names <- sub(" [(](kind of NA|row before)[)]$", "", names)
+  setdiff(names, c("(rows of the unit)", "(position)"))
+}
+
+# A hint that lists the columns which an argument may name.
+those_columns <- function(names) {
+  names <- visible_names(names)
+  if (length(names) > 0) {
+    paste0("Those are: ", ticked(names, 20), ".")
+  } else {
+    "There is none."
+  }
+}
+
 describe <- function(x) {
   if (is.null(x)) {
     "NULL"

@@ -21,7 +21,7 @@ new_run <- function(num_threads, verbose = FALSE, future = FALSE, effort = 1) {
     seed = NULL,
     kernel = match(kernel, kernel_choices) - 1L,
     mc_se = FALSE,
-    # Rows whose sampled answers stayed too noisy, by their `row_numbers`.
+    # Rows whose answers are in doubt, by their `row_numbers`.
     doubts = new.env(parent = emptyenv()),
     row_numbers = NULL,
     # Tests set this to 0, to reach the sampled answers on listable tables.
@@ -53,25 +53,34 @@ for_rows <- function(run, rows) {
   run
 }
 
-note_doubts <- function(run, rows) {
+# An answer is "noisy", or "impossible" if no draw could be made for it.
+note_doubts <- function(run, rows, kind = "noisy") {
   if (length(rows) > 0) {
-    run$doubts$rows <- union(run$doubts$rows, for_rows(run, rows)$row_numbers)
+    numbers <- for_rows(run, rows)$row_numbers
+    run$doubts[[kind]] <- sort(union(run$doubts[[kind]], numbers))
   }
 }
 
 warn_of_doubts <- function(run) {
-  if (length(run$doubts$rows) > 0) {
-    rows <- sort(run$doubts$rows)
+  if (length(run$doubts$impossible) > 0) {
+    caution(
+      "The answer is NA in ",
+      rows_listed(run$doubts$impossible, 10),
+      ", as no draw with those known cells meets the rules and has a value."
+    )
+  }
+  if (length(run$doubts$noisy) > 0) {
     caution(
       "The sampled answer is too noisy to trust in ",
-      if (length(rows) == 1) "row " else "rows ",
-      listed(rows, 10),
+      rows_listed(run$doubts$noisy, 10),
       ".",
-      hint = paste0(
-        "Raise `effort`, for example to ",
-        min(10 * run$effort, 1000),
-        ", or give more of the row's cells."
-      )
+      hint = if (run$effort < 1000) {
+        paste0(
+          "Raise `effort`, for example to ",
+          min(10 * run$effort, 1000),
+          ", or give more of the row's cells."
+        )
+      }
     )
   }
 }

@@ -50,16 +50,18 @@ nrg_check <- function(
     return(with_seed(seed, check_steps(model, run)))
   }
   fit <- open_model(fit)
+  is_private <- !is.null(model$privacy)
   with_seed(seed, {
     memory <- chain_memory(fit, run)
     faults <- fit$faults %||% if (!is.null(data)) faults_against(fit, run, data)
     findings <- rbind(
       judge_mixing(memory, backend_of(fit)),
-      judge_size(fit, run, data),
-      if (!is.null(data)) judge_samples(fit, run, data),
+      # A private model has no boosted trees.
+      if (!is_private) judge_size(fit, run, data),
+      if (!is.null(data)) judge_samples(fit, run, data, is_private),
       judge_log_z(fit, run),
       judge_conditions(fit, run),
-      judge_faults(faults)
+      judge_faults(faults, "Pass the training rows as `data`.", is_private)
     )
     structure(
       list(findings = findings, memory = memory, faults = faults),
@@ -96,7 +98,10 @@ check_steps <- function(model, run) {
     found$check <- paste0(found$check, of_table(model$schema, step$table))
     found
   })
-  findings <- do.call(rbind, c(findings, list(judge_faults(model$faults))))
+  findings <- do.call(
+    rbind,
+    c(findings, list(judge_faults(model$faults, "Use `nrg_compare()`.")))
+  )
   structure(
     list(findings = findings, faults = model$faults),
     class = "nrg_check"

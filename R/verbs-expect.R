@@ -69,9 +69,9 @@ nrg_expect <- function(
   )
   if (anyNA(answers[1, ])) {
     caution(
-      "`formula` is NA in every draw for row ",
-      listed(which(is.na(answers[1, ]))),
-      "."
+      "`formula` has no mean for ",
+      rows_listed(which(is.na(answers[1, ]))),
+      ": its draws are all NA, or some are infinite."
     )
   }
   if (any(answers[1, ] %in% 0:1)) {

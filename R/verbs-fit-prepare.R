@@ -32,7 +32,10 @@ protected_training <- function(database, name, plan) {
   is_short <- plan$min_count > 1 &&
     sum(counts_of(training)) < 2 * plan$min_count
   if (is_short && (is_one_table(database) || !is.null(database$flat))) {
-    fail_argument("`min_count` must be at most half the number of rows.")
+    fail_argument(
+      "`min_count` must be at most half the number of ",
+      if (is.null(database$flat)) "rows." else "units."
+    )
   }
   training$uncomputed <- database$guides[[name]]
   training$name <- name

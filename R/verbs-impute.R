@@ -54,6 +54,12 @@ nrg_impute <- function(
   future = FALSE
 ) {
   check_no_dots(...)
+  if (!is.null(data) && !missing(fit)) {
+    fail_argument(
+      "`data` stands for `fit`, so give only one of them.",
+      hint = "With a model, give the table as `newdata`."
+    )
+  }
   if (!is.null(data) || is.data.frame(fit) || is.matrix(fit)) {
     # As in `nrg_impute(data, 5)`.
     if (!missing(newdata) && !is_number(newdata)) {

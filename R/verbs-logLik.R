@@ -70,7 +70,7 @@ logLik.nrgboost <- function(
       c(training_log_lik(model, run), nobs = nobs(object))
     } else {
       table <- read_newdata(model, newdata)
-      mention_absent(model, table)
+      mention_absent(model, table, except = target)
       total_log_lik(model, run, table, target, na)
     }
     total$df <- count_parameters(model)

@@ -79,6 +79,10 @@ open_model <- function(
 check_unused <- function(...) {
   used <- names(Filter(function(x) !is.null(x) && !isFALSE(x), list(...)))
   if (length(used) > 0) {
-    fail_argument(ticked(used), " needs a model of independent rows.")
+    fail_argument(
+      ticked(used),
+      one_or_many(used, " needs", " need"),
+      " a model of independent rows."
+    )
   }
 }

@@ -203,7 +203,11 @@ columns_to_plot <- function(model, type, columns) {
 read_look <- function(type, look) {
   look <- Filter(length, look)
   if (length(look) > 0 && type != "effect") {
-    fail_argument(ticked(names(look)), " is for `type = \"effect\"`.")
+    fail_argument(
+      ticked(names(look)),
+      one_or_many(look, " is", " are"),
+      " for `type = \"effect\"`."
+    )
   }
   for (name in intersect(names(look), c("xlim", "ylim"))) {
     if (length(look[[name]]) != 2 || !all(is.finite(look[[name]]))) {

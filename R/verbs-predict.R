@@ -174,7 +174,7 @@ score_rows <- function(model, run, table, target, type, na) {
       "` scores whole rows, and takes no `target`."
     )
   }
-  mention_absent(model, table)
+  mention_absent(model, table, except = target)
   scores <- if (!is.null(target)) {
     cell_log_densities(
       model,

@@ -16,7 +16,15 @@ describe_privacy <- function(privacy, curator, joint, id, reach) {
   )
   lost <- setdiff(names(which(is_lost)), lag_name(names(is_lost)))
   if (length(lost) > 0) {
-    caution(describe_lost(lost), hint = "Give a `domain`, or fewer columns.")
+    is_described <- all(lost %in% names(privacy$domain))
+    caution(
+      describe_lost(lost),
+      hint = if (is_described) {
+        private_advice
+      } else {
+        "Give a `domain`, or fewer columns."
+      }
+    )
   }
   list(
     epsilon = privacy$epsilon,

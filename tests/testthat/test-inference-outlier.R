@@ -39,7 +39,7 @@ test_that("the core's mean distances are those of plain R", {
 
 test_that("a clump of odd rows stands out in the table that was fitted", {
   withr::local_seed(1)
-  table <- people(600)
+  table <- people(600)[-4]
   # Neither number is extreme.
   table[1:8, c("height", "weight")] <- list(182, 60)
   scores <- outliers_of(quick_fit(table, num_trees = 40), table)

@@ -58,8 +58,8 @@ test_that("only `focus = 0` leaves the response model out", {
 
 test_that("a zero-inflated response keeps its zeros, under weights", {
   withr::local_seed(1)
-  table <- data.frame(x = runif(1500))
-  table$y <- (runif(1500) < table$x) * round(rlnorm(1500, 3), 2)
+  table <- data.frame(x = runif(4000))
+  table$y <- (runif(4000) < table$x) * round(rlnorm(4000, 3), 2)
   fit <- quick_fit(y ~ x, table, weights = 1 + 2 * (y == 0), num_trees = 2)
   x <- c(0.25, 0.75)
   expect_near(

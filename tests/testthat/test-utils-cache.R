@@ -3,7 +3,7 @@ test_that("a kept compiled model answers as a fresh one does", {
     iris_fit(),
     withr::with_seed(2, quick_fit(Species ~ ., iris, num_trees = 4))
   )
-  answer <- function(fit, ...) predict(fit, iris, type = "prob", ...)
+  answer <- function(fit, ...) predict(fit, iris, type = "energy", ...)
   fresh <- lapply(fits, function(fit) {
     cache$compiled <- NULL
     answer(fit)

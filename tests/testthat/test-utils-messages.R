@@ -149,3 +149,67 @@ test_that("a newcomer's slips get a pointer to the fix", {
   lower <- stats::setNames(iris, tolower(names(iris)))
   expect_message(predict(fit, lower[1, ]), "letter case")
 })
+
+test_that("a row is named by its place in the user's table", {
+  withr::local_seed(1)
+  table <- data.frame(a = runif(60), b = 2 + runif(60))
+  table[40, ] <- NA
+  table$a[50] <- 9
+  weights <- rep(0:1, c(5, 55))
+  expect_warning(
+    expect_message(
+      quick_fit(
+        table,
+        weights = weights,
+        rules = nrg_rules(a < b),
+        num_trees = 0
+      ),
+      "1 empty row: row 40"
+    ),
+    "1 training row: 50"
+  )
+  table$id <- rep(30:1, 2)
+  expect_warning(
+    suppressMessages(quick_fit(
+      table,
+      id = "id",
+      rules = nrg_rules(a < b),
+      num_trees = 0
+    )),
+    "is broken 1 time in the training data"
+  )
+})
+
+test_that("a message says what became of a value", {
+  flower <- transform(iris[1, ], Species = "new")
+  expect_warning(
+    density <- predict(iris_fit(), flower, "Species", "log_density"),
+    "log density is -Inf"
+  )
+  expect_identical(density, -Inf)
+  expect_message(
+    predict(iris_fit(), transform(iris[1, ], Sepal.Width = 99)),
+    "rest on little or no data"
+  )
+  withr::local_seed(1)
+  words <- as.data.frame(matrix(sample(c("p", "q"), 600, TRUE), 100))
+  expect_warning(
+    predict(
+      quick_fit(words, num_trees = 0),
+      replace(words[1, ], TRUE, "r"),
+      type = "energy"
+    ),
+    "There are also such values in `V6`."
+  )
+})
+
+test_that("a row that no draw fits is not called noisy", {
+  withr::local_seed(1)
+  table <- data.frame(a = runif(100), b = 1 + runif(100), c = 2 + runif(100))
+  fit <- quick_fit(table, rules = nrg_rules(a < b, b < c), num_trees = 0)
+  expect_warning(
+    answer <- suppressMessages(predict(fit, data.frame(c = -5), "a")),
+    "The answer is NA in row 1"
+  )
+  expect_identical(answer, NA_real_)
+})

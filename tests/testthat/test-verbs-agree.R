@@ -42,7 +42,13 @@ kinds_of_model <- alist(
   declared = small_fit(y ~ ., table, rules = nrg_rules(y <= x + 2)),
   min_count = small_fit(y ~ ., table, min_count = 5),
   weights = small_fit(flag ~ ., table, weights = 0.5 + table$u),
-  forest = despite_faults(density_forest(y ~ ., table, num_trees = 10)),
+  # So rough a forest would often break a found bound, which only draws mend.
+  forest = despite_faults(density_forest(
+    y ~ .,
+    table,
+    num_trees = 10,
+    rules = no_rules()
+  )),
   private = suppressWarnings(nrgboost(table, privacy = nrg_privacy(20)))
 )
 

@@ -43,3 +43,12 @@ test_that("an untrustworthy log Z is flagged", {
   model$log_z <- cbind(estimate = rep(0, 61), se = 0.5)
   expect_false(verdict(nrg_check(reseal(fit, model)), "Log Z"))
 })
+
+test_that("a private model is checked, and gets advice that it can follow", {
+  skip_if_not_installed("openssl")
+  withr::local_seed(1)
+  fit <- suppressWarnings(nrgboost(faithful, privacy = nrg_privacy(3)))
+  found <- nrg_check(fit, faithful)$findings
+  expect_true(all(c("Samples", "Log Z", "Draws") %in% found$check))
+  expect_false(any(grepl("trees", found$advice)))
+})

@@ -25,5 +25,5 @@ test_that("a formula that cannot be averaged is explained", {
   fit <- listable_fit()
   expect_error(nrg_expect(fit, b > 2), "one-sided formula")
   expect_error(nrg_expect(fit, ~a), "a logical or a number")
-  expect_warning(nrg_expect(fit, ~ b + NA), "NA in every draw")
+  expect_warning(nrg_expect(fit, ~ b + NA), "all NA")
 })

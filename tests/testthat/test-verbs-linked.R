@@ -87,7 +87,7 @@ test_that("bad units get a message that names the cause", {
   )
   expect_message(
     fit(table[c(1, seq_along(table$day)), ], id = "patient", time = "day"),
-    "repeat an earlier"
+    "1 row repeats an earlier"
   )
   expect_message(fit(clinic_fit()$table), "`patient`.*`id`")
   expect_error(nrg_expect(clinic_fit()$fit, ~score), "independent rows")
