@@ -29,72 +29,103 @@ draw_conditional <- function(
     Filter(length, list(...))
   )
   learner <- fit_learner(values, columns, weights, effort, run, step)
-  is_open <- step > 0 && !is_category(y) && !inherits(y, "integer64")
-  if (is_open && !is.null(learner$range)) {
-    learner$range <- range_of_trend(
-      learner,
-      points,
-      columns,
-      new_columns,
-      num_new,
-      run
-    )
+  is_open <- !is.null(learner$range) &&
+    length(columns) > 0 &&
+    !is_category(y) &&
+    !inherits(y, "integer64")
+  drawn <- if (is_open) {
+    limits <- c(-upper_limit(-points), upper_limit(points))
+    if (is.integer(y)) {
+      limits <- pmin(pmax(limits, -.Machine$integer.max), .Machine$integer.max)
+    }
+    draw_along_trend(learner, columns, new_columns, num_new, limits, run)
+  } else {
+    draw_from_learner(learner, new_columns, num_new, run)
   }
-  drawn <- draw_from_learner(learner, new_columns, num_new, run)
   nearest <- findInterval(
     drawn,
     distinct[-1] / 2 + distinct[-length(distinct)] / 2
   ) +
     1
   cells <- take_cells(y, draw_members(match(points, distinct), nearest))
-  beyond <- which(is_open & (drawn < min(points) | drawn > max(points)))
-  ends <- range(points, learner$range)
-  last <- distinct[nearest[beyond]]
   # Whole steps from the last value, so that whole numbers stay whole.
-  steps <- (pmin(pmax(drawn[beyond], ends[1]), ends[2]) - last) / step
-  further <- signif(last + trunc(steps) * step, 15)
+  beyond <- which(is_open & (drawn < min(points) | drawn > max(points)))
+  last <- distinct[nearest[beyond]]
+  further <- signif(last + trunc((drawn[beyond] - last) / step) * step, 15)
   replace_cells(cells, beyond, as.vector(further, typeof(y)))
 }
 
 # If weight is mostly missing for the tall, the tallest should get weights above
-# any that was seen. So each end of the learner's range moves out by as much as
-# the new rows' locations pass those of the rows that it learnt from.
-range_of_trend <- function(
+# any that was seen. A row is drawn as if its inputs were at the edge of those
+# that were learnt from, as nothing is known of the spread out there. It is then
+# moved by its slopes, within the column's `limits`.
+draw_along_trend <- function(
   learner,
-  points,
   columns,
   new_columns,
   num_new,
+  limits,
   run
 ) {
-  ends <- learner$range
-  learner$range <- c(-1, 1) * .Machine$double.xmax
-  locations <- function(columns, num_rows) {
-    range(ask_learner(learner, columns, num_rows, run, FALSE)$location)
+  held <- Map(within_seen, new_columns, columns)
+  reached <- Map(within_reach, new_columns, columns)
+  free <- learner
+  free$range <- c(-Inf, Inf)
+  free$inputs <- lapply(free$inputs, `[[<-`, "ends", c(-Inf, Inf))
+  location <- function(columns, num_rows) {
+    ask_learner(free, columns, num_rows, run, FALSE)$location
   }
-  shifts <- locations(new_columns, num_new) - locations(columns, length(points))
-  c(
-    -moved_end(-points, -ends[1], -shifts[1]),
-    moved_end(points, ends[2], shifts[2])
-  )
+  locations <- location(reached, num_new)
+  shifts <- locations - location(held, num_new)
+  # The range moves out as far as the new rows' locations pass the old ones.
+  learnt <- range(location(columns, length(columns[[1]])))
+  passed <- range(learnt, locations) - learnt
+  seen <- range(learner$range, learner$atoms)
+  learner$range <- learner$range + passed * (limits != seen)
+  drawn <- draw_from_learner(learner, held, num_new, run)
+  # A heap at one end, such as the zeros of an income, stays where it is.
+  gaps <- abs(outer(drawn, intersect(learner$atoms, seen), "-"))
+  drawn <- drawn + shifts * (row_sums(gaps <= learner$step / 2) == 0)
+  pmin(pmax(drawn, limits[1]), limits[2])
 }
 
-# So many rows at the highest value make it a ceiling, such as "strongly agree".
+within_seen <- function(x, seen) {
+  if (is.factor(x) || all(is.na(seen))) {
+    return(x)
+  }
+  pmin(pmax(x, min(seen, na.rm = TRUE)), max(seen, na.rm = TRUE))
+}
+
+# Fewer rows beyond an input's range may be there by chance, or by a slip of the
+# pen, and a slope is not followed out to them.
+least_rows_beyond <- 5
+
+within_reach <- function(x, seen) {
+  held <- within_seen(x, seen)
+  if (sum(x != held, na.rm = TRUE) >= least_rows_beyond) x else held
+}
+
+# So many rows at the highest value make it a ceiling, as a top code is.
 ceiling_rows <- 4
 
-# The upper `end` of some numbers, moved up by `shift` as far as they can go.
-moved_end <- function(points, end, shift) {
+# So few values are a scale, which at its longest runs from 0 to 10.
+most_scale_points <- 11
+
+# The highest that some numbers could go.
+upper_limit <- function(points) {
   top <- max(points)
-  if (shift <= 0 || end < top || sum(points == top) >= ceiling_rows) {
-    return(end)
+  has_ceiling <- sum(points == top) >= ceiling_rows ||
+    length(unique(points)) <= min(most_scale_points, length(points) / 2)
+  if (has_ceiling) {
+    return(top)
   }
-  # Numbers that all have one sign keep it, and only come nearer to 0.
+  # Numbers that all have one sign keep it, so that they still have a log.
   if (top <= 0) {
-    return(top * top / (top - shift))
+    return(top / 10)
   }
   is_share <- min(points) >= 0 && top <= 1
   is_percentage <- min(points) >= 0 && top >= 90 && top <= 100
-  min(top + shift, if (is_share) 1, if (is_percentage) 100)
+  min(Inf, if (is_share) 1, if (is_percentage) 100)
 }
 
 # For each of the `wanted` groups, one of its members at random.
