@@ -42,12 +42,26 @@ test_that("a survey's items keep their correlations, in any order of levels", {
   }
 })
 
+test_that("one person who left most items blank does not stall the fit", {
+  withr::local_seed(1)
+  trait <- rnorm(1000)
+  answers <- replicate(25, ceiling(6 * pnorm(0.6 * trait + 0.8 * rnorm(1000))))
+  answers[runif(25000) < 0.008] <- NA
+  answers[1, 1:16] <- NA
+  table <- as.data.frame(answers)
+  mean_cor <- function(rows) {
+    mean(cor(rows, use = "pairwise")[upper.tri(diag(25))])
+  }
+  drawn <- draw_like(table, 3000, num_trees = 0, pool = 5500)
+  expect_near(mean_cor(drawn) / mean_cor(table), 1, 0.15)
+})
+
 test_that("unrelated factors get no score", {
   withr::local_seed(1)
   places <- matrix(rnorm(1500), 500)
   scores <- replicate(
     40,
-    score_levels(sample(8, 500, TRUE), 8, places, 500),
+    score_levels(sample(8, 500, TRUE), 8, places, 500, 3),
     FALSE
   )
   expect_lte(sum(lengths(scores) > 0), 3)

@@ -82,9 +82,11 @@ static void solve(double system[SIZE][SIZE + 1], double *step) {
 // the shares where every column has a few levels, as its features then hold
 // them all. Such a direction is damped by itself, since shortening the whole
 // step to suit it would stall the others.
-static void find_step(const nrg_blender *b, const double *blend, double *step) {
+static void find_step(const nrg_blender *b, const double *blend,
+                      bool holds_first, double *step) {
   double system[SIZE][SIZE + 1];
   find_equations(b, blend, system);
+  system[0][0] *= holds_first ? 1e12 : 1;
   for (size_t turn = 0; turn < SIZE; turn++) {
     double copy[SIZE][SIZE + 1];
     memcpy(copy, system, sizeof copy);
@@ -134,7 +136,7 @@ bool nrg_best_blend(const nrg_blender *blender, double *blend) {
   bool is_free = true;
   for (int32_t turn = 0; turn < 2 && is_free; turn++) {
     double step[SIZE];
-    find_step(blender, blend, step);
+    find_step(blender, blend, turn == 0 && blender->holds_first, step);
     for (int32_t cuts = 0; cuts < 40; cuts++) {
       double tried[SIZE];
       for (size_t d = 0; d < SIZE; d++) {

@@ -17,7 +17,8 @@ typedef struct {
   double slopes[NRG_NUM_DIRECTIONS];
   double pool_means[NRG_NUM_DIRECTIONS]; // of the energies
   double penalty[NRG_NUM_DIRECTIONS][NRG_NUM_DIRECTIONS];
-  double *weights; // what the last blend tried makes of the pool's
+  bool holds_first; // the first direction, until the others have had a turn
+  double *weights;  // what the last blend tried makes of the pool's
 } nrg_blender;
 
 double nrg_try_blend(const nrg_blender *blender, const double *blend);

@@ -15,9 +15,16 @@
 enum { BOLD, WARY, LAST_STEP, SHARES, MEANS };
 static const float bold_damping = 0.02F;
 
-// Where a few extreme rows hold both steps to under this share of their length,
-// the wary one grows warier, so that all the other relations can go on.
+// One person who left half a survey blank has a dozen rare flags at once, and
+// can hold both steps to under this share of their length. The wary one then
+// goes first, and grows warier of the rare features, so that all the other
+// relations can go on. It grows warier again whenever it is slowed.
 static const double stalled_share = 0.02;
+static const double slowed_share = 0.5;
+
+// A feature is wholly rare once its square is this far past the extreme, as the
+// flag of under one row in 200 is.
+static const double rarest_square = 200;
 enum { WARIER = 8, MOST_WARY = 512 };
 
 // The fit ends after this many steps that only chased the pool's noise.
@@ -36,6 +43,7 @@ typedef struct {
   nrg_sample pool;
   nrg_rows extremes; // training rows with an extreme feature
   float *ridges;     // of each feature
+  float *rarities;   // of each feature, from 0 to 1
   float *fourth;     // the data's mean products of squares
   float *aims;
   uint32_t *picks;
@@ -70,10 +78,15 @@ static void find_newton_step(fitter *f, size_t kind) {
   const nrg_squares *s = &f->squares;
   const nrg_pair *direction = &f->directions[kind];
   const float damping = kind == BOLD ? bold_damping : f->wary_damping;
-  for (size_t i = 0; i < s->length; i++) {
-    const float product = f->compass.data.products[i];
-    const float excess = fmaxf(f->fourth[i] - 1 - 2 * product * product, 0);
-    f->newton.damping[i] = f->prior.stiffness[i] + damping * excess;
+  const float of_extremes = kind == BOLD ? 0 : f->wary_damping - 1;
+  for (size_t a = 0; a < s->size; a++) {
+    for (size_t b = 0; b < s->size; b++) {
+      const size_t at = a * s->stride + b;
+      const float product = f->compass.data.products[at];
+      const float excess = fmaxf(f->fourth[at] - 1 - 2 * product * product, 0);
+      f->newton.damping[at] = f->prior.stiffness[at] + damping * excess +
+                              of_extremes * (f->rarities[a] + f->rarities[b]);
+    }
   }
   nrg_newton_solve(&f->newton, direction->weights);
   nrg_unfold(&f->compass, direction);
@@ -155,7 +168,8 @@ static double idle_gain(const fitter *f) {
 static bool is_stalled(const fitter *f, const double *blend) {
   const double lead = f->blender.slopes[WARY] - f->blender.pool_means[WARY];
   return f->wary_damping < MOST_WARY && lead > 4 * idle_gain(f) &&
-         fabs(blend[BOLD]) + fabs(blend[WARY]) < stalled_share;
+         fabs(blend[BOLD]) + fabs(blend[WARY]) <
+             (f->wary_damping > 1 ? slowed_share : stalled_share);
 }
 
 // Once steps gain nothing, or undo each other, they are shortened, which
@@ -171,6 +185,7 @@ static void run_round(fitter *f, int32_t round, uint64_t key) {
   const bool gains_little = gain < idle_gain(f);
   if (is_free && is_stalled(f, blend)) {
     f->wary_damping *= WARIER;
+    f->blender.holds_first = true;
   } else {
     // A step that had to stop short may gain little and yet be on its way. Then
     // the last one would still gain about as much.
@@ -217,6 +232,7 @@ static void find_extremes(fitter *f, nrg_sample data) {
   const nrg_sample by_leverage = nrg_sample_new(context, data.rows.count, 0);
   memset(by_leverage.weights, 0, data.rows.count * sizeof(double));
   f->ridges = nrg_alloc(context, f->squares.size, sizeof(float));
+  f->rarities = nrg_alloc(context, f->squares.size, sizeof(float));
   for (int32_t v = 0; v < model->grid.num_variables; v++) {
     const uint16_t *cells = nrg_variable(data.rows, v);
     for (int32_t a = model->features.first[v]; a < model->features.first[v + 1];
@@ -228,6 +244,7 @@ static void find_extremes(fitter *f, nrg_sample data) {
         by_leverage.weights[row] += square > 25 ? square : 0;
         most = square > most ? square : most;
       }
+      f->rarities[a] = (float)pow(fmin((most - 25) / rarest_square, 1), 2);
       f->ridges[a] =
           (float)(2e-4 + fmin(3 * (most - 25) / (double)f->pool.rows.count, 1));
     }
