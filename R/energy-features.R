@@ -76,10 +76,12 @@ kept_features <- function(offers, num_rows) {
   )
 }
 
+least_flag_rows <- 5
+
 # The commonest level is what the others are set against.
 offer_levels <- function(counts) {
   levels <- order(-counts)[-1]
-  is_common <- counts[levels] >= max(5, 0.001 * sum(counts)) |
+  is_common <- counts[levels] >= max(least_flag_rows, 0.001 * sum(counts)) |
     length(counts) == 2
   # A sweep weighs every feature at every level.
   levels <- utils::head(levels[is_common], clamp(8000 / length(counts), 4, 40))
