@@ -15,6 +15,10 @@ num_yardstick_draws <- 256
 neighbour_share <- 0.03
 least_neighbour_rows <- 10
 
+# Where the columns are a few levels, most rows are at no distance from their
+# neighbours. With this added, those still score 1.
+least_distance <- 0.05
+
 outlier_scores <- function(model, run, table) {
   encode_table(model, table, "unknown", on_unseen = function(problem) {
     warn_unseen(problem, "They make their rows odd.")
@@ -31,7 +35,8 @@ outlier_scores <- function(model, run, table) {
       cbind(distances_in(space, model, run, take_rows(table, rows)))
     }
   )
-  list(estimate = as.double(distances) / space$unit, se = numeric(nrow(table)))
+  scores <- (distances + least_distance) / (space$typical + least_distance)
+  list(estimate = as.double(scores), se = numeric(nrow(table)))
 }
 
 # The `axes` of the columns, the shape of the bulk of the draws along them, and
@@ -52,7 +57,7 @@ learn_space <- function(model, run) {
   space$targets <- made_round(space, places)
   yardsticks <- take_rows(drawn, which(!is_target))
   typical <- stats::median(distances_in(space, model, run, yardsticks))
-  c(space, unit = max(typical, 0.1))
+  c(space, typical = typical)
 }
 
 # The time goes with the square of the axes, so a wide table has few for a

@@ -67,7 +67,7 @@ surprise_of_distance <- function(column, chances, numbers) {
   inner <- 4 * cell_fence_share
   probs <- c(cell_fence_share, inner, 1 - inner, 1 - cell_fence_share)
   ends <- bin_quantiles(t(chances), column, probs)
-  least <- typical_departure(column) / 2
+  least <- least_fence_scale(column)
   beyond <- function(fence, inner, side) {
     side * (numbers - fence) / pmax(abs(fence - inner) / log(4), least)
   }
@@ -76,17 +76,6 @@ surprise_of_distance <- function(column, chances, numbers) {
     beyond(ends[, 4], ends[, 3], 1)
   )
   surprise_beyond(distance, cell_fence_share)
-}
-
-# The median distance from a column's median, of the values that differ from it.
-# Where nearly all capital gains are 0, that is the size of an ordinary gain,
-# which is then not far.
-typical_departure <- function(column) {
-  masses <- column$masses %||% rep(1, column$num_values)
-  middle_of <- function(masses) which.max(cumsum(masses) >= sum(masses) / 2)
-  middle <- middle_of(masses)
-  gaps <- abs(bin_means(column) - bin_means(column)[middle])[-middle]
-  sort(gaps)[middle_of(masses[-middle][order(gaps)])]
 }
 
 # Such as half a child. No training row had a value of that kind.

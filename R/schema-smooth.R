@@ -194,9 +194,13 @@ surprise_beyond_fences <- function(column, numbers) {
     return(numeric(length(numbers)))
   }
   positions <- to_position(column$lattice, numbers)
+  scale <- pmax(
+    fences$scale,
+    least_fence_scale(column) / position_length(column$lattice)
+  )
   distance <- pmax(
-    (fences$at[1] - positions) / fences$scale[1],
-    (positions - fences$at[2]) / fences$scale[2]
+    (fences$at[1] - positions) / scale[1],
+    (positions - fences$at[2]) / scale[2]
   )
   surprise_beyond(distance, fences$share)
 }
@@ -206,4 +210,17 @@ surprise_beyond_fences <- function(column, numbers) {
 surprise_beyond <- function(distance, share) {
   surprise <- tail_shape * log1p(pmax(distance, 0) / tail_shape) - log(share)
   ifelse((distance > tail_shape) %in% TRUE, surprise, 0)
+}
+
+# Half the median distance from a column's median, of the values that differ from
+# it. Where nearly all capital gains are 0, an ordinary gain is then not far.
+least_fence_scale <- function(column) {
+  if (column$num_values < 2) {
+    return(0)
+  }
+  masses <- column$masses %||% rep(1, column$num_values)
+  middle_of <- function(masses) which.max(cumsum(masses) >= sum(masses) / 2)
+  middle <- middle_of(masses)
+  gaps <- abs(bin_means(column) - bin_means(column)[middle])[-middle]
+  sort(gaps)[middle_of(masses[-middle][order(gaps)])] / 2
 }

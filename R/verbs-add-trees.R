@@ -6,6 +6,7 @@
 #'
 #' @inheritParams nrgboost
 #' @inheritParams nrg_impute
+#' @param fit A model from [nrgboost()] or [density_forest()].
 #' @param data A data frame or matrix: the training rows again, as the model
 #'   does not keep them.
 #' @param num_trees Whole number. How many trees to add, or with `validation`

@@ -20,6 +20,7 @@
 #'   large difference. This shows the small ones too.
 #'
 #' @inheritParams nrg_impute
+#' @param fit A model from [nrgboost()] or [density_forest()].
 #' @param data A data frame or matrix, preferably of rows that the model has not
 #'   seen, or `NULL`. Training rows are recognised as such only if they had no
 #'   weights.

@@ -6,6 +6,7 @@
 #' left alone.
 #'
 #' @inheritParams nrg_impute
+#' @param fit A model from [nrgboost()] or [density_forest()].
 #' @inheritParams simulate.nrgboost
 #' @param formula A one-sided formula, such as `~ bmi > 30 & diabetic`, that
 #'   gives a logical or a number for each row.

@@ -9,6 +9,7 @@
 #' model leans on a column, whatever else could stand in.
 #'
 #' @inheritParams nrg_impute
+#' @param fit A model from [nrgboost()] or [density_forest()].
 #' @inheritParams predict.nrgboost
 #' @param data A data frame or matrix, preferably of rows that the model has not
 #'   seen. Up to 1,000 evenly spaced rows that have the target are used, with

@@ -42,8 +42,9 @@
 #' @param num_sweeps Whole number, or `NULL` for 4 to 6. How many times each
 #'   chain redraws every column at the end. Raise it if [nrg_check()] says so.
 #' @param temperature Number from 0.01 to 100. Bins are drawn in proportion to
-#'   their probability to the power `1 / temperature`, so a value under 1 gives
-#'   more typical rows.
+#'   their probability to the power `1 / temperature`, so a value under 1 favours
+#'   the likeliest combinations. Those need not be typical: where two columns are
+#'   tightly related, they are the extremes of both.
 #' @returns A data frame, or a tibble or data.table if the model was fitted to
 #'   one, with the training data's names, types and levels, and the attribute
 #'   `"seed"`.
