@@ -3,7 +3,8 @@
 #   drawn     from draws, which obey every rule, where a known cell ties unknown
 #             ones by a formula or a declared bound
 #   response  from the response model, cut to what the constraints allow
-#   forecast  from the chances of the grid, shifted by a formula, or so cut
+#   forecast  from the chances of the grid, shifted by a formula, split by a known
+#             response, or so cut
 #   listed    from the chances of the grid alone
 
 # With the name of the user's `arg`, unlikely rows of it are pointed out.
@@ -85,6 +86,9 @@ new_question <- function(model, table, column, na, with_na) {
   } else if (!is.null(formula$state)) {
     model$columns[[formula$state$name]]
   }
+  if (is.null(formula) && is_weighted_number(model, column)) {
+    holds <- finer_column(column)
+  }
   cuts <- constraints_on(model, column)
   needs_cells <- length(cuts) > 0 ||
     length(of_kind(model$rules, "computed")) > 0 ||
@@ -102,6 +106,15 @@ new_question <- function(model, table, column, na, with_na) {
     with_na = with_na,
     query = target_query(model, bins, holds %||% column, with_na, cells)
   )
+}
+
+# Whether a column is an input whose bins a known response can split.
+is_weighted_number <- function(model, column) {
+  if (is.null(model$response) || responds_to(model, column)) {
+    return(FALSE)
+  }
+  variable <- model$variables[[locate_column(model, column$name)$variable]]
+  column$kind == "number" && length(variable$columns) == 1
 }
 
 # A range does not cut a prediction, which may follow its inputs beyond it.
@@ -139,6 +152,9 @@ plan_answers <- function(model, ask) {
     is.null(ask$holds) |
     !are_settled(ask, ask$formula$sources)
   is_shaped <- !is.null(ask$formula)
+  if (!is.null(ask$holds$coarse)) {
+    is_shaped <- is_known(ask$cells[[model$target]])
+  }
   for (rule in ask$cuts) {
     is_settled <- are_settled(ask, setdiff(rule$columns, name))
     is_shaped <- is_shaped | is_settled

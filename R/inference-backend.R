@@ -25,15 +25,15 @@ log_masses <- function(model, run, query) {
 # If the run asks for `mc_se`, the errors follow in as many further columns.
 # If it `keeps_groups`, each independent group's own summary follows instead.
 #
-# `chances_of` gives a chunk's chances in independent `groups`, and `pooled` if
-# that is not their mean.
+# `chances_of` is a list like `summary`. Its function gives a chunk's chances in
+# independent `groups`, and `pooled` if that is not their mean.
 conditionals <- function(
   model,
   run,
   query,
   target,
   summary = list(t),
-  chances_of = backend_of(model)$chances
+  chances_of = list(backend_of(model)$chances)
 ) {
   as_bare_matrix(answer_rows(
     model,
@@ -52,12 +52,15 @@ summarise_chances <- function(
   query,
   target,
   summary,
-  chances_of = backend_of(model)$chances
+  chances_of = list(backend_of(model)$chances)
 ) {
   summarise <- function(chances) {
     do.call(summary[[1]], c(list(chances), summary[-1]))
   }
-  answer <- chances_of(model, run, query, target)
+  answer <- do.call(
+    chances_of[[1]],
+    c(list(model, run, query, target), chances_of[-1])
+  )
   pooled <- summarise(answer$pooled %||% mean_of_groups(answer$groups))
   if (isTRUE(run$keeps_groups)) {
     groups <- rep_len(lapply(answer$groups, summarise), num_error_groups)

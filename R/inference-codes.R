@@ -4,8 +4,8 @@
 # 0, where that is known; -1 where nothing is; and -1 - k where the states are
 # weighted by `restrictions[[k]]`.
 #
-# For a response model, it may also have the `known` cells, and the numbers of
-# its `rows` (inference-response-answer.R).
+# For a response model, it may also have the `known` cells, the numbers of its
+# `rows`, and their `leaks` (inference-response.R).
 
 free_code <- -1L
 
@@ -22,7 +22,8 @@ query_rows <- function(query, rows) {
     codes = query$codes[rows, , drop = FALSE],
     restrictions = query$restrictions,
     known = if (!is.null(query$known)) take_rows(query$known, rows),
-    rows = query$rows[rows]
+    rows = query$rows[rows],
+    leaks = query$leaks[rows]
   )
 }
 

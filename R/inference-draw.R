@@ -12,31 +12,31 @@ candidate_sweeps <- 2
 
 # Draws that follow the model and its formulas, but may break a condition.
 unmended_draws <- function(model, run, query, rows, count, num_sweeps) {
-  propose <- function(rows, count, num_sweeps) {
+  propose <- function(query, rows, count, num_sweeps) {
     draws <- joint_draws(model, run, query, rows, count, num_sweeps)
     with_response(model, run, mend_formulas(model, run, draws))
   }
   is_weighted <- solves_input(model, query) | weighs_response(model, query)
   if (!any(is_weighted[rows]) || count == 0) {
-    return(propose(rows, count, num_sweeps))
+    return(propose(query, rows, count, num_sweeps))
   }
   parts <- lapply(unname(split(rows, is_weighted[rows])), function(rows) {
     if (!is_weighted[rows[1]]) {
-      return(propose(rows, count, num_sweeps))
+      return(propose(query, rows, count, num_sweeps))
     }
     draw_by_weight(
       function(...) propose(..., num_sweeps %||% candidate_sweeps),
       model,
+      run,
       query,
       rows,
       count
     )
   })
   origin <- rep(rows, each = count)
-  back <- order(order(is_weighted[origin]))
-  cells <- stack_tables(lapply(parts, `[[`, "cells"))
-  draws <- new_draws(unclass(take_rows(cells, back)), query, origin)
-  draws$log_weights <- unlist(lapply(parts, `[[`, "log_weights"))[back]
+  whole <- stack_parts(parts, is_weighted[origin])
+  draws <- new_draws(whole$cells, query, origin)
+  draws$log_weights <- whole$log_weights
   draws
 }
 

@@ -51,7 +51,8 @@ answer_from_grid <- function(model, run, query, column, type, at) {
     }
     summary <- list(weigh_values, values)
   }
-  whole_conditionals(model, run, query, place$variable, summary)
+  finer <- if (!is.null(column$coarse)) column
+  whole_conditionals(model, run, query, place$variable, summary, finer)
 }
 
 asks_for_mean <- function(type, column) {

@@ -14,19 +14,25 @@ with_known_cells <- function(query, model, cells, unknown = NULL) {
   query
 }
 
-# As conditionals(), for the whole model.
-whole_conditionals <- function(model, run, query, target, summary = list(t)) {
+# As conditionals(), for the whole model. With a `finer` column, from
+# finer_column(), the chances are of its bins.
+whole_conditionals <- function(
+  model,
+  run,
+  query,
+  target,
+  summary = list(t),
+  finer = NULL
+) {
   chances_of <- if (is.null(query$known)) {
-    backend_of(model)$chances
+    list(backend_of(model)$chances)
   } else if (target == response_variable(model)) {
-    response_chances
+    list(response_chances)
   } else {
-    weighted_chances
+    list(weighted_chances, finer)
   }
   conditionals(model, run, query, target, summary, chances_of)
 }
-
-## The response, given other cells ---------------------------------------------
 
 # A matrix with a row for each row of the query, and after its columns any
 # errors. `summary` is a list of a function of this package and its further
@@ -167,132 +173,4 @@ response_noise <- function(model, parts, completions) {
 spread_of <- function(column) {
   gaps <- bin_means(column) - sum(column$masses * bin_means(column))
   max(abs(gaps)) * sqrt(sum(column$masses * (gaps / max(abs(gaps)))^2))
-}
-
-## Other cells, given the response ---------------------------------------------
-
-rows_with_response <- function(model, query) {
-  which(is_known(query$known[[model$target]]))
-}
-
-# Calls answer(completions, their weights, part of the query) on rows whose
-# response is known. Its matrix comes after two columns: the error of the log of
-# each row's mean weight, and that log.
-over_weights <- function(model, run, query, answer = function(...) NULL) {
-  over_completions(
-    model,
-    run,
-    query,
-    log_noise[["refined"]],
-    function(completions, part) {
-      weights <- response_weights(model, run, completions$cells)
-      means <- means_by_group(completions, weights)
-      cbind(
-        error_of_means(means / means[, 1]),
-        log(means[, 1]),
-        answer(completions, weights, part)
-      )
-    }
-  )
-}
-
-# What the response model adds to each row's log density, as an `estimate` and
-# its `se`. That is the log of the row's mean weight.
-response_gains <- function(model, run, query) {
-  gains <- matrix(0, nrow(query$codes), 2)
-  rows <- if (!is.null(query$known)) rows_with_response(model, query)
-  if (length(rows) > 0) {
-    gains[rows, ] <- answer_rows(
-      model,
-      for_rows(run, rows),
-      query_rows(query, rows),
-      chunk_gains
-    )
-  }
-  list(estimate = gains[, 2], se = gains[, 1])
-}
-
-chunk_gains <- function(model, run, query) {
-  gains <- over_weights(model, run, query)
-  cbind(gains, is_doubtful(query, gains[, 1], log_noise))
-}
-
-# As a backend's `chances`, for an input. Each of its states is weighted by the
-# completions that have it.
-weighted_chances <- function(model, run, query, target) {
-  answer <- backend_of(model)$chances(model, run, query, target)
-  rows <- rows_with_response(model, query)
-  if (length(rows) == 0) {
-    return(answer)
-  }
-  size <- model$grid$num_bins[target]
-  wanted <- seq_len(1 + num_error_groups * run$mc_se)
-  part <- c(query_rows(query, rows), method = query$method)
-  found <- over_weights(model, run, part, function(completions, weights, part) {
-    weights_of_states(model, completions, weights, part, target, wanted)
-  })
-  joint <- c(
-    list(mean_of_groups(answer$groups)),
-    rep_len(answer$groups, num_error_groups)
-  )
-  chances <- lapply(wanted, function(k) {
-    weighted <- t(joint[[k]][, rows, drop = FALSE]) *
-      found[, 2 + (k - 1) * size + seq_len(size), drop = FALSE]
-    `[<-`(joint[[k]], , rows, t(weighted / row_sums(weighted)))
-  })
-  answer$doubtful[rows] <- answer$doubtful[rows] |
-    is_doubtful(query, found[, 1], log_noise)
-  list(pooled = chances[[1]], groups = chances[-1], doubtful = answer$doubtful)
-}
-
-# A row for each row of the query, with the mean weight of each of the target's
-# states, by each `wanted` column of the completions' weights in turn.
-weights_of_states <- function(
-  model,
-  completions,
-  weights,
-  query,
-  target,
-  wanted
-) {
-  size <- model$grid$num_bins[target]
-  is_ordered <- model$grid$ordered[target]
-  # Where other inputs vary too, one completion says little of its own state.
-  is_noisy <- row_sums(query$codes < 0) > 1 & !completions$is_exact
-  rows <- Map(
-    function(at, is_noisy) {
-      states <- completions$codes[at, target] + 1L
-      num_pools <- if (is_noisy) sqrt(length(at)) else Inf
-      lapply(wanted, function(k) {
-        masses <- sum_by(completions$weights[at, k], states, size)
-        totals <- sum_by(completions$weights[at, k] * weights[at], states, size)
-        if (is_ordered) {
-          ratios_along(totals, masses, num_pools)
-        } else {
-          # A level that few completions have is drawn towards the row's mean.
-          prior <- is_noisy / length(at) + 1e-300
-          (totals + prior * sum(totals)) / (masses + prior)
-        }
-      })
-    },
-    split(seq_along(weights), completions$owner),
-    is_noisy
-  )
-  matrix(unlist(rows, use.names = FALSE), length(rows), byrow = TRUE)
-}
-
-# totals / masses at each state. It is taken in `num_pools` runs of states with
-# equal masses, and joined by straight lines.
-ratios_along <- function(totals, masses, num_pools) {
-  seen <- which(masses > 0)
-  pool <- if (is.finite(num_pools)) {
-    floor((cumsum(masses) - masses / 2)[seen] * num_pools) + 1
-  } else {
-    seen
-  }
-  pool <- match(pool, unique(pool))
-  sum_of <- function(x) sum_by(x[seen], pool, max(pool))
-  centres <- sum_of(masses * seq_along(masses)) / sum_of(masses)
-  ratios <- sum_of(totals) / sum_of(masses)
-  interpolated(centres, ratios, seq_along(masses), FALSE)
 }

@@ -8,41 +8,42 @@ with_response <- function(model, run, draws) {
     return(draws)
   }
   name <- model$target
-  has_value <- is_known(draws$cells[[name]])
-  is_weighted <- weighs_response(model, draws$query)[draws$origin]
-  given <- which(has_value & is_given(draws, name) & is_weighted)
+  query <- draws$query
+  leaks <- query$leaks[draws$origin] %||% (0 * draws$origin)
+  is_weighted <- weighs_response(model, query)[draws$origin]
+  given <- which(is_given(draws, name) & is_weighted)
   draws$log_weights[given] <- draws$log_weights[given] +
-    log(response_weights(model, run, take_rows(draws$cells, given)))
-  rows <- which(has_value & !is_given(draws, name))
-  allowed <- draws$query$allowed_responses
-  drawn <- in_batches(
-    rows,
-    count_batch_cells(response_column(model)),
-    function(rows, ...) {
-      cells <- take_rows(draws$cells, rows)
-      if (is.null(allowed)) {
-        free_responses(model, run, cells)
-      } else {
-        restricted_responses(model, run, cells, allowed)
-      }
+    log(response_weights(
+      model,
+      run,
+      take_rows(draws$cells, given),
+      leaks[given]
+    ))
+  is_restricted <- !is.null(query$allowed_responses)
+  open <- which(!is_given(draws, name))
+  size <- count_batch_cells(response_column(model))
+  for (rows in split(open, (seq_along(open) - 1L) %/% as.integer(size))) {
+    cells <- take_rows(draws$cells, rows)
+    drawn <- if (is_restricted) {
+      restricted_responses(model, run, cells, query, leaks[rows])
+    } else {
+      list(values = free_responses(model, run, cells), weights = 1)
     }
-  )
-  if (length(rows) > 0) {
-    draws$log_weights[rows] <- draws$log_weights[rows] + log(drawn[, "weight"])
-    is_new <- !is.na(drawn[, "point"])
     draws$cells[[name]] <- replace_cells(
       draws$cells[[name]],
-      rows[is_new],
-      values_at(response_column(model), drawn[is_new, "point"])
+      rows,
+      drawn$values
     )
+    draws$log_weights[rows] <- draws$log_weights[rows] + log(drawn$weights)
   }
-  weigh_declared(model, run, draws, which(has_value & is_weighted))
+  is_weighted <- is_weighted & is_known(draws$cells[[name]])
+  weigh_declared(model, run, draws, which(is_weighted))
 }
 
 # A free draw that breaks `y <= x + 3` keeps its `x`, and draws `y` again until
 # the rule holds. So an `x` that needs three tries gives each allowed `y` three
-# chances, and counts three times where `y` is given or restricted. The data
-# obey a found rule, so that one takes a second try too seldom to matter.
+# chances, and counts three times where `y` is given or restricted. A found rule
+# lies beyond nearly all the data, and takes a second try too seldom to matter.
 weigh_declared <- function(model, run, draws, rows) {
   rules <- Filter(
     function(rule) {
@@ -55,40 +56,33 @@ weigh_declared <- function(model, run, draws, rows) {
   }
   is_broken <- function(cells) Reduce(`|`, lapply(rules, breaks_rule, cells))
   cells <- take_rows(draws$cells, rows)
-  # A breach is kept a little, to be mended if no candidate is without one.
-  weights <- ifelse(is_broken(cells), 1e-6, 1)
   tries <- numeric(length(rows))
   open <- seq_along(rows)
   while (length(open) > 0 && max(tries) < max_response_tries) {
     tries[open] <- tries[open] + 1
     tried <- take_rows(cells, open)
-    tried[[model$target]] <- draw_responses(model, run, tried)
+    tried[[model$target]] <- new_responses(model, run, tried)
     open <- open[is_broken(tried)]
   }
-  draws$log_weights[rows] <- draws$log_weights[rows] + log(weights * tries)
+  # A breach is kept a little, to be mended if no candidate is without one.
+  weights <- ifelse(is_broken(cells), 1e-6, tries)
+  draws$log_weights[rows] <- draws$log_weights[rows] + log(weights)
   draws
 }
 
 max_response_tries <- 16
 
-# A value of the response for each row, from its inputs.
-draw_responses <- function(model, run, cells) {
+# A free draw of each row's response, from its inputs alone.
+new_responses <- function(model, run, cells) {
   column <- response_column(model)
-  size <- count_batch_cells(column)
-  points <- in_batches(seq_len(nrow(cells)), size, function(rows, ...) {
-    cells <- take_rows(cells, rows)
-    states <- draw_states(
-      model,
-      inner_run(run),
-      response_query(model, cells),
-      1
-    )
-    bins <- states[, response_variable(model)] + 1L
-    joint <- decode_column(column, bins, stats::runif(length(rows)))
-    own <- free_responses(model, run, cells)[, "point"]
-    cbind(ifelse(is.na(own), unclass(column_points(column, joint)), own))
-  })
-  values_at(column, c(points))
+  query <- response_query(model, cells)
+  bins <- draw_states(model, inner_run(run), query, 1)[, query$target] + 1L
+  cells[[column$name]] <- decode_column(
+    column,
+    bins,
+    stats::runif(length(bins))
+  )
+  free_responses(model, run, cells)
 }
 
 # Which rows of a query say something of the response, and lack an input.
@@ -103,45 +97,56 @@ weighs_response <- function(model, query) {
   is_said & row_sums(is_unknown[, -j, drop = FALSE]) > 0
 }
 
-# Each row's `weight`, and its `point` from the learner. That is NA where the
-# joint model's value stands.
+# The joint model's values stand, but for the learner's share of them.
 free_responses <- function(model, run, cells) {
-  point <- rep(NA_real_, nrow(cells))
-  rows <- which(stats::runif(nrow(cells)) < model$response$share)
-  if (length(rows) > 0) {
-    segments <- ask_response(model, run, take_rows(cells, rows))
-    point[rows] <- segment_quantiles(segments, stats::runif(length(rows)))
+  y <- cells[[model$target]]
+  rows <- which(is_known(y) & stats::runif(nrow(cells)) < model$response$share)
+  if (length(rows) == 0) {
+    return(y)
   }
-  cbind(weight = 1, point)
+  segments <- ask_response(model, run, take_rows(cells, rows))
+  points <- segment_quantiles(segments, stats::runif(length(rows)))
+  replace_cells(y, rows, values_at(response_column(model), points))
 }
 
-restricted_responses <- function(model, run, cells, allowed) {
-  size <- nrow(cells)
-  segments <- ask_response(model, run, cells)
+# The `values` and the `weights` of rows whose response a `where` restricts.
+restricted_responses <- function(model, run, cells, query, leaks) {
+  column <- response_column(model)
+  allowed <- query$allowed_responses
+  share <- model$response$share
+  chances <- joint_chances(model, run, cells)
+  own <- draw_allowed(model, ask_response(model, run, cells), allowed)
+  learnt <- share * chances_of_value(column, chances) * own$chances
+  # The learner has its share of the values, and none of NA.
+  left <- allowed$bins *
+    (1 - share * (seq_along(allowed$bins) <= column$num_values))
+  r <- learnt + c(crossprod(chances, left))
+  values <- values_at(column, own$points)
+  rows <- which(stats::runif(length(r)) * r >= learnt)
+  if (length(rows) > 0) {
+    kept <- t((chances[, rows, drop = FALSE] + 1e-280) * left)
+    bins <- draw_from_rows(kept / row_sums(kept), seq_along(rows))
+    narrowed <- query$narrowed[[column$name]]
+    joint <- decode_column(narrowed, bins, stats::runif(length(rows)))
+    values <- replace_cells(values, rows, joint)
+  }
+  q <- c(crossprod(chances, allowed$bins))
+  list(values = values, weights = weights_of(r, q, leaks))
+}
+
+# The learner's `chances` of what is allowed, and `points` drawn from within it.
+draw_allowed <- function(model, segments, allowed) {
+  size <- nrow(segments$weight)
   starts <- length_below(allowed$spans, segments$low)
   lengths <- length_below(allowed$spans, segments$high) - starts
   shares <- lengths / (segments$high - segments$low + 1e-300)
   shares[, seq_along(allowed$atoms)] <- rep(allowed$atoms, each = size)
   chances <- segments$weight * shares
-  joint <- conditional_means(
-    model,
-    inner_run(run),
-    response_query(model, cells),
-    response_variable(model),
-    allowed$bins
-  )
-  ratios <- row_sums(chances) / (c(joint) + 1e-300)
-  weight <- mixed_ratios(model, ratios)
   picks <- pick_columns(chances, stats::runif(size))
   at <- cbind(seq_len(size), picks)
-  point <- ifelse(
-    picks <= length(allowed$atoms),
-    model$response$learner$atoms[picks],
-    point_at_length(
-      allowed$spans,
-      starts[at] + stats::runif(size) * lengths[at]
-    )
-  )
-  is_learnt <- stats::runif(size) * weight < model$response$share * ratios
-  cbind(weight, point = replace(point, !is_learnt, NA))
+  points <- model$response$learner$atoms[picks]
+  spread <- which(picks > length(allowed$atoms) & lengths[at] > 0)
+  along <- starts[at] + stats::runif(size) * lengths[at]
+  points[spread] <- point_at_length(allowed$spans, along[spread])
+  list(chances = row_sums(chances), points = points)
 }

@@ -12,6 +12,9 @@
 # y = "case" is given, and a drawn row has a chance of 0.3 of that in the joint
 # model but of 0.03 in r. It then counts a tenth.
 #
+# Rows that the joint model all but rules out, and r does not, would hardly ever
+# come up. So where it can afford to, the evidence *leaks*: see with_leaks().
+#
 # Predictions average over those rows (inference-response-answer.R), and draws
 # choose among them (inference-response-draw.R).
 
@@ -47,46 +50,75 @@ ask_response <- function(model, run, cells, with_segments = TRUE) {
   answer
 }
 
-# The joint model's query for the response of each row, given that it has a
-# value.
+# The joint model's query for the response of each row, given its inputs.
 response_query <- function(model, cells) {
   table <- new_table(cells[names(model$columns)], length(cells[[1]]))
   bins <- encode_table(model, table, "state", model$target, identity)
-  new_query(
-    model,
-    bins,
-    valued = model$target,
-    target = response_variable(model)
-  )
+  new_query(model, bins, target = response_variable(model))
 }
 
-# The joint model's density of each row's own response.
-joint_densities <- function(model, run, cells) {
-  column <- response_column(model)
-  y <- cells[[column$name]]
+# Its answer, with the response's bins in rows and the rows of `cells` in columns.
+joint_chances <- function(model, run, cells) {
   query <- response_query(model, cells)
-  chances <- exact_chances("list", model, run, query, response_variable(model))
-  own <- cbind(encode_column(column, y, "unknown"), seq_along(y))
-  chances$groups[[1]][own] * exp(log_within(column, y))
+  exact_chances("list", model, run, query, query$target)$groups[[1]]
 }
 
-# r / q, from the `ratios` of the learner's chance to the joint model's.
-mixed_ratios <- function(model, ratios) {
-  1 + model$response$share * (ratios - 1)
+# Of those, the chance that the response is not NA.
+chances_of_value <- function(column, chances) {
+  if (column$has_na) colSums(chances[-column$num_bins, , drop = FALSE]) else 1
 }
+
+# The share of the rows from the joint model that need not meet the evidence on
+# the response.
+leak_share <- 0.15
+
+# The query with some rows' evidence on the response made soft. Given that the
+# hour is 3 at night, the joint model may never draw a hundred cyclists, though
+# r gives that a chance of 1%. So a response outside the evidence is allowed
+# too, at a small weight: the row's `leak`. It is in proportion to the chance of
+# the evidence, so that rare evidence is not swamped.
+with_leaks <- function(model, run, query, rows) {
+  query$leaks <- numeric(nrow(query$codes))
+  if (length(rows) == 0) {
+    return(query)
+  }
+  j <- response_variable(model)
+  free <- query_rows(query, rows)
+  free$codes[, j] <- free_code
+  schedule <- schedule_for(model, run, "condition", 1 / 2)
+  chances <- mean_of_groups(chances_by_group(model, run, free, j, schedule))
+  for (k in seq_along(rows)) {
+    said <- code_weights(query, query$codes[rows[k], j], nrow(chances))
+    leak <- leak_share * sum(said * chances[, k])
+    query$leaks[rows[k]] <- leak
+    query$restrictions <- c(query$restrictions, list(said + leak * (1 - said)))
+    query$codes[rows[k], j] <- free_code - length(query$restrictions)
+  }
+  query
+}
+
+# A row's weight, from the chance of its evidence under r and under q.
+weights_of <- function(r, q, leaks) r / (q + leaks * (1 - q) + 1e-300)
 
 # The weight of each row, whose response is known.
-response_weights <- function(model, run, cells) {
+response_weights <- function(model, run, cells, leaks = 0) {
   column <- response_column(model)
+  leaks <- rep_len(leaks, length(cells[[1]]))
   weights <- in_batches(
-    seq_along(cells[[1]]),
+    seq_along(leaks),
     count_batch_cells(column),
     function(rows, ...) {
       cells <- take_rows(cells, rows)
-      segments <- ask_response(model, run, cells)
-      learnt <- segment_densities(segments, column, cells[[column$name]])
-      joint <- joint_densities(model, run, cells)
-      cbind(mixed_ratios(model, learnt / (joint + 1e-300)))
+      y <- cells[[column$name]]
+      chances <- joint_chances(model, run, cells)
+      own <- cbind(encode_column(column, y, "unknown"), seq_along(y))
+      joint <- pmax(chances[own], 1e-280)
+      # As a chance of the whole bin, like the joint model's.
+      learnt <- segment_densities(ask_response(model, run, cells), column, y) /
+        (exp(log_within(column, y)) + 1e-300) *
+        chances_of_value(column, chances)
+      r <- joint + model$response$share * (learnt - joint)
+      cbind(weights_of(r, joint, leaks[rows]))
     }
   )
   as.double(weights)

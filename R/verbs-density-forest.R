@@ -66,8 +66,9 @@ density_forest <- function(
       column_share = column_share,
       num_bins = num_bins %||% default_num_bins(num_rows, ncol(training$table))
     )
-    model <- fit_with_rules(training, rules, function(training) {
-      grow_forest(training, settings, num_trees, run)
+    grow <- function(training) grow_forest(training, settings, num_trees, run)
+    model <- fit_on_mended_rows(training, run, function(training) {
+      fit_with_rules(training, rules, grow)
     })
     model$faults <- faults_of_fit(model, model$shown, run)
     model

@@ -31,13 +31,14 @@ fit_boosted <- function(
     }
     fit_with_rules(training, rules, fit_energy)
   }
-  model <- saying_each_once(
+  fit_joint <- function(training) {
     if (chosen$na == "unknown") {
       fit_through_gaps(training, rules, run, fit)
     } else {
       fit(training)
     }
-  )
+  }
+  model <- saying_each_once(fit_on_mended_rows(training, run, fit_joint))
   if (!is.null(training$target) && !isTRUE(chosen$focus == 0)) {
     # A response is learnt from the rows that have it, and not from their fills.
     shown <- model$shown
@@ -53,6 +54,45 @@ fit_boosted <- function(
   }
   model$shown <- model$validation$trial <- NULL
   model
+}
+
+# Under this share of the rows, a broken rule changes no answer noticeably.
+least_mended_share <- 0.005
+
+# A declared rule holds in every draw, even if the data break it. A model that
+# had learnt those breaches would give one answer in its draws, which are
+# mended, and another in its densities. So a first model mends the training rows
+# as it would its draws, and a second learns from those.
+fit_on_mended_rows <- function(training, run, fit) {
+  model <- fit(training)
+  declared <- Filter(
+    function(rule) rule$origin == "declared",
+    of_kind(model$rules, "condition")
+  )
+  breaches <- lapply(declared, breaks_rule, training$table)
+  rows <- which(Reduce(`|`, breaches, FALSE))
+  if (
+    sum(training$weights[rows]) < least_mended_share * sum(training$weights)
+  ) {
+    return(model)
+  }
+  broken <- with_implied(model, take_rows(training$table, rows), "state")
+  query <- drawing_query(model, new_table(list(), 1), "unknown")
+  before <- new_draws(cells_of(model, broken), query, rep(1L, length(rows)))
+  after <- mend_conditions(model, run, before)
+  for (name in names(training$table)) {
+    is_same <- vctrs::vec_equal(
+      bare_table(before$cells[name]),
+      bare_table(after$cells[name]),
+      na_equal = TRUE
+    )
+    training$table[[name]] <- replace_cells(
+      training$table[[name]],
+      rows[!is_same],
+      take_cells(after$cells[[name]], !is_same)
+    )
+  }
+  fit(training)
 }
 
 # A table of validation rows gets the training rows' columns.

@@ -31,7 +31,8 @@
 #' replaced by its value at the fit. Functions must be those of base R,
 #' validate's `in_range()`, `is_complete()` and `field_length()`, or written as
 #' `package::name`. A validator's checks of types are left out. A rule that
-#' training rows break gets a warning, and holds in the draws all the same.
+#' training rows break gets a warning, and holds in the draws all the same: the
+#' model learns from those rows as it would mend them.
 #'
 #' # Rules that are found
 #'

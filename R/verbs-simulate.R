@@ -18,8 +18,9 @@
 #'
 #' Where `given` or `where` speaks of the formula's response, more rows are drawn
 #' than you ask for, and the response model chooses among them. That usually
-#' takes two or three for each. Where the inputs all but fix the response, it
-#' takes up to 64, and beyond that some rows come back twice.
+#' takes two or three for each, and about one row in a hundred comes back twice.
+#' Where the inputs all but fix the response it takes up to 64, and beyond that
+#' more rows repeat.
 #'
 #' Only the rows of a model with [nrg_privacy()] carry a formal guarantee.
 #'

@@ -116,6 +116,17 @@ test_that("a gross error is the most surprising, though rows share it", {
 })
 
 test_that("an ordinary amount among many zeros is not far", {
+  withr::local_seed(1)
+  table <- data.frame(
+    x = rnorm(2000),
+    claim = c(round(rexp(16, 1 / 500)), numeric(1984))
+  )
+  expect_lt(
+    median(predict(quick_fit(table), table[1:16, ], type = "surprise")[,
+      "claim"
+    ]),
+    7
+  )
   rows <- transform(withr::with_seed(2, people(20)), gain = 3000)
   surprise <- predict(people_fit(), rows, type = "surprise")
   expect_lt(median(surprise[, "gain"]), 5)

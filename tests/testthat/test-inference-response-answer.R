@@ -109,6 +109,17 @@ test_that("an input's intervals given the response have their coverage", {
   expect_near(mean(drawn$X3 > ends[, 1] & drawn$X3 < ends[, 2]), 0.8, 0.06)
 })
 
+test_that("an input is predicted more finely than its bins", {
+  withr::local_seed(1)
+  table <- data.frame(a = rnorm(300), b = rnorm(300))
+  table$y <- table$a + table$b + rnorm(300, 0, 0.02)
+  fit <- quick_fit(y ~ ., table, rules = no_rules())
+  test <- table[abs(table$a) < 1.5, ][1:40, ]
+  expect_lt(sd(predict(fit, test, "a") - (test$y - test$b)), 0.01)
+  ends <- predict(fit, test, "a", "quantile", probs = c(0.16, 0.84))
+  expect_near(median(ends[, 2] - ends[, 1]) / 2, 0.02, 0.007)
+})
+
 test_that("a best guess of the response is its mean, though there is a rule", {
   withr::local_seed(1)
   table <- transform(friedman_rows(300), twice = 2 * X1 + X2)

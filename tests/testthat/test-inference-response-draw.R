@@ -30,7 +30,7 @@ test_that("each row of `given` gets its own draws, in its own place", {
   expect_drawn_from(drawn[is.na(origin), ], cells)
 })
 
-test_that("rows given a class meet its definition, and all differ", {
+test_that("rows given a class meet its definition, and seldom repeat", {
   withr::local_seed(1)
   table <- data.frame(matrix(runif(6000), 1000))
   is_case <- function(rows) rows$X1 > 0.7 & rows$X2 > 0.6 | rows$X3 > 0.9
@@ -41,7 +41,7 @@ test_that("rows given a class meet its definition, and all differ", {
     given = data.frame(y = "case")
   )
   expect_gt(mean(is_case(drawn)), 0.9)
-  expect_identical(anyDuplicated(drawn), 0L)
+  expect_lt(mean(duplicated(drawn)), 0.02)
 })
 
 test_that("an imputed input keeps a relation that is tighter than the trees", {
@@ -81,24 +81,48 @@ test_that("a temperature near 1 changes little, and a low one narrows", {
   expect_lt(noise(0.2), 0.9 * noise(1))
 })
 
-test_that("weights are cut by their share at most, and yield what is left", {
+test_that("candidates yield the draws of which a hundredth would repeat", {
   withr::local_seed(1)
-  logs <- c(rnorm(2000, 0, 1.2), rep(-3, 50), rep(-Inf, 5))
-  owner <- rep(1:3, c(2000, 50, 5))
-  weights <- exp(logs[1:2000] - max(logs[1:2000]))
-  level <- uniroot(
-    function(level) {
-      sum(pmax(weights - level, 0)) / sum(weights) - max_cut_weight
-    },
-    0:1,
-    tol = 1e-12
-  )$root
-  cut <- cut_weights(logs, owner, c(1000, 1, 1))
-  expect_equal(cut$weights[1:2000], pmin(weights, level), tolerance = 1e-3)
-  expect_equal(
-    cut$yield,
-    c(sum(pmin(weights / level, 1)), 50, 0),
-    tolerance = 1e-3
+  logs <- c(rnorm(20000, 0, 1.2), rep(-3, 50), rep(-Inf, 5))
+  owner <- rep(1:3, c(20000, 50, 5))
+  found <- yields_of(logs, owner)
+  expect_equal(found$total, c(rowsum(exp(logs), owner)))
+  expect_equal(found$yield[2:3], c(50 / 0.99, 0))
+  picks <- resampled(exp(logs[1:20000]), round(found$yield[1]))
+  expect_near(mean(duplicated(picks)), 0.01, 0.004)
+})
+
+test_that("rows that only the response model allows are not missed", {
+  withr::local_seed(1)
+  table <- data.frame(x = rnorm(600), z = rnorm(600), w = rnorm(600))
+  table$y <- factor(ifelse(table$x > 0, "high", "low"))
+  model <- joint(quick_fit(y ~ ., table, rules = no_rules()))
+  # The joint model all but rules out a "high" at a low x. This learner guesses.
+  model$response$learner$kinds <- lapply(
+    model$response$learner$kinds,
+    function(fold) {
+      replace(
+        fold,
+        c("coefficients", "trees"),
+        list(0 * fold$coefficients, list())
+      )
+    }
   )
-  expect_equal(cut$total, c(rowsum(exp(logs), owner)))
+  model$response$share <- 0.1
+  fit <- reseal(quick_fit(y ~ ., table, num_trees = 0), model)
+  free <- simulate(fit, 20000)
+  truth <- mean(free$x[free$y == "high"] < -0.5)
+  high <- data.frame(y = "high")
+  expect_near(truth, 0.03, 0.01)
+  expect_near(mean(simulate(fit, 5000, given = high)$x < -0.5), truth, 0.015)
+  expect_near(
+    nrg_expect(fit, ~ x < -0.5, where = ~ y == "high")$estimate,
+    truth,
+    0.012
+  )
+  expect_near(
+    suppressMessages(predict(fit, high, "x", "cdf", at = -0.5, effort = 4)),
+    truth,
+    0.012
+  )
 })

@@ -85,6 +85,20 @@ test_that("a trend is followed beyond the values that were seen", {
   expect_near(mean(slopes), -20, 0.8)
 })
 
+test_that("a trend is followed far along a skewed input, but not to a slip", {
+  withr::local_seed(1)
+  x <- rlnorm(500)
+  y <- 5 + 3 * x + rnorm(500, 0, 0.5)
+  seen <- x < 2
+  expect_near(
+    mice.impute.nrgboost(y, seen, cbind(x)) / (5 + 3 * x[!seen]),
+    1,
+    0.25
+  )
+  slip <- replace(x, 1, 999)
+  expect_lt(mice.impute.nrgboost(y, seq_along(y) > 1, cbind(slip)), 2 * max(y))
+})
+
 test_that("a trend stops at zero, at a ceiling, and at 1 or 100", {
   withr::local_seed(1)
   x <- seq(0, 3, length.out = 300)

@@ -120,3 +120,19 @@ test_that("every verb agrees with free draws: a panel", {
   step <- function(rows) abs(c(NA, diff(rows$score)))[is_last]
   expect_like_free(step(filled), step(some), "impute")
 })
+
+test_that("a declared rule that the data break is in the densities too", {
+  withr::local_seed(1)
+  table <- data.frame(
+    age = sample(20:70, 800, TRUE),
+    insured = runif(800) < 0.5
+  )
+  fit <- small_fit(table, rules = nrg_rules(if (age >= 55) insured))
+  free <- simulate(fit, 20000)
+  ask <- function(...) {
+    suppressMessages(predict(fit, data.frame(insured = TRUE), ...))
+  }
+  expect_like_free(ask("age"), free$age[free$insured], "predict")
+  expect_like_free(exp(ask(type = "log_density")), free$insured, "density")
+  expect_like_free(free$age, table$age, "the gate keeps its values")
+})

@@ -94,3 +94,31 @@ test_that("a gap that no value fills within the rules stays a gap", {
     expect_true(all(filled$onset <= filled$age, na.rm = TRUE))
   }
 })
+
+test_that("two gaps do not each pass for the reason for the other", {
+  withr::local_seed(1)
+  table <- data.frame(
+    age = sample(1:80, 800, TRUE),
+    job = sample(c("paid", "none", "retired"), 800, TRUE),
+    nation = sample(c("here", "away"), 800, TRUE)
+  )
+  table[table$age < 16, -1] <- NA
+  gappy <- replace(table[1:100, ], 2:3, NA_character_)
+  filled <- suppressMessages(nrg_impute(quick_fit(table), gappy, m = 1))[[1]]
+  expect_identical(is.na(filled), is.na(table[1:100, ]))
+})
+
+test_that("a formula is not solved for a source that a rule skips", {
+  withr::local_seed(1)
+  table <- data.frame(
+    pay = round(runif(600, 10, 20), 2),
+    serves = runif(600) < 0.3
+  )
+  table$net <- round(rnorm(600, 12, 2), 2)
+  table$tip <- ifelse(table$serves, table$net - table$pay, NA)
+  table$rent <- round(table$net + rnorm(600, 0, 0.5), 1)
+  gappy <- transform(table[!table$serves, ], rent = NA_real_)
+  filled <- suppressMessages(nrg_impute(quick_fit(table), gappy, m = 1))[[1]]
+  expect_true(all(is.na(filled$tip)))
+  expect_lt(sd(filled$rent - filled$net), 1)
+})
