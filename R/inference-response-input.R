@@ -79,9 +79,11 @@ finer_bins <- function(finer, x) {
 # the completions that have that state.
 weighted_chances <- function(model, run, query, target, finer) {
   rows <- rows_with_response(model, query)
-  # Listed completions reach the tails by themselves, and annealed ones have
-  # little room to differ.
-  query <- with_leaks(model, run, query, if (query$method == "condition") rows)
+  # Listed completions reach the tails by themselves. Where most of a row is
+  # known, sampled ones have little room to differ, and a leak only adds noise.
+  is_leaky <- query$method != "list" &
+    rowMeans(query$codes[rows, , drop = FALSE] < 0) >= 0.5
+  query <- with_leaks(model, run, query, rows[is_leaky])
   answer <- backend_of(model)$chances(model, run, query, target)
   if (!is.null(finer)) {
     answer$groups <- lapply(answer$groups, function(chances) {

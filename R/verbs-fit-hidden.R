@@ -153,7 +153,16 @@ drawn_levels <- function(x, at, size) {
     max(sum(pmax(counts - 1, 0)), 1)
   between <- max(stats::var(x, na.rm = TRUE) - within, 0.01)
   trust <- between * counts / (between * counts + within + 1e-9)
-  round(trust * means + stats::rnorm(size, 0, sqrt(between * (1 - trust))), 2)
+  doubts <- sqrt(between * (1 - trust))
+  round(trust * means + doubts * noise_apart_from(doubts * trust * means), 2)
+}
+
+# Normal noise whose variance is 1 and whose correlation with `x` is 0, exactly.
+# By chance alone, plain noise would move the variance between 150 groups by a
+# twentieth, and the model would learn that.
+noise_apart_from <- function(x) {
+  noise <- stats::.lm.fit(cbind(1, x), stats::rnorm(length(x)))$residuals
+  noise / sqrt(mean(noise^2) + 1e-12)
 }
 
 # In nats, that groups differ in `x` by more than their own `columns` explain.

@@ -96,6 +96,15 @@ test_that("rows share what a grandparent and a second parent give them", {
   expect_near(shares(draw_linked(real, 240, links = links)), shares(real), 0.12)
 })
 
+test_that("groups' drawn levels vary as much as the groups do, on any seed", {
+  withr::local_seed(1)
+  at <- rep(1:100, each = 3)
+  x <- c(scale(rnorm(100)[at] + rnorm(300)))
+  squares <- stats::anova(stats::lm(x ~ factor(at)))[["Mean Sq"]]
+  shares <- replicate(10, cor(x, drawn_levels(x, at, 100)[at])^2)
+  expect_near(shares, rep((squares[1] - squares[2]) / 3, 10), 0.01)
+})
+
 test_that("a row's chances sum to one over all that it could be", {
   withr::local_seed(1)
   table <- data.frame(
