@@ -266,7 +266,8 @@ judge_log_z <- function(model, run) {
     },
     advice = paste(
       "Log-likelihoods may be too high. Predictions, and the order of rows by",
-      "density, do not depend on it. Give `logLik()` `newdata` and more `effort`."
+      "density, do not depend on it. Give `logLik()` `newdata` and more",
+      "`effort`."
     )
   )
 }

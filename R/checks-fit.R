@@ -79,7 +79,10 @@ judge_faults <- function(faults, if_unchecked, is_private = FALSE) {
     return(finding(
       "Draws",
       NA,
-      "They were not checked: the model is private or old, or has under 5 units.",
+      paste(
+        "They were not checked: the model is private or old, or has under 5",
+        "units."
+      ),
       advice = if_unchecked
     ))
   }

@@ -77,8 +77,8 @@ with_parts <- function(rule, model, cells, final) {
 
 # A known value's state is not known while a source is unknown, unless it is a
 # code, or the first formula holds. An exact formula with no exception must,
-# unless a rule may skip the source. `net == pay - tip` says nothing of the `net`
-# of someone who gets no tips.
+# unless a rule may skip the source. `net == pay - tip` says nothing of the
+# `net` of someone who gets no tips.
 settled_states <- function(rule, model, states, cells, final) {
   if (is.null(rule$state)) {
     return(states)

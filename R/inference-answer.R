@@ -3,8 +3,8 @@
 #   drawn     from draws, which obey every rule, where a known cell ties unknown
 #             ones by a formula or a declared bound
 #   response  from the response model, cut to what the constraints allow
-#   forecast  from the chances of the grid, shifted by a formula, split by a known
-#             response, or so cut
+#   forecast  from the chances of the grid, shifted by a formula, split by a
+#             known response, or so cut
 #   listed    from the chances of the grid alone
 
 # With the name of the user's `arg`, unlikely rows of it are pointed out.
@@ -334,8 +334,8 @@ mention_found_zeros <- function(rules, columns) {
       ticked(cli::ansi_strtrim(codes, 120)),
       ".",
       hint = paste0(
-        "What a found rule forbids may be merely rare. `nrg_rules(detect = FALSE)` ",
-        "finds no rules."
+        "What a found rule forbids may be merely rare. ",
+        "`nrg_rules(detect = FALSE)` finds no rules."
       )
     )
   }

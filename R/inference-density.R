@@ -144,7 +144,10 @@ warn_if_untrusted <- function(log_z_se) {
       format(log_z_se, digits = 2),
       " nats a row, and the log-likelihood may be ",
       "too high.",
-      hint = "Ten times the `effort` may help. In `logLik()`, that needs `newdata`."
+      hint = paste(
+        "Ten times the `effort` may help.",
+        "In `logLik()`, that needs `newdata`."
+      )
     )
   }
 }

@@ -202,7 +202,10 @@ fail_too_rare <- function(label, rows, num_short) {
     hint = if (startsWith(label, "The rule")) {
       "`given` or `where` may contradict it."
     } else {
-      "Conditions on single columns that no rule computes, joined by `&`, have no such limit."
+      paste(
+        "Conditions on single columns that no rule computes, joined by `&`,",
+        "have no such limit."
+      )
     }
   )
 }

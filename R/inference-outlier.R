@@ -2,7 +2,8 @@
 #
 # A density will not do for the rows that were fitted. Ten faulty records that
 # are alike make a small, sharp peak, and so score as the likeliest of all. But
-# they are too few to be one another's only neighbours, and lie far from the rest.
+# they are too few to be one another's only neighbours, and lie far from the
+# rest.
 
 # More would hardly change the order of the rows.
 num_outlier_draws <- 4000
@@ -121,8 +122,8 @@ bulk_share <- 0.85
 # line is about 6 away, and so is one that breaks a rule.
 least_variance <- 0.03
 
-# The `centre` of the bulk, and the Cholesky `root` of its covariance. Each round
-# takes the bulk that is nearest by the last one's shape.
+# The `centre` of the bulk, and the Cholesky `root` of its covariance. Each
+# round takes the bulk that is nearest by the last one's shape.
 shape_of_bulk <- function(places) {
   shape <- list(
     centre = replace(

@@ -21,9 +21,9 @@ least_leaky_draws <- 100
 # Past these, more draws repeat. That does no harm to an average.
 most_candidates <- c(for_row = 512, for_draw = 64, for_average = 4)
 
-# `count` draws for each of `rows` of the query. propose(query, rows, count) gives
-# candidates with their `log_weights`. A draw has a weight of 0 if all its row's
-# candidates had.
+# `count` draws for each of `rows` of the query. propose(query, rows, count)
+# gives candidates with their `log_weights`. A draw has a weight of 0 if all its
+# row's candidates had.
 draw_by_weight <- function(propose, model, run, query, rows, count) {
   # Rows that are alike share their candidates.
   alike <- group_rows(c(

@@ -52,7 +52,8 @@ chunk_gains <- function(model, run, query) {
 # are split, into about this many in all.
 num_finer_bins <- 512
 
-# A number whose bins are finer. Each has its `coarse` bin and its `share` of it.
+# A number whose bins are finer. Each has its `coarse` bin and its `share` of
+# it.
 finer_column <- function(column) {
   count <- ceiling(num_finer_bins / column$num_values)
   bins <- rep(seq_len(column$num_values), each = count)
@@ -75,8 +76,8 @@ finer_bins <- function(finer, x) {
   replace(bins, is.na(bins), finer$num_bins)
 }
 
-# As a backend's `chances`. The joint model's chance of each state is weighted by
-# the completions that have that state.
+# As a backend's `chances`. The joint model's chance of each state is weighted
+# by the completions that have that state.
 weighted_chances <- function(model, run, query, target, finer) {
   rows <- rows_with_response(model, query)
   # Listed completions reach the tails by themselves. Where most of a row is

@@ -57,7 +57,8 @@ response_query <- function(model, cells) {
   new_query(model, bins, target = response_variable(model))
 }
 
-# Its answer, with the response's bins in rows and the rows of `cells` in columns.
+# Its answer, with the response's bins in rows and the rows of `cells` in
+# columns.
 joint_chances <- function(model, run, cells) {
   query <- response_query(model, cells)
   exact_chances("list", model, run, query, query$target)$groups[[1]]

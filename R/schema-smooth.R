@@ -212,8 +212,9 @@ surprise_beyond <- function(distance, share) {
   ifelse((distance > tail_shape) %in% TRUE, surprise, 0)
 }
 
-# Half the median distance from a column's median, of the values that differ from
-# it. Where nearly all capital gains are 0, an ordinary gain is then not far.
+# Half the median distance from a column's median, of the values that differ
+# from it. Where nearly all capital gains are 0, an ordinary gain is then not
+# far.
 least_fence_scale <- function(column) {
   if (column$num_values < 2) {
     return(0)

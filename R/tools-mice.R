@@ -14,9 +14,9 @@
 #' them: if weight is mostly missing for the tall, the tallest get weights above
 #' any that was seen. A column still keeps its sign, and stays under 1 if it
 #' looks like a share or under 100 if it looks like a percentage. Nor does it
-#' pass an end that four or more rows share, or leave a scale of up to 11 values.
-#' Use mice's `post` for any other limit. mice itself takes no dates or times, so
-#' give it those as numbers.
+#' pass an end that four or more rows share, or leave a scale of up to 11
+#' values. Use mice's `post` for any other limit. mice itself takes no dates or
+#' times, so give it those as numbers.
 #'
 #' A column with the code -2 in the predictor matrix says which cluster a row is
 #' in. A row is then imputed from its cluster's other rows too, and a column
@@ -225,7 +225,8 @@ check_mice_inputs <- function(y, ry, x, wy) {
   # mice does not say which column this is.
   if (is_category(y) && looks_like_identifier(length(unique(y[ry])), sum(ry))) {
     fail_column(
-      "A column to impute looks like an identifier: nearly all its values differ.",
+      "A column to impute looks like an identifier: ",
+      "nearly all its values differ.",
       hint = "Set its `method` to `\"\"`."
     )
   }

@@ -68,8 +68,8 @@
 #'     that a formula computes from it.
 #'   * `"outlier"`: how odd each whole row is. It is about 1 for a typical row,
 #'     and higher for an odder one.
-#'   * `"surprise"`: how odd each cell is, given the rest of its row. The highest
-#'     in a row marks the cell most likely to be wrong.
+#'   * `"surprise"`: how odd each cell is, given the rest of its row. The
+#'     highest in a row marks the cell most likely to be wrong.
 #'   * `"energy"`: the log probability of the row's bins, up to a constant.
 #' @param ... Must be empty.
 #' @param probs Numeric vector of probabilities, for `type = "quantile"`.

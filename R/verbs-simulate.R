@@ -16,11 +16,11 @@
 #' drawing more rows and rejecting some, which gives up after about 2,000 times
 #' as many as were asked for (at least 20,000). You get every row or an error.
 #'
-#' Where `given` or `where` speaks of the formula's response, more rows are drawn
-#' than you ask for, and the response model chooses among them. That usually
-#' takes two or three for each, and about one row in a hundred comes back twice.
-#' Where the inputs all but fix the response it takes up to 64, and beyond that
-#' more rows repeat.
+#' Where `given` or `where` speaks of the formula's response, more rows are
+#' drawn than you ask for, and the response model chooses among them. That
+#' usually takes two or three for each, and about one row in a hundred comes
+#' back twice. Where the inputs all but fix the response it takes up to 64, and
+#' beyond that more rows repeat.
 #'
 #' Only the rows of a model with [nrg_privacy()] carry a formal guarantee.
 #'
@@ -43,9 +43,9 @@
 #' @param num_sweeps Whole number, or `NULL` for 4 to 6. How many times each
 #'   chain redraws every column at the end. Raise it if [nrg_check()] says so.
 #' @param temperature Number from 0.01 to 100. Bins are drawn in proportion to
-#'   their probability to the power `1 / temperature`, so a value under 1 favours
-#'   the likeliest combinations. Those need not be typical: where two columns are
-#'   tightly related, they are the extremes of both.
+#'   their probability to the power `1 / temperature`, so a value under 1
+#'   favours the likeliest combinations. Those need not be typical: where two
+#'   columns are tightly related, they are the extremes of both.
 #' @returns A data frame, or a tibble or data.table if the model was fitted to
 #'   one, with the training data's names, types and levels, and the attribute
 #'   `"seed"`.

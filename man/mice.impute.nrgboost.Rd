@@ -51,8 +51,9 @@ An imputed value is one of the observed ones, unless a trend leads beyond
 them: if weight is mostly missing for the tall, the tallest get weights above
 any that was seen. A column still keeps its sign, and stays under 1 if it
 looks like a share or under 100 if it looks like a percentage. Nor does it
-pass an end that four or more rows share, such as the top of a scale. Use
-mice's \code{post} for any other limit.
+pass an end that four or more rows share, or leave a scale of up to 11
+values. Use mice's \code{post} for any other limit. mice itself takes no dates or
+times, so give it those as numbers.
 
 A column with the code -2 in the predictor matrix says which cluster a row is
 in. A row is then imputed from its cluster's other rows too, and a column

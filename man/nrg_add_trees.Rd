@@ -19,8 +19,7 @@ nrg_add_trees(
 \method{formula}{nrgboost}(x, ...)
 }
 \arguments{
-\item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}; or a data frame,
-to fit and impute, and then no \code{newdata}.}
+\item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
 
 \item{data}{A data frame or matrix: the training rows again, as the model
 does not keep them.}

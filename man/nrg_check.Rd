@@ -16,8 +16,7 @@ nrg_check(
 \method{print}{nrg_check}(x, ...)
 }
 \arguments{
-\item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}; or a data frame,
-to fit and impute, and then no \code{newdata}.}
+\item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
 
 \item{data}{A data frame or matrix, preferably of rows that the model has not
 seen, or \code{NULL}. Training rows are recognised as such only if they had no

@@ -16,8 +16,7 @@ nrg_expect(
 )
 }
 \arguments{
-\item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}; or a data frame,
-to fit and impute, and then no \code{newdata}.}
+\item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
 
 \item{formula}{A one-sided formula, such as \code{~ bmi > 30 & diabetic}, that
 gives a logical or a number for each row.}

@@ -14,8 +14,7 @@ nrg_importance(
 )
 }
 \arguments{
-\item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}; or a data frame,
-to fit and impute, and then no \code{newdata}.}
+\item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
 
 \item{data}{A data frame or matrix, preferably of rows that the model has not
 seen. Up to 1,000 evenly spaced rows that have the target are used, with

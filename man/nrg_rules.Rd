@@ -56,7 +56,8 @@ A rule is stored without its environment. A name that is not a column is
 replaced by its value at the fit. Functions must be those of base R,
 validate's \code{in_range()}, \code{is_complete()} and \code{field_length()}, or written as
 \code{package::name}. A validator's checks of types are left out. A rule that
-training rows break gets a warning, and holds in the draws all the same.
+training rows break gets a warning, and holds in the draws all the same: the
+model learns from those rows as it would mend them.
 }
 \section{Rules that are found}{
 A found \emph{formula} changes how a column is written down, and loses nothing. In

@@ -45,8 +45,8 @@ of the row's own value of the target, given the rest, except any column
 that a formula computes from it.
 \item \code{"outlier"}: how odd each whole row is. It is about 1 for a typical row,
 and higher for an odder one.
-\item \code{"surprise"}: how odd each cell is, given the rest of its row. The highest
-in a row marks the cell most likely to be wrong.
+\item \code{"surprise"}: how odd each cell is, given the rest of its row. The
+highest in a row marks the cell most likely to be wrong.
 \item \code{"energy"}: the log probability of the row's bins, up to a constant.
 }}
 

@@ -43,8 +43,9 @@ outside the training data, and combinations that are all but impossible.}
 chain redraws every column at the end. Raise it if \code{\link[=nrg_check]{nrg_check()}} says so.}
 
 \item{temperature}{Number from 0.01 to 100. Bins are drawn in proportion to
-their probability to the power \code{1 / temperature}, so a value under 1 gives
-more typical rows.}
+their probability to the power \code{1 / temperature}, so a value under 1
+favours the likeliest combinations. Those need not be typical: where two
+columns are tightly related, they are the extremes of both.}
 
 \item{num_trees}{Whole number, to use only the first so many boosted trees,
 or \code{NULL} for all. A response model is used whole either way.}
@@ -83,10 +84,11 @@ so a rare one costs no more than a common one. Any other condition is met by
 drawing more rows and rejecting some, which gives up after about 2,000 times
 as many as were asked for (at least 20,000). You get every row or an error.
 
-Where \code{given} or \code{where} speaks of the formula's response, more rows are drawn
-than you ask for, and the response model chooses among them. That usually
-takes two or three for each. Where the inputs all but fix the response, it
-takes up to 64, and beyond that some rows come back twice.
+Where \code{given} or \code{where} speaks of the formula's response, more rows are
+drawn than you ask for, and the response model chooses among them. That
+usually takes two or three for each, and about one row in a hundred comes
+back twice. Where the inputs all but fix the response it takes up to 64, and
+beyond that more rows repeat.
 
 Only the rows of a model with \code{\link[=nrg_privacy]{nrg_privacy()}} carry a formal guarantee.
 }

@@ -3,9 +3,9 @@
 #   Rscript benchmark.R [parts] [data sets] [seeds]
 #
 # The parts are nrgboost, official, default, arf, synthpop, kernel, threads,
-# busy, scaling and response. Each run has a process of its own, so that its peak memory
-# is its own. The official package runs where NRGBOOST_PYTHON names a Python
-# that has it installed.
+# busy, scaling and response. Each run has a process of its own, so that its
+# peak memory is its own. The official package runs where NRGBOOST_PYTHON names
+# a Python that has it installed.
 
 source("setup.R")
 source("rival-arf.R")

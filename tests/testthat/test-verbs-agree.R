@@ -1,5 +1,5 @@
-# A model is one distribution. So each way of asking it a question must give what
-# its own free draws give, once those are filtered.
+# A model is one distribution. So each way of asking it a question must give
+# what its own free draws give, once those are filtered.
 
 # Within three standard errors, and a twentieth of the values' spread.
 expect_like_free <- function(answers, free, label) {
