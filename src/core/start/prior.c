@@ -176,6 +176,12 @@ static double kurtosis_of(const nrg_prior *prior, size_t at) {
   return fmax(prior->fourth[at] / (1 + 2 * plain * plain), 1);
 }
 
+// Where a factor ties all the features, nearly every pair closes a triangle. A
+// fit that must copy less then spares only the direct relations.
+static double trust_in_indirect(const nrg_prior *prior) {
+  return prior->stiffening > 1 && prior->num_factors > 0 ? 0 : 1;
+}
+
 // A relation's squared score, given the other features or by itself. An effect
 // on a time and on its status is clearer in each by itself. What a factor
 // explains is no evidence, or every pair of a survey's items would be spared,
@@ -183,7 +189,8 @@ static double kurtosis_of(const nrg_prior *prior, size_t at) {
 static double score_of(const nrg_prior *prior, double noise, size_t at) {
   const double plain = prior->beyond[at];
   return fmax((double)prior->unshrunk[at] * prior->unshrunk[at] / noise,
-              plain * plain * prior->num_rows / kurtosis_of(prior, at));
+              trust_in_indirect(prior) * plain * plain * prior->num_rows /
+                  kurtosis_of(prior, at));
 }
 
 // The odds that a straight relation is real. They are even where its squared
@@ -193,7 +200,8 @@ static double odds_of_relation(const nrg_prior *prior, double noise, size_t a,
   const double size = (double)prior->squares->size;
   const double bar = fmax(2 * log(size * size) - WIDE_ALLOWANCE, LEAST_BAR);
   const size_t at = a * prior->squares->stride + b;
-  const double detour = prior->detours[at] / kurtosis_of(prior, at);
+  const double detour =
+      trust_in_indirect(prior) * prior->detours[at] / kurtosis_of(prior, at);
   // Odds of 30 keep 97% of it. More would free the weights of rare levels,
   // which the pool cannot measure.
   return fmin(exp((score_of(prior, noise, at) - bar) / 2) +
