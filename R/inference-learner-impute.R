@@ -19,28 +19,34 @@ draw_conditional <- function(
   }
   points <- as.double(unclass(values))
   distinct <- sort(unique(points))
-  step <- if (!is.factor(values) && length(distinct) > 1) {
-    min(diff(distinct))
-  } else {
-    0
-  }
+  step <- if (is.factor(values)) 0 else least_step(points)
   effort <- utils::modifyList(
     learner_effort("quick", length(y)),
     Filter(length, list(...))
   )
-  learner <- fit_learner(values, columns, weights, effort, run, step)
-  is_open <- !is.null(learner$range) &&
+  learn <- function(values, step) {
+    fit_learner(values, columns, weights, effort, run, step)
+  }
+  is_open <- !is_category(y) &&
+    !inherits(y, "integer64") &&
     length(columns) > 0 &&
-    !is_category(y) &&
-    !inherits(y, "integer64")
+    length(find_atoms(values, step)) < length(distinct)
   drawn <- if (is_open) {
     limits <- c(-upper_limit(-points), upper_limit(points))
     if (is.integer(y)) {
       limits <- pmin(pmax(limits, -.Machine$integer.max), .Machine$integer.max)
     }
-    draw_along_trend(learner, columns, new_columns, num_new, limits, run)
+    scale <- straightest_scale(points, columns, weights)
+    scale$from(draw_along_trend(
+      learn(scale$to(points), least_step(scale$to(points))),
+      columns,
+      new_columns,
+      num_new,
+      scale$to(limits),
+      run
+    ))
   } else {
-    draw_from_learner(learner, new_columns, num_new, run)
+    draw_from_learner(learn(values, step), new_columns, num_new, run)
   }
   nearest <- findInterval(
     drawn,
@@ -53,6 +59,50 @@ draw_conditional <- function(
   last <- distinct[nearest[beyond]]
   further <- signif(last + trunc((drawn[beyond] - last) / step) * step, 15)
   replace_cells(cells, beyond, as.vector(further, typeof(y)))
+}
+
+least_step <- function(points) {
+  steps <- diff(sort(unique(points)))
+  if (length(steps) > 0) min(steps) else 0
+}
+
+# The functions `to` and `from` the scale on which a number is learnt. A price
+# that falls by a third with each grade never reaches 0, but a straight line
+# through it does. So an amount is learnt by its log where its trend is
+# straighter that way. Its zeros, if any, lie a step below the other values.
+straightest_scale <- function(points, columns, weights) {
+  plain <- list(to = identity, from = identity)
+  rows <- which(points > 0)
+  if (min(points) < 0 || count_distinct(points) <= most_scale_points) {
+    return(plain)
+  }
+  y <- points[rows]
+  shift <- if (min(points) == 0) min(y) else 0
+  logs <- log(y + shift)
+  design <- design_of(lapply(columns, `[`, rows), length(rows))
+  design <- standard_design(design, cbind(logs), length(rows) %/% 10)$x
+  gain <- length(y) * (curvature(y, design) - curvature(logs, design))
+  if (!isTRUE(gain > least_straightening)) {
+    return(plain)
+  }
+  # Growth that went on for ever would soon be absurd, so from about three times
+  # the highest value it goes straight on.
+  far <- max(logs) + 1
+  list(
+    to = function(x) log(x + shift),
+    from = function(x) exp(pmin(x, far)) * (1 + pmax(x - far, 0)) - shift
+  )
+}
+
+# As a chi-squared statistic: a bend of two standard errors.
+least_straightening <- 4
+
+# The share of a linear fit's error that a bend in its trend would explain. The
+# likelihood would not do: it takes the log of any number with skewed errors.
+curvature <- function(y, design) {
+  fit <- stats::lm.fit(design, y)
+  bend <- qr.resid(fit$qr, (fit$fitted.values - mean(y))^2)
+  sum(bend * fit$residuals)^2 / sum(bend^2) / sum(fit$residuals^2)
 }
 
 # If weight is mostly missing for the tall, the tallest should get weights above

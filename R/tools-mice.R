@@ -12,7 +12,8 @@
 #'
 #' An imputed value is one of the observed ones, unless a trend leads beyond
 #' them: if weight is mostly missing for the tall, the tallest get weights above
-#' any that was seen. A column still keeps its sign, and stays under 1 if it
+#' any that was seen. An amount's trend is followed in its log, where it is
+#' straighter that way. A column still keeps its sign, and stays under 1 if it
 #' looks like a share or under 100 if it looks like a percentage. Nor does it
 #' pass an end that four or more rows share, or leave a scale of up to 11
 #' values. Use mice's `post` for any other limit. mice itself takes no dates or

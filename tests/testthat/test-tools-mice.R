@@ -99,6 +99,20 @@ test_that("a trend is followed far along a skewed input, but not to a slip", {
   expect_lt(mice.impute.nrgboost(y, seq_along(y) > 1, cbind(slip)), 2 * max(y))
 })
 
+test_that("an amount that grows by a factor keeps its trend at both ends", {
+  withr::local_seed(1)
+  for (side in c(-1, 1)) {
+    slopes <- replicate(5, {
+      x <- rnorm(400)
+      y <- exp(3 + x + rnorm(400, 0, 0.3))
+      seen <- side * x < 0.5
+      y[!seen] <- mice.impute.nrgboost(y, seen, cbind(x))
+      coef(lm(log(y) ~ x))[["x"]]
+    })
+    expect_near(mean(slopes), 1, 0.06)
+  }
+})
+
 test_that("a trend stops at zero, at a ceiling, and at 1 or 100", {
   withr::local_seed(1)
   x <- seq(0, 3, length.out = 300)

@@ -14,7 +14,7 @@ typedef struct {
   int32_t *pending; // for each thread, room for the nodes of any shape tree
   size_t most_nodes;
   nrg_flock *flocks; // for each thread
-  double *base; // of each bin of the residual, in units
+  double *base;      // of each bin of the residual, in units
 } job;
 
 // Some rows, whose scores are stored score after score.
@@ -225,7 +225,8 @@ static void answer_task(void *data, size_t item, int32_t thread) {
   const nrg_learner *l = j->learner;
   const size_t first = item * ROWS_PER_TASK;
   const batch b = {first,
-                   nrg_min_size(ROWS_PER_TASK, l->inputs.rows.count - first), &j->flocks[thread]};
+                   nrg_min_size(ROWS_PER_TASK, l->inputs.rows.count - first),
+                   &j->flocks[thread]};
   const size_t length = row_length(l);
   double *scratch = j->scratch + (size_t)thread * j->scratch_length;
   const nrg_segments own = {scratch, scratch + length, scratch + 2 * length, 1};
