@@ -248,7 +248,7 @@ with_exceptions <- function(rule, table, row_numbers = NULL) {
         )
       },
       ".",
-      hint = "It will hold in every draw all the same."
+      hint = "Draws are held to it all the same."
     )
   }
   share <- 1 - length(rows) / length(table[[1]])

@@ -29,8 +29,10 @@ narrow_column <- function(column, terms) {
         paste0(
           "The model draws ",
           if (!column$has_na) "no NA there, and ",
-          "no value outside the training range or in a gap within it. ",
-          "`given` can fix any number."
+          "no value outside the training range or in a gap within it.",
+          if (!startsWith(terms[[1]]$label, "The rule")) {
+            " `given` can fix any number."
+          }
         )
       } else {
         paste0("Its levels are ", quoted(column$labels[column$used], 10), ".")

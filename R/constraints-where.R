@@ -34,7 +34,12 @@ read_where <- function(model, where) {
     fail_rule(
       term_label(term),
       " names no column that it can restrict.",
-      hint = those_columns(names(table_columns(model)))
+      hint = those_columns(grep(
+        " [(]count[)]$",
+        names(table_columns(model)),
+        invert = TRUE,
+        value = TRUE
+      ))
     )
   }
   if (length(terms) > 0) list(list(kind = "where", terms = terms)) else list()

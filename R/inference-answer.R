@@ -1,7 +1,7 @@
 # The one planner of predictions. Each row is answered in one of five ways:
 #   implied   its target follows from its other cells
 #   drawn     from draws, which obey every rule, where a known cell ties unknown
-#             ones by a formula or a declared bound
+#             ones by a formula, or a bound ties the target to one
 #   response  from the response model, cut to what the constraints allow
 #   forecast  from the chances of the grid, shifted by a formula, split by a
 #             known response, or so cut
@@ -27,7 +27,7 @@ predict_rows <- function(
   summarise <- function(forecast, num_rows) {
     summarise_forecast(forecast, num_rows, column, type, at, with_na)
   }
-  rows <- split(seq_len(nrow(table)), plan_answers(model, ask))
+  rows <- split(seq_len(nrow(table)), plan_answers(model, run, ask))
   answers <- Map(
     function(way, rows) {
       run <- for_rows(run, rows)
@@ -142,7 +142,7 @@ are_settled <- function(ask, names) {
   Reduce(`&`, settled, rep(TRUE, nrow(ask$table)))
 }
 
-plan_answers <- function(model, ask) {
+plan_answers <- function(model, run, ask) {
   ways <- rep("listed", nrow(ask$table))
   if (is.null(ask$cells)) {
     return(ways)
@@ -158,14 +158,39 @@ plan_answers <- function(model, ask) {
   for (rule in ask$cuts) {
     is_settled <- are_settled(ask, setdiff(rule$columns, name))
     is_shaped <- is_shaped | is_settled
-    is_drawn <- is_drawn |
-      !is_settled & rule$origin == "declared" & rule$type == "bound"
+    if (rule$type == "bound" && !all(is_settled)) {
+      matters <- rule$origin == "declared" ||
+        isTRUE(moved_by_mending(model, run, ask$column) > negligible_move)
+      is_drawn <- is_drawn | !is_settled & matters
+    }
   }
   ways[rep_len(is_shaped, length(ways))] <- "forecast"
   ways[rep(responds_to(model, ask$column), length(ways))] <- "response"
   ways[rep_len(is_drawn, length(ways))] <- "drawn"
   replace(ways, !is.na(ask$cells[[name]]), "implied")
 }
+
+# How far the conditions move a column's free draws on average, in standard
+# deviations. A model mostly keeps to a found bound by itself, but a few dozen
+# rows cannot teach it that a patient's last visit follows their first.
+moved_by_mending <- function(model, run, column) {
+  remembered(model, c("moved", column$name, length(model$trees)), {
+    query <- drawing_query(model, new_table(list(), 1), "unknown")
+    with_seed(model$seed, {
+      run <- reseeded(inner_run(run))
+      before <- unmended_draws(model, run, query, 1, draws_per_probe, 0)
+      after <- mend_conditions(model, run, before)
+    })
+    places <- function(draws) as.double(xtfrm(draws$cells[[column$name]]))
+    moves <- abs(places(after) - places(before))
+    mean(moves, na.rm = TRUE) / stats::sd(places(after), na.rm = TRUE)
+  })
+}
+
+draws_per_probe <- 4096
+
+# Less is not worth the draws, which take a hundred times as long.
+negligible_move <- 0.05
 
 # A forecast has about 2 million segments at a time.
 count_batch_rows <- function(ask, way) {

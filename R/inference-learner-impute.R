@@ -88,10 +88,9 @@ straightest_scale <- function(points, columns, weights) {
   # Growth that went on for ever would soon be absurd, so from about three times
   # the highest value it goes straight on.
   far <- max(logs) + 1
-  list(
-    to = function(x) log(x + shift),
-    from = function(x) exp(pmin(x, far)) * (1 + pmax(x - far, 0)) - shift
-  )
+  list(to = function(x) log(x + shift), from = function(x) {
+    exp(pmin(x, far)) * (1 + pmax(x - far, 0)) - shift
+  })
 }
 
 # As a chi-squared statistic: a bend of two standard errors.

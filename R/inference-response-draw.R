@@ -37,17 +37,16 @@ with_response <- function(model, run, draws) {
     draws$log_weights[rows] <- draws$log_weights[rows] + log(drawn$weights)
   }
   is_weighted <- is_weighted & is_known(draws$cells[[name]])
-  weigh_declared(model, run, draws, which(is_weighted))
+  weigh_by_tries(model, run, draws, which(is_weighted))
 }
 
 # A free draw that breaks `y <= x + 3` keeps its `x`, and draws `y` again until
 # the rule holds. So an `x` that needs three tries gives each allowed `y` three
-# chances, and counts three times where `y` is given or restricted. A found rule
-# lies beyond nearly all the data, and takes a second try too seldom to matter.
-weigh_declared <- function(model, run, draws, rows) {
+# chances, and counts three times where `y` is given or restricted.
+weigh_by_tries <- function(model, run, draws, rows) {
   rules <- Filter(
     function(rule) {
-      rule$origin == "declared" && identical(rule$dependent, model$target)
+      identical(rule$dependent, model$target) && !is_inner(rule)
     },
     of_kind(model$rules, "condition")
   )

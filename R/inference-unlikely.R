@@ -21,7 +21,7 @@ point_out_unlikely <- function(model, run, table, query, arg, say) {
       arg,
       "` has values of ",
       ticked(visible_names(users_columns(model$rules, names(far)))),
-      " far outside the training data, as in row ",
+      " far outside what the model learnt from, as in row ",
       far[[1]][1],
       ".",
       hint = no_data_hint

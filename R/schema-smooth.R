@@ -194,10 +194,9 @@ surprise_beyond_fences <- function(column, numbers) {
     return(numeric(length(numbers)))
   }
   positions <- to_position(column$lattice, numbers)
-  scale <- pmax(
-    fences$scale,
-    least_fence_scale(column) / position_length(column$lattice)
-  )
+  # Fences that close in on one heap say nothing of the other values' spread.
+  least <- least_fence_scale(column) / position_length(column$lattice)
+  scale <- pmax(fences$scale, if (diff(fences$at) < 4 * least) least else 0)
   distance <- pmax(
     (fences$at[1] - positions) / scale[1],
     (positions - fences$at[2]) / scale[2]

@@ -134,7 +134,14 @@ predict.nrgboost <- function(
     newdata <- private_unit_rows(model, newdata)
   } else if (!is_one_table(model$schema)) {
     units <- open_units(model, "predict()")
-    check_choice(type, setdiff(prediction_types, scoring_types))
+    if (type %in% scoring_types) {
+      fail_argument(
+        "`type = ",
+        quoted(type),
+        "` is for independent rows, and the model has an `id`.",
+        hint = "To score each row by itself, fit the table without `id` and `time`."
+      )
+    }
     check_unused(num_trees = num_trees, mc_se = mc_se)
     return(predict_units(units, newdata, target, type, at, na, run))
   }
@@ -171,7 +178,7 @@ score_rows <- function(model, run, table, target, type, na) {
     fail_argument(
       "`type = ",
       quoted(type),
-      "` scores whole rows, and takes no `target`."
+      "` looks at every column, and takes no `target`."
     )
   }
   mention_absent(model, table, except = target)

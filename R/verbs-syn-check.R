@@ -79,7 +79,7 @@ copying_problem <- function(release, max_copying) {
   if (release$copying > max_copying) {
     problem <- paste0(
       "The copying index is ",
-      decimals(release$copying, 2),
+      decimals(release$copying, 3),
       ", over its limit of ",
       max_copying,
       ", though the model was smoothed as far as it helps."

@@ -136,3 +136,45 @@ test_that("a declared rule that the data break is in the densities too", {
   expect_like_free(exp(ask(type = "log_density")), free$insured, "density")
   expect_like_free(free$age, table$age, "the gate keeps its values")
 })
+
+test_that("a found bound that the model often breaks is in its answers too", {
+  withr::local_seed(1)
+  start <- round(runif(100, 0, 1000))
+  table <- data.frame(
+    start = start,
+    end = start + round(rexp(100, 1 / 100)),
+    kind = factor(sample(c("a", "b"), 100, TRUE))
+  )
+  fit <- suppressWarnings(quick_fit(end ~ ., table, num_trees = 1, focus = 0))
+  expect_match(summary(fit)$rules$rule, "end >=? start")
+  free <- simulate(fit, 40000)
+  free <- free[free$kind == "a", ]
+  for (name in c("start", "end")) {
+    predicted <- suppressMessages(predict(
+      fit,
+      data.frame(kind = "a"),
+      name,
+      effort = 8
+    ))
+    expect_near(predicted, mean(free[[name]]), 0.04 * sd(free[[name]]))
+  }
+})
+
+test_that("a rare `where` gives groups that never mix their right shares", {
+  withr::local_seed(1)
+  table <- data.frame(x = rnorm(800), u = rnorm(800), works = runif(800) < 0.5)
+  table$hours <- ifelse(table$works, rlnorm(800), 0)
+  table$wage <- ifelse(table$works, rlnorm(800), NA)
+  table$more <- matrix(rnorm(800 * 3), 800)
+  fit <- suppressMessages(nrgboost(do.call(data.frame, table)))
+  free <- simulate(fit, 100000)
+  gaps <- vapply(
+    c(~ x > 2.4, ~ x < -2.4, ~ u > 2.4, ~ u < -2.4),
+    function(where) {
+      mean(simulate(fit, 4000, where = where)$works) -
+        mean(free$works[eval(where[[2]], free)])
+    },
+    1
+  )
+  expect_near(gaps, 0, 0.06)
+})

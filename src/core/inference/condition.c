@@ -159,7 +159,8 @@ static double log_chance(const islands *b, size_t lane, int32_t variable) {
       code >= 0 ? nrg_energy_at(l->block, code, lane) * l->engine->nats_per_unit
                 : nrg_softmax(
                       l->engine, energy, NRG_STRIDE, size,
-                      nrg_restriction(l->query, l->query_rows[lane], variable),
+                      nrg_restriction(l->query, l->query_rows[lane], variable) +
+                          bins.low,
                       b->chances);
   return part -
          nrg_softmax(l->engine, energy, NRG_STRIDE, size, NULL, b->chances);

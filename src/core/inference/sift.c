@@ -57,19 +57,44 @@ static double share_in(const nrg_store *store, int32_t variable, int32_t low,
          below[low];
 }
 
-// The bins within reach of one, with no wall between.
+// The bins within reach of some, with no wall between.
 static nrg_interval around(const nrg_store *store, int32_t variable,
-                           int32_t bin, double reach) {
+                           nrg_interval core, double reach) {
   const nrg_grid *grid = store->grid;
   const int32_t *walls = grid->walls + grid->first_bin[variable];
-  nrg_interval bins = {bin, bin + 1};
+  nrg_interval bins = core;
   while (bins.low > 0 && !walls[bins.low - 1] &&
-         share_in(store, variable, bins.low - 1, bin) <= reach) {
+         share_in(store, variable, bins.low - 1, core.low) <= reach) {
     bins.low--;
   }
   while (bins.high < grid->num_bins[variable] && !walls[bins.high - 1] &&
-         share_in(store, variable, bin + 1, bins.high + 1) <= reach) {
+         share_in(store, variable, core.high, bins.high + 1) <= reach) {
     bins.high++;
+  }
+  return bins;
+}
+
+// From the first to the last bin that a row allows, or none if a wall parts
+// those. The bins around them then say little of the ones that are allowed.
+static nrg_interval allowed_stretch(const nrg_grid *grid,
+                                    const nrg_query *query, size_t row,
+                                    int32_t variable) {
+  const int32_t code = nrg_code(query, row, variable);
+  if (code >= 0) {
+    return (nrg_interval){code, code + 1};
+  }
+  const double *weights = nrg_restriction(query, row, variable);
+  nrg_interval bins = {0, grid->num_bins[variable]};
+  while (bins.low < bins.high && weights[bins.low] == 0) {
+    bins.low++;
+  }
+  while (bins.low < bins.high && weights[bins.high - 1] == 0) {
+    bins.high--;
+  }
+  for (int32_t bin = bins.low; bin < bins.high - 1; bin++) {
+    if (grid->walls[grid->first_bin[variable] + bin]) {
+      return (nrg_interval){0, 0};
+    }
   }
   return bins;
 }
@@ -91,7 +116,8 @@ static size_t rank_known(const nrg_store *store, const nrg_query *query,
     const double *weights = nrg_restriction(query, row, variable);
     double share = 0;
     if (code >= 0) {
-      const nrg_interval bins = around(store, variable, code, reaches[0]);
+      const nrg_interval bins =
+          around(store, variable, (nrg_interval){code, code + 1}, reaches[0]);
       share = share_in(store, variable, bins.low, bins.high);
     }
     for (int32_t bin = 0;
@@ -168,13 +194,19 @@ void nrg_sift(const nrg_store *store, const nrg_query *query, size_t row,
                             : store->is_tied[variable]
                                 ? nrg_max_size(wanted / 4, fewest)
                                 : wanted;
-      if (code >= 0) {
-        try_bins(sieve, cells, around(store, variable, code, reaches[pass]),
+      const nrg_interval stretch =
+          allowed_stretch(store->grid, query, row, variable);
+      const bool is_stretch = nrg_interval_size(stretch) > 0;
+      // The few samples that meet a rare restriction would pass their own
+      // chance mix of modes on to every draw, so their neighbours help out.
+      if (code < 0 && pass == 0) {
+        bounds->weighted = try_weights(
+            sieve, cells, nrg_restriction(query, row, variable),
+            is_stretch ? wanted : needed, nrg_key(key, (uint64_t)variable));
+      }
+      if (is_stretch && !bounds->weighted) {
+        try_bins(sieve, cells, around(store, variable, stretch, reaches[pass]),
                  needed, bounds);
-      } else if (pass == 0) {
-        bounds->weighted =
-            try_weights(sieve, cells, nrg_restriction(query, row, variable),
-                        needed, nrg_key(key, (uint64_t)variable));
       }
     }
   }
