@@ -115,6 +115,14 @@ test_that("a gross error is the most surprising, though rows share it", {
   }
 })
 
+test_that("a lone code just beyond a flat column's end is surprising", {
+  withr::local_seed(1)
+  table <- data.frame(age = c(-9, sample(20:80, 999, TRUE)), x = rnorm(1000))
+  surprise <- predict(quick_fit(table), table, type = "surprise")[, "age"]
+  expect_identical(which.max(unname(surprise)), 1L)
+  expect_gt(surprise[1], 8)
+})
+
 test_that("an ordinary amount among many zeros is not far", {
   withr::local_seed(1)
   table <- data.frame(
