@@ -19,7 +19,11 @@ draw_conditional <- function(
   }
   points <- as.double(unclass(values))
   distinct <- sort(unique(points))
-  step <- if (is.factor(values)) 0 else least_step(points)
+  step <- if (!is.factor(values) && length(distinct) > 1) {
+    min(diff(distinct))
+  } else {
+    0
+  }
   effort <- utils::modifyList(
     learner_effort("quick", length(y)),
     Filter(length, list(...))
@@ -36,9 +40,9 @@ draw_conditional <- function(
     if (is.integer(y)) {
       limits <- pmin(pmax(limits, -.Machine$integer.max), .Machine$integer.max)
     }
-    scale <- straightest_scale(points, columns, weights)
+    scale <- straightest_scale(points, columns)
     scale$from(draw_along_trend(
-      learn(scale$to(points), least_step(scale$to(points))),
+      learn(scale$to(dithered(points, step)), 0),
       columns,
       new_columns,
       num_new,
@@ -61,40 +65,57 @@ draw_conditional <- function(
   replace_cells(cells, beyond, as.vector(further, typeof(y)))
 }
 
-least_step <- function(points) {
-  steps <- diff(sort(unique(points)))
-  if (length(steps) > 0) min(steps) else 0
+# Each value spread over its step, unless it is a heap. Steps are uneven on a
+# power's scale, where every common count would be taken for a heap.
+dithered <- function(points, step) {
+  is_heaped <- points %in% find_atoms(points, step)
+  spread <- points + step * (stats::runif(length(points)) - 0.5) * !is_heaped
+  pmin(pmax(spread, min(points)), max(points))
 }
 
 # The functions `to` and `from` the scale on which a number is learnt. A price
 # that falls by a third with each grade never reaches 0, but a straight line
-# through it does. So an amount is learnt by its log where its trend is
-# straighter that way. Its zeros, if any, lie a step below the other values.
-straightest_scale <- function(points, columns, weights) {
+# through it does. So an amount is learnt by the power, or the log, that makes
+# its trend straight (Box and Cox, 1964). Its zeros lie a step below the rest.
+straightest_scale <- function(points, columns) {
   plain <- list(to = identity, from = identity)
-  rows <- which(points > 0)
   if (min(points) < 0 || count_distinct(points) <= most_scale_points) {
     return(plain)
   }
+  rows <- which(points > 0)
   y <- points[rows]
   shift <- if (min(points) == 0) min(y) else 0
-  logs <- log(y + shift)
   design <- design_of(lapply(columns, `[`, rows), length(rows))
-  design <- standard_design(design, cbind(logs), length(rows) %/% 10)$x
-  gain <- length(y) * (curvature(y, design) - curvature(logs, design))
-  if (!isTRUE(gain > least_straightening)) {
-    return(plain)
-  }
-  # Growth that went on for ever would soon be absurd, so from about three times
-  # the highest value it goes straight on.
-  far <- max(logs) + 1
-  list(to = function(x) log(x + shift), from = function(x) {
-    exp(pmin(x, far)) * (1 + pmax(x - far, 0)) - shift
-  })
+  design <- standard_design(design, cbind(log(y)), length(rows) %/% 10)$x
+  scales <- lapply(scale_powers, power_scale, shift, max(y))
+  scales <- c(list(plain), scales)
+  bends <- vapply(scales, function(scale) curvature(scale$to(y), design), 1)
+  is_straight <- length(y) * (bends - min(bends)) <= least_straightening
+  scales[[c(which(is_straight), 1)[1]]]
 }
+
+# Of those that are about as straight, the mildest is taken, as it strays least.
+scale_powers <- c(0.75, 0.5, 0.25, 0)
 
 # As a chi-squared statistic: a bend of two standard errors.
 least_straightening <- 4
+
+# Growth that sped up for ever would soon be absurd, so from the `top` value
+# that was seen it goes straight on. That place is 0 on the scale.
+power_scale <- function(power, shift, top) {
+  far <- top + shift
+  list(
+    to = function(x) {
+      ratio <- (x + shift) / far
+      if (power == 0) log(ratio) else (ratio^power - 1) / power
+    },
+    from = function(x) {
+      near <- pmin(x, 0)
+      ratio <- if (power == 0) exp(near) else (1 + power * near)^(1 / power)
+      far * (ratio + pmax(x, 0)) - shift
+    }
+  )
+}
 
 # The share of a linear fit's error that a bend in its trend would explain. The
 # likelihood would not do: it takes the log of any number with skewed errors.
@@ -135,7 +156,17 @@ draw_along_trend <- function(
   # A heap at one end, such as the zeros of an income, stays where it is.
   gaps <- abs(outer(drawn, intersect(learner$atoms, seen), "-"))
   drawn <- drawn + shifts * (row_sums(gaps <= learner$step / 2) == 0)
-  pmin(pmax(drawn, limits[1]), limits[2])
+  -eased_under(-eased_under(drawn, seen[2], limits[2]), -seen[1], -limits[1])
+}
+
+# Values past the `top` one that was seen draw ever closer to the `limit`. To
+# cut them off there would make a heap of a number that nobody had.
+eased_under <- function(x, top, limit) {
+  room <- limit - top
+  if (!is.finite(room) || room <= 0) {
+    return(pmin(x, limit))
+  }
+  pmin(x, top) - room * expm1(-pmax(x - top, 0) / room)
 }
 
 within_seen <- function(x, seen) {
@@ -172,9 +203,10 @@ upper_limit <- function(points) {
   if (top <= 0) {
     return(top / 10)
   }
-  is_share <- min(points) >= 0 && top <= 1
-  is_percentage <- min(points) >= 0 && top >= 90 && top <= 100
-  min(Inf, if (is_share) 1, if (is_percentage) 100)
+  # A share or a percentage shows itself only by coming right up to its whole.
+  # Heights of up to 95 cm are no such thing.
+  wholes <- c(1, 100)
+  min(Inf, wholes[min(points) >= 0 & top <= wholes & top >= 0.98 * wholes])
 }
 
 # For each of the `wanted` groups, one of its members at random.

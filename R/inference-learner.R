@@ -149,6 +149,9 @@ lesson_rows <- function(lesson, rows) {
 # Each atom costs a tree in every round.
 max_atoms <- 12
 
+# An end of the range that has this share of the rows is a heap.
+piled_share <- 0.2
+
 # A factor's levels; all of a few values; or the values that are common, and far
 # commoner than their neighbours.
 find_atoms <- function(y, step) {
@@ -164,8 +167,13 @@ find_atoms <- function(y, step) {
   counts <- tabulate(match(y, values))
   is_next <- diff(values) < 1.5 * step
   around <- c(0, counts[-length(counts)] * is_next) + c(counts[-1] * is_next, 0)
+  # No smooth spread piles up at its end as the zeros of a long-tailed count do.
+  is_piled <- seq_along(values) %in%
+    c(1, length(values)) &
+    counts > pmax(around, piled_share * length(y))
   standing <- which(
-    counts >= clamp(0.02 * length(y), 10, 400) & counts > 2 * around + 5
+    counts >= clamp(0.02 * length(y), 10, 400) &
+      (counts > 2 * around + 5 | is_piled)
   )
   sort(values[utils::head(standing[order(-counts[standing])], max_atoms)])
 }

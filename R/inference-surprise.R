@@ -20,7 +20,13 @@ typical_log_within <- function(column) {
 cell_surprises <- function(model, run, bins, column, x, with_na, cells) {
   own <- bins[[column$name]]
   typical <- typical_log_within(column)
-  within <- log_within(column, x)
+  # `min_count` moved the rare values, so a real one may lie where the model has
+  # none. Its place within its bin then says nothing.
+  within <- if (isTRUE(model$settings$min_count > 1)) {
+    c(0, typical)[replace(own, is.na(own), 0) + 1]
+  } else {
+    log_within(column, x)
+  }
   # A formula's state codes its branches as numbers, so it has no distances.
   is_measured <- column$kind == "number" &&
     column$num_values > 1 &&

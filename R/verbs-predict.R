@@ -20,15 +20,15 @@
 #' inputs. So it is exact for up to 32 combinations of single values, such as
 #' levels, and tries a few dozen ways where there are more. That takes about a
 #' millisecond a row. So does predicting an input from the response, or judging
-#' one of its cells by `"surprise"`.
+#' one of its cells by `"surprise"`. With other inputs unknown as well, that
+#' takes some 50 times as long.
 #'
 #' A message points out values far outside the training data, and combinations
 #' that the model holds all but impossible.
 #'
 #' A prediction is for a value that is not missing. If the target had `NA` in
 #' training, `type = "prob"` or `"distribution"` with `na = "state"` written
-#' out adds a last
-#' column for the chance of that.
+#' out adds a last column for the chance of that.
 #'
 #' # Odd rows and cells
 #'
@@ -139,7 +139,7 @@ predict.nrgboost <- function(
         "`type = ",
         quoted(type),
         "` is for independent rows, and the model has an `id`.",
-        hint = "To score each row by itself, fit the table without `id` and `time`."
+        hint = "To score each row by itself, fit without `id` and `time`."
       )
     }
     check_unused(num_trees = num_trees, mc_se = mc_se)

@@ -123,6 +123,16 @@ test_that("a lone code just beyond a flat column's end is surprising", {
   expect_gt(surprise[1], 8)
 })
 
+test_that("values that `min_count` moved are not taken for gross errors", {
+  withr::local_seed(1)
+  table <- data.frame(rate = signif(rlnorm(400, 0, 2), 4), x = rnorm(400))
+  table$x[1] <- 60
+  fit <- suppressMessages(quick_fit(table, min_count = 5))
+  surprise <- predict(fit, table, type = "surprise")
+  expect_identical(which.max(surprise), 401L)
+  expect_lt(max(surprise[table$rate < 1, "rate"]), 8)
+})
+
 test_that("an ordinary amount among many zeros is not far", {
   withr::local_seed(1)
   table <- data.frame(

@@ -120,3 +120,19 @@ test_that("a formula's special terms get their own hints", {
   expect_error(nrgboost(mpg ~ offset(wt), mtcars), "exposure")
   expect_error(nrgboost(mpg ~ wt + (1 | cyl), mtcars), "`id`")
 })
+
+test_that("a long-tailed count keeps its zeros", {
+  withr::local_seed(1)
+  x <- rnorm(500)
+  table <- data.frame(x, y = rnbinom(500, size = 2, mu = exp(0.8 + 1.5 * x)))
+  learner <- fit_learner(
+    table$y,
+    table["x"],
+    rep(1, 500),
+    learner_effort("quick", 500),
+    new_run(1),
+    1
+  )
+  drawn <- draw_from_learner(learner, list(x = rep(x, 20)), 10000, new_run(1))
+  expect_near(mean(drawn < 0.5), mean(table$y == 0), 0.025)
+})

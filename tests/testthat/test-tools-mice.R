@@ -113,6 +113,27 @@ test_that("an amount that grows by a factor keeps its trend at both ends", {
   }
 })
 
+test_that("a price that goes with a square is neither floored nor blown up", {
+  withr::local_seed(1)
+  size <- runif(600, 0.2, 2.5)
+  price <- round(4000 * size^2 * exp(rnorm(600, 0, 0.1)))
+  for (seen in list(size < 1.3, size > 0.6)) {
+    imputed <- mice.impute.nrgboost(price, seen, cbind(size))
+    expect_near(median(imputed / price[!seen]), 1, 0.25)
+    expect_lt(max(table(imputed)) / length(imputed), 0.1)
+  }
+})
+
+test_that("a trend is the same in any unit", {
+  age <- seq(0, 4, length.out = 300)
+  height <- withr::with_seed(1, round(55 + 18 * age + rnorm(300, 0, 2)))
+  imputed <- function(y) {
+    withr::with_seed(1, mice.impute.nrgboost(y, age < 2, cbind(age)))
+  }
+  expect_near(mean(imputed(height)), mean(imputed(10 * height)) / 10, 1)
+  expect_gt(max(imputed(height)), 120)
+})
+
 test_that("a trend stops at zero, at a ceiling, and at 1 or 100", {
   withr::local_seed(1)
   x <- seq(0, 3, length.out = 300)

@@ -19,7 +19,7 @@ static const float bold_damping = 0.02F;
 // can hold both steps to under this share of their length. The wary one then
 // goes first, and grows warier of the rare features, so that all the other
 // relations can go on. It grows warier again whenever it is slowed.
-static const double stalled_share = 0.1;
+static const double stalled_share = 0.05;
 static const double slowed_share = 0.5;
 
 // A feature is wholly rare once its square is this far past the extreme, as the
