@@ -73,8 +73,9 @@ plain_columns <- function(table, are_categories) {
   columns <- Map(
     function(x, name, is_text) {
       values <- plain_values(x)
+      # 6 knots are 6.904679999999999 mph in a file, and 6.90468 in a draw.
       parts <- c(
-        list(if (is_text) as_utf8(values) else as.double(values)),
+        list(if (is_text) as_utf8(values) else signif(as.double(values), 14)),
         cycles_of(x)
       )
       stats::setNames(parts, rep(name, length(parts)))

@@ -28,29 +28,19 @@ draw_conditional <- function(
     learner_effort("quick", length(y)),
     Filter(length, list(...))
   )
-  learn <- function(values, step) {
-    fit_learner(values, columns, weights, effort, run, step)
-  }
-  is_open <- !is_category(y) &&
-    !inherits(y, "integer64") &&
+  learner <- fit_learner(values, columns, weights, effort, run, step)
+  is_open <- !is.null(learner$range) &&
     length(columns) > 0 &&
-    length(find_atoms(values, step)) < length(distinct)
+    !is_category(y) &&
+    !inherits(y, "integer64")
   drawn <- if (is_open) {
     limits <- c(-upper_limit(-points), upper_limit(points))
     if (is.integer(y)) {
       limits <- pmin(pmax(limits, -.Machine$integer.max), .Machine$integer.max)
     }
-    scale <- straightest_scale(points, columns)
-    scale$from(draw_along_trend(
-      learn(scale$to(dithered(points, step)), 0),
-      columns,
-      new_columns,
-      num_new,
-      scale$to(limits),
-      run
-    ))
+    draw_along_trend(learner, columns, new_columns, num_new, limits, run)
   } else {
-    draw_from_learner(learn(values, step), new_columns, num_new, run)
+    draw_from_learner(learner, new_columns, num_new, run)
   }
   nearest <- findInterval(
     drawn,
@@ -63,66 +53,6 @@ draw_conditional <- function(
   last <- distinct[nearest[beyond]]
   further <- signif(last + trunc((drawn[beyond] - last) / step) * step, 15)
   replace_cells(cells, beyond, as.vector(further, typeof(y)))
-}
-
-# Each value spread over its step, unless it is a heap. Steps are uneven on a
-# power's scale, where every common count would be taken for a heap.
-dithered <- function(points, step) {
-  is_heaped <- points %in% find_atoms(points, step)
-  spread <- points + step * (stats::runif(length(points)) - 0.5) * !is_heaped
-  pmin(pmax(spread, min(points)), max(points))
-}
-
-# The functions `to` and `from` the scale on which a number is learnt. A price
-# that falls by a third with each grade never reaches 0, but a straight line
-# through it does. So an amount is learnt by the power, or the log, that makes
-# its trend straight (Box and Cox, 1964). Its zeros lie a step below the rest.
-straightest_scale <- function(points, columns) {
-  plain <- list(to = identity, from = identity)
-  if (min(points) < 0 || count_distinct(points) <= most_scale_points) {
-    return(plain)
-  }
-  rows <- which(points > 0)
-  y <- points[rows]
-  shift <- if (min(points) == 0) min(y) else 0
-  design <- design_of(lapply(columns, `[`, rows), length(rows))
-  design <- standard_design(design, cbind(log(y)), length(rows) %/% 10)$x
-  scales <- lapply(scale_powers, power_scale, shift, max(y))
-  scales <- c(list(plain), scales)
-  bends <- vapply(scales, function(scale) curvature(scale$to(y), design), 1)
-  is_straight <- length(y) * (bends - min(bends)) <= least_straightening
-  scales[[c(which(is_straight), 1)[1]]]
-}
-
-# Of those that are about as straight, the mildest is taken, as it strays least.
-scale_powers <- c(0.75, 0.5, 0.25, 0)
-
-# As a chi-squared statistic: a bend of two standard errors.
-least_straightening <- 4
-
-# Growth that sped up for ever would soon be absurd, so from the `top` value
-# that was seen it goes straight on. That place is 0 on the scale.
-power_scale <- function(power, shift, top) {
-  far <- top + shift
-  list(
-    to = function(x) {
-      ratio <- (x + shift) / far
-      if (power == 0) log(ratio) else (ratio^power - 1) / power
-    },
-    from = function(x) {
-      near <- pmin(x, 0)
-      ratio <- if (power == 0) exp(near) else (1 + power * near)^(1 / power)
-      far * (ratio + pmax(x, 0)) - shift
-    }
-  )
-}
-
-# The share of a linear fit's error that a bend in its trend would explain. The
-# likelihood would not do: it takes the log of any number with skewed errors.
-curvature <- function(y, design) {
-  fit <- stats::lm.fit(design, y)
-  bend <- qr.resid(fit$qr, (fit$fitted.values - mean(y))^2)
-  sum(bend * fit$residuals)^2 / sum(bend^2) / sum(fit$residuals^2)
 }
 
 # If weight is mostly missing for the tall, the tallest should get weights above
@@ -151,12 +81,22 @@ draw_along_trend <- function(
   learnt <- range(location(columns, length(columns[[1]])))
   passed <- range(learnt, locations) - learnt
   seen <- range(learner$range, learner$atoms)
-  learner$range <- learner$range + passed * (limits != seen)
+  is_amount <- seen[1] >= 0
+  learner$range <- shifted(learner$range, passed * (limits != seen), is_amount)
   drawn <- draw_from_learner(learner, held, num_new, run)
   # A heap at one end, such as the zeros of an income, stays where it is.
   gaps <- abs(outer(drawn, intersect(learner$atoms, seen), "-"))
-  drawn <- drawn + shifts * (row_sums(gaps <= learner$step / 2) == 0)
+  is_free <- row_sums(gaps <= learner$step / 2) == 0
+  drawn <- shifted(drawn, shifts * is_free, is_amount)
   -eased_under(-eased_under(drawn, seen[2], limits[2]), -seen[1], -limits[1])
+}
+
+# A price that falls by a third with each grade never reaches 0, but a straight
+# line through it does. So an amount falls by a factor, starting as steeply as
+# the line. It rises in a straight line only: columns that are imputed from each
+# other in turn would feed any faster growth back, and run away.
+shifted <- function(x, shifts, is_amount) {
+  ifelse(is_amount & shifts < 0 & x > 0, x * exp(shifts / x), x + shifts)
 }
 
 # Values past the `top` one that was seen draw ever closer to the `limit`. To

@@ -69,3 +69,7 @@ test_that("a repeated slip in a formula's source is blamed on that source", {
   surprises <- predict(fit, table[1:20, ], type = "surprise")
   expect_gte(sum(colnames(surprises)[max.col(surprises)] == "length"), 15)
 })
+test_that("values that differ in their last bit are the same", {
+  real <- data.frame(mph = rep(1:10 * 1.15078, 50))
+  expect_identical(nrow(find_faults(real, real * (1 + 2e-16))), 0L)
+})
