@@ -32,7 +32,8 @@
 #'
 #' # Odd rows and cells
 #'
-#' Both scores work on new rows, and on the rows that were fitted.
+#' Both scores work on new rows, and on the rows that were fitted. They are for
+#' a model of independent rows, with no `id`.
 #'
 #' A row's `"outlier"` score is its mean distance from the nearest 3% of the
 #' model's own draws, over that of a typical draw. So a group of under 3% of the
@@ -75,7 +76,8 @@
 #' @param probs Numeric vector of probabilities, for `type = "quantile"`.
 #' @param at Vector of the target's type, for `type = "cdf"`.
 #' @param effort Number from 1 to 1,000. How much work a sampled answer gets.
-#'   Its error falls with about the square root.
+#'   Its error falls with about the square root, until it meets that of the
+#'   samples that the fit kept.
 #' @param mc_se `TRUE` to add the attribute `"mc_se"`, with each value's Monte
 #'   Carlo standard error, which is 0 where it is exact; or `FALSE`. For a most
 #'   probable level, it is the error of that level's probability.

@@ -42,7 +42,8 @@ household or a patient; several, for nested units, the outermost first; or
 their order. For linked tables, a vector such as \code{c(orders = "placed")}.}
 
 \item{effort}{Number from 1 to 1,000. How much work a sampled answer gets.
-Its error falls with about the square root.}
+Its error falls with about the square root, until it meets that of the
+samples that the fit kept.}
 
 \item{num_threads}{Whole number. The result does not depend on it.}
 

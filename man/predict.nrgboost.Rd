@@ -63,7 +63,8 @@ or \code{NULL} for all. A response model is used whole either way.}
 columns where it was a state in training. \code{"unknown"} sums every \code{NA} out.}
 
 \item{effort}{Number from 1 to 1,000. How much work a sampled answer gets.
-Its error falls with about the square root.}
+Its error falls with about the square root, until it meets that of the
+samples that the fit kept.}
 
 \item{mc_se}{\code{TRUE} to add the attribute \code{"mc_se"}, with each value's Monte
 Carlo standard error, which is 0 where it is exact; or \code{FALSE}. For a most
@@ -101,18 +102,19 @@ A response model must be asked once for each way of filling in the unknown
 inputs. So it is exact for up to 32 combinations of single values, such as
 levels, and tries a few dozen ways where there are more. That takes about a
 millisecond a row. So does predicting an input from the response, or judging
-one of its cells by \code{"surprise"}.
+one of its cells by \code{"surprise"}. With other inputs unknown as well, that
+takes some 50 times as long.
 
 A message points out values far outside the training data, and combinations
 that the model holds all but impossible.
 
 A prediction is for a value that is not missing. If the target had \code{NA} in
 training, \code{type = "prob"} or \code{"distribution"} with \code{na = "state"} written
-out adds a last
-column for the chance of that.
+out adds a last column for the chance of that.
 }
 \section{Odd rows and cells}{
-Both scores work on new rows, and on the rows that were fitted.
+Both scores work on new rows, and on the rows that were fitted. They are for
+a model of independent rows, with no \code{id}.
 
 A row's \code{"outlier"} score is its mean distance from the nearest 3\% of the
 model's own draws, over that of a typical draw. So a group of under 3\% of the

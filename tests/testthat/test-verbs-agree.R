@@ -178,3 +178,22 @@ test_that("a rare `where` gives groups that never mix their right shares", {
   )
   expect_near(gaps, 0, 0.06)
 })
+
+test_that("a soft restriction of a rare stretch has its exact chance", {
+  withr::local_seed(1)
+  x <- rnorm(1000)
+  fit <- quick_fit(data.frame(x, y = x + rnorm(1000, 0, 0.3)), pool = 8192)
+  model <- open_energy(opened(fit)$steps[[1]]$model)
+  run <- new_run(1)
+  size <- model$grid$num_bins[2]
+  query <- free_query(model$grid)
+  query$restrictions <- list(ifelse(seq_len(size) > size - 12, 1, 0.05))
+  query$codes[, 2] <- free_code - 1L
+  exact <- conditionals(model, run, query, 1)
+  drawn <- draw_by_islands(model, run, query, "condition", 20000, 0)
+  expect_near(
+    cumsum(tabulate(drawn[, 1] + 1, length(exact))) / 20000,
+    cumsum(exact),
+    0.04
+  )
+})

@@ -155,15 +155,24 @@ static double log_chance(const islands *b, size_t lane, int32_t variable) {
       l->block->energy + (size_t)bins.low * NRG_STRIDE + lane;
   const int32_t code = nrg_code(l->query, l->query_rows[lane], variable);
   const int32_t size = bins.high - bins.low;
-  const double part =
-      code >= 0 ? nrg_energy_at(l->block, code, lane) * l->engine->nats_per_unit
-                : nrg_softmax(
-                      l->engine, energy, NRG_STRIDE, size,
-                      nrg_restriction(l->query, l->query_rows[lane], variable) +
-                          bins.low,
-                      b->chances);
-  return part -
-         nrg_softmax(l->engine, energy, NRG_STRIDE, size, NULL, b->chances);
+  const double unweighted =
+      nrg_softmax(l->engine, energy, NRG_STRIDE, size, NULL, b->chances);
+  if (code >= 0) {
+    return nrg_energy_at(l->block, code, lane) * l->engine->nats_per_unit -
+           unweighted;
+  }
+  const double *weights =
+      nrg_restriction(l->query, l->query_rows[lane], variable);
+  const double within = nrg_softmax(l->engine, energy, NRG_STRIDE, size,
+                                    weights + bins.low, b->chances);
+  const double whole = nrg_softmax(
+      l->engine, l->block->energy + lane, NRG_STRIDE,
+      l->engine->model->grid.num_bins[variable], weights, b->chances);
+  // So far the lane has had the weighted mass outside its bounds, and all of
+  // that within them.
+  const double top = fmax(whole, unweighted);
+  return whole - top -
+         log(exp(whole - top) - exp(within - top) + exp(unweighted - top));
 }
 
 // Weights an island by the block's profiles, and binds it to its query's cell.
@@ -180,8 +189,10 @@ static bool bind(islands *b, size_t island, int32_t variable) {
       nrg_tilt(b->weights + first, gains, 1, b->size);
   nrg_bounds *bounds = bounds_of(b, island) + variable;
   bounds->weighted = true;
+  bounds->bins = code >= 0
+                     ? (nrg_interval){code, code + 1}
+                     : (nrg_interval){0, b->c->store.grid->num_bins[variable]};
   for (size_t i = 0; code >= 0 && i < b->size; i++) {
-    bounds->bins = (nrg_interval){code, code + 1};
     nrg_variable(b->lanes.rows, variable)[first + i] = (uint16_t)code;
   }
   return code < 0;

@@ -52,21 +52,16 @@ static bool activate(const nrg_lanes *l, int32_t variable) {
   return any;
 }
 
-static void weigh_bins(const nrg_engine *engine, uint32_t *energy,
-                       int32_t num_bins, const double *weights) {
-  for (int32_t bin = 0; bin < num_bins; bin++, energy += NRG_STRIDE) {
-    if (weights[bin] == 0) {
-      *energy = (uint32_t)FORBIDDEN;
-    } else if (weights[bin] < 1) {
-      *energy -= (uint32_t)fmin(-log(weights[bin]) / engine->nats_per_unit,
-                                NRG_MAX_ENERGY);
-    }
-  }
-}
-
-static void forbid_bins(uint32_t *energy, int32_t low, int32_t high) {
+// With no `weights`, the bins are forbidden.
+static void weigh_bins(const nrg_engine *engine, uint32_t *energy, int32_t low,
+                       int32_t high, const double *weights) {
   for (size_t bin = (size_t)low; bin < (size_t)high; bin++) {
-    energy[bin * NRG_STRIDE] = (uint32_t)FORBIDDEN;
+    if (weights == NULL || weights[bin] == 0) {
+      energy[bin * NRG_STRIDE] = (uint32_t)FORBIDDEN;
+    } else if (weights[bin] < 1) {
+      energy[bin * NRG_STRIDE] -= (uint32_t)fmin(
+          -log(weights[bin]) / engine->nats_per_unit, NRG_MAX_ENERGY);
+    }
   }
 }
 
@@ -77,11 +72,11 @@ static void restrict_lane(const nrg_lanes *l, size_t lane, int32_t variable) {
   const nrg_bounds *bounds = l->bounds[lane];
   uint32_t *energy = l->block->energy + lane;
   if (weights != NULL && (bounds == NULL || bounds[variable].weighted)) {
-    weigh_bins(l->engine, energy, num_bins, weights);
-  }
-  if (bounds != NULL) {
-    forbid_bins(energy, 0, bounds[variable].bins.low);
-    forbid_bins(energy, bounds[variable].bins.high, num_bins);
+    weigh_bins(l->engine, energy, 0, num_bins, weights);
+  } else if (bounds != NULL) {
+    weigh_bins(l->engine, energy, 0, bounds[variable].bins.low, weights);
+    weigh_bins(l->engine, energy, bounds[variable].bins.high, num_bins,
+               weights);
   }
 }
 

@@ -15,8 +15,8 @@ typedef struct {
   const uint32_t *query_rows; // of each group
 } nrg_chains;
 
-// How far a chain yet obeys its query in one variable: it keeps to `bins`, and
-// if `weighted`, to the query's restriction too.
+// How far a chain yet obeys its query in one variable: it obeys it outside
+// `bins`, and is free within them unless it is `weighted`.
 typedef struct {
   nrg_interval bins;
   bool weighted;

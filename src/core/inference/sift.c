@@ -63,6 +63,9 @@ static nrg_interval around(const nrg_store *store, int32_t variable,
   const nrg_grid *grid = store->grid;
   const int32_t *walls = grid->walls + grid->first_bin[variable];
   nrg_interval bins = core;
+  if (core.low == core.high) {
+    return bins;
+  }
   while (bins.low > 0 && !walls[bins.low - 1] &&
          share_in(store, variable, bins.low - 1, core.low) <= reach) {
     bins.low--;
@@ -74,29 +77,32 @@ static nrg_interval around(const nrg_store *store, int32_t variable,
   return bins;
 }
 
-// From the first to the last bin that a row allows, or none if a wall parts
-// those. The bins around them then say little of the ones that are allowed.
-static nrg_interval allowed_stretch(const nrg_grid *grid,
-                                    const nrg_query *query, size_t row,
-                                    int32_t variable) {
+// From the first to the last bin that a row favours, or none if a wall parts
+// those. The bins around them then say little of the favoured ones.
+static nrg_interval favoured_stretch(const nrg_grid *grid,
+                                     const nrg_query *query, size_t row,
+                                     int32_t variable) {
   const int32_t code = nrg_code(query, row, variable);
   if (code >= 0) {
     return (nrg_interval){code, code + 1};
   }
   const double *weights = nrg_restriction(query, row, variable);
   nrg_interval bins = {0, grid->num_bins[variable]};
-  while (bins.low < bins.high && weights[bins.low] == 0) {
+  double least = 1;
+  for (int32_t bin = 0; bin < bins.high; bin++) {
+    least = weights[bin] < least ? weights[bin] : least;
+  }
+  while (bins.low < bins.high && weights[bins.low] == least) {
     bins.low++;
   }
-  while (bins.low < bins.high && weights[bins.high - 1] == 0) {
+  while (bins.low < bins.high && weights[bins.high - 1] == least) {
     bins.high--;
   }
+  bool is_parted = bins.low == bins.high;
   for (int32_t bin = bins.low; bin < bins.high - 1; bin++) {
-    if (grid->walls[grid->first_bin[variable] + bin]) {
-      return (nrg_interval){0, 0};
-    }
+    is_parted |= grid->walls[grid->first_bin[variable] + bin] != 0;
   }
-  return bins;
+  return is_parted ? (nrg_interval){0, 0} : bins;
 }
 
 static int compare_ranked(const void *a, const void *b) {
@@ -159,11 +165,15 @@ static void try_bins(nrg_sieve *sieve, const uint16_t *cells, nrg_interval bins,
   }
 }
 
+// Keeps rows by their weights, and all that lie in the `spared` bins.
 static bool try_weights(nrg_sieve *sieve, const uint16_t *cells,
-                        const double *weights, size_t needed, uint64_t key) {
+                        const double *weights, nrg_interval spared,
+                        size_t needed, uint64_t key) {
   size_t count = 0;
   for (size_t i = 0; i < sieve->count; i++) {
-    const double weight = weights[cells[sieve->kept[i]]];
+    const int32_t bin = cells[sieve->kept[i]];
+    const double weight =
+        bin >= spared.low && bin < spared.high ? 1 : weights[bin];
     sieve->spare[count] = sieve->kept[i];
     count += weight == 1 ||
              (weight > 0 && nrg_uniform(key, sieve->kept[i]) < weight);
@@ -195,18 +205,25 @@ void nrg_sift(const nrg_store *store, const nrg_query *query, size_t row,
                                 ? nrg_max_size(wanted / 4, fewest)
                                 : wanted;
       const nrg_interval stretch =
-          allowed_stretch(store->grid, query, row, variable);
-      const bool is_stretch = nrg_interval_size(stretch) > 0;
+          favoured_stretch(store->grid, query, row, variable);
+      const nrg_interval near = around(store, variable, stretch, reaches[pass]);
+      if (code >= 0) {
+        try_bins(sieve, cells, near, needed, bounds);
+        continue;
+      }
       // The few samples that meet a rare restriction would pass their own
       // chance mix of modes on to every draw, so their neighbours help out.
-      if (code < 0 && pass == 0) {
-        bounds->weighted = try_weights(
-            sieve, cells, nrg_restriction(query, row, variable),
-            is_stretch ? wanted : needed, nrg_key(key, (uint64_t)variable));
+      const double *weights = nrg_restriction(query, row, variable);
+      const bool is_stretch = nrg_interval_size(stretch) > 0;
+      const uint64_t own_key = nrg_key(key, (uint64_t)variable);
+      if (pass == 0) {
+        bounds->weighted =
+            try_weights(sieve, cells, weights, (nrg_interval){0, 0},
+                        is_stretch ? wanted : needed, own_key);
       }
-      if (is_stretch && !bounds->weighted) {
-        try_bins(sieve, cells, around(store, variable, stretch, reaches[pass]),
-                 needed, bounds);
+      if (is_stretch && !bounds->weighted &&
+          try_weights(sieve, cells, weights, near, needed, own_key)) {
+        bounds->bins = near;
       }
     }
   }
