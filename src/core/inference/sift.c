@@ -165,20 +165,41 @@ static void try_bins(nrg_sieve *sieve, const uint16_t *cells, nrg_interval bins,
   }
 }
 
+// The weights of one variable's bins, with the stored rows' cells of it.
+typedef struct {
+  const uint16_t *cells;
+  const double *weights;
+  uint64_t key;
+} restriction;
+
 // Keeps rows by their weights, and all that lie in the `spared` bins.
-static bool try_weights(nrg_sieve *sieve, const uint16_t *cells,
-                        const double *weights, nrg_interval spared,
-                        size_t needed, uint64_t key) {
+static bool try_weights(nrg_sieve *sieve, restriction r, nrg_interval spared,
+                        size_t needed) {
   size_t count = 0;
   for (size_t i = 0; i < sieve->count; i++) {
-    const int32_t bin = cells[sieve->kept[i]];
+    const int32_t bin = r.cells[sieve->kept[i]];
     const double weight =
-        bin >= spared.low && bin < spared.high ? 1 : weights[bin];
+        bin >= spared.low && bin < spared.high ? 1 : r.weights[bin];
     sieve->spare[count] = sieve->kept[i];
     count += weight == 1 ||
-             (weight > 0 && nrg_uniform(key, sieve->kept[i]) < weight);
+             (weight > 0 && nrg_uniform(r.key, sieve->kept[i]) < weight);
   }
   return accept(sieve, count, needed);
+}
+
+// The few samples that meet a rare restriction would pass their own chance mix
+// of modes on to every draw. So unless the first pass finds all that are
+// `wanted`, those in the bins `near` it help out. Later passes want none.
+static void try_restriction(nrg_sieve *sieve, restriction r, nrg_interval near,
+                            size_t wanted, size_t needed, nrg_bounds *bounds) {
+  const bool has_near = nrg_interval_size(near) > 0;
+  if (wanted > 0) {
+    bounds->weighted =
+        try_weights(sieve, r, (nrg_interval){0, 0}, has_near ? wanted : needed);
+  }
+  if (has_near && !bounds->weighted && try_weights(sieve, r, near, needed)) {
+    bounds->bins = near;
+  }
 }
 
 void nrg_sift(const nrg_store *store, const nrg_query *query, size_t row,
@@ -204,26 +225,15 @@ void nrg_sift(const nrg_store *store, const nrg_query *query, size_t row,
                             : store->is_tied[variable]
                                 ? nrg_max_size(wanted / 4, fewest)
                                 : wanted;
-      const nrg_interval stretch =
-          favoured_stretch(store->grid, query, row, variable);
-      const nrg_interval near = around(store, variable, stretch, reaches[pass]);
+      const nrg_interval near = around(
+          store, variable, favoured_stretch(store->grid, query, row, variable),
+          reaches[pass]);
       if (code >= 0) {
         try_bins(sieve, cells, near, needed, bounds);
-        continue;
-      }
-      // The few samples that meet a rare restriction would pass their own
-      // chance mix of modes on to every draw, so their neighbours help out.
-      const double *weights = nrg_restriction(query, row, variable);
-      const bool is_stretch = nrg_interval_size(stretch) > 0;
-      const uint64_t own_key = nrg_key(key, (uint64_t)variable);
-      if (pass == 0) {
-        bounds->weighted =
-            try_weights(sieve, cells, weights, (nrg_interval){0, 0},
-                        is_stretch ? wanted : needed, own_key);
-      }
-      if (is_stretch && !bounds->weighted &&
-          try_weights(sieve, cells, weights, near, needed, own_key)) {
-        bounds->bins = near;
+      } else {
+        const restriction r = {cells, nrg_restriction(query, row, variable),
+                               nrg_key(key, (uint64_t)variable)};
+        try_restriction(sieve, r, near, pass == 0 ? wanted : 0, needed, bounds);
       }
     }
   }
