@@ -2,7 +2,7 @@
 
 # For each row of `new_columns`, one of the values in `y`, which has no NA. It
 # is the nearest to a draw from a quick learner of `y` given `columns`. A number
-# may also lie beyond those, where its trend leads there.
+# may also lie beyond those or in a wide gap, where its trend leads there.
 draw_conditional <- function(
   y,
   columns,
@@ -38,7 +38,7 @@ draw_conditional <- function(
     if (is.integer(y)) {
       limits <- pmin(pmax(limits, -.Machine$integer.max), .Machine$integer.max)
     }
-    draw_along_trend(learner, columns, new_columns, num_new, limits, run)
+    draw_along_trend(learner, points, columns, new_columns, limits, run)
   } else {
     draw_from_learner(learner, new_columns, num_new, run)
   }
@@ -48,8 +48,13 @@ draw_conditional <- function(
   ) +
     1
   cells <- take_cells(y, draw_members(match(points, distinct), nearest))
-  # Whole steps from the last value, so that whole numbers stay whole.
-  beyond <- which(is_open & (drawn < min(points) | drawn > max(points)))
+  # In a thin tail, the nearest value may be further off than the draws' spread.
+  is_stranded <- abs(drawn - distinct[nearest]) >
+    (attr(drawn, "spread") %||% Inf) / 2
+  beyond <- which(
+    is_open & (drawn < min(points) | drawn > max(points) | is_stranded)
+  )
+  # Whole steps from the nearest value, so that whole numbers stay whole.
   last <- distinct[nearest[beyond]]
   further <- signif(last + trunc((drawn[beyond] - last) / step) * step, 15)
   replace_cells(cells, beyond, as.vector(further, typeof(y)))
@@ -61,9 +66,9 @@ draw_conditional <- function(
 # moved by its slopes, within the column's `limits`.
 draw_along_trend <- function(
   learner,
+  points,
   columns,
   new_columns,
-  num_new,
   limits,
   run
 ) {
@@ -72,23 +77,37 @@ draw_along_trend <- function(
   free <- learner
   free$range <- c(-Inf, Inf)
   free$inputs <- lapply(free$inputs, `[[<-`, "ends", c(-Inf, Inf))
-  location <- function(columns, num_rows) {
-    ask_learner(free, columns, num_rows, run, FALSE)$location
+  location <- function(columns) {
+    ask_learner(free, columns, length(columns[[1]]), run, FALSE)$location
   }
-  locations <- location(reached, num_new)
-  shifts <- locations - location(held, num_new)
+  locations <- location(reached)
+  shifts <- locations - location(held)
+  learnt <- location(columns)
   # The range moves out as far as the new rows' locations pass the old ones.
-  learnt <- range(location(columns, length(columns[[1]])))
-  passed <- range(learnt, locations) - learnt
+  passed <- range(learnt, locations) - range(learnt)
   seen <- range(learner$range, learner$atoms)
   is_amount <- seen[1] >= 0
   learner$range <- shifted(learner$range, passed * (limits != seen), is_amount)
-  drawn <- draw_from_learner(learner, held, num_new, run)
+  drawn <- draw_from_learner(learner, held, length(shifts), run)
+  # A heap within the range is for rows like its own. Its chance is a poor guess
+  # for those far from them, which take a value from around their location.
+  for (atom in setdiff(learner$atoms, seen)) {
+    own <- range(learnt[points == atom])
+    is_far <- abs(locations - shifts - mean(own)) > 1.5 * diff(own)
+    rows <- which(is_far & abs(drawn - atom) <= learner$step / 2)
+    errors <- (points - learnt)[sample.int(length(points), length(rows), TRUE)]
+    drawn[rows] <- (locations - shifts)[rows] + errors
+  }
   # A heap at one end, such as the zeros of an income, stays where it is.
   gaps <- abs(outer(drawn, intersect(learner$atoms, seen), "-"))
   is_free <- row_sums(gaps <= learner$step / 2) == 0
   drawn <- shifted(drawn, shifts * is_free, is_amount)
-  -eased_under(-eased_under(drawn, seen[2], limits[2]), -seen[1], -limits[1])
+  drawn <- -eased_under(
+    -eased_under(drawn, seen[2], limits[2]),
+    -seen[1],
+    -limits[1]
+  )
+  structure(drawn, spread = stats::sd(points - learnt))
 }
 
 # A price that falls by a third with each grade never reaches 0, but a straight
@@ -109,20 +128,23 @@ eased_under <- function(x, top, limit) {
   pmin(x, top) - room * expm1(-pmax(x - top, 0) / room)
 }
 
-within_seen <- function(x, seen) {
+# Within the range that was `seen`, or `spare` times its width beyond it.
+within_seen <- function(x, seen, spare = 0) {
   if (is.factor(x) || all(is.na(seen))) {
     return(x)
   }
-  pmin(pmax(x, min(seen, na.rm = TRUE)), max(seen, na.rm = TRUE))
+  ends <- range(seen, na.rm = TRUE)
+  ends <- ends + c(-spare, spare) * diff(ends)
+  pmin(pmax(x, ends[1]), ends[2])
 }
 
-# Fewer rows beyond an input's range may be there by chance, or by a slip of the
-# pen, and a slope is not followed out to them.
+# Fewer rows beyond an input's range may be there by a slip of the pen, and a
+# slope is followed only a little way out to them.
 least_rows_beyond <- 5
 
 within_reach <- function(x, seen) {
-  held <- within_seen(x, seen)
-  if (sum(x != held, na.rm = TRUE) >= least_rows_beyond) x else held
+  num_beyond <- sum(x != within_seen(x, seen), na.rm = TRUE)
+  if (num_beyond >= least_rows_beyond) x else within_seen(x, seen, 1)
 }
 
 # So many rows at the highest value make it a ceiling, as a top code is.

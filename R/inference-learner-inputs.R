@@ -44,6 +44,30 @@ learn_input <- function(x, num_bins) {
   )
 }
 
+# The inputs, with no ends to those whose slope holds in their tails too. A few
+# rows out there are too few for trees to trace a line through.
+with_straight_tails <- function(inputs, columns, y) {
+  has_tail <- function(input, x) {
+    !is.factor(x) && any(x < input$ends[1] | x > input$ends[2], na.rm = TRUE)
+  }
+  tailed <- which(as.logical(Map(has_tail, inputs, columns)))
+  if (length(tailed) == 0) {
+    return(inputs)
+  }
+  free <- inputs
+  free[tailed] <- lapply(inputs[tailed], `[[<-`, "ends", c(-Inf, Inf))
+  design <- encode_inputs(inputs, columns, length(y))$design
+  beyond <- encode_inputs(free, columns, length(y))$design - design
+  at <- which(colSums(beyond != 0) > 0)
+  fit <- stats::lm.fit(design, y)
+  further <- beyond[, at, drop = FALSE] *
+    rep(fit$coefficients[at], each = length(y))
+  straight <- tailed[which(
+    colSums((fit$residuals - further)^2) < sum(fit$residuals^2)
+  )]
+  replace(inputs, straight, free[straight])
+}
+
 # Counted from 0, which is for NA. An unseen level has the bin after it.
 input_bins <- function(input, x) {
   c(encode_inputs(list(input), list(x), length(x), FALSE)$rows)

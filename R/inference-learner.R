@@ -99,6 +99,12 @@ fit_learner <- function(
   used <- telling_inputs(y, columns, effort$max_inputs, effort$num_sure %||% 0)
   columns <- columns[used]
   inputs <- unname(lapply(columns, learn_input, effort$num_bins))
+  if (effort$is_imputing && !is.factor(y)) {
+    held <- inputs
+    inputs <- with_straight_tails(inputs, columns, as.double(unclass(y)))
+    # A slope of the spread's log would then grow without bound.
+    if (!identical(inputs, held)) effort$scale_penalties <- 1e9
+  }
   lesson <- list(
     weights = weights / mean(weights),
     fold = fold,

@@ -10,7 +10,7 @@
 #' the slopes, and boosted trees take the rest. So the imputations are proper:
 #' they reflect the model's own uncertainty, as [nrg_impute()]'s do not.
 #'
-#' An imputed value is one of the observed ones, unless a trend leads beyond
+#' An imputed value is one of the observed ones, unless a trend leads far from
 #' them: if weight is mostly missing for the tall, the tallest get weights above
 #' any that was seen. The trend goes straight on, however it bent before, except
 #' that a positive amount falls by ever less. So for a relation that is straight

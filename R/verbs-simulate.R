@@ -89,8 +89,9 @@ simulate.nrgboost <- function(
     num_trees = num_trees,
     na = na
   )
+  exit <- function(drawn) with_passed_columns(drawn, given, schema)
   if (!is.null(into)) {
-    return(with_seed(seed, draw_into(into, model, nsim, run, ask)))
+    return(with_seed(seed, draw_into(into, model, nsim, run, ask, exit)))
   }
   check_drawn_size(schema, nsim * nrow(given), "`nsim`")
   state <- seed_attribute(seed)
@@ -98,14 +99,7 @@ simulate.nrgboost <- function(
   if (!is_one_table(schema)) {
     return(as_given(drawn))
   }
-  drawn$tables[[1]] <- without_column(
-    drawn$tables[[1]],
-    intersect(names(given), schema$fresh[[1]])
-  )
-  passed <- without_column(given, names(drawn$tables[[1]]))
-  passed <- take_rows(passed, rep(seq_len(nrow(given)), each = nsim))
-  drawn$tables[[1]] <- new_table(c(passed, drawn$tables[[1]]), nrow(passed))
-  rows <- as_given(drawn)
+  rows <- as_given(exit(drawn))
   if (inherits(rows, "data.table")) {
     # `attr<-` would copy it, and so stop `:=` from working in place.
     data.table::setattr(rows, "seed", state)
@@ -113,4 +107,22 @@ simulate.nrgboost <- function(
     attr(rows, "seed") <- state
   }
   rows
+}
+
+# Draws of one table, after the columns of `given` that the model does not draw.
+with_passed_columns <- function(drawn, given, schema) {
+  if (!is_one_table(schema)) {
+    return(drawn)
+  }
+  size <- nrow(drawn$tables[[1]])
+  own <- without_column(
+    drawn$tables[[1]],
+    intersect(names(given), schema$fresh[[1]])
+  )
+  passed <- take_rows(
+    without_column(given, names(own)),
+    rep(seq_len(nrow(given)), each = size / max(nrow(given), 1))
+  )
+  drawn$tables[[1]] <- new_table(c(passed, own), size)
+  drawn
 }

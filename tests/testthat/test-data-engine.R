@@ -230,3 +230,18 @@ test_that("a large table is sampled in whole units, and drawn in chunks", {
   withr::defer(future::plan(before))
   expect_identical(written(future = TRUE), drawn)
 })
+
+test_that("columns of `given` are passed through to every chunk", {
+  skip_if_not_installed("RSQLite")
+  skip_if_not_installed("dbplyr")
+  withr::local_options(nrgboost.chunk_rows = 3)
+  con <- withr::local_db_connection(DBI::dbConnect(RSQLite::SQLite()))
+  given <- data.frame(mag = c(4.5, 5), case = c("A", "B"))
+  expect_message(
+    written <- simulate(quick_fit(quakes), 7, given = given, into = con),
+    "Passing `case`"
+  )
+  rows <- as.data.frame(written)
+  expect_identical(c(table(rows$case)), c(A = 7L, B = 7L))
+  expect_identical(rows$mag, given$mag[match(rows$case, given$case)])
+})

@@ -99,6 +99,17 @@ test_that("a trend is followed far along a skewed input, but not to a slip", {
   expect_lt(mice.impute.nrgboost(y, seq_along(y) > 1, cbind(slip)), 2 * max(y))
 })
 
+test_that("a few rows in a thin tail do not bend a straight trend", {
+  withr::local_seed(1)
+  x <- rlnorm(500, 3, 0.6)
+  y <- round(100 + 9 * x + rnorm(500, 0, 5))
+  # A heap, which no row of the tail is like.
+  y[abs(y - 330) < 12] <- 330
+  seen <- x < quantile(x, 0.7) | rank(-x) %in% c(1, 9, 30, 60, 90)
+  imputed <- mice.impute.nrgboost(y, seen, cbind(x))
+  expect_lt(sqrt(mean((imputed - y[!seen])^2)), 20)
+})
+
 test_that("a falling amount is not piled on a floor", {
   withr::local_seed(1)
   size <- runif(600, 0.2, 2.5)
