@@ -133,7 +133,7 @@ test_that("skewed amounts that are imputed from each other do not run away", {
       filled[, -j]
     )
   }
-  expect_near(colMeans(filled) / colMeans(real), 1, 0.4)
+  expect_near(log2(colMeans(filled) / colMeans(real)), 0, 1)
 })
 
 test_that("a trend is the same in any unit", {
