@@ -61,10 +61,13 @@ sample_masses <- function(model, run, query) {
 # Noise is the largest error of a level's chance, or of a cumulative one.
 sample_chances <- function(model, run, query, target) {
   num_bins <- model$grid$num_bins[target]
+  # An answer about a whole group, such as all women, is read more closely than
+  # one about a person, and there are few such groups to pay for.
+  is_broad <- rowMeans(query$codes < 0) > 0.75
   answers <- refine(
     run,
     query,
-    chance_noise[["refined"]],
+    chance_noise[["refined"]] / (1 + 2 * is_broad),
     function(part, effort) {
       schedule <- schedule_for(model, run, query$method, effort)
       batch <- (seq_len(nrow(part$codes)) - 1) %/%

@@ -8,7 +8,7 @@ draw_cells <- function(model, run, query, rows, count, num_sweeps) {
 }
 
 # Candidates are many, and choosing among them parts them as sweeps would.
-candidate_sweeps <- 2
+candidate_sweeps <- 4
 
 # Draws that follow the model and its formulas, but may break a condition.
 unmended_draws <- function(model, run, query, rows, count, num_sweeps) {
