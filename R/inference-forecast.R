@@ -73,10 +73,9 @@ forecast_from_values <- function(column, values, row) {
 # end only is shortened by bisection. A row with nothing allowed stays whole.
 cut_forecast <- function(forecast, column, is_allowed) {
   inset <- half_step(column)
-  ends <- list(
-    forecast$low + inset,
-    pmax(forecast$high - inset, forecast$low + inset)
-  )
+  # A learner's segment, from 0.9 to 1.4 say, need not end between two steps.
+  within <- pmin(inset, forecast$high - forecast$low) / 1000
+  ends <- list(forecast$low + within, forecast$high - within)
   allowed <- lapply(ends, is_allowed, forecast$row)
   cut <- forecast
   cut$weight[!allowed[[1]] & !allowed[[2]]] <- 0

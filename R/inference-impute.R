@@ -25,7 +25,7 @@ values_for_gaps <- function(model, run, table, gaps, m, is_balanced = FALSE) {
   )
   if (is.null(m) && length(model$rules) > 0) {
     cells <- mended_guesses(
-      model,
+      without_absent_conditions(model, table, cells),
       for_rows(run, origin),
       cells,
       known,
@@ -266,6 +266,18 @@ guess_column <- function(model, run, table, column) {
     list(bin_mode)
   ))
   decode_column(column, pmin(place$bins[state], column$num_values), 0.5)
+}
+
+# A column that the table lacks gets no guess, and its NA is no breach of a
+# rule.
+without_absent_conditions <- function(model, table, cells) {
+  absent <- setdiff(names(table_columns(model)), names(table))
+  absent <- Filter(function(name) anyNA(cells[[name]]), absent)
+  model$rules <- Filter(
+    function(rule) rule$kind != "condition" || !any(rule$columns %in% absent),
+    model$rules
+  )
+  model
 }
 
 # Guesses made one at a time can break a rule together. A row that cannot be

@@ -147,7 +147,9 @@ within_reach <- function(x, seen) {
   if (num_beyond >= least_rows_beyond) x else within_seen(x, seen, 1)
 }
 
-# So many rows at the highest value make it a ceiling, as a top code is.
+# So many rows at the highest value make it a ceiling, as a top code is. They
+# must also be over half those at the next value: whole numbers that thin out as
+# 90, 40 and 6 rows are only rounded.
 ceiling_rows <- 4
 
 # So few values are a scale, which at its longest runs from 0 to 10.
@@ -156,7 +158,8 @@ most_scale_points <- 11
 # The highest that some numbers could go.
 upper_limit <- function(points) {
   top <- max(points)
-  has_ceiling <- sum(points == top) >= ceiling_rows ||
+  num_next <- sum(points == max(points[points < top], -Inf))
+  has_ceiling <- sum(points == top) >= max(ceiling_rows, num_next / 2) ||
     length(unique(points)) <= min(most_scale_points, length(points) / 2)
   if (has_ceiling) {
     return(top)

@@ -81,7 +81,7 @@ surprise_of_distance <- function(column, chances, numbers) {
     beyond(ends[, 1], ends[, 2], -1),
     beyond(ends[, 4], ends[, 3], 1)
   )
-  surprise_beyond(distance, cell_fence_share)
+  surprise_beyond(distance, cell_fence_share, least = 1)
 }
 
 # Such as half a child. No training row had a value of that kind.

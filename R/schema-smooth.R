@@ -185,7 +185,8 @@ describe_fences <- function(support) {
   }
 }
 
-# Minus the log of the chance of a value this far beyond a fence, or 0. A fit
+# Minus the log of the chance of a value this far beyond a fence, or 0 up to
+# the `least` distance. A fit
 # gives a lone training value a bin and a density of its own, and this is how
 # surprising it would have been without them.
 surprise_beyond_fences <- function(column, numbers) {
@@ -206,9 +207,9 @@ surprise_beyond_fences <- function(column, numbers) {
 
 # Of a value that is a `distance` past a fence, in units of its scale, with a
 # `share` of the rows beyond it. It is 0 for one that is not far.
-surprise_beyond <- function(distance, share) {
+surprise_beyond <- function(distance, share, least = tail_shape) {
   surprise <- tail_shape * log1p(pmax(distance, 0) / tail_shape) - log(share)
-  ifelse((distance > tail_shape) %in% TRUE, surprise, 0)
+  ifelse((distance > least) %in% TRUE, surprise, 0)
 }
 
 # Half the median distance from a column's median, of the values that differ

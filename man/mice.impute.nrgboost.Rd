@@ -47,7 +47,7 @@ fresh Bayesian bootstrap of the rows where it is observed. A ridge fit takes
 the slopes, and boosted trees take the rest. So the imputations are proper:
 they reflect the model's own uncertainty, as \code{\link[=nrg_impute]{nrg_impute()}}'s do not.
 
-An imputed value is one of the observed ones, unless a trend leads beyond
+An imputed value is one of the observed ones, unless a trend leads far from
 them: if weight is mostly missing for the tall, the tallest get weights above
 any that was seen. The trend goes straight on, however it bent before, except
 that a positive amount falls by ever less. So for a relation that is straight
@@ -55,9 +55,9 @@ in the logs, impute the logs.
 
 A column keeps its sign, and comes no nearer to 0 than a tenth of its least
 value. It stays under 1 or 100 if it comes within 2\% of that, as a share or a
-percentage may. Nor does it pass an end that four or more rows share, or
-leave a scale of up to 11 values. Use mice's \code{post} for any other limit. mice
-itself takes no dates or times, so give it those as numbers.
+percentage may. Nor does it pass an end at which four or more rows pile up,
+or leave a scale of up to 11 values. Use mice's \code{post} for any other limit.
+mice itself takes no dates or times, so give it those as numbers.
 
 A column with the code -2 in the predictor matrix says which cluster a row is
 in. A row is then imputed from its cluster's other rows too, and a column

@@ -110,6 +110,15 @@ test_that("a few rows in a thin tail do not bend a straight trend", {
   expect_lt(sqrt(mean((imputed - y[!seen])^2)), 20)
 })
 
+test_that("a few rows that round to the highest value are no ceiling", {
+  withr::local_seed(1)
+  x <- runif(1000, 0, 10)
+  y <- round(20 + 2 * x + rnorm(1000, 0, 0.7))
+  y <- replace(y, x < 6, pmin(y[x < 6], 33))
+  expect_gte(sum(y[x < 6] == 33), 4)
+  expect_near(mean(mice.impute.nrgboost(y, x < 6, cbind(x))), 36, 0.5)
+})
+
 test_that("a falling amount is not piled on a floor", {
   withr::local_seed(1)
   size <- runif(600, 0.2, 2.5)

@@ -197,3 +197,18 @@ test_that("a soft restriction of a rare stretch has its exact chance", {
     0.04
   )
 })
+
+test_that("a count that mostly meets its bound is predicted as it is drawn", {
+  withr::local_seed(1)
+  table <- data.frame(born = rpois(1000, 3), x = rnorm(1000))
+  table$alive <- rbinom(1000, table$born, 0.93)
+  fit <- small_fit(
+    alive ~ .,
+    table,
+    rules = nrg_rules(alive <= born, detect = FALSE)
+  )
+  row <- data.frame(born = 2L, x = 0)
+  drawn <- simulate(fit, 5000, given = row)$alive
+  expect_near(predict(fit, row), mean(drawn), 0.06)
+  expect_near(predict(fit, row, type = "cdf", at = 1), mean(drawn <= 1), 0.03)
+})

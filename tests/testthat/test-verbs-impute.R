@@ -122,3 +122,15 @@ test_that("a formula is not solved for a source that a rule skips", {
   expect_true(all(is.na(filled$tip)))
   expect_lt(sd(filled$rent - filled$net), 1)
 })
+
+test_that("a best guess is no draw where a skip rule's columns are absent", {
+  withr::local_seed(1)
+  table <- data.frame(age = round(runif(600, 18, 50)), town = runif(600) < 0.5)
+  table$born <- rpois(600, (table$age - 15) / 10)
+  table$first <- ifelse(table$born > 0, round(runif(600, 15, 18), 1), NA)
+  rules <- nrg_rules(if (is.na(first)) born %in% 0, detect = FALSE)
+  fit <- quick_fit(table, rules = rules)
+  rows <- data.frame(town = rep(TRUE, 8), age = NA_real_)
+  guesses <- suppressMessages(nrg_impute(fit, rows))$age
+  expect_near(guesses, suppressMessages(predict(fit, rows, "age")), 1)
+})
