@@ -147,10 +147,19 @@ within_reach <- function(x, seen) {
   if (num_beyond >= least_rows_beyond) x else within_seen(x, seen, 1)
 }
 
-# So many rows at the highest value make it a ceiling, as a top code is. They
-# must also be over half those at the next value: whole numbers that thin out as
-# 90, 40 and 6 rows are only rounded.
+# Rows pile up at a ceiling, as at a top code. Rounding leaves ties too, so
+# these must be twice those at any value nearby, or a fair share of all the rows
+# that does not thin out as 90, 40 and 6 do.
+is_piled_at_top <- function(points) {
+  counts <- rle(sort(points, decreasing = TRUE))$lengths
+  nearby <- c(utils::head(counts[-1], 10), 0)
+  counts[1] >= ceiling_rows &&
+    (counts[1] > 2 * max(nearby) ||
+      counts[1] >= max(ceiling_share * length(points), nearby[1] / 2))
+}
+
 ceiling_rows <- 4
+ceiling_share <- 0.02
 
 # So few values are a scale, which at its longest runs from 0 to 10.
 most_scale_points <- 11
@@ -158,8 +167,7 @@ most_scale_points <- 11
 # The highest that some numbers could go.
 upper_limit <- function(points) {
   top <- max(points)
-  num_next <- sum(points == max(points[points < top], -Inf))
-  has_ceiling <- sum(points == top) >= max(ceiling_rows, num_next / 2) ||
+  has_ceiling <- is_piled_at_top(points) ||
     length(unique(points)) <= min(most_scale_points, length(points) / 2)
   if (has_ceiling) {
     return(top)

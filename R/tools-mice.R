@@ -181,7 +181,8 @@ mice_inputs <- function(y, ry, x, type) {
   columns <- columns[!is_cluster]
   means <- lapply(columns, stats::ave, cluster)
   own <- if (!has_one_value_within(y[ry], cluster[ry])) {
-    means_of_others(as_input(replace(y, !ry, NA)), cluster)
+    seen <- as_input(replace(y, !ry, NA))
+    means_of_others(net_of_inputs(seen, columns, cluster), cluster)
   }
   structure(
     c(columns, means, own),
@@ -189,6 +190,25 @@ mice_inputs <- function(y, ry, x, type) {
     means = length(columns) + seq_along(means),
     own = 2 * length(columns) + seq_along(own)
   )
+}
+
+# A number less what its slopes within clusters explain. In a trial where scores
+# rise, a patient who left early would otherwise seem to have a low level.
+net_of_inputs <- function(y, columns, cluster) {
+  rows <- which(!is.na(y))
+  varying <- Filter(
+    function(x) !has_one_value_within(x[rows], cluster[rows]),
+    columns
+  )
+  # Each slope needs some ten rows beyond its cluster's first.
+  varying <- utils::head(varying, sum(duplicated(cluster[rows])) %/% 10)
+  if (is.factor(y) || length(varying) == 0) {
+    return(y)
+  }
+  within <- function(x) x[rows] - stats::ave(x[rows], cluster[rows])
+  design <- do.call(cbind, lapply(varying, within))
+  slopes <- stats::lm.fit(design, within(y))$coefficients
+  y - c(do.call(cbind, varying) %*% replace(slopes, is.na(slopes), 0))
 }
 
 # A cluster with no observed `y` has a level all the same: what its means lead

@@ -39,8 +39,8 @@
 #' @param na String. `"unknown"` draws a value for an `NA` in `given`, and
 #'   `"state"` keeps it `NA`.
 #' @param where A one-sided formula that every row meets, such as
-#'   `~ age > 60 & sex == "Female"`, or `NULL`. With an `id`, it can name only
-#'   the columns that are constant within a unit.
+#'   `~ age > 60 & sex == "Female"`, or `NULL`. In `simulate()` with an `id`,
+#'   it can name only the columns that are constant within a unit.
 #' @param num_sweeps Whole number, or `NULL` for 4 to 6. How many times each
 #'   chain redraws every column at the end. Raise it if [nrg_check()] says so.
 #' @param temperature Number from 0.01 to 100. Bins are drawn in proportion to

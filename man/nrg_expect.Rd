@@ -27,8 +27,8 @@ lacks, such as an id, is passed through. A warning points out values far
 outside the training data, and combinations that are all but impossible.}
 
 \item{where}{A one-sided formula that every row meets, such as
-\code{~ age > 60 & sex == "Female"}, or \code{NULL}. With an \code{id}, it can name only
-the columns that are constant within a unit.}
+\code{~ age > 60 & sex == "Female"}, or \code{NULL}. In \code{simulate()} with an \code{id},
+it can name only the columns that are constant within a unit.}
 
 \item{...}{Must be empty.}
 

@@ -37,8 +37,8 @@ lacks, such as an id, is passed through. A warning points out values far
 outside the training data, and combinations that are all but impossible.}
 
 \item{where}{A one-sided formula that every row meets, such as
-\code{~ age > 60 & sex == "Female"}, or \code{NULL}. With an \code{id}, it can name only
-the columns that are constant within a unit.}
+\code{~ age > 60 & sex == "Female"}, or \code{NULL}. In \code{simulate()} with an \code{id},
+it can name only the columns that are constant within a unit.}
 
 \item{num_sweeps}{Whole number, or \code{NULL} for 4 to 6. How many times each
 chain redraws every column at the end. Raise it if \code{\link[=nrg_check]{nrg_check()}} says so.}

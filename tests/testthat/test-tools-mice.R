@@ -215,6 +215,24 @@ test_that("a cluster code keeps clusters apart, and their own columns whole", {
   expect_equal(nrow(unique(cbind(school, impute(rnorm(100)[school])))), 100)
 })
 
+test_that("patients who leave a trial early keep its trend", {
+  withr::local_seed(1)
+  x <- cbind(patient = rep(1:100, each = 6), wave = 1:6)
+  y <- 10 + x[, 2] + rnorm(100)[x[, 1]] + rnorm(600, 0, 0.3)
+  seen <- x[, 2] <= 3 | x[, 1] <= 50
+  errors <- mice.impute.nrgboost(y, seen, x, type = c(-2, 1)) - y[!seen]
+  expect_near(mean(errors), 0, 0.15)
+  expect_lt(sd(errors), 0.6)
+})
+
+test_that("ties at the lowest value are a floor only if they pile up", {
+  expect_false(is_piled_at_top(
+    -c(rep(c(43, 45), 4), seq(43.1, 90, 0.3), 46:300)
+  ))
+  expect_true(is_piled_at_top(c(rep(50, 5), seq(5, 49, 0.1))))
+  expect_true(is_piled_at_top(rep(1:30, 20)))
+})
+
 test_that("rows that are neither learnt nor imputed change nothing", {
   withr::local_seed(1)
   x <- cbind(rnorm(300))
