@@ -131,36 +131,67 @@ num_row_particles <- 200
 # A forecast of one column in each known row, from the rows before it and the
 # rest of its own. `given` has a row for each parent.
 forecast_walk <- function(walk, name, given, read, run) {
-  count <- num_row_particles * round(run$effort)
+  parent <- rep(seq_along(read$sizes), read$sizes)
+  is_earlier <- duplicated(parent, fromLast = TRUE)
+  has_gaps <- seq_along(read$sizes) %in%
+    parent[is_earlier & !Reduce(`&`, read$is_given, TRUE)]
+  forecasts <- lapply(
+    unname(split(seq_along(has_gaps), has_gaps)),
+    function(parents) {
+      num_pasts <- if (has_gaps[parents[1]]) num_drawn_pasts else 1
+      forecast_parents(walk, name, given, read, run, parents, num_pasts)
+    }
+  )
+  join_forecasts(forecasts)
+}
+
+# Next year's height rests on this year's. If that is unknown too, the forecast
+# is a mixture over so many ways of drawing it.
+num_drawn_pasts <- 40
+
+forecast_parents <- function(walk, name, given, read, run, parents, num_pasts) {
+  count <- num_row_particles * round(run$effort) / min(num_pasts, 10)
   firsts <- cumsum(read$sizes) - read$sizes
-  parents <- seq_along(read$sizes)
-  memory <- start_memory(walk, given)
+  parents <- rep(parents, each = num_pasts)
+  memory <- start_memory(walk, take_rows(given, parents))
   forecasts <- list()
-  for (position in seq_len(max(read$sizes))) {
+  for (position in seq_len(max(read$sizes[parents]))) {
     rows <- firsts[parents] + position
-    frame <- walk_frame(
-      walk,
-      take_rows(given, parents),
-      memory,
-      position,
-      0 * rows
-    )
+    left <- read$sizes[parents] - position
+    frame <- walk_frame(walk, take_rows(given, parents), memory, position, left)
     frame <- with_known_rows(frame, read, rows)
-    frame$is_given[[name]] <- NULL
+    asked <- frame
+    asked$is_given[[name]] <- NULL
     size <- max(learner_batch_rows %/% count, 1)
     for (batch in split(seq_along(rows), seq_along(rows) %/% size)) {
-      part <- frame_rows(frame, batch)
+      part <- frame_rows(asked, batch)
       forecast <- with_seed(1, forecast_rows(walk, name, part, count, run))
+      totals <- sum_by(forecast$weight, forecast$row, length(batch))
+      forecast$weight <- forecast$weight / totals[forecast$row]
       forecast$row <- rows[batch][forecast$row]
       forecasts[[length(forecasts) + 1]] <- forecast
     }
-    going <- which(read$sizes[parents] > position)
-    parents <- parents[going]
-    if (length(going) > 0) {
-      memory <- memory_after(as_known(walk, frame), going)
+    parents <- parents[left > 0]
+    if (any(left > 0)) {
+      frame <- if (num_pasts > 1) {
+        how <- list(uniform = spread_uniforms(num_pasts), valued = name)
+        with_seed(
+          position,
+          fill_row(blocks_at(walk, position), frame, how, run)
+        )
+      } else {
+        as_known(walk, frame)
+      }
+      memory <- memory_after(frame, which(left > 0))
     }
   }
   join_forecasts(forecasts)
+}
+
+# Random numbers that are spread evenly over each run of `count`, and are the
+# same in every run.
+spread_uniforms <- function(count) {
+  function(size) rep_len((sample.int(count) - 0.5) / count, size)
 }
 
 # The frame with its known cells as its own, and their hidden parts.
@@ -183,7 +214,7 @@ as_known <- function(walk, frame) {
 forecast_rows <- function(walk, name, frame, count, run) {
   position <- frame$position[1]
   size <- length(frame$position)
-  spread <- function(size) rep_len((sample.int(count) - 0.5) / count, size)
+  spread <- spread_uniforms(count)
   # The rows to come are those of a parent that got this far.
   shorter <- findInterval(position - 1, walk$sizes)
   at <- shorter + ceiling(spread(count) * (length(walk$sizes) - shorter))

@@ -63,7 +63,39 @@ row_scores <- function(model, run, table, na) {
       )
     }
   }
-  with_gains(scores, gains_of_rows(model, run, table, na))
+  scores <- with_gains(scores, gains_of_rows(model, run, table, na))
+  with_gains(scores, gains_of_loose_cells(model, run, table, na))
+}
+
+# Where `exit` is nearly always `entry + time`, the grid holds only how it
+# departs from that, which is unknown without `time`. A known `exit` then counts
+# by its density given the rest of its row.
+gains_of_loose_cells <- function(model, run, table, na) {
+  gains <- matrix(0, nrow(table), 2)
+  implied <- with_implied(model, table, na)
+  for (rule in rev(of_kind(model$rules, "computed"))) {
+    name <- rule$dependent
+    if (is.null(rule$state) || !name %in% names(table)) {
+      next
+    }
+    is_loose <- is_known(table[[name]]) &
+      is.na(implied[[rule$state$name]] %||% NA)
+    rows <- which(is_loose)
+    if (length(rows) > 0) {
+      found <- log_densities_by_forecast(
+        model,
+        for_rows(run, rows),
+        take_rows(table, rows),
+        table_columns(model)[[name]],
+        na,
+        na == "state"
+      )
+      gains[rows, ] <- gains[rows, ] +
+        cbind(pmax(found[, 1], log_clash_penalty), found[, 2]^2)
+      table[[name]] <- replace_cells(table[[name]], rows, NA)
+    }
+  }
+  list(estimate = gains[, 1], se = sqrt(gains[, 2]))
 }
 
 with_gains <- function(scores, gains) {

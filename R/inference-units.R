@@ -53,7 +53,10 @@ read_units <- function(model, newdata, na) {
   )
   is_given <- Map(
     function(x, name) {
-      is_state <- na == "state" && name %in% names(rows) && !name %in% flat$time
+      is_state <- na == "state" &&
+        isTRUE(columns[[name]]$has_na) &&
+        name %in% names(rows) &&
+        !name %in% flat$time
       (!is.na(x) | is_state)[sorted]
     },
     known,

@@ -121,6 +121,38 @@ test_that("every verb agrees with free draws: a panel", {
   expect_like_free(step(filled), step(some), "impute")
 })
 
+test_that("a panel's forecast goes on through the gaps before it", {
+  withr::local_seed(1)
+  table <- data.frame(child = rep(1:100, each = 6), year = 1:6)
+  table$height <- rnorm(100, 100, 8)[table$child] +
+    ave(rnorm(600, 5, 1), table$child, FUN = cumsum)
+  fit <- small_fit(height ~ ., table, id = "child", time = "year")
+  future <- transform(table, height = replace(height, year > 3, NA))
+  is_last <- table$year == 6
+  errors <- (predict(fit, future) - table$height)[is_last]
+  expect_near(mean(errors), 0, 1)
+  ends <- predict(fit, future, type = "quantile", probs = c(0.05, 0.95))
+  expect_gt(
+    mean((table$height > ends[, 1] & table$height < ends[, 2])[is_last]),
+    0.8
+  )
+})
+
+test_that("a near formula's value has a density without its sources", {
+  withr::local_seed(1)
+  table <- data.frame(entry = sample(20:40, 600, TRUE), time = rpois(600, 10))
+  table$exit <- table$entry + table$time + rep(c(3L, 0L), c(3, 597))
+  fit <- small_fit(table)
+  expect_gt(sum(summary(fit)$rules$exceptions), 0)
+  free <- simulate(fit, 20000)$exit
+  rows <- data.frame(exit = c(32L, 40L))
+  expect_near(
+    exp(suppressMessages(predict(fit, rows, type = "log_density"))),
+    c(mean(free == 32), mean(free == 40)),
+    0.012
+  )
+})
+
 test_that("a declared rule that the data break is in the densities too", {
   withr::local_seed(1)
   table <- data.frame(
