@@ -129,36 +129,40 @@ trace_particles <- function(steps, num_particles, count) {
 num_row_particles <- 200
 
 # A forecast of one column in each known row, from the rows before it and the
-# rest of its own. `given` has a row for each parent.
-forecast_walk <- function(walk, name, given, read, run) {
+# rest of its own. Some parents `are_open`: their own columns have gaps.
+# given_to(parents, count) has `count` rows of those columns for each.
+forecast_walk <- function(walk, name, given_to, are_open, read, run) {
   parent <- rep(seq_along(read$sizes), read$sizes)
-  is_earlier <- duplicated(parent, fromLast = TRUE)
-  has_gaps <- seq_along(read$sizes) %in%
-    parent[is_earlier & !Reduce(`&`, read$is_given, TRUE)]
-  forecasts <- lapply(
-    unname(split(seq_along(has_gaps), has_gaps)),
-    function(parents) {
-      num_pasts <- if (has_gaps[parents[1]]) num_drawn_pasts else 1
-      forecast_parents(walk, name, given, read, run, parents, num_pasts)
-    }
-  )
-  join_forecasts(forecasts)
+  is_gap <- duplicated(parent, fromLast = TRUE) &
+    !Reduce(`&`, read$is_given, TRUE)
+  has_gaps <- are_open | seq_along(read$sizes) %in% parent[is_gap]
+  groups <- unname(split(seq_along(has_gaps), has_gaps))
+  join_forecasts(lapply(groups, function(parents) {
+    num_pasts <- if (has_gaps[parents[1]]) num_drawn_pasts else 1
+    given <- given_to(parents, num_pasts)
+    forecast_parents(walk, name, given, read, run, parents, num_pasts)
+  }))
 }
 
 # Next year's height rests on this year's. If that is unknown too, the forecast
-# is a mixture over so many ways of drawing it.
-num_drawn_pasts <- 40
+# is a mixture over so many ways of drawing it, which known cells choose among.
+num_drawn_pasts <- 100
+
+# Each of those then needs only this share of a row's draws.
+share_for_past <- 0.05
 
 forecast_parents <- function(walk, name, given, read, run, parents, num_pasts) {
-  count <- num_row_particles * round(run$effort) / min(num_pasts, 10)
+  count <- round(
+    num_row_particles * round(run$effort) * max(1 / num_pasts, share_for_past)
+  )
   firsts <- cumsum(read$sizes) - read$sizes
   parents <- rep(parents, each = num_pasts)
-  memory <- start_memory(walk, take_rows(given, parents))
+  memory <- start_memory(walk, given)
   forecasts <- list()
   for (position in seq_len(max(read$sizes[parents]))) {
     rows <- firsts[parents] + position
     left <- read$sizes[parents] - position
-    frame <- walk_frame(walk, take_rows(given, parents), memory, position, left)
+    frame <- walk_frame(walk, given, memory, position, left)
     frame <- with_known_rows(frame, read, rows)
     asked <- frame
     asked$is_given[[name]] <- NULL
@@ -173,16 +177,19 @@ forecast_parents <- function(walk, name, given, read, run, parents, num_pasts) {
     }
     parents <- parents[left > 0]
     if (any(left > 0)) {
-      frame <- if (num_pasts > 1) {
+      going <- which(left > 0)
+      if (num_pasts > 1) {
         how <- list(uniform = spread_uniforms(num_pasts), valued = name)
-        with_seed(
-          position,
-          fill_row(blocks_at(walk, position), frame, how, run)
-        )
+        with_seed(position, {
+          frame <- fill_row(blocks_at(walk, position), frame, how, run)
+          logs <- matrix(frame$log_weights, num_pasts)
+          going <- resample_particles(logs)$rows[going]
+        })
       } else {
-        as_known(walk, frame)
+        frame <- as_known(walk, frame)
       }
-      memory <- memory_after(frame, which(left > 0))
+      memory <- memory_after(frame, going)
+      given <- take_rows(given, going)
     }
   }
   join_forecasts(forecasts)

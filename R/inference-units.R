@@ -112,14 +112,7 @@ filter_units <- function(model, read, na, run, summarise = function(...) NULL) {
   lapply(unname(batches), function(units) {
     count <- counts[units[1]]
     rows <- which(unit %in% units)
-    query <- drawing_query(
-      root,
-      take_rows(read$counted, units),
-      na,
-      valued = if (na == "unknown") names(root$columns),
-      on_unseen = identity
-    )
-    cells <- draw_rows(root, run, query, count, on_failure = list)
+    cells <- drawn_units(root, take_rows(read$counted, units), count, na, run)
     part <- with_known_rows(list(sizes = read$sizes[units]), read, rows)
     given <- given_by_units(model, cells)
     filtered <- if (count == 1) {
@@ -242,11 +235,17 @@ predict_units <- function(model, newdata, target, type, at, na, run) {
     forecast <- forecast_unit_column(model, read, column, run)
     summarise(forecast, length(read$sizes))[read$unit, , drop = FALSE]
   } else {
-    given <- given_by_units(
-      model,
-      filled_units(model$root, read$units, na, run)
-    )
-    forecast <- forecast_walk(model$walk, target, given, read, run)
+    given_to <- function(units, count) {
+      given_by_units(
+        model,
+        with_seed(
+          model$seed,
+          drawn_units(model$root, take_rows(read$units, units), count, na, run)
+        )
+      )
+    }
+    are_open <- have_unit_gaps(model, read$units, na)
+    forecast <- forecast_walk(model$walk, target, given_to, are_open, read, run)
     summarise(
       `[[<-`(forecast, "row", read$sorted[forecast$row]),
       nrow(read$table)
@@ -256,14 +255,24 @@ predict_units <- function(model, newdata, target, type, at, na, run) {
   if (asked == type) answer else as_classes(answer, column, type)
 }
 
-# A unit's unknown columns take their best guesses.
-filled_units <- function(root, units, na, run) {
-  gaps <- gaps_of(root, units)
-  if (na == "state") {
-    gaps <- gaps[!vapply(table_columns(root)[names(gaps)], `[[`, NA, "has_na")]
-  }
-  values <- with_seed(root$seed, values_for_gaps(root, run, units, gaps, NULL))
-  cells_of(root, fill_gaps(units, units, gaps, values[[1]]))
+# For each unit, whether any of its own columns is unknown.
+have_unit_gaps <- function(model, units, na) {
+  columns <- table_columns(model$root)
+  gaps <- lapply(
+    columns[names(columns) %in% model$flat$constant],
+    function(column) {
+      x <- units[[column$name]]
+      if (is.null(x)) TRUE else !is_known(x) & !(na == "state" && column$has_na)
+    }
+  )
+  Reduce(`|`, gaps, logical(nrow(units)))
+}
+
+# Each unit `count` times, with its unknown columns drawn.
+drawn_units <- function(root, units, count, na, run) {
+  valued <- if (na == "unknown") names(root$columns)
+  query <- drawing_query(root, units, na, valued = valued, on_unseen = identity)
+  draw_rows(root, run, query, count, on_failure = list)
 }
 
 # A unit's own column is predicted from all its rows.

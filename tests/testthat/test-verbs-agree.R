@@ -138,6 +138,23 @@ test_that("a panel's forecast goes on through the gaps before it", {
   )
 })
 
+test_that("a panel's forecast averages over a unit's unknown column", {
+  withr::local_seed(1)
+  table <- data.frame(id = rep(1:200, each = 4), wave = 1:4)
+  table$base <- round(rnorm(200, 50, 10), 1)[table$id]
+  table$y <- table$base + rnorm(800)
+  fit <- small_fit(y ~ ., table, id = "id", time = "wave")
+  rows <- data.frame(
+    id = 1L,
+    wave = 1:4,
+    base = NA_real_,
+    y = c(62, 62, 62, NA)
+  )
+  ends <- predict(fit, rows, type = "quantile", probs = c(0.05, 0.95))
+  expect_near(ends[1, ], quantile(table$y, c(0.05, 0.95)), 5)
+  expect_near(ends[4, ], 62, 4)
+})
+
 test_that("a near formula's value has a density without its sources", {
   withr::local_seed(1)
   table <- data.frame(entry = sample(20:40, 600, TRUE), time = rpois(600, 10))
