@@ -54,7 +54,7 @@ read_units <- function(model, newdata, na) {
   is_given <- Map(
     function(x, name) {
       is_state <- na == "state" &&
-        isTRUE(columns[[name]]$has_na) &&
+        draws_na(model$walk, name) &&
         name %in% names(rows) &&
         !name %in% flat$time
       (!is.na(x) | is_state)[sorted]
@@ -79,6 +79,14 @@ read_units <- function(model, newdata, na) {
   )
 }
 
+# Whether NA is one of a column's states. It is not if training had none, or if
+# the fit took those as unknown.
+draws_na <- function(walk, name) {
+  steps <- Filter(function(step) identical(step$name, name), walk$steps)
+  has_state <- function(step) step$kind != "learner" || 1 %in% step$kinds
+  isTRUE(walk$columns[[name]]$has_na) && any(vapply(steps, has_state, NA))
+}
+
 # What the walk is given of each of some units.
 given_by_units <- function(model, cells) {
   given <- lapply(model$sources, function(source) cells[[source$column]])
@@ -93,9 +101,9 @@ num_unit_particles <- 100
 # summarise(units, rows, count, unit cells, row cells) makes of each batch.
 filter_units <- function(model, read, na, run, summarise = function(...) NULL) {
   root <- model$root
-  known <- lapply(names(table_columns(root)), function(name) {
-    x <- read$counted[[name]]
-    if (is.null(x)) FALSE else is_known(x) | na == "state"
+  known <- lapply(table_columns(root), function(column) {
+    x <- read$counted[[column$name]]
+    if (is.null(x)) FALSE else is_known(x) | (na == "state" && column$has_na)
   })
   unit <- read$unit[read$sorted]
   has_gaps <- !rep_len(Reduce(`&`, known), length(read$sizes)) |

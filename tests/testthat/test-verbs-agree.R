@@ -155,6 +155,14 @@ test_that("a panel's forecast averages over a unit's unknown column", {
   expect_near(ends[4, ], 62, 4)
 })
 
+test_that("gaps that a panel's fit took as unknown are unknown in new rows", {
+  withr::local_seed(1)
+  table <- data.frame(id = rep(1:100, each = 4), wave = 1:4)
+  table$y <- replace(rnorm(100)[table$id] + rnorm(400), runif(400) < 0.2, NA)
+  fit <- small_fit(y ~ ., table, id = "id", time = "wave", na = "unknown")
+  expect_equal(logLik(fit, table), logLik(fit, table, na = "unknown"))
+})
+
 test_that("a near formula's value has a density without its sources", {
   withr::local_seed(1)
   table <- data.frame(entry = sample(20:40, 600, TRUE), time = rpois(600, 10))
