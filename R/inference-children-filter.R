@@ -18,11 +18,7 @@ filter_walk <- function(walk, given, count, read, valued, run) {
   firsts <- cumsum(read$sizes) - read$sizes
   parent <- rep(seq_along(read$sizes), each = count)
   memory <- start_memory(walk, given)
-  how <- list(
-    uniform = stats::runif,
-    valued = valued,
-    attempts = walk_attempts$cell
-  )
+  how <- list(uniform = stats::runif, valued = valued)
   result <- list(log_lik = 0 * read$sizes, variance = 0 * read$sizes)
   particle <- origin <- seq_along(parent)
   steps <- list()
@@ -33,11 +29,7 @@ filter_walk <- function(walk, given, count, read, valued, run) {
     frame <- walk_frame(walk, take_rows(given, origin), memory, position, left)
     frame <- with_known_rows(frame, read, rows)
     frame <- fill_row(blocks_at(walk, position), frame, how, run)
-    # Each parent's breaches count from its best particle's, as given cells may
-    # break a rule themselves.
-    breaches <- matrix(frame$penalties, count)
-    breaches <- breaches - rep(apply(breaches, 2, min), each = count)
-    picked <- resample_particles(frame$log_weights - breach_nats * breaches)
+    picked <- resample_particles(frame, count)
     parents <- unique(parent[particle])
     result$log_lik[parents] <- result$log_lik[parents] + picked$log_mean
     result$variance[parents] <- result$variance[parents] + picked$variance
@@ -90,9 +82,13 @@ score_walk <- function(walk, given, read, run) {
   )
 }
 
-# Systematic resampling within each column of log weights.
-resample_particles <- function(logs) {
-  count <- nrow(logs)
+# Systematic resampling of a filled frame, which has `count` rows for each
+# parent. A parent's breaches count from its best particle's, as given cells may
+# break a rule themselves.
+resample_particles <- function(frame, count) {
+  breaches <- matrix(frame$penalties, count)
+  breaches <- breaches - rep(apply(breaches, 2, min), each = count)
+  logs <- frame$log_weights - breach_nats * breaches
   tops <- apply(logs, 2, max)
   weights <- exp(logs - rep(tops, each = count))
   totals <- colSums(weights)
@@ -182,8 +178,7 @@ forecast_parents <- function(walk, name, given, read, run, parents, num_pasts) {
         how <- list(uniform = spread_uniforms(num_pasts), valued = name)
         with_seed(position, {
           frame <- fill_row(blocks_at(walk, position), frame, how, run)
-          logs <- matrix(frame$log_weights, num_pasts)
-          going <- resample_particles(logs)$rows[going]
+          going <- resample_particles(frame, num_pasts)$rows[going]
         })
       } else {
         frame <- as_known(walk, frame)

@@ -30,6 +30,7 @@ fit_walk <- function(child, rules, settings, run) {
     list(first = which(is_first), later = which(!is_first))
   }
   parts <- lapply(parts, setdiff, which(child$rows %in% found$left_out))
+  breaches <- breaches_by_column(rules, frame, order, names(offers))
   report <- progress_reporter("Learning rows", run$verbose)
   steps <- lapply(order, function(name) {
     report(match(name, order) / length(order))
@@ -47,6 +48,8 @@ fit_walk <- function(child, rules, settings, run) {
       is_skipped_in(frame, rules, users_columns(rules, name))
     unname(Map(
       function(at, label) {
+        obeying <- setdiff(at, breaches[[name]])
+        at <- if (length(obeying) >= least_first_rows) obeying else at
         rows <- learning_rows(child, frame, offered_names(offer), at)
         c(
           fit_column(schema$columns[[name]], offer, rows, settings, run),
@@ -67,6 +70,26 @@ fit_walk <- function(child, rules, settings, run) {
     changes = c(schema$changes, found$changes)
   )
   without_unused_context(walk)
+}
+
+# With `after >= before` declared, `after` is drawn again until it meets that.
+# Its learner is then only right if it never saw a row that breaks the rule. So
+# for each `drawn` column, these are the rows that break a rule that it settles.
+breaches_by_column <- function(rules, frame, order, drawn) {
+  breaches <- list()
+  for (rule in of_kind(rules, "condition")) {
+    if (rule$origin == "declared" && rule$type != "whole") {
+      last <- max(
+        which(order %in% columns_behind(frame$codes, rule$columns)),
+        0
+      )
+      for (name in utils::tail(intersect(order[seq_len(last)], drawn), 1)) {
+        is_broken <- breaks_rule(rule, with_context(frame, rule$columns)$cells)
+        breaches[[name]] <- union(breaches[[name]], which(is_broken))
+      }
+    }
+  }
+  breaches
 }
 
 thinned_sizes <- function(parent) {

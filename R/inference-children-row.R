@@ -89,8 +89,8 @@ frame_rows <- function(frame, rows, kept = names(frame$cells)) {
   frame
 }
 
-# `how` has the `uniform()` random numbers, the `attempts` at a cell that breaks
-# a rule, and the columns that are to be `valued`.
+# `how` has the `uniform()` random numbers, and the columns that are to be
+# `valued`.
 fill_row <- function(blocks, frame, how, run) {
   frame$penalties <- frame$log_weights <- numeric(length(frame$position))
   for (block in blocks) {
@@ -137,8 +137,23 @@ fill_block <- function(block, frame, how, run) {
   if (all(costs == 0)) {
     return(filled)
   }
+  if (!is.null(frame$particles)) {
+    # A row's particles are tries at one cell already. Those that meet the rules
+    # take over the weight of the others, as if these had been drawn again.
+    shares <- share_meeting(costs == 0, rows, tabulate(frame$particles))
+    frame$log_weights <- frame$log_weights +
+      ifelse(shares > 0, log((costs == 0) / shares), 0)
+    costs[shares > 0] <- 0
+  }
   draw <- function(at, ...) draw_points(step, column, forecast, rows[at], ...)
-  settled(block, frame, mended_points(block, frame, points, costs, draw, how))
+  settled(block, frame, mended_points(block, frame, points, costs, draw))
+}
+
+# For each try, the share of its row's tries that meet the rules. A try stands
+# for `counts` equal ones.
+share_meeting <- function(is_met, rows, counts) {
+  total <- function(x) sum_by(x, rows, max(rows))[rows]
+  total(counts * is_met) / total(counts)
 }
 
 # A hidden part is known where its column is.
@@ -239,7 +254,7 @@ repeated_items <- function(items, count) {
 
 # Draws again where there are `costs`: from the learners, then where a rule's
 # two sides meet, and then broadly.
-mended_points <- function(block, frame, points, costs, draw, how) {
+mended_points <- function(block, frame, points, costs, draw) {
   frame$penalties[] <- 0
   attempt <- function(rows, tried) {
     if (length(rows) > 0) {
@@ -249,11 +264,14 @@ mended_points <- function(block, frame, points, costs, draw, how) {
       costs[best$items] <<- part$penalties[best$picks]
     }
   }
-  for (count in how$attempts) {
+  for (count in walk_attempts$cell) {
     rows <- repeated_items(which(costs > 0), count)
     attempt(rows, if (length(rows) > 0) draw(rows, stats::runif))
   }
-  rows <- repeated_items(which(costs > penalties[["soft"]]), sum(how$attempts))
+  rows <- repeated_items(
+    which(costs > penalties[["soft"]]),
+    sum(walk_attempts$cell)
+  )
   attempt(rows, if (length(rows) > 0) draw(rows, stats::runif, is_broad = TRUE))
   is_firm <- costs > penalties[["soft"]] | costs > 0 & length(frame$known) > 0
   if (frame$columns[[block$learner$name]]$kind == "number" && any(is_firm)) {

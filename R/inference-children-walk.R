@@ -176,7 +176,7 @@ are_unmet <- function(walk, given, tried, size) {
 
 # A row whose earlier cells leave a later one no way is drawn again whole.
 draw_row <- function(blocks, frame, run) {
-  how <- list(uniform = stats::runif, attempts = walk_attempts$cell)
+  how <- list(uniform = stats::runif)
   filled <- fill_row(blocks, frame, how, run)
   for (count in walk_attempts$row[length(blocks) > 2]) {
     rows <- repeated_items(

@@ -121,6 +121,19 @@ test_that("every verb agrees with free draws: a panel", {
   expect_like_free(step(filled), step(some), "impute")
 })
 
+test_that("a panel is predicted as it is drawn under a rule that rows break", {
+  withr::local_seed(1)
+  table <- data.frame(school = rep(1:150, each = 5), before = rnorm(750))
+  table$after <- 0.5 * table$before + rnorm(750)
+  rules <- nrg_rules(after >= before)
+  fit <- small_fit(after ~ ., table, id = "school", rules = rules)
+  free <- simulate(fit, 400)
+  expect_lt(abs(mean(free$after - predict(fit, free))), 0.05)
+  medians <- predict(fit, free, type = "quantile", probs = 0.5)
+  expect_lt(abs(mean(free$after <= medians) - 0.5), 0.05)
+  expect_lt(abs(mean(free$before - predict(fit, free, "before"))), 0.08)
+})
+
 test_that("a panel's forecast goes on through the gaps before it", {
   withr::local_seed(1)
   table <- data.frame(child = rep(1:100, each = 6), year = 1:6)
