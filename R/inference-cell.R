@@ -16,7 +16,10 @@ cell_log_densities <- function(
   implied <- with_implied(model, table, na)
   is_unseen <- is.na(own) & is_known(x)
   if (any(is_unseen)) {
-    warn_unseen(describe_unseen(column, x, own), "Their log density is -Inf.")
+    warn_unseen(
+      describe_unseen(column, x, own, model),
+      "Their log density is -Inf."
+    )
   }
   # This warns of the other columns' unseen values.
   encode_table(model, implied, na, skip = column$name)

@@ -25,7 +25,8 @@ encode_table <- function(
     describe_unseen,
     columns[gappy],
     lapply(columns[gappy], read),
-    bins[gappy]
+    bins[gappy],
+    list(model)
   ))
   if (length(problems) > 0) {
     on_unseen(paste(
@@ -45,12 +46,15 @@ encode_table <- function(
   bins[seq_along(model$columns)]
 }
 
-describe_unseen <- function(column, x, bins) {
+# A model does not know which levels `min_count` pooled: that is the point.
+describe_unseen <- function(column, x, bins, model) {
   if (!is.null(x) && anyNA(bins) && any(unseen <- is.na(bins) & is_known(x))) {
     paste0(
       "Column ",
       ticked(column$name),
-      " has values not seen in training: ",
+      " has values not seen in training",
+      if (isTRUE(model$settings$min_count > 1)) ", or too rare for `min_count`",
+      ": ",
       quoted(unique(x[unseen])),
       "."
     )

@@ -18,6 +18,10 @@ test_that("`min_count` leaves no trace of a rare level, value or combination", {
       fit <- quick_fit(table, min_count = 5),
       "Pooled rare levels of `job`.*`pay`.*1 row with a rare combination"
     )
+    expect_error(
+      simulate(fit, given = data.frame(job = "astronaut")),
+      "or too rare for `min_count`"
+    )
     drawn <- simulate(fit, 20000)
     expect_false(any(
       drawn$job == "astronaut",
