@@ -38,6 +38,11 @@ refine <- function(run, query, tolerance, ask) {
 chance_noise <- c(refined = 0.03, doubtful = 0.06)
 log_noise <- c(refined = 0.15, doubtful = 0.5)
 
+# An answer about a whole group, such as all women, is read more closely than
+# one about a person, and there are few such groups to pay for. So where over
+# this share of the columns is unknown, the noise must be so many times smaller.
+broad_question <- list(unknown_share = 0.75, precision = 3)
+
 # Noise is the error of a log mass, in nats.
 sample_masses <- function(model, run, query) {
   answers <- refine(run, query, log_noise[["refined"]], function(part, effort) {
@@ -61,13 +66,11 @@ sample_masses <- function(model, run, query) {
 # Noise is the largest error of a level's chance, or of a cumulative one.
 sample_chances <- function(model, run, query, target) {
   num_bins <- model$grid$num_bins[target]
-  # An answer about a whole group, such as all women, is read more closely than
-  # one about a person, and there are few such groups to pay for.
-  is_broad <- rowMeans(query$codes < 0) > 0.75
+  is_broad <- rowMeans(query$codes < 0) > broad_question$unknown_share
   answers <- refine(
     run,
     query,
-    chance_noise[["refined"]] / (1 + 2 * is_broad),
+    chance_noise[["refined"]] / ifelse(is_broad, broad_question$precision, 1),
     function(part, effort) {
       schedule <- schedule_for(model, run, query$method, effort)
       batch <- (seq_len(nrow(part$codes)) - 1) %/%

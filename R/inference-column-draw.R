@@ -27,7 +27,7 @@ column_forecast <- function(step, frame, may_be_na, run) {
   } else {
     segments_of(step$kind_learner)$weight
   }
-  chances[!may_be_na, 1] <- 1e-12 * chances[!may_be_na, 1]
+  chances[!may_be_na, na_kind] <- 1e-12 * chances[!may_be_na, na_kind]
   list(
     chances = without_duplicate_kinds(chances, values, length(step$repeats)),
     values = values,

@@ -102,6 +102,8 @@ with_input_names <- function(learner, names) {
   learner
 }
 
+na_kind <- 1
+
 other_kind <- function(step) length(step$repeats) + length(step$atoms) + 2
 
 # For each cell, the first of the `repeats` that it equals, or 0.

@@ -7,7 +7,9 @@ draw_cells <- function(model, run, query, rows, count, num_sweeps) {
   mend_conditions(model, run, draws)
 }
 
-# Candidates are many, and choosing among them parts them as sweeps would.
+# Candidates are many, and choosing among them parts them as sweeps would, so
+# they need fewer than a plain draw. With two, they still lean towards
+# the stored samples that they started from.
 candidate_sweeps <- 4
 
 # Draws that follow the model and its formulas, but may break a condition.

@@ -93,7 +93,7 @@ draw_along_trend <- function(
   # for those far from them, which take a value from around their location.
   for (atom in setdiff(learner$atoms, seen)) {
     own <- range(learnt[points == atom])
-    is_far <- abs(locations - shifts - mean(own)) > 1.5 * diff(own)
+    is_far <- abs(locations - shifts - mean(own)) > heap_reach * diff(own)
     rows <- which(is_far & abs(drawn - atom) <= learner$step / 2)
     errors <- (points - learnt)[sample.int(length(points), length(rows), TRUE)]
     drawn[rows] <- (locations - shifts)[rows] + errors
@@ -109,6 +109,10 @@ draw_along_trend <- function(
   )
   structure(drawn, spread = stats::sd(points - learnt))
 }
+
+# A heap's rows span some locations. It reaches as far again on either side,
+# which is this many spans from their middle.
+heap_reach <- 1.5
 
 # A price that falls by a third with each grade never reaches 0, but a straight
 # line through it does. So an amount falls by a factor, starting as steeply as

@@ -5,6 +5,9 @@
 # stand out), or it is location + scale * residual. Each part has scores
 # (inference-learner-scores.R), and energy trees shape the residual.
 
+# So heavy a penalty leaves the scale no slope at all.
+flat_scale_penalty <- 1e9
+
 # How hard a learner tries. "best" is for a response, "quick" is for a learner
 # that is fitted many times, and "fair" lies between.
 learner_effort <- function(level, num_rows) {
@@ -31,7 +34,7 @@ learner_effort <- function(level, num_rows) {
     shape_shrinkage = 0.3,
     max_inputs = Inf,
     max_slopes = 200,
-    scale_penalties = c(3, 30, 1e9),
+    scale_penalties = c(3, 30, flat_scale_penalty),
     rows_for_scale_slope = 1,
     is_imputing = FALSE
   )
@@ -103,7 +106,7 @@ fit_learner <- function(
     held <- inputs
     inputs <- with_straight_tails(inputs, columns, as.double(unclass(y)))
     # A slope of the spread's log would then grow without bound.
-    if (!identical(inputs, held)) effort$scale_penalties <- 1e9
+    if (!identical(inputs, held)) effort$scale_penalties <- flat_scale_penalty
   }
   lesson <- list(
     weights = weights / mean(weights),

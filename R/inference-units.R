@@ -83,7 +83,7 @@ read_units <- function(model, newdata, na) {
 # the fit took those as unknown.
 draws_na <- function(walk, name) {
   steps <- Filter(function(step) identical(step$name, name), walk$steps)
-  has_state <- function(step) step$kind != "learner" || 1 %in% step$kinds
+  has_state <- function(step) step$kind != "learner" || na_kind %in% step$kinds
   isTRUE(walk$columns[[name]]$has_na) && any(vapply(steps, has_state, NA))
 }
 
@@ -101,12 +101,8 @@ num_unit_particles <- 100
 # summarise(units, rows, count, unit cells, row cells) makes of each batch.
 filter_units <- function(model, read, na, run, summarise = function(...) NULL) {
   root <- model$root
-  known <- lapply(table_columns(root), function(column) {
-    x <- read$counted[[column$name]]
-    if (is.null(x)) FALSE else is_known(x) | (na == "state" && column$has_na)
-  })
   unit <- read$unit[read$sorted]
-  has_gaps <- !rep_len(Reduce(`&`, known), length(read$sizes)) |
+  has_gaps <- have_unit_gaps(table_columns(root), read$counted, na) |
     seq_along(read$sizes) %in% unit[!Reduce(`&`, read$is_given, TRUE)]
   counts <- ifelse(has_gaps, num_unit_particles * round(run$effort), 1)
   skips <- Filter(function(rule) !isTRUE(rule$is_gap), model$walk$rules)
@@ -252,7 +248,9 @@ predict_units <- function(model, newdata, target, type, at, na, run) {
         )
       )
     }
-    are_open <- have_unit_gaps(model, read$units, na)
+    columns <- table_columns(model$root)
+    own <- columns[names(columns) %in% model$flat$constant]
+    are_open <- have_unit_gaps(own, read$units, na)
     forecast <- forecast_walk(model$walk, target, given_to, are_open, read, run)
     summarise(
       `[[<-`(forecast, "row", read$sorted[forecast$row]),
@@ -263,16 +261,12 @@ predict_units <- function(model, newdata, target, type, at, na, run) {
   if (asked == type) answer else as_classes(answer, column, type)
 }
 
-# For each unit, whether any of its own columns is unknown.
-have_unit_gaps <- function(model, units, na) {
-  columns <- table_columns(model$root)
-  gaps <- lapply(
-    columns[names(columns) %in% model$flat$constant],
-    function(column) {
-      x <- units[[column$name]]
-      if (is.null(x)) TRUE else !is_known(x) & !(na == "state" && column$has_na)
-    }
-  )
+# For each unit, whether any of some `columns` is unknown.
+have_unit_gaps <- function(columns, units, na) {
+  gaps <- lapply(columns, function(column) {
+    x <- units[[column$name]]
+    if (is.null(x)) TRUE else !is_known(x) & !(na == "state" && column$has_na)
+  })
   Reduce(`|`, gaps, logical(nrow(units)))
 }
 

@@ -72,7 +72,7 @@
 #'   earlier rows and the rest of its own, and a unit's column from all its
 #'   rows. Answers rest on 200 weighted draws times `effort`, so a mean is off
 #'   by about a fourteenth of the row's spread. Unknown cells of the unit and of
-#'   its earlier rows are drawn 100 times, which takes five times as long. It
+#'   its earlier rows are drawn 100 times, which takes longer. It
 #'   does not score rows, and has no `mc_se`.
 #' * [logLik()][logLik.nrgboost] sums over units. With no `newdata` it is of the
 #'   training rows, unweighted, unless they had unknown cells.
