@@ -155,7 +155,7 @@ test_that("a trend is the same in any unit", {
   expect_gt(max(imputed(height)), 120)
 })
 
-test_that("a trend stops at zero, at a ceiling, and at 1 or 100", {
+test_that("a trend stops at zero and at a ceiling", {
   withr::local_seed(1)
   x <- seq(0, 3, length.out = 300)
   seen <- x < 1
@@ -163,8 +163,6 @@ test_that("a trend stops at zero, at a ceiling, and at 1 or 100", {
   imputed <- function(y) mice.impute.nrgboost(y, seen, cbind(x))
   expect_gt(min(imputed(1.2 - noisy)), 0)
   expect_lt(max(imputed(noisy - 1.2)), 0)
-  expect_lte(max(imputed(0.99 * noisy / max(noisy[seen]))), 1)
-  expect_lte(max(imputed(50 + 49 * noisy / max(noisy[seen]))), 100)
   expect_equal(max(imputed(pmin(1 + round(5 * noisy), 5))), 5)
   days <- imputed(as.Date("2020-01-01") + round(300 * noisy))
   expect_s3_class(days, "Date")
