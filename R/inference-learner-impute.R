@@ -177,13 +177,7 @@ upper_limit <- function(points) {
     return(top)
   }
   # Numbers that all have one sign keep it, so that they still have a log.
-  if (top <= 0) {
-    return(top / 10)
-  }
-  # A share or a percentage shows itself only by coming right up to its whole.
-  # Heights of up to 95 cm are no such thing.
-  wholes <- c(1, 100)
-  min(Inf, wholes[min(points) >= 0 & top <= wholes & top >= 0.98 * wholes])
+  if (top <= 0) top / 10 else Inf
 }
 
 # For each of the `wanted` groups, one of its members at random.

@@ -80,7 +80,7 @@ These need a model with \code{id}, and \code{newdata} with its \code{id} and \co
 earlier rows and the rest of its own, and a unit's column from all its
 rows. Answers rest on 200 weighted draws times \code{effort}, so a mean is off
 by about a fourteenth of the row's spread. Unknown cells of the unit and of
-its earlier rows are drawn 100 times, which takes five times as long. It
+its earlier rows are drawn 100 times, which takes longer. It
 does not score rows, and has no \code{mc_se}.
 \item \link[=logLik.nrgboost]{logLik()} sums over units. With no \code{newdata} it is of the
 training rows, unweighted, unless they had unknown cells.

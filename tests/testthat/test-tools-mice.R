@@ -163,6 +163,7 @@ test_that("a trend stops at zero and at a ceiling", {
   imputed <- function(y) mice.impute.nrgboost(y, seen, cbind(x))
   expect_gt(min(imputed(1.2 - noisy)), 0)
   expect_lt(max(imputed(noisy - 1.2)), 0)
+  expect_gt(max(imputed(50 + 49 * noisy / max(noisy[seen]))), 150)
   expect_equal(max(imputed(pmin(1 + round(5 * noisy), 5))), 5)
   days <- imputed(as.Date("2020-01-01") + round(300 * noisy))
   expect_s3_class(days, "Date")
