@@ -10,6 +10,14 @@ static const double min_effective_share = 0.35;
 // Of a direction, whose own Newton's step is 1.
 static const double most_multiple = 4;
 
+// An extreme row may gain so many nats more than the pool's best row, and so
+// many times what the mean training row gains. Someone who rates all 40 items
+// of a survey at the top gains many times as much as the mean person from
+// the items' correlations. A multiple of 4 stalls those, and with no limit
+// they overshoot.
+static const double extreme_nats = 3;
+static const double extreme_multiple = 12;
+
 double nrg_try_blend(const nrg_blender *blender, const double *blend) {
   double top = -INFINITY;
   double gain = 0;
@@ -126,8 +134,8 @@ static bool is_moderate(const nrg_blender *b, const double *blend) {
   }
   return b->num_extremes == 0 ||
          highest_energy(b->extremes, b->num_extremes, blend) <=
-             highest_energy(b->energies, b->count, blend) + 3 +
-                 4 * fmax(lead, 0);
+             highest_energy(b->energies, b->count, blend) + extreme_nats +
+                 extreme_multiple * fmax(lead, 0);
 }
 
 bool nrg_best_blend(const nrg_blender *blender, double *blend) {
