@@ -26,10 +26,13 @@ faults_of_fit <- function(model, training, run) {
       }
     )
   ))
-  faults <- rbind(
-    unmet_fault(unmet),
-    find_faults(training$table, drawn, training$weights)
-  )
+  faults <- find_faults(training$table, drawn, training$weights)
+  # Blurring parts two columns that were equal, and no user has those rows.
+  if (nrow(faults) > 0 && !is.null(training$unblurred)) {
+    real <- find_faults(training$unblurred, drawn, training$weights)
+    faults <- real[real$label %in% faults$label, ]
+  }
+  faults <- rbind(unmet_fault(unmet), faults)
   faults[
     !(faults$first %in% training$context & faults$second %in% training$context),
   ]

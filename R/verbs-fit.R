@@ -135,13 +135,11 @@ fit_with_rules <- function(training, rules, fit) {
   )
   model$changes <- describe_changes(training)
   model$seed <- draw_seed()
-  training$table <- if (
-    is.null(training$min_count) || training$min_count == 1
-  ) {
-    table
-  } else {
-    shown_table(model, training, computed)
+  if (isTRUE(training$min_count > 1)) {
+    training$unblurred <- table
+    table <- shown_table(model, training, computed)
   }
+  training$table <- table
   model$shown <- training
   model
 }

@@ -14,6 +14,21 @@ test_that("a fit that lost a relation warns of its columns, and no others", {
   expect_silent(nrgboost(table))
 })
 
+test_that("a fault's figure is of the real rows, and not of blurred ones", {
+  withr::local_seed(1)
+  home <- round(rlnorm(1500, 10))
+  abroad <- round(rlnorm(1500, 10)) * (runif(1500) > 0.3)
+  table <- data.frame(home, world = home + abroad)
+  fit <- suppressWarnings(suppressMessages(quick_fit(
+    world ~ .,
+    table,
+    min_count = 5
+  )))
+  faults <- nrg_check(fit)$faults
+  expect_gt(nrow(faults), 0)
+  expect_false(any(grepl("`home` is above", faults$label) & faults$real > 0))
+})
+
 test_that("two real samples show no large fault, and a lost tie does", {
   withr::local_seed(1)
   rows <- function() {
