@@ -34,15 +34,21 @@ read_where <- function(model, where) {
     fail_rule(
       term_label(term),
       " names no column that it can restrict.",
-      hint = those_columns(grep(
-        " [(]count[)]$",
-        names(table_columns(model)),
-        invert = TRUE,
-        value = TRUE
-      ))
+      hint = columns_for_where(names(table_columns(model)))
     )
   }
   if (length(terms) > 0) list(list(kind = "where", terms = terms)) else list()
+}
+
+# A table of units has a hidden count of each one's rows.
+columns_for_where <- function(names) {
+  is_count <- endsWith(names, " (count)")
+  paste0(
+    if (any(is_count)) {
+      "It can name the columns that are the same in all of a unit's rows. "
+    },
+    those_columns(names[!is_count])
+  )
 }
 
 # Each column that has terms of its own gets `weights` on its bins, and a
