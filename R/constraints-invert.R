@@ -1,21 +1,9 @@
 # From a computed column's value back to one of its inputs.
 
-# A grouping or a lookup is solved from a table of its one input's values. Any
-# other formula is taken to be monotone in each input, and its solutions are
-# checked.
-is_tabled <- function(rule, model) {
-  column <- column_named(model, rule$dependent)
-  length(rule$sources) == 1 &&
-    rule$sources %in% names(model$columns) &&
-    (column$kind == "category" ||
-      model$columns[[rule$sources]]$kind == "category" ||
-      any(
-        c("findInterval", "match", "format", "%%") %in% all.names(rule$formula)
-      ))
-}
-
+# A formula is taken to be monotone in each input, and its solutions are
+# checked. Those that are not have a table (constraints-lookup.R).
 is_solvable <- function(rule, model, input) {
-  !is_tabled(rule, model) &&
+  !is_lookup(rule, model) &&
     column_named(model, rule$dependent)$kind == "number" &&
     column_named(model, input)$kind == "number"
 }
@@ -83,26 +71,6 @@ only_solution <- function(rule, model, cells, input) {
     cells[[input]],
     which(breaks_formula(rule, list(cells = cells))),
     NA
-  )
-}
-
-# Some values of each bin of a tabled rule's input, and the computed value of
-# each.
-solution_table <- function(rule, model) {
-  column <- model$columns[[rule$sources]]
-  per_bin <- if (column$kind == "number") 64 else 1
-  bins <- rep(seq_len(column$num_values), each = per_bin)
-  cells <- stats::setNames(
-    list(decode_column(column, bins, (seq_len(per_bin) - 0.5) / per_bin)),
-    column$name
-  )
-  if (!is.null(rule$state)) {
-    cells[[rule$state$name]] <- rep(rule$state$spec$offsets[1], length(bins))
-  }
-  list(
-    bins = bins,
-    inputs = cells[[1]],
-    values = unclass(computed_cells(rule, model, cells))
   )
 }
 

@@ -30,9 +30,13 @@ narrow_condition <- function(rule, model, query) {
 # give it.
 restrict_input <- function(rule, model, query) {
   cells <- query$cells
-  for (input in if (!is.null(cells) && !rule$in_grid) {
-    intersect(rule$sources, names(model$columns))
-  }) {
+  if (is.null(cells) || rule$in_grid) {
+    return(query)
+  }
+  if (is_lookup(rule, model)) {
+    return(restrict_by_lookups(lookups_led_by(rule, model), model, query))
+  }
+  for (input in intersect(rule$sources, names(model$columns))) {
     rows <- which(
       is.na(cells[[input]]) &
         !is.na(cells[[rule$dependent]]) &
@@ -65,13 +69,6 @@ restrict_input <- function(rule, model, query) {
 
 input_weights <- function(rule, model, cells, input) {
   column <- model$columns[[input]]
-  if (is_tabled(rule, model)) {
-    table <- solution_table(rule, model)
-    return(lapply(unclass(cells[[rule$dependent]]), function(value) {
-      tabulate(table$bins[table$values %in% value], column$num_bins) /
-        sum(table$bins == 1)
-    }))
-  }
   if (is_solvable(rule, model, input)) {
     range <- solution_range(rule, model, cells, input)
     up_to <- function(position) shares_up_to_position(column, position)
@@ -86,4 +83,20 @@ input_weights <- function(rule, model, cells, input) {
       range$high
     )
   }
+}
+
+restrict_by_lookups <- function(lookups, model, query) {
+  sets <- if (length(lookups) > 0) lookup_options(lookups, model, query$cells)
+  table <- if (length(sets) > 0) lookup_table(lookups, model)
+  for (set in sets) {
+    shares <- option_shares(table, set$options)$most
+    for (name in names(table$bins)) {
+      bins <- table$bins[[name]][set$options]
+      weights <- numeric(model$columns[[name]]$num_bins)
+      weights[bins[!is.na(bins)]] <- shares[!is.na(bins)]
+      query <- restricted_to(model, query, set$rows, name, weights)
+      shares[] <- 1
+    }
+  }
+  query
 }

@@ -26,9 +26,7 @@ solve_given <- function(rule, model, run, draws) {
   free <- model$columns[intersect(rule$sources, names(model$columns))]
   for (column in free[order(-vapply(free, count_values, 1))]) {
     rows <- which(is_open & is_free[[column$name]])
-    if (length(rows) > 0 && is_tabled(rule, model)) {
-      draws <- solve_from_table(rule, model, draws, rows)
-    } else if (length(rows) > 0 && is_solvable(rule, model, column$name)) {
+    if (length(rows) > 0 && is_solvable(rule, model, column$name)) {
       draws <- solve_by_range(
         rule,
         model,
@@ -93,31 +91,63 @@ solve_for_state <- function(rule, model, run, draws, rows) {
   draws
 }
 
-# A value that fits, from the bin that was drawn if it has any.
-solve_from_table <- function(rule, model, draws, rows) {
-  column <- model$columns[[rule$sources]]
-  rows <- rows[breaks_formula(rule, draws_at(draws, rows))]
-  table <- solution_table(rule, model)
-  bins <- encode_column(column, draws$cells[[column$name]], "unknown")[rows]
-  wanted <- unclass(draws$cells[[rule$dependent]])[rows]
-  for (alike in split(seq_along(rows), group_rows(list(bins, wanted)))) {
-    options <- which(
-      table$values %in% wanted[alike[1]] & table$bins %in% bins[alike[1]]
+# A source that misses its given lookups takes a value that fits them, from the
+# bins that were drawn, if they have any.
+solve_lookups <- function(lookups, model, draws) {
+  cells <- draws$cells
+  for (name in c(lookups[[1]]$sources, dependents_of(lookups))) {
+    cells[[name]] <- replace_cells(
+      cells[[name]],
+      which(!is_given(draws, name)),
+      NA
     )
-    if (length(options) > 0) {
-      picks <- options[sample.int(
-        length(options),
-        length(alike),
-        replace = TRUE
-      )]
-      draws$cells[[column$name]] <- replace_cells(
-        draws$cells[[column$name]],
-        rows[alike],
-        unclass(table$inputs)[picks]
-      )
+  }
+  sets <- lookup_options(lookups, model, cells)
+  if (length(sets) == 0) {
+    return(draws)
+  }
+  table <- lookup_table(lookups, model)
+  names <- names(table$bins)
+  bins <- Map(
+    encode_column,
+    model$columns[names],
+    draws$cells[names],
+    "unknown"
+  )
+  blocks <- table$block[vctrs::vec_match(
+    bare_table(bins),
+    bare_table(table$bins)
+  )]
+  is_broken <- Reduce(`|`, lapply(lookups, breaks_formula, draws))
+  picks <- rep(NA_integer_, length(blocks))
+  for (set in sets) {
+    shares <- option_shares(table, set$options)
+    for (rows in split(set$rows, blocks[set$rows])) {
+      at <- which(table$block[set$options] == blocks[rows[1]])
+      if (length(at) > 0) {
+        # The chains favoured this block as much as the best one in its bin.
+        is_spare <- stats::runif(length(rows)) >
+          (shares$share / shares$most)[at[1]]
+        draws$log_weights[rows[is_spare]] <- -Inf
+        options <- set$options[at]
+        picks[rows] <- options[sample.int(
+          length(at),
+          length(rows),
+          TRUE,
+          table$share[options]
+        )]
+      }
     }
   }
-  draws
+  for (name in names) {
+    values <- take_cells(table$cells[[name]], picks)
+    draws$cells[[name]] <- fill_in(
+      draws$cells[[name]],
+      values,
+      is_broken & !is.na(picks)
+    )
+  }
+  recomputed(model, draws, names)
 }
 
 solve_by_range <- function(
@@ -165,7 +195,12 @@ solve_by_range <- function(
 }
 
 mend_computed <- function(rule, model, run, draws) {
-  solve_given(rule, model, run, with_value(rule, model, draws))
+  draws <- with_value(rule, model, draws)
+  lookups <- lookups_led_by(rule, model)
+  if (any(dependents_of(lookups) %in% names(draws$given))) {
+    draws <- solve_lookups(lookups, model, draws)
+  }
+  solve_given(rule, model, run, draws)
 }
 
 # In an earlier format's grid, a gap of either side stays one.

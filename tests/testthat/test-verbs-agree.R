@@ -230,6 +230,32 @@ test_that("a found bound that the model often breaks is in its answers too", {
   }
 })
 
+test_that("a date's known parts leave it the days that have them all", {
+  # With an effect of the weekend, the grid holds weeks and weekdays.
+  for (weekend in c(0, 5)) {
+    withr::local_seed(1)
+    date <- as.Date("2010-01-01") + 0:1460
+    part <- function(code) as.integer(format(date, code))
+    table <- data.frame(
+      date,
+      year = part("%Y"),
+      month = part("%m"),
+      day = part("%d")
+    )
+    table$births <- round(rnorm(1461) - weekend * (part("%u") > 5), 2)
+    fit <- small_fit(births ~ ., table)
+    expect_no_warning(
+      drawn <- simulate(fit, 2000, given = data.frame(month = 7L, day = 4L))
+    )
+    expect_setequal(format(drawn$date), paste0(2010:2013, "-07-04"))
+    expect_near(c(table(drawn$date)) / 2000, 0.25, 0.1)
+    rows <- seq(5, 1461, 90)
+    gappy <- transform(table[rows, ], date = date[NA])
+    expect_equal(nrg_impute(fit, gappy)$date, date[rows])
+    expect_equal(nrg_impute(fit, gappy, m = 1)[[1]]$date, date[rows])
+  }
+})
+
 test_that("a rare `where` gives groups that never mix their right shares", {
   withr::local_seed(1)
   table <- data.frame(x = rnorm(800), u = rnorm(800), works = runif(800) < 0.5)
