@@ -141,7 +141,7 @@ conditioned_query <- function(model, run, given, conditions, na) {
   }
   for (rule in Filter(
     function(rule) all(rule$columns %in% names(query$given)),
-    model$rules
+    listed_rules(model$rules)
   )) {
     rows <- which(
       breaks_rule(rule, query$cells) & all_given(query, rule$columns)
