@@ -10,13 +10,13 @@ static const double min_effective_share = 0.35;
 // Of a direction, whose own Newton's step is 1.
 static const double most_multiple = 4;
 
-// An extreme row may gain so many nats more than the pool's best row, and so
-// many times what the mean training row gains. Someone who rates all 40 items
-// of a survey at the top gains many times as much as the mean person from
-// the items' correlations. A multiple of 4 stalls those, and with no limit
-// they overshoot.
+// An extreme row may gain so many nats more than the pool's best row, and some
+// times what the mean training row gains. Someone who rates all 40 items of a
+// survey at the top gains many times that from the items' correlations. So a
+// fit that has stalled allows more. With no limit at all, it would overshoot.
 static const double extreme_nats = 3;
-static const double extreme_multiple = 12;
+static const double extreme_multiple = 4;
+static const double stalled_multiple = 12;
 
 double nrg_try_blend(const nrg_blender *blender, const double *blend) {
   double top = -INFINITY;
@@ -125,6 +125,7 @@ static double highest_energy(double *const *energies, size_t count,
 // row may gain much more than the pool's best row, unless the data as a whole
 // does.
 static bool is_moderate(const nrg_blender *b, const double *blend) {
+  const double multiple = b->has_stalled ? stalled_multiple : extreme_multiple;
   double lead = 0;
   for (size_t d = 0; d < SIZE; d++) {
     if (!(fabs(blend[d]) <= most_multiple)) {
@@ -135,7 +136,7 @@ static bool is_moderate(const nrg_blender *b, const double *blend) {
   return b->num_extremes == 0 ||
          highest_energy(b->extremes, b->num_extremes, blend) <=
              highest_energy(b->energies, b->count, blend) + extreme_nats +
-                 extreme_multiple * fmax(lead, 0);
+                 multiple * fmax(lead, 0);
 }
 
 bool nrg_best_blend(const nrg_blender *blender, double *blend) {
@@ -144,7 +145,7 @@ bool nrg_best_blend(const nrg_blender *blender, double *blend) {
   bool is_free = true;
   for (int32_t turn = 0; turn < 2 && is_free; turn++) {
     double step[SIZE];
-    find_step(blender, blend, turn == 0 && blender->holds_first, step);
+    find_step(blender, blend, turn == 0 && blender->has_stalled, step);
     for (int32_t cuts = 0; cuts < 40; cuts++) {
       double tried[SIZE];
       for (size_t d = 0; d < SIZE; d++) {

@@ -17,7 +17,7 @@ typedef struct {
   double slopes[NRG_NUM_DIRECTIONS];
   double pool_means[NRG_NUM_DIRECTIONS]; // of the energies
   double penalty[NRG_NUM_DIRECTIONS][NRG_NUM_DIRECTIONS];
-  bool holds_first; // the first direction, until the others have had a turn
+  bool has_stalled; // then the first direction waits for the others to go
   double *weights;  // what the last blend tried makes of the pool's
 } nrg_blender;
 

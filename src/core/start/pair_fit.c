@@ -185,7 +185,7 @@ static void run_round(fitter *f, int32_t round, uint64_t key) {
   const bool gains_little = gain < idle_gain(f);
   if (is_free && is_stalled(f, blend)) {
     f->wary_damping *= WARIER;
-    f->blender.holds_first = true;
+    f->blender.has_stalled = true;
   } else {
     // A step that had to stop short may gain little and yet be on its way. Then
     // the last one would still gain about as much.
