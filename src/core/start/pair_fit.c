@@ -19,7 +19,7 @@ static const float bold_damping = 0.02F;
 // can hold both steps to under this share of their length. The wary one then
 // goes first, and grows warier of the rare features, so that all the other
 // relations can go on. It grows warier again whenever it is slowed.
-static const double stalled_share = 0.05;
+static const double stalled_share = 0.15;
 static const double slowed_share = 0.5;
 
 // A feature is wholly rare once its square is this far past the extreme, as the
@@ -183,7 +183,8 @@ static void run_round(fitter *f, int32_t round, uint64_t key) {
   const bool is_free = nrg_best_blend(&f->blender, blend);
   const double gain = nrg_try_blend(&f->blender, blend);
   const bool gains_little = gain < idle_gain(f);
-  if (is_free && is_stalled(f, blend)) {
+  // The first step starts far from the data, so it is often short.
+  if (round > 0 && is_free && is_stalled(f, blend)) {
     f->wary_damping *= WARIER;
     f->blender.has_stalled = true;
   } else {
