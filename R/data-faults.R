@@ -163,6 +163,8 @@ compare_values <- function(plain, sizes, ranks) {
     upper.tri(both[[1]]) & outer(columns[paired], columns[paired], "!="),
     arr.ind = TRUE
   )
+  first <- paired[at[, 1]]
+  second <- paired[at[, 2]]
   rbind(
     share_statistics(
       "value",
@@ -174,9 +176,9 @@ compare_values <- function(plain, sizes, ranks) {
     ),
     share_statistics(
       "pair",
-      columns[at[, 1]],
-      columns[at[, 2]],
-      sprintf("%s and %s", labels[at[, 1]], labels[at[, 2]]),
+      columns[first],
+      columns[second],
+      sprintf("%s and %s", labels[first], labels[second]),
       lapply(both, `[`, at),
       sizes
     )

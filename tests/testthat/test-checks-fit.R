@@ -29,6 +29,18 @@ test_that("a fault's figure is of the real rows, and not of blurred ones", {
   expect_false(any(grepl("`home` is above", faults$label) & faults$real > 0))
 })
 
+test_that("a wide table's fault names the pair that was counted", {
+  withr::local_seed(1)
+  real <- as.data.frame(replicate(30, sample(letters[1:10], 2000, TRUE)))
+  real$V30 <- real$V29
+  drawn <- transform(real, V30 = sample(V30))
+  faults <- find_faults(real, drawn)
+  expect_setequal(faulty_columns(faults), c("V29", "V30"))
+  worst <- faults[1, ]
+  level <- sub('.*"(.)"$', "\\1", worst$label)
+  expect_equal(worst$real, mean(real$V29 == level & real$V30 == level))
+})
+
 test_that("two real samples show no large fault, and a lost tie does", {
   withr::local_seed(1)
   rows <- function() {
