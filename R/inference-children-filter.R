@@ -151,6 +151,7 @@ forecast_parents <- function(walk, name, given, read, run, parents, num_pasts) {
   count <- round(
     num_row_particles * round(run$effort) * max(1 / num_pasts, share_for_past)
   )
+  batch_size <- num_pasts * max(learner_batch_rows %/% (count * num_pasts), 1)
   firsts <- cumsum(read$sizes) - read$sizes
   parents <- rep(parents, each = num_pasts)
   memory <- start_memory(walk, given)
@@ -162,13 +163,16 @@ forecast_parents <- function(walk, name, given, read, run, parents, num_pasts) {
     frame <- with_known_rows(frame, read, rows)
     asked <- frame
     asked$is_given[[name]] <- NULL
-    size <- max(learner_batch_rows %/% count, 1)
-    for (batch in split(seq_along(rows), seq_along(rows) %/% size)) {
+    for (batch in split(
+      seq_along(rows),
+      (seq_along(rows) - 1) %/% batch_size
+    )) {
       part <- frame_rows(asked, batch)
-      forecast <- with_seed(1, forecast_rows(walk, name, part, count, run))
-      totals <- sum_by(forecast$weight, forecast$row, length(batch))
-      forecast$weight <- forecast$weight / totals[forecast$row]
-      forecast$row <- rows[batch][forecast$row]
+      forecast <- with_seed(
+        1,
+        forecast_rows(walk, name, part, count, num_pasts, run)
+      )
+      forecast$row <- unique(rows[batch])[forecast$row]
       forecasts[[length(forecasts) + 1]] <- forecast
     }
     parents <- parents[left > 0]
@@ -211,15 +215,18 @@ as_known <- function(walk, frame) {
   frame
 }
 
+# The frame has each row once for each of its pasts, and each of those is drawn
+# `count` times. A past counts as much as it explains the row's known cells.
 # Every row has the same random numbers, and every call the same seed, so an
 # answer depends on no other row.
-forecast_rows <- function(walk, name, frame, count, run) {
+forecast_rows <- function(walk, name, frame, count, num_pasts, run) {
   position <- frame$position[1]
   size <- length(frame$position)
-  spread <- spread_uniforms(count)
+  total <- count * num_pasts
+  spread <- spread_uniforms(total)
   # The rows to come are those of a parent that got this far.
   shorter <- findInterval(position - 1, walk$sizes)
-  at <- shorter + ceiling(spread(count) * (length(walk$sizes) - shorter))
+  at <- shorter + ceiling(spread(total) * (length(walk$sizes) - shorter))
   lefts <- pmax(walk$sizes[at] - position, 0)
   distinct <- unique(lefts)
   frame <- frame_rows(frame, rep(seq_len(size), each = length(distinct)))
@@ -229,8 +236,8 @@ forecast_rows <- function(walk, name, frame, count, run) {
   how <- list(uniform = spread, valued = name)
   frame <- fill_row(blocks_at(walk, position), frame, how, run)
   logs <- frame$log_weights - breach_nats * pmin(frame$penalties, 20)
-  logs <- matrix(logs[frame$particles], count)
-  weights <- exp(logs - rep(apply(logs, 2, max), each = count))
+  logs <- matrix(logs[frame$particles], total)
+  weights <- exp(logs - rep(apply(logs, 2, max), each = total))
   rows <- integer(length(frame$position))
   rows[frame$particles] <- col(logs)
   forecast <- forecast_from_values(
