@@ -24,10 +24,10 @@ open_units <- function(model, verb) {
 }
 
 # The rows of `newdata`, sorted by unit and time, as the walk takes them.
-read_units <- function(model, newdata, na) {
+read_units <- function(model, newdata, na, target = model$flat$target) {
   flat <- model$flat
   table <- read_new_table(newdata, flat$names, "newdata")
-  absent <- setdiff(flat$names, c(names(table), flat$target))
+  absent <- setdiff(flat$names, c(names(table), target))
   if (length(absent) > 0 && flat$id %in% names(table)) {
     mention(
       "Treating ",
@@ -220,11 +220,11 @@ consensus <- function(column, x, count) {
 }
 
 predict_units <- function(model, newdata, target, type, at, na, run) {
-  read <- read_units(model, newdata, na)
+  target <- target %||% model$flat$target
+  read <- read_units(model, newdata, na, target)
   if (nrow(read$table) == 0) {
     fail_argument("`newdata` has no rows.")
   }
-  target <- target %||% model$flat$target
   check_choice(target, setdiff(model$flat$names, model$flat$id))
   column <- c(table_columns(model$root), model$walk$columns)[[target]]
   check_predictable(column, type)

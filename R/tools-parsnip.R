@@ -9,7 +9,9 @@
 #' prediction types `"pred_int"` and, from parsnip 1.3, `"quantile"`. Other
 #' arguments of [nrgboost()] go in `set_engine()`. Messages are not shown, and a
 #' level that the training rows lacked is summed out with no warning, as
-#' resampling often causes that.
+#' resampling often causes that. Given a formula, `parsnip::fit()` drops each
+#' row that has an `NA` before the engine sees it. `fit_xy()` and a recipe keep
+#' those rows.
 #'
 #' `parsnip::extract_fit_engine()` gives the whole model, in which the outcome
 #' has its own name. So it can also draw rows, such as more of a rare class. The

@@ -76,7 +76,8 @@
 #'   does not score rows, and has no `mc_se`.
 #' * [logLik()][logLik.nrgboost] sums over units. With no `newdata` it is of the
 #'   training rows, unweighted, unless they had unknown cells.
-#' * [nrg_impute()] uses all of a unit's rows.
+#' * [nrg_impute()] uses all of a unit's rows, and their number too. So give it
+#'   whole units.
 #' * `plot(fit, data = , columns = )` draws the trajectories of real units
 #'   beside drawn ones, for up to four numbers.
 #'

@@ -62,7 +62,9 @@ of trees are scored from one fit. Case weights are taken. Regression has the
 prediction types \code{"pred_int"} and, from parsnip 1.3, \code{"quantile"}. Other
 arguments of \code{\link[=nrgboost]{nrgboost()}} go in \code{set_engine()}. Messages are not shown, and a
 level that the training rows lacked is summed out with no warning, as
-resampling often causes that.
+resampling often causes that. Given a formula, \code{parsnip::fit()} drops each
+row that has an \code{NA} before the engine sees it. \code{fit_xy()} and a recipe keep
+those rows.
 
 \code{parsnip::extract_fit_engine()} gives the whole model, in which the outcome
 has its own name. So it can also draw rows, such as more of a rare class. The

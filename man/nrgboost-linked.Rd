@@ -84,7 +84,8 @@ its earlier rows are drawn 100 times, which takes longer. It
 does not score rows, and has no \code{mc_se}.
 \item \link[=logLik.nrgboost]{logLik()} sums over units. With no \code{newdata} it is of the
 training rows, unweighted, unless they had unknown cells.
-\item \code{\link[=nrg_impute]{nrg_impute()}} uses all of a unit's rows.
+\item \code{\link[=nrg_impute]{nrg_impute()}} uses all of a unit's rows, and their number too. So give it
+whole units.
 \item \code{plot(fit, data = , columns = )} draws the trajectories of real units
 beside drawn ones, for up to four numbers.
 }

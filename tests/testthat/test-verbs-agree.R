@@ -134,6 +134,22 @@ test_that("a panel is predicted as it is drawn under a rule that rows break", {
   expect_lt(abs(mean(free$before - predict(fit, free, "before"))), 0.08)
 })
 
+test_that("a unit's known cells choose among its unknown ones", {
+  withr::local_seed(1)
+  level <- rep(round(rnorm(150), 2), each = 8)
+  table <- data.frame(school = rep(1:150, each = 8), level)
+  table$maths <- level + rnorm(1200, 0, 0.2)
+  table$reading <- level + rnorm(1200, 0, 0.2)
+  fit <- small_fit(reading ~ ., table, id = "school")
+  new <- data.frame(
+    school = 1:10,
+    level = NA_real_,
+    maths = 1.5,
+    reading = NA_real_
+  )
+  expect_near(mean(predict(fit, new)), 1.5 / 1.04, 0.2)
+})
+
 test_that("a panel's forecast goes on through the gaps before it", {
   withr::local_seed(1)
   table <- data.frame(child = rep(1:100, each = 6), year = 1:6)
