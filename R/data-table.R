@@ -62,7 +62,16 @@ check_unique_names <- function(names, used, arg) {
 check_has_columns <- function(table, names, arg, hint = NULL) {
   absent <- setdiff(names, names(table))
   if (length(absent) > 0) {
-    fail_table("`", arg, "` has no column ", ticked(absent), ".", hint = hint)
+    fail_table(
+      "`",
+      arg,
+      "` has no ",
+      one_or_many(absent, "column"),
+      " ",
+      ticked(absent),
+      ".",
+      hint = hint
+    )
   }
 }
 

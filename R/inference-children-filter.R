@@ -181,6 +181,9 @@ forecast_parents <- function(walk, name, given, read, run, parents, num_pasts) {
       if (num_pasts > 1) {
         how <- list(uniform = spread_uniforms(num_pasts), valued = name)
         with_seed(position, {
+          # `newdata` may end long before its unit does.
+          frame$left <- 1 +
+            rows_to_come(walk, position + 1, how$uniform(length(rows)))
           frame <- fill_row(blocks_at(walk, position), frame, how, run)
           going <- resample_particles(frame, num_pasts)$rows[going]
         })
@@ -192,6 +195,14 @@ forecast_parents <- function(walk, name, given, read, run, parents, num_pasts) {
     }
   }
   join_forecasts(forecasts)
+}
+
+# Quantiles of the number of rows after a position, among the training parents
+# that got so far.
+rows_to_come <- function(walk, position, probs) {
+  shorter <- findInterval(position - 1, walk$sizes)
+  at <- shorter + ceiling(probs * (length(walk$sizes) - shorter))
+  pmax(walk$sizes[at] - position, 0)
 }
 
 # Random numbers that are spread evenly over each run of `count`, and are the
@@ -224,10 +235,7 @@ forecast_rows <- function(walk, name, frame, count, num_pasts, run) {
   size <- length(frame$position)
   total <- count * num_pasts
   spread <- spread_uniforms(total)
-  # The rows to come are those of a parent that got this far.
-  shorter <- findInterval(position - 1, walk$sizes)
-  at <- shorter + ceiling(spread(total) * (length(walk$sizes) - shorter))
-  lefts <- pmax(walk$sizes[at] - position, 0)
+  lefts <- rows_to_come(walk, position, spread(total))
   distinct <- unique(lefts)
   frame <- frame_rows(frame, rep(seq_len(size), each = length(distinct)))
   frame$left <- rep(distinct, size)

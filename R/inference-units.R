@@ -99,15 +99,19 @@ num_unit_particles <- 100
 # Filters each unit's rows. A unit with no gap needs one particle. Returns each
 # unit's `log_lik` given its own columns, with its `variance`, and what
 # summarise(units, rows, count, unit cells, row cells) makes of each batch.
-filter_units <- function(model, read, na, run, summarise = function(...) NULL) {
+filter_units <- function(
+  model,
+  read,
+  na,
+  run,
+  summarise = function(...) NULL,
+  valued = NULL
+) {
   root <- model$root
   unit <- read$unit[read$sorted]
   has_gaps <- have_unit_gaps(table_columns(root), read$counted, na) |
     seq_along(read$sizes) %in% unit[!Reduce(`&`, read$is_given, TRUE)]
   counts <- ifelse(has_gaps, num_unit_particles * round(run$effort), 1)
-  skips <- Filter(function(rule) !isTRUE(rule$is_gap), model$walk$rules)
-  skipped <- unlist(lapply(skips, `[[`, "skips"))
-  valued <- if (na == "unknown") setdiff(names(read$known), skipped)
   batches <- split(
     seq_along(counts),
     list(has_gaps, cumsum(counts) %/% learner_batch_rows),
@@ -116,7 +120,14 @@ filter_units <- function(model, read, na, run, summarise = function(...) NULL) {
   lapply(unname(batches), function(units) {
     count <- counts[units[1]]
     rows <- which(unit %in% units)
-    cells <- drawn_units(root, take_rows(read$counted, units), count, na, run)
+    cells <- drawn_units(
+      root,
+      take_rows(read$counted, units),
+      count,
+      na,
+      run,
+      valued
+    )
     part <- with_known_rows(list(sizes = read$sizes[units]), read, rows)
     given <- given_by_units(model, cells)
     filtered <- if (count == 1) {
@@ -181,8 +192,10 @@ imputed_units <- function(model, newdata, read, is_drawn, run) {
     own <- take_rows(choose(unit_cells, count, picks), owner)
     list(rows = rows, cells = c(own, choose(row_cells, count, picks[owner])))
   }
+  skips <- Filter(function(rule) !isTRUE(rule$is_gap), model$walk$rules)
+  valued <- setdiff(names, unlist(lapply(skips, `[[`, "skips")))
   parts <- lapply(
-    filter_units(model, read, "unknown", run, summarise),
+    filter_units(model, read, "unknown", run, summarise, valued),
     `[[`,
     "summary"
   )
@@ -226,7 +239,18 @@ predict_units <- function(model, newdata, target, type, at, na, run) {
     fail_argument("`newdata` has no rows.")
   }
   check_choice(target, setdiff(model$flat$names, model$flat$id))
-  column <- c(table_columns(model$root), model$walk$columns)[[target]]
+  columns <- c(table_columns(model$root), model$walk$columns)
+  column <- columns[[target]]
+  inputs <- columns[intersect(
+    setdiff(model$flat$names, target),
+    names(columns)
+  )]
+  # This warns of unseen levels.
+  encode_table(
+    list(columns = inputs, settings = model$root$settings),
+    read$table,
+    "unknown"
+  )
   check_predictable(column, type)
   if (type == "cdf") {
     check_points(column, at)
@@ -248,8 +272,7 @@ predict_units <- function(model, newdata, target, type, at, na, run) {
         )
       )
     }
-    columns <- table_columns(model$root)
-    own <- columns[names(columns) %in% model$flat$constant]
+    own <- columns[intersect(model$flat$constant, names(columns))]
     are_open <- have_unit_gaps(own, read$units, na)
     forecast <- forecast_walk(model$walk, target, given_to, are_open, read, run)
     summarise(
@@ -271,8 +294,8 @@ have_unit_gaps <- function(columns, units, na) {
 }
 
 # Each unit `count` times, with its unknown columns drawn.
-drawn_units <- function(root, units, count, na, run) {
-  valued <- if (na == "unknown") names(root$columns)
+drawn_units <- function(root, units, count, na, run, valued = NULL) {
+  valued <- unlist(lapply(valued, needed_by, rules = root$rules))
   query <- drawing_query(root, units, na, valued = valued, on_unseen = identity)
   draw_rows(root, run, query, count, on_failure = list)
 }

@@ -150,6 +150,31 @@ test_that("a unit's known cells choose among its unknown ones", {
   expect_near(mean(predict(fit, new)), 1.5 / 1.04, 0.2)
 })
 
+test_that("a panel's forecast is the same however far it is asked for", {
+  withr::local_seed(1)
+  is_low <- runif(200) < 0.5
+  sizes <- ifelse(is_low, 2, 5)
+  table <- data.frame(id = rep(1:200, sizes), is_low = rep(is_low, sizes))
+  table$wave <- sequence(sizes)
+  table$answer <- ifelse(table$is_low, NA, rbinom(nrow(table), 1, 0.5))
+  table$height <- round(
+    rep(rnorm(200), sizes) + table$wave + rnorm(nrow(table), 0, 0.1),
+    2
+  )
+  fit <- small_fit(height ~ ., table, id = "id", time = "wave")
+  ask <- function(waves) {
+    suppressMessages(predict(fit, data.frame(id = 1, wave = waves)))
+  }
+  expect_near(ask(1:2), ask(1:5)[1:2], 0.01)
+  expect_warning(
+    suppressMessages(predict(
+      fit,
+      data.frame(id = 1, wave = 1, is_low = "maybe")
+    )),
+    "not seen in training"
+  )
+})
+
 test_that("a panel's forecast goes on through the gaps before it", {
   withr::local_seed(1)
   table <- data.frame(child = rep(1:100, each = 6), year = 1:6)
