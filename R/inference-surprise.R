@@ -5,10 +5,16 @@ typical_log_within <- function(column) {
   typical <- numeric(column$num_bins)
   if (column$kind == "number") {
     bins <- rep(seq_len(column$num_values), each = 8)
-    logs <- log_density_within(
-      column,
-      decode_number(column, bins, (1:8 - 0.5) / 8)
-    )
+    numbers <- decode_number(column, bins, (1:8 - 0.5) / 8)
+    logs <- log_density_within(column, numbers)
+    # An age of 11.5311 that two people share is a spike of enormous density.
+    # It must not make the ages around it look rare, so it counts as spread out.
+    pieces <- column$pieces
+    is_spike <- numbers %in%
+      pieces$exact &
+      bins %in% pieces$bin[is.na(pieces$exact)]
+    widths <- diff(column$edges) * position_length(column$lattice)
+    logs[is_spike] <- -log(widths[bins[is_spike]])
     typical[seq_len(column$num_values)] <- colMeans(matrix(logs, 8))
   }
   typical

@@ -149,3 +149,12 @@ test_that("an ordinary amount among many zeros is not far", {
   surprise <- predict(people_fit(), rows, type = "surprise")
   expect_lt(median(surprise[, "gain"]), 5)
 })
+
+test_that("values that a few rows share do not make their neighbours odd", {
+  withr::local_seed(1)
+  days <- round(rnorm(500, 4200, 60))
+  table <- data.frame(age = round(days / 365.25, 9), size = rnorm(500))
+  fit <- quick_fit(table)
+  surprise <- predict(fit, simulate(fit, 2000), type = "surprise")
+  expect_lt(mean(surprise[, "age"] > 7), 0.01)
+})
