@@ -46,6 +46,7 @@ child_rules <- function(child, rules, context, min_count = 1) {
 
 # The searches take `walk` to know their context by:
 #   made      the names of the columns that are made of other rows
+#   in_full   their code
 #   searched  those that each search uses
 #   about     the table's own columns behind each
 #   derived   rules for those that also need cells of the row itself
@@ -69,6 +70,7 @@ training_in_context <- function(child, offers, declared, context) {
   needs[ranked] <- lapply(child$ranks, `[[`, "inputs")
   walk <- list(
     made = made,
+    in_full = context$in_full,
     searched = lapply(stats::setNames(nm = every_search), function(search) {
       offered[vapply(offers, function(x) search %in% x$searches, NA)]
     }),
@@ -83,11 +85,7 @@ training_in_context <- function(child, offers, declared, context) {
   )
   c(
     child_training(child, table),
-    list(
-      context = c(given, made, ranked),
-
-      walk = walk
-    )
+    list(context = c(given, made, ranked), walk = walk)
   )
 }
 
@@ -100,13 +98,6 @@ usual_days <- function(time, parent) {
   days <- stats::median(gaps[gaps > 0]) /
     if (inherits(time, "POSIXct")) 86400 else 1
   if (is.na(days)) Inf else days
-}
-
-shown_in_full <- function(rule, context) {
-  if (!is.null(rule$shown)) {
-    rule$shown <- substituted(rule$shown, context$in_full)
-  }
-  rule
 }
 
 # A condition on code with windows. It is listed only if it is `shown`.

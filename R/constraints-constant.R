@@ -64,8 +64,9 @@ likely_units <- function(rules, training) {
       # A measurement may repeat, and fix another, but it names no unit.
       is_code <- !is.double(x) || all(x == round(x), na.rm = TRUE)
       is_marked <- is_code && any(jumps >= 0.2 * length(sizes))
+      # The largest group may be a heap, such as the zeros of a count.
       length(sizes) >= least_units &&
-        sum(sizes[sizes > 1]) > 0.5 * length(x) &&
+        sum(sizes[sizes > 1]) - max(sizes) > 0.5 * length(x) &&
         mean(sizes) < length(sizes) &&
         (key %in% names(table)[is_named] || is_marked)
     },

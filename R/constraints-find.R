@@ -11,8 +11,9 @@
 # Declared rules are checked against the rows as they were given.
 rules_of <- function(training, rules) {
   written <- as_rules(rules)
+  declared <- declare_rules(written$rules, training$table, training$context)
   declared <- lapply(
-    declare_rules(written$rules, training$table, training$context),
+    lapply(declared, shown_in_full, training$walk),
     with_exceptions,
     training$unprotected %||% training$table,
     training$row_numbers

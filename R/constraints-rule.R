@@ -168,3 +168,11 @@ hidden_rule <- function(name, formula, parts) {
   rule$shown <- NULL
   rule
 }
+
+# A rule is shown with the code of each context column, and not with its name.
+shown_in_full <- function(rule, context) {
+  if (!is.null(rule$shown)) {
+    rule$shown <- substituted(rule$shown, context$in_full)
+  }
+  rule
+}

@@ -115,7 +115,7 @@ check_not_numbers <- function(x, labels, name) {
   problem <- paste0(
     "Column ",
     ticked(name),
-    " holds numbers as text, such as ",
+    " holds numbers as text, with cells such as ",
     odd_example(labels),
     "."
   )

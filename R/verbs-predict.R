@@ -28,7 +28,7 @@
 #'
 #' A prediction is for a value that is not missing. If the target had `NA` in
 #' training, `type = "prob"` or `"distribution"` with `na = "state"` written
-#' out adds a last column for the chance of that.
+#' out adds a last column for the chance of that, unless the model has an `id`.
 #'
 #' # Odd rows and cells
 #'

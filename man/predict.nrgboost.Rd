@@ -110,7 +110,7 @@ that the model holds all but impossible.
 
 A prediction is for a value that is not missing. If the target had \code{NA} in
 training, \code{type = "prob"} or \code{"distribution"} with \code{na = "state"} written
-out adds a last column for the chance of that.
+out adds a last column for the chance of that, unless the model has an \code{id}.
 }
 \section{Odd rows and cells}{
 Both scores work on new rows, and on the rows that were fitted. They are for
