@@ -84,6 +84,21 @@ test_that("saved models of units keep their likelihoods, and releases open", {
   expect_output(print(summary(saved$release)), "5 rows, from 150 real rows")
 })
 
+test_that("saved models of every kind draw, and keep their exact answers", {
+  kinds <- readRDS(test_path("fixtures", "format-4-kinds.rds"))
+  drawn <- lapply(kinds, function(kind) simulate(kind$model, 40, seed = 1))
+  for (name in names(kinds)) {
+    kind <- kinds[[name]]
+    expect_identical(rapply(drawn[[name]], class, how = "list"), kind$classes)
+    if (!is.null(kind$rows)) {
+      expect_equal(predict(kind$model, kind$rows, kind$target), kind$answer)
+      expect_equal(c(logLik(kind$model, kind$rows)), kind$log_lik)
+    }
+  }
+  expect_true(with(drawn$rules, all(is.na(fee) == !by_card)))
+  expect_true(with(drawn$self_linked$staff, all(boss %in% c(id, NA))))
+})
+
 test_that("the model holds no value of a continuous column but its bounds", {
   table <- withr::with_seed(1, data.frame(x = runif(200), y = rnorm(200)))
   make_formula <- function(captured) y ~ .
