@@ -181,7 +181,7 @@ recipes_from_format_3 <- function(chain, recipes, is_later, context) {
   inputs <- c(
     lapply(names(chain$context), score_code),
     quote(log1p(rows_left())),
-    if (is_later) history_codes(chain$columns, chain$time, horizon)
+    if (is_later) format_3_history_codes(chain$columns, chain$time, horizon)
   )
   steps <- list()
   for (j in seq_along(recipes)) {
@@ -191,7 +191,7 @@ recipes_from_format_3 <- function(chain, recipes, is_later, context) {
         lookup_from_format_3(recipes[[j]], column, chain, context)
       list(kind = "formula", name = column$name, rule = rule)
     } else {
-      codes <- c(if (is_later) restless_codes(column), inputs)
+      codes <- c(if (is_later) format_3_restless_codes(column), inputs)
       learner_from_format_3(
         recipes[[j]],
         column,
@@ -200,7 +200,7 @@ recipes_from_format_3 <- function(chain, recipes, is_later, context) {
         context
       )
     }
-    inputs <- c(inputs, cell_codes(column, is_later))
+    inputs <- c(inputs, format_3_cell_codes(column, is_later))
   }
   steps
 }
