@@ -3,7 +3,7 @@
 # Every entry point takes one named list: the request's own fields, then the
 # model's and the run's. The core reads the first field of a name. There, bins
 # and variables count from 0. Elsewhere in R they count from 1, except in a
-# query's `codes` (see inference-codes.R).
+# query's `codes` (see query-codes.R).
 
 call_core <- function(entry, model, run, ...) {
   parts <- list(

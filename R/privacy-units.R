@@ -1,5 +1,5 @@
 # Units in a private fit. What is learnt of them is paid for, and their rows are
-# then widened as in inference-private-units.R.
+# then widened as in walk-private-units.R.
 
 # The share of the budget for finding `max_rows`, and for the units' own
 # columns.

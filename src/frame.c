@@ -1,4 +1,4 @@
-// Working out the context of a frame's rows (R/constraints-context.R). A walk
+// Working out the context of a frame's rows (R/context-code.R). A walk
 // does so for every row in turn, so R is called only for the codes themselves.
 #include "entries.h"
 

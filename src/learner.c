@@ -1,4 +1,4 @@
-// The entry points that ask a learner (R/inference-learner-answer.R).
+// The entry points that ask a learner (R/learner-answer.R).
 #include "entries.h"
 
 #include "core/learner/answer.h"

@@ -1,17 +1,33 @@
-# A file's name starts with its stage. It may call its own stage, or an earlier
-# one.
-stages <- c(
+# A file's name starts with its subject. Subjects stand in stages, and a file
+# may call its own stage, or an earlier one.
+stages <- list(
   "utils",
-  "data",
+  c("data", "database", "engine"),
   "schema",
-  "constraints",
+  c("rule", "find", "context"),
   "energy",
-  "inference",
+  c(
+    "sampler",
+    "query",
+    "draw",
+    "predict",
+    "score",
+    "impute",
+    "learner",
+    "response",
+    "walk",
+    "link"
+  ),
   "privacy",
-  "checks",
-  "verbs",
+  c("compare", "check"),
+  c("fit", "model", "release", "plot", "report", "help", "verbs"),
   "tools"
 )
+
+stage_of <- function(files) {
+  subjects <- sub("-.*", "", basename(files))
+  rep(seq_along(stages), lengths(stages))[match(subjects, unlist(stages))]
+}
 
 # A data frame of each top-level `name`, its `file`, and the names it `uses`.
 read_definitions <- function(files) {
@@ -33,7 +49,7 @@ read_definitions <- function(files) {
 }
 
 backward_calls <- function(definitions) {
-  stage <- match(sub("-.*", "", definitions$file), stages)
+  stage <- stage_of(definitions$file)
   caller <- rep(seq_along(stage), lengths(definitions$uses))
   called <- match(unlist(definitions$uses), definitions$name)
   label <- paste0(definitions$name, " (", definitions$file, ")")
@@ -59,10 +75,21 @@ test_that("no call runs to a later stage, and no cycle has over six files", {
   files <- Sys.glob(test_path("..", "..", "R", "*.R"))
   skip_if(length(files) == 0, "the source is not at hand")
   definitions <- read_definitions(files)
-  expect_true(all(sub("-.*", "", basename(files)) %in% stages))
+  expect_false(anyNA(stage_of(files)))
   expect_false(anyDuplicated(definitions$name) > 0)
   expect_identical(backward_calls(definitions), character())
   expect_lte(largest_cycle(definitions), 6)
+})
+
+test_that("each file of verbs exports something", {
+  files <- Sys.glob(test_path("..", "..", "R", "verbs-*.R"))
+  skip_if(length(files) == 0, "the source is not at hand")
+  exports <- vapply(
+    files,
+    function(file) any(grepl("^#' @export", readLines(file))),
+    NA
+  )
+  expect_true(all(exports))
 })
 
 test_that("a backward call, and a cycle, would be seen", {

@@ -1,4 +1,4 @@
-// What a learner says of some rows (R/inference-learner.R has its parts).
+// What a learner says of some rows (R/learner-fit.R has its parts).
 #ifndef NRG_ANSWER_H
 #define NRG_ANSWER_H
 

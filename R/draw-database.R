@@ -1,4 +1,4 @@
-# Drawing a database: one loop over a model's steps (verbs-fit-steps.R).
+# Drawing a database: one loop over a model's steps (fit-steps.R).
 
 # `count` rows of the top table, for each row of `given` if there is one, and
 # the other tables in proportion. `ask` has what simulate() asks of the top

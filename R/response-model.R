@@ -15,8 +15,8 @@
 # Rows that the joint model all but rules out, and r does not, would hardly ever
 # come up. So where it can afford to, the evidence *leaks*: see with_leaks().
 #
-# Predictions average over those rows (inference-response-answer.R), and draws
-# choose among them (inference-response-draw.R).
+# Predictions average over those rows (response-answer.R), and draws
+# choose among them (response-draw.R).
 
 responds_to <- function(model, column) {
   !is.null(model$response) && identical(model$target, column$name)

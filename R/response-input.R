@@ -1,4 +1,4 @@
-# Answers where the response is known (inference-response.R): the density of a
+# Answers where the response is known (response-model.R): the density of a
 # row, and the distribution of one of its inputs.
 
 rows_with_response <- function(model, query) {

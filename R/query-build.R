@@ -1,7 +1,7 @@
 # The one way from rows, conditions and rules to a query: what is known of each
 # row's variables.
 #
-# Beside its codes (inference-codes.R), a query has `clashes`, which counts the
+# Beside its codes (query-codes.R), a query has `clashes`, which counts the
 # cells of each row that were ignored, as they contradict a bundled column.
 
 # `bins` is from encode_table(). Unknown cells of the columns named in `valued`

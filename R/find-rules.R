@@ -2,11 +2,11 @@
 #
 # There are three searches: for a linear relation, for a function of one column,
 # and for an empty region. The first two propose formulas, among which
-# constraints-formula-choose.R chooses.
+# find-formula-choose.R chooses.
 #
 # A table that is drawn row by row under its parents is searched with its
 # `context` columns, which no rule computes or mends. Its training also has a
-# `walk` (constraints-across.R).
+# `walk` (context-rules.R).
 
 # Declared rules are checked against the rows as they were given.
 rules_of <- function(training, rules) {

@@ -5,7 +5,7 @@
 # weighted by `restrictions[[k]]`.
 #
 # For a response model, it may also have the `known` cells, the numbers of its
-# `rows`, and their `leaks` (inference-response.R).
+# `rows`, and their `leaks` (response-model.R).
 
 free_code <- -1L
 

@@ -2,7 +2,7 @@
 # them.
 #
 # Those learners know an input only by its position. If they took their list
-# from inference-column-inputs.R, one new input there would shift all the later
+# from walk-column-inputs.R, one new input there would shift all the later
 # ones, and a saved model would read last year's pay as the number of rows.
 
 format_3_move_code <- function(column) {

@@ -1,7 +1,7 @@
 # From a computed column's value back to one of its inputs.
 
 # A formula is taken to be monotone in each input, and its solutions are
-# checked. Those that are not have a table (constraints-lookup.R).
+# checked. Those that are not have a table (rule-lookup.R).
 is_solvable <- function(rule, model, input) {
   !is_lookup(rule, model) &&
     column_named(model, rule$dependent)$kind == "number" &&

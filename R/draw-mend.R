@@ -4,7 +4,7 @@
 #
 # `draws` has the `cells` of every column; for some, which were `given`; each
 # row's `origin` in the `query`; and `log_weights`, which say how much each
-# counts (inference-resample.R).
+# counts (draw-resample.R).
 
 new_draws <- function(cells, query, origin) {
   list(

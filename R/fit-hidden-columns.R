@@ -1,6 +1,6 @@
 # The hidden columns that a database is modelled with: for each link, the number
 # of a parent's rows, and perhaps their levels; and for each link but a table's
-# owner, the columns that a row wants of that parent (inference-match.R).
+# owner, the columns that a row wants of that parent (link-match.R).
 
 # The database as its steps draw it. Beside those of with_rules_placed(), it has
 # the `order` of each child's rows, the `matches`, and `min_count`'s `changes`.

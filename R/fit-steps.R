@@ -2,10 +2,10 @@
 # `table` that it draws or changes:
 #   public    gives a public table the hidden `columns` that matching needs
 #   energy    draws a table with no private parent, by a joint `model`
-#   children  draws each parent's rows, by a `walk` (inference-children-fit.R)
-#   match     links each row to a further parent (inference-match.R)
-#   units     draws a private model's units and rows (inference-private-units.R)
-#   formula   works out a column from other tables (constraints-late.R)
+#   children  draws each parent's rows, by a `walk` (walk-fit.R)
+#   match     links each row to a further parent (link-match.R)
+#   units     draws a private model's units and rows (walk-private-units.R)
+#   formula   works out a column from other tables (rule-late.R)
 
 # `plan` has the user's `rules`, `min_count`, `weight_type` and `na`, and
 # fit_energy(training, rules, run), which makes a joint model.

@@ -1,4 +1,4 @@
-# The part of a learner (inference-learner.R) for values that are no atoms:
+# The part of a learner (learner-fit.R) for values that are no atoms:
 # their location, their scale, and the shape of what is left.
 
 # The size of a residual is noisy, so its trees are small.

@@ -1,4 +1,4 @@
-# Draws of a model with a response (inference-response.R). They come from the
+# Draws of a model with a response (response-model.R). They come from the
 # joint model, and are given their weights and their responses here.
 
 # A response that is given adds a weight. Any other is drawn again from the

@@ -3,7 +3,7 @@
 #
 # A row's value is one of the column's *atoms* (its classes, or the numbers that
 # stand out), or it is location + scale * residual. Each part has scores
-# (inference-learner-scores.R), and energy trees shape the residual.
+# (learner-scores.R), and energy trees shape the residual.
 
 # So heavy a penalty leaves the scale no slope at all.
 flat_scale_penalty <- 1e9

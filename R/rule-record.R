@@ -2,8 +2,8 @@
 #
 # A "computed" rule is a change of representation. Its `dependent` column leaves
 # the grid, and is its `formula` of some `inputs`. Those are other columns, its
-# `sources`, and hidden `parts` that take its place (constraints-state.R,
-# constraints-calendar.R).
+# `sources`, and hidden `parts` that take its place (rule-state.R,
+# rule-calendar.R).
 #
 # A "condition" is a constraint that a row must meet, of one `type`:
 #   skip    leaves the columns named in `skips` no choice but NA in some rows

@@ -4,7 +4,7 @@
 # Either is a linear relation, among the columns or among their logs. The
 # inverse of their correlation matrix shows every such relation at once.
 # One that holds in only part of the rows is hidden there, so the simplest are
-# also tried one by one (constraints-find-ties.R).
+# also tried one by one (find-ties.R).
 
 propose_linear <- function(views) {
   numbers <- numbers_among(views)

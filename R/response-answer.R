@@ -1,4 +1,4 @@
-# Answers of a model with a response (inference-response.R), which average over
+# Answers of a model with a response (response-model.R), which average over
 # each row's completions.
 
 # The query with the `cells` of its rows, which the learner needs beside their

@@ -1,4 +1,4 @@
-# Fitting a response model (inference-response.R): its learner, and the share
+# Fitting a response model (response-model.R): its learner, and the share
 # that held-out rows give it.
 
 # NULL where rules or bundles already tie the response to other columns.

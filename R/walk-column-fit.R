@@ -6,7 +6,7 @@
 # drawn through the normal score of its gap from the base. So a learner of a
 # mean suits a column of any shape, and draws look like the column.
 
-# `offer` names the context that the step may use (inference-column-inputs.R).
+# `offer` names the context that the step may use (walk-column-inputs.R).
 # `rows` has the `cells` of all of it, and each row's `weights`, `people` and
 # `parent`.
 fit_column <- function(column, offer, rows, settings, run) {

@@ -1,4 +1,4 @@
-# Making a drawn database's loose links (data-database-loose.R).
+# Making a drawn database's loose links (database-loose.R).
 
 with_loose_parents <- function(drawn) {
   for (i in seq_along(drawn$loose)) {

@@ -2,8 +2,8 @@
 #
 # Format 4 has these fields, all under the checksum:
 #   format   4L
-#   schema   the database with none of its private rows (data-database-keys.R)
-#   steps    which draw it in turn (verbs-fit-steps.R)
+#   schema   the database with none of its private rows (database-keys.R)
+#   steps    which draw it in turn (fit-steps.R)
 #   seed     from which sampled answers take their random numbers
 #   faults   where its draws differ from its data (data-faults.R)
 #   log_lik  of the training rows of a table with an `id`, or NULL
@@ -13,7 +13,7 @@
 # An energy step's model has these:
 #   columns    how each column becomes bins and back (schema-column.R)
 #   variables  which columns make each variable of the grid (schema-bundle.R)
-#   rules      computed columns and conditions (constraints-rule.R)
+#   rules      computed columns and conditions (rule-record.R)
 #   computed   like `columns`, for those outside the grid
 #   column_names  of the training table
 #   grid       each variable's size, kind and walls, and its base distribution
@@ -22,11 +22,11 @@
 #   uniform_share  of a density forest, and NULL otherwise
 #   starts     the model's stored samples, packed by the core
 #   log_lik    of the training rows, with log Z yet to be taken off
-#   response   the response model, or NULL (inference-response.R)
-#   trends     for imputing where few values were seen (inference-trends.R)
+#   response   the response model, or NULL (response-model.R)
+#   trends     for imputing where few values were seen (impute-trends.R)
 #   log_z, seed, faults, target, settings, num_rows, history, validation
 #
-# A change to their meaning needs a new format, a step in verbs-model-migrate.R,
+# A change to their meaning needs a new format, a step in model-migrate.R,
 # and a saved model in tests/testthat/fixtures.
 
 model_format <- 4L

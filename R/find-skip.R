@@ -1,7 +1,7 @@
 # The search for empty regions, between a gate and a follower: skip rules.
 #
 # A follower is *blank* where it has NA, zero or a code. In a *region* of a
-# gate (constraints-find-empty-region.R), every row is blank or none is.
+# gate (find-gate-region.R), every row is blank or none is.
 
 find_skips <- function(views, rules) {
   gates <- gate_codes(views)
