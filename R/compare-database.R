@@ -84,7 +84,7 @@ database_faults <- function(
       return(NULL)
     }
     rows <- lapply(list(real, drawn), function(database) {
-      one_row_of_each(rev(lineage(database, name))[[1]])
+      one_row_of_each(rev(owner_rows(database, name))[[1]])
     })
     own <- weights_under_top(real, name, weights)[rows[[1]]]
     faults <- faults_of_tables(

@@ -2,7 +2,7 @@
 # comparable_tables().
 
 # Bins from 1, at the real column's quantiles or commonest levels.
-coarsen <- function(x, real, num_bins) {
+coarse_bins <- function(x, real, num_bins) {
   if (is.factor(real)) {
     common <- utils::head(order(-tabulate(real, nlevels(real))), 2 * num_bins)
     bins <- match(as.integer(x), common, nomatch = length(common) + 1L) + 1L
@@ -29,7 +29,7 @@ compared_columns <- function(table) {
 }
 
 table_distances <- function(real, synthetic) {
-  binned <- function(table, num_bins) Map(coarsen, table, real, num_bins)
+  binned <- function(table, num_bins) Map(coarse_bins, table, real, num_bins)
   singles <- mapply(variation_distance, binned(real, 10), binned(synthetic, 10))
   paired <- match(compared_columns(real), names(real))
   pairs <- which(upper.tri(diag(length(paired))), arr.ind = TRUE)

@@ -113,7 +113,7 @@ count_group_breaches <- function(group, database) {
     )
     child_frame(child, group$codes)
   } else {
-    list(cells = c(table, sourced(group$sources, database, name)))
+    list(cells = c(table, cells_of_sources(group$sources, database, name)))
   }
   vapply(
     group$rules,

@@ -141,7 +141,7 @@ linked_report <- function(databases, run) {
       tables <- comparable_tables(tables[[1]], tables[[2]], NULL)
       apart_auc(
         tables,
-        lapply(databases[1:2], function(x) rev(lineage(x, name))[[1]]),
+        lapply(databases[1:2], function(x) rev(owner_rows(x, name))[[1]]),
         run
       )
     },

@@ -38,7 +38,7 @@ read_child <- function(database, name, columns, sources, order) {
     rows = rows,
     keys = link$columns,
     cells = take_rows(table[union(columns, if (is_walked) sorted)], rows),
-    given = take_rows(sourced(sources, database, name), rows),
+    given = take_rows(cells_of_sources(sources, database, name), rows),
     guides = names(sources)[are_guides(sources, database)],
     parent = with_lone_rows(link$at)[rows],
     weights = weights[rows],

@@ -11,13 +11,16 @@ context_for_rules <- function(child) {
   time <- shared_time(child)
   columns <- setdiff(names(child$cells), dependents_of(child$ranks))
   c(
-    searched(quote(row_number()), c("formulas", "orders")),
-    searched(quote(row_number() + rows_left()), c("formulas", "levels")),
-    searched(quote(row_number() == 1), c("levels", "gates")),
-    searched(quote(rows_left() == 0), c("levels", "gates")),
+    offer_to_searches(quote(row_number()), c("formulas", "orders")),
+    offer_to_searches(
+      quote(row_number() + rows_left()),
+      c("formulas", "levels")
+    ),
+    offer_to_searches(quote(row_number() == 1), c("levels", "gates")),
+    offer_to_searches(quote(rows_left() == 0), c("levels", "gates")),
     if (!is.null(time)) {
       x <- as.symbol(time)
-      searched(bquote(.(x) == lag(.(x))), "levels", "own")
+      offer_to_searches(bquote(.(x) == lag(.(x))), "levels", "own")
     },
     do.call(c, lapply(columns, earlier_values, child)),
     do.call(c, lapply(names(child$cells), earlier_levels, child, time)),
@@ -25,7 +28,7 @@ context_for_rules <- function(child) {
   )
 }
 
-searched <- function(code, searches, role = NA_character_) {
+offer_to_searches <- function(code, searches, role = NA_character_) {
   list(list(code = code, searches = searches, role = role))
 }
 
@@ -40,14 +43,17 @@ earlier_values <- function(name, child) {
     !name %in% child$sorted &&
     all(unclass(x) >= 0, na.rm = TRUE)
   c(
-    searched(call("lag", symbol), every_search),
-    if (anyNA(x)) searched(call("last_known", symbol), every_search),
+    offer_to_searches(call("lag", symbol), every_search),
+    if (anyNA(x)) offer_to_searches(call("last_known", symbol), every_search),
     if (!is.null(key)) {
-      searched(window_code("last_known", symbol, as.symbol(key)), every_search)
+      offer_to_searches(
+        window_code("last_known", symbol, as.symbol(key)),
+        every_search
+      )
     },
     if (is_amount) {
       total <- bquote(round(sum_before(.(symbol)) + .(symbol), 8))
-      searched(total, "orders", "running")
+      offer_to_searches(total, "orders", "running")
     }
   )
 }
@@ -65,7 +71,7 @@ earlier_levels <- function(name, child, time) {
   flags <- lapply(withins, function(within) {
     lapply(levels, function(level) {
       count <- window_code("sum_before", among(name, level), within = within)
-      searched(call(">", count, 0), "levels")[[1]]
+      offer_to_searches(call(">", count, 0), "levels")[[1]]
     })
   })
   c(
@@ -91,8 +97,8 @@ whole_sets <- function(name, levels, child, time) {
   if (mean(!vctrs::vec_duplicate_detect(sets)) <= most_new_share / 2) {
     is_whole <- call("%in%", so_far, unique(sets))
     c(
-      searched(is_whole, "levels", "running"),
-      if (!is.null(within)) searched(call("lag", is_whole), "levels")
+      offer_to_searches(is_whole, "levels", "running"),
+      if (!is.null(within)) offer_to_searches(call("lag", is_whole), "levels")
     )
   }
 }
@@ -204,9 +210,9 @@ values_by_level <- function(pair, child) {
     is_other <- negated(among(pair$key, level))
     own <- call("replace", as.symbol(pair$number), is_other, NA)
     c(
-      searched(own, "orders", "own"),
-      searched(call("max_before", own), "orders"),
-      searched(call("min_before", own), "orders")
+      offer_to_searches(own, "orders", "own"),
+      offer_to_searches(call("max_before", own), "orders"),
+      offer_to_searches(call("min_before", own), "orders")
     )
   })
   unlist(offers, recursive = FALSE)

@@ -18,7 +18,7 @@ source_cells <- function(source, database, name) {
   frame <- list(
     cells = c(
       unclass(database$tables[[link$child]]),
-      sourced(source$sources, database, link$child)
+      cells_of_sources(source$sources, database, link$child)
     ),
     position = sorted
   )
@@ -27,7 +27,7 @@ source_cells <- function(source, database, name) {
   take_cells(summarise_by(source$summary, x, link$at[sorted], size), rows)
 }
 
-sourced <- function(sources, database, name) {
+cells_of_sources <- function(sources, database, name) {
   lapply(sources, source_cells, database, name)
 }
 

@@ -178,7 +178,7 @@ plain_shape <- function(text, is_mail) {
 # By these a made-up value is told from every real one, which the model need not
 # then hold. Letter case is ignored.
 text_hashes <- function(text) {
-  bytes <- lapply(folded(text), charToRaw)
+  bytes <- lapply(lower_case(text), charToRaw)
   sizes <- lengths(bytes)
   weights <- (seq_len(max(sizes, 0))^3 * 7654321 + 1234567) %% 4294967291
   terms <- (as.double(unlist(bytes)) + 1)^2 * weights[sequence(sizes)]
@@ -215,7 +215,10 @@ made_up <- function(format, count, number = 1) {
     repeats <- open[text_hashes(values[open]) %in% format$real]
     if (format$is_unique) {
       is_new <- seq_len(count) %in% open
-      is_twin <- duplicated(folded(values)[order(is_new)], incomparables = NA)
+      is_twin <- duplicated(
+        lower_case(values)[order(is_new)],
+        incomparables = NA
+      )
       repeats <- union(repeats, order(is_new)[is_twin])
     }
     open <- repeats

@@ -91,7 +91,7 @@ read_table_input <- function(formula, data, weights, structure, na, faking) {
     database <- as_database(table, flat)
     mention_repeated_times(database, numbers)
   }
-  top <- lineage(database, "rows")[[top_table(database)]]
+  top <- owner_rows(database, "rows")[[top_table(database)]]
   c(database, list(weights = unit_weights(weights, top, numbers)))
 }
 

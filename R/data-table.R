@@ -150,7 +150,7 @@ is_lazy <- function(x) {
 
 is_any_table <- function(x) is.data.frame(x) || is_lazy(x)
 
-collected <- function(table) {
+collect_table <- function(table) {
   if (!is_lazy(table)) {
     return(table)
   }

@@ -38,13 +38,13 @@ check_unit_columns <- function(table, id, time, arg = "data") {
 # Such ids may be one unit typed twice, or two units.
 check_id_case <- function(x, name) {
   ids <- if (is_text(x)) unique(key_text(list(x))) else character()
-  twin <- anyDuplicated(folded(ids))
+  twin <- anyDuplicated(lower_case(ids))
   if (twin > 0) {
     fail_column(
       "The id ",
       ticked(name),
       " has values that differ only in letter case, such as ",
-      quoted(ids[folded(ids) == folded(ids[twin])], 2),
+      quoted(ids[lower_case(ids) == lower_case(ids[twin])], 2),
       ".",
       hint = "If they are one unit, use `toupper()`. If not, use `match(x, x)`."
     )
@@ -56,8 +56,8 @@ number_units <- function(x) {
   match(text, unique(text))
 }
 
-# What flattened() needs. A constant column with gaps in only some of a unit's
-# rows has a flag for those, if NA is a state.
+# What flatten_database() needs. A constant column with gaps in only some of a
+# unit's rows has a flag for those, if NA is a state.
 learn_flat <- function(table, id, time, na, container) {
   check_unit_columns(table, id, time)
   check_id_case(table[[id]], id)
@@ -119,7 +119,7 @@ as_database <- function(table, flat, arg = "data") {
   )
 }
 
-flattened <- function(database) {
+flatten_database <- function(database) {
   flat <- database$flat
   rows <- database$tables$rows
   cells <- c(

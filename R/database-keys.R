@@ -143,10 +143,10 @@ as_given <- function(database) {
     return(as_wanted(database$tables[[1]], database[["container"]]))
   }
   if (!is.null(database$flat)) {
-    return(as_wanted(flattened(database), database$flat$container))
+    return(as_wanted(flatten_database(database), database$flat$container))
   }
   if (!is.null(database$nested)) {
-    return(as_wanted(unnested(database), database$nested$container))
+    return(as_wanted(unnest_database(database), database$nested$container))
   }
   tables <- Map(
     as_wanted,

@@ -102,8 +102,8 @@ loose_wants <- function(database, link) {
 
 # The table, if any, in which both ends always have the same row.
 shared_ancestor <- function(database, link) {
-  own <- lineage(database, link$child)
-  theirs <- lineage(database, link$parent, link$at)
+  own <- owner_rows(database, link$child)
+  theirs <- owner_rows(database, link$parent, link$at)
   Find(
     function(name) all(own[[name]] == theirs[[name]], na.rm = TRUE),
     intersect(names(own), names(theirs))

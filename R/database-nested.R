@@ -43,8 +43,8 @@ nested_database <- function(table, structure, container, constant = NULL) {
   database
 }
 
-unnested <- function(database) {
-  rows <- lineage(database, "rows")
+unnest_database <- function(database) {
+  rows <- owner_rows(database, "rows")
   parts <- Map(take_rows, database$tables[names(rows)], rows)
   cells <- do.call(c, lapply(rev(unname(parts)), unclass))
   new_table(cells[database$nested$names], length(rows[[1]]))

@@ -89,7 +89,7 @@ tables_of <- function(data, arg) {
   ) {
     fail_table("`", arg, "` must be a list of tables, each with its own name.")
   }
-  lapply(tables, collected)
+  lapply(tables, collect_table)
 }
 
 link_fields <- c("child", "columns", "parent", "keys")
@@ -180,9 +180,9 @@ join_link <- function(link, tables, allows_orphans) {
     )
   }
   link$at <- match(wanted, there)
-  if (!anyDuplicated(folded(there))) {
+  if (!anyDuplicated(lower_case(there))) {
     lost <- which(is.na(link$at))
-    link$at[lost] <- match(folded(wanted[lost]), folded(there))
+    link$at[lost] <- match(lower_case(wanted[lost]), lower_case(there))
   }
   # A file's empty cell is read as "" in a column of text, and links to nothing.
   orphans <- which(is.na(link$at) & grepl("[^\t]", wanted, useBytes = TRUE))
@@ -244,7 +244,7 @@ key_text <- function(columns) {
   )
 }
 
-folded <- function(text) {
+lower_case <- function(text) {
   is_valid <- validUTF8(text)
   replace(text, is_valid, tolower(text[is_valid]))
 }

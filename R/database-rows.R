@@ -14,7 +14,7 @@ owner_link <- function(database, name) {
 }
 
 # For each of a table's rows, its row in itself and in each table that owns it.
-lineage <- function(
+owner_rows <- function(
   database,
   name,
   rows = seq_len(nrow(database$tables[[name]]))
@@ -25,7 +25,7 @@ lineage <- function(
     return(own)
   }
   link <- database$links[[owner]]
-  c(own, lineage(database, link$parent, link$at[rows]))
+  c(own, owner_rows(database, link$parent, link$at[rows]))
 }
 
 # The private table by whose rows a database is counted.
@@ -38,7 +38,7 @@ top_table <- function(database) {
     ),
     database$public
   )
-  names(rev(lineage(database, private[1], integer())))[1]
+  names(rev(owner_rows(database, private[1], integer())))[1]
 }
 
 linking_columns <- function(database, name) {
@@ -170,7 +170,7 @@ database_rows <- function(database, rows, name = top_table(database)) {
 
 # The top table's `weights`, for each row of any table.
 weights_under_top <- function(database, name, weights) {
-  top <- lineage(database, name)[[top_table(database)]]
+  top <- owner_rows(database, name)[[top_table(database)]]
   if (is.null(weights) || is.null(top)) {
     return(rep(1, nrow(database$tables[[name]])))
   }

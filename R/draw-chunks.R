@@ -5,11 +5,18 @@
 max_chunk_rows <- function() getOption("nrgboost.chunk_rows", 5e5)
 
 # `exit` may change each chunk before it is written.
-draw_into <- function(into, model, count, run, ask = list(), exit = identity) {
+draw_into <- function(
+  into,
+  model,
+  count,
+  run,
+  request = list(),
+  exit = identity
+) {
   whole <- model$schema
   shared <- shared_tables(model)
   if (length(shared) > 0) {
-    model <- with_drawn_once(model, shared, run, ask, exit)
+    model <- with_drawn_once(model, shared, run, request, exit)
   }
   schema <- model$schema
   per_unit <- sum(schema$sizes[private_tables(schema)]) /
@@ -27,9 +34,9 @@ draw_into <- function(into, model, count, run, ask = list(), exit = identity) {
   )
   report <- progress_reporter("Drawing", shows_progress())
   done <- 0 * schema$sizes
-  writing(into, whole, function(add) {
+  write_database(into, whole, function(add) {
     for (batch in batches) {
-      drawn <- map_chunks(model, run, chunks[batch], draw_chunk, ask)
+      drawn <- map_chunks(model, run, chunks[batch], draw_chunk, request)
       for (k in seq_along(batch)) {
         keyed <- with_seed(
           chunks[[batch[k]]]$key_seed,
@@ -43,8 +50,8 @@ draw_into <- function(into, model, count, run, ask = list(), exit = identity) {
   })
 }
 
-draw_chunk <- function(model, run, chunk, ask) {
-  draw <- function(count, run) draw_values(model, count, run, ask)
+draw_chunk <- function(model, run, chunk, request) {
+  draw <- function(count, run) draw_values(model, count, run, request)
   work_with_seed(draw, run, chunk)
 }
 
@@ -55,17 +62,17 @@ shared_tables <- function(model) {
   cut <- schema$source$cut
   are_owned <- vapply(
     cut,
-    function(name) top_table(schema) %in% names(lineage(schema, name, 0L)),
+    function(name) top_table(schema) %in% names(owner_rows(schema, name, 0L)),
     NA
   )
   if (length(cut) > 0 && all(are_owned)) setdiff(private_tables(schema), cut)
 }
 
 # The model with those tables drawn, which its other steps then take as public.
-with_drawn_once <- function(model, names, run, ask, exit) {
+with_drawn_once <- function(model, names, run, request, exit) {
   schema <- model$schema
   size <- schema$sizes[[top_table(schema)]]
-  values <- draw_values(model, size, run, list(tree_share = ask$tree_share))
+  values <- draw_values(model, size, run, list(tree_share = request$tree_share))
   keyed <- exit(with_keys(values, schema))
   given <- lapply(names, function(name) {
     list(

@@ -1,13 +1,13 @@
 # Drawing a database: one loop over a model's steps (fit-steps.R).
 
 # `count` rows of the top table, for each row of `given` if there is one, and
-# the other tables in proportion. `ask` has what simulate() asks of the top
+# the other tables in proportion. `request` has what simulate() asks of the top
 # table.
-draw_database <- function(model, count, run, ask = list()) {
-  with_keys(draw_values(model, count, run, ask), model$schema)
+draw_database <- function(model, count, run, request = list()) {
+  with_keys(draw_values(model, count, run, request), model$schema)
 }
 
-draw_values <- function(model, count, run, ask = list()) {
+draw_values <- function(model, count, run, request = list()) {
   drawn <- model$schema
   for (step in model$steps) {
     drawn <- switch(
@@ -20,9 +20,9 @@ draw_values <- function(model, count, run, ask = list()) {
       energy = with_table(
         drawn,
         step,
-        draw_energy(step, drawn, count, run, ask)
+        draw_energy(step, drawn, count, run, request)
       ),
-      units = with_private_units(step, drawn, count, run, ask),
+      units = with_private_units(step, drawn, count, run, request),
       children = with_children(step, drawn, run),
       match = with_match(step, drawn),
       formula = with_formula_met(step, drawn)
@@ -53,34 +53,40 @@ rules_of_step <- function(step) {
   )
 }
 
-draw_energy <- function(step, schema, count, run, ask) {
+draw_energy <- function(step, schema, count, run, request) {
   top <- top_table(schema)
   if (step$table != top) {
-    share <- count * (nrow(ask$given) %||% 1) / schema$sizes[[top]]
+    share <- count * (nrow(request$given) %||% 1) / schema$sizes[[top]]
     count <- ceiling(share * schema$sizes[[step$table]] - 1e-9)
-    ask <- list(tree_share = ask$tree_share)
+    request <- list(tree_share = request$tree_share)
   }
   if (is.null(step$model)) {
-    return(new_table(list(), count * (nrow(ask$given) %||% 1)))
+    return(new_table(list(), count * (nrow(request$given) %||% 1)))
   }
-  if (!is.null(ask$tree_share)) {
-    ask$num_trees <- floor(ask$tree_share * length(step$model$trees))
+  if (!is.null(request$tree_share)) {
+    request$num_trees <- floor(request$tree_share * length(step$model$trees))
   }
-  model <- open_energy(step$model, ask$num_trees, ask$temperature %||% 1)
-  if (isTRUE(ask$is_kept)) {
-    return(draw_around(model, run, ask$given))
+  model <- open_energy(
+    step$model,
+    request$num_trees,
+    request$temperature %||% 1
+  )
+  if (isTRUE(request$is_kept)) {
+    return(draw_around(model, run, request$given))
   }
   query <- conditioned_query(
     model,
     run,
-    ask$given %||% new_table(list(), 1),
-    read_where(model, ask$where),
-    ask$na %||% "unknown"
+    request$given %||% new_table(list(), 1),
+    read_where(model, request$where),
+    request$na %||% "unknown"
   )
-  draw <- function(count) draw_rows(model, run, query, count, ask$num_sweeps)
+  draw <- function(count) {
+    draw_rows(model, run, query, count, request$num_sweeps)
+  }
   with_unique_rows(
     draw,
-    if (NCOL(ask$given) == 0 || is.null(ask$given)) step$unique,
+    if (NCOL(request$given) == 0 || is.null(request$given)) step$unique,
     count
   )
 }
@@ -100,7 +106,10 @@ with_children <- function(step, drawn, run) {
   if (is.null(step$walk)) {
     return(drawn)
   }
-  given <- new_table(sourced(step$sources, drawn, step$table), length(link$at))
+  given <- new_table(
+    cells_of_sources(step$sources, drawn, step$table),
+    length(link$at)
+  )
   sizes <- rle(with_lone_rows(link$at))$lengths
   walked <- draw_walk(step$walk, given, sizes, run)
   is_kept <- rep(!walked$is_unmet, sizes)[walked$rows]

@@ -85,7 +85,7 @@ blank_breaches <- function(rule, model, draws) {
     rows <- rows[!breaks_rule(rule, tried)]
     if (length(rows) > 0) {
       draws$cells[[name]] <- replace_cells(draws$cells[[name]], rows, NA)
-      draws <- recomputed(model, draws, name)
+      draws <- recompute_draws(model, draws, name)
     }
   }
   draws
@@ -196,7 +196,11 @@ try_states <- function(rule, model, draws, j) {
     fixed,
     draws$query$narrowed
   )
-  recomputed(model, with_concluded_value(rule, model, trials, members), members)
+  recompute_draws(
+    model,
+    with_concluded_value(rule, model, trials, members),
+    members
+  )
 }
 
 # No random value would meet `if (gate) y == formula`, so the formula's own

@@ -98,7 +98,7 @@ mend_conditions <- function(model, run, draws) {
 }
 
 # For each condition of the query's rules, which draws meet it.
-judged <- function(draws) {
+judge_draws <- function(draws) {
   met <- lapply(draws$query$rules, function(rule) {
     switch(
       rule$kind,
@@ -153,7 +153,7 @@ draw_until_met <- function(draw, rows, count, patience, on_failure) {
       max(max(min(budget, 2^20), 1) / length(open), count)
     ))
     draws <- draw(rows[open], size)
-    met <- judged(draws)
+    met <- judge_draws(draws)
     owner <- rep(open, each = size)
     passed <- which(Reduce(`&`, met, draws$log_weights > -Inf))
     picks <- passed[

@@ -45,7 +45,7 @@ solve_given <- function(rule, model, run, draws) {
   if (length(rows) > 0) {
     draws <- solve_for_state(rule, model, run, draws, rows)
   }
-  recomputed(model, draws, rule$sources)
+  recompute_draws(model, draws, rule$sources)
 }
 
 # Where no source is left to solve for, the state takes the value that gives the
@@ -147,7 +147,7 @@ solve_lookups <- function(lookups, model, draws) {
       is_broken & !is.na(picks)
     )
   }
-  recomputed(model, draws, names)
+  recompute_draws(model, draws, names)
 }
 
 solve_by_range <- function(
@@ -214,7 +214,7 @@ with_value <- function(rule, model, draws) {
 }
 
 # Brings computed cells up to date with their inputs.
-recomputed <- function(model, draws, changed) {
+recompute_draws <- function(model, draws, changed) {
   for (rule in of_kind(model$rules, "computed")) {
     if (any(rule$inputs %in% changed)) {
       draws <- with_value(rule, model, draws)

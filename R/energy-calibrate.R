@@ -9,7 +9,7 @@
 # Samples added to both shares, so that a rare state hardly moves.
 calibration_prior <- 20
 
-calibrated <- function(model, sample, run) {
+calibrate_shares <- function(model, sample, run) {
   if (is.null(model$pair) || length(model$starts) == 0) {
     return(model)
   }

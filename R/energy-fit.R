@@ -23,7 +23,7 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
       num_trees %||% default_num_trees(num_rows, width),
       run
     )
-    return(calibrated(model, parts$sample, run))
+    return(calibrate_shares(model, parts$sample, run))
   }
   max_trees <- num_trees %||% default_max_trees(num_rows, width)
   trial <- choose_trees(start, parts, round(max_trees * parts$trial_share), run)
@@ -38,14 +38,14 @@ fit_model <- function(training, chosen, num_trees, validation, run) {
   }
   switch(
     parts$ending,
-    none = calibrated(trial, parts$sample, run),
+    none = calibrate_shares(trial, parts$sample, run),
     refit = refit(
       trial,
       training,
       refit_num_trees(trial, parts$validation),
       run
     ),
-    continue = continued(trial, parts, run)
+    continue = continue_boosting(trial, parts, run)
   )
 }
 
@@ -81,11 +81,11 @@ refit <- function(trial, training, count, run) {
   }
   model <- boost(model, encoded$sample, NULL, count, run)
   model$validation <- trial$validation
-  calibrated(model, encoded$sample, run)
+  calibrate_shares(model, encoded$sample, run)
 }
 
 # Grows the last trees on all the rows, the held-out ones among them.
-continued <- function(trial, parts, run) {
+continue_boosting <- function(trial, parts, run) {
   sample <- list(
     rows = rbind(parts$sample$rows, parts$validation$rows),
     weights = c(parts$sample$weights, parts$validation$weights)
@@ -96,7 +96,7 @@ continued <- function(trial, parts, run) {
   )
   model <- boost(trial, sample, NULL, count, run)
   model$validation <- trial$validation
-  calibrated(model, sample, run)
+  calibrate_shares(model, sample, run)
 }
 
 # Enough for the held-out rows to leave their mark where the start did the work.

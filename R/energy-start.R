@@ -98,7 +98,7 @@ with_pair_term <- function(model, sample, ridge, run) {
     ridge = ridge
   )
   model$starts <- fitted$starts
-  calibrated(model, sample, run)
+  calibrate_shares(model, sample, run)
 }
 
 # Only relations tighter than a bin, which never settle, use them all.

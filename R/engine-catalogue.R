@@ -40,15 +40,15 @@ is_sqlite <- function(con) inherits(con, "SQLiteConnection")
 
 sqlite_catalogue <- function(con, tables) {
   from <- "FROM sqlite_master AS t,"
-  ask <- function(...) DBI::dbGetQuery(con, paste(...))
+  fetch <- function(...) DBI::dbGetQuery(con, paste(...))
   list(
-    columns = ask(
+    columns = fetch(
       "SELECT t.name AS tab, c.name AS col, c.type,",
       "NOT c.\"notnull\" AS nullable",
       from,
       "pragma_table_info(t.name) AS c WHERE t.type = 'table'"
     ),
-    keys = ask(
+    keys = fetch(
       "SELECT t.name AS tab, '' AS name, 'PRIMARY KEY' AS kind, c.name AS col,",
       "NULL AS parent, NULL AS parent_col, c.pk AS place",
       from,
@@ -69,7 +69,7 @@ sqlite_catalogue <- function(con, tables) {
 
 # By the information schema of the SQL standard.
 standard_catalogue <- function(con, tables) {
-  ask <- function(...) DBI::dbGetQuery(con, paste(...))
+  fetch <- function(...) DBI::dbGetQuery(con, paste(...))
   same <- function(a, b, what = "constraint") {
     sprintf(
       "%s.constraint_name = %s.%s_name AND %s.constraint_schema = %s.%s_schema",
@@ -82,7 +82,7 @@ standard_catalogue <- function(con, tables) {
     )
   }
   list(
-    columns = ask(
+    columns = fetch(
       "SELECT table_name AS tab, column_name AS col, CASE",
       "WHEN character_maximum_length IS NOT NULL",
       "THEN CONCAT(data_type, '(', character_maximum_length, ')')",
@@ -91,7 +91,7 @@ standard_catalogue <- function(con, tables) {
       "ELSE data_type END AS type, is_nullable = 'YES' AS nullable",
       "FROM information_schema.columns WHERE table_schema = current_schema()"
     ),
-    keys = ask(
+    keys = fetch(
       "SELECT k.table_name AS tab, k.constraint_name AS name,",
       "c.constraint_type AS kind, k.column_name AS col,",
       "p.table_name AS parent, p.column_name AS parent_col",

@@ -39,7 +39,7 @@ from_engine <- function(data, structure) {
 lazy_table <- function(con, name) dplyr::tbl(con, DBI::Id(table = name))
 
 count_lazy <- function(table) {
-  as.double(collected(dplyr::count(dplyr::ungroup(table)))[[1]])
+  as.double(collect_table(dplyr::count(dplyr::ungroup(table)))[[1]])
 }
 
 lone_from_engine <- function(table, id) {
@@ -55,14 +55,17 @@ lone_from_engine <- function(table, id) {
     table <- dplyr::slice_sample(table, n = max_fitted_rows())
     source$size <- size
   }
-  table <- with_read_types(collected(table), "data")
+  table <- with_read_types(collect_table(table), "data")
   source$formats <- list(data = attr(table, "formats"))
   `attr<-`(table, "source", source)
 }
 
 # A `share` of the distinct values of a key, and how many there are.
 sampled_keys <- function(table, key, share) {
-  keys <- collected(dplyr::distinct(dplyr::select(table, dplyr::all_of(key))))
+  keys <- collect_table(dplyr::distinct(dplyr::select(
+    table,
+    dplyr::all_of(key)
+  )))
   count <- clamp(ceiling(share * nrow(keys)), 5 * least_people, nrow(keys))
   rows <- order(keys[[1]], method = "radix")[sort(sample.int(
     nrow(keys),
@@ -74,7 +77,10 @@ sampled_keys <- function(table, key, share) {
 # The engine filters by the key's first column, and R by the whole of it.
 rows_with_keys <- function(table, columns, keys) {
   wanted <- unique(keys[[1]])
-  rows <- collected(dplyr::filter(table, !!as.symbol(columns[1]) %in% !!wanted))
+  rows <- collect_table(dplyr::filter(
+    table,
+    !!as.symbol(columns[1]) %in% !!wanted
+  ))
   rows <- take_rows(rows, which(key_text(rows[columns]) %in% key_text(keys)))
   # An engine's threads return rows in any order.
   take_rows(rows, order(match(key_text(rows[columns]), key_text(keys))))
@@ -90,7 +96,7 @@ sampled_tables <- function(tables, links, public) {
   top <- names(which.max(replace(sizes, public, 0)))
   share <- max_fitted_rows() / sizes[[top]]
   if (share >= 1) {
-    return(list(tables = lapply(tables, collected)))
+    return(list(tables = lapply(tables, collect_table)))
   }
   while (length(above <- links_from(links, top)) > 0) {
     parents <- vapply(above, `[[`, "", "parent")
@@ -101,7 +107,7 @@ sampled_tables <- function(tables, links, public) {
   }
   key <- Find(function(link) link$parent == top, links)$keys
   tables[[top]] <- if (is.null(key)) {
-    collected(dplyr::slice_sample(tables[[top]], n = max_fitted_rows()))
+    collect_table(dplyr::slice_sample(tables[[top]], n = max_fitted_rows()))
   } else {
     rows_with_keys(tables[[top]], key, sampled_keys(tables[[top]], key, share))
   }
@@ -117,7 +123,7 @@ sampled_tables <- function(tables, links, public) {
     }
   }
   list(
-    tables = lapply(tables, collected),
+    tables = lapply(tables, collect_table),
     top = top,
     size = sizes[[top]],
     cut = cut

@@ -77,7 +77,7 @@ stored_tables <- function(drawn, into) {
 }
 
 # Calls fill(add), where add(drawn, skipped) writes a drawn database.
-writing <- function(into, schema, fill) {
+write_database <- function(into, schema, fill) {
   sink <- NULL
   on.exit(if (!is.null(sink)) sink$undo())
   fill(function(drawn, skipped = NULL) {
@@ -105,7 +105,7 @@ writing <- function(into, schema, fill) {
 }
 
 write_whole <- function(into, drawn) {
-  writing(into, drawn, function(add) add(drawn))
+  write_database(into, drawn, function(add) add(drawn))
 }
 
 folder_sink <- function(folder) {

@@ -1,7 +1,7 @@
 # A fitted linear relation as the simplest R code that fits.
 
 # The number with the fewest digits within reach of `x`, or whose inverse has.
-simplest <- function(x, reach) {
+simplest_number <- function(x, reach) {
   reach <- max(reach, 1e-11 * abs(x))
   options <- c(0, rbind(signif(x, 1:12), 1 / signif(1 / x, 1:12)))
   # A year has a length that no sample of rounded ages could tell so finely.
@@ -61,9 +61,9 @@ product_constants <- function(logs, products, reach) {
   fine <- exp(stats::weighted.mean(logs, (products / max(products))^2))
   unique(c(
     1,
-    simplest(fine, 1e-3 * fine),
-    simplest(rough, reach * rough),
-    simplest(fine, reach * fine / 10),
+    simplest_number(fine, 1e-3 * fine),
+    simplest_number(rough, reach * rough),
+    simplest_number(fine, reach * fine / 10),
     signif(fine, 9)
   ))
 }

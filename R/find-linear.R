@@ -276,7 +276,7 @@ fit_formulas <- function(y, x, views, in_logs) {
   slopes <- if (in_logs) {
     round(2 * fit$coefficients[-1]) / 2
   } else {
-    mapply(simplest, fit$coefficients[-1], 3 * errors)
+    mapply(simplest_number, fit$coefficients[-1], 3 * errors)
   }
   rest <- y - x %*% slopes
   # A close regression on many columns is for the pair term, unless it is a law.
@@ -309,7 +309,7 @@ write_formulas <- function(y, rest, slopes, views, in_logs) {
     lapply(
       unique(c(
         if (abs(mean(rest)) < 20 * reach) 0,
-        simplest(mean(rest), reach)
+        simplest_number(mean(rest), reach)
       )),
       sum_formula,
       terms,

@@ -6,7 +6,7 @@ lookup_formula <- function(key, keys, values) {
   first <- which(!duplicated(keys))
   first <- first[order(keys[first], method = "radix")]
   place <- if (is.numeric(keys)) {
-    call("+", call("findInterval", key, middles(keys[first])), 1)
+    call("+", call("findInterval", key, midpoints(keys[first])), 1)
   } else {
     call("match", key, keys[first])
   }

@@ -3,7 +3,7 @@
 # The `schema`, the `database` as it is modelled, and for each joint model its
 # training rows and the rules that they obey. A part of the rows takes the rules
 # that were found in the `whole`.
-prepared <- function(database, plan, whole = NULL) {
+prepare_database <- function(database, plan, whole = NULL) {
   schema <- schema_of(database)
   database <- as_modelled(database, plan$rules, plan$min_count)
   roots <- Filter(

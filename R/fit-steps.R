@@ -10,7 +10,7 @@
 # `plan` has the user's `rules`, `min_count`, `weight_type` and `na`, and
 # fit_energy(training, rules, run), which makes a joint model.
 fit_database <- function(database, plan, run) {
-  fit_steps(prepared(database, plan), plan, run)
+  fit_steps(prepare_database(database, plan), plan, run)
 }
 
 fit_steps <- function(ready, plan, run) {
@@ -221,7 +221,7 @@ with_followers <- function(step, rules, own) {
 
 # Adds the `faults` of the model's own draws, and warns of large ones. The joint
 # model of one table has already checked itself.
-checked <- function(model, database, plan, run) {
+with_own_faults <- function(model, database, plan, run) {
   if (is_one_table(database)) {
     model$faults <- model$steps[[1]]$model$faults
     warn_of_faults(model$faults)
@@ -233,7 +233,7 @@ checked <- function(model, database, plan, run) {
     "Declare any rule that ties these columns with `nrg_rules()`."
   )
   # Gaps would take a particle filter, which is too slow to run unasked.
-  table <- if (!is.null(database$flat)) flattened(database)
+  table <- if (!is.null(database$flat)) flatten_database(database)
   if (!is.null(table) && (plan$na == "state" || !anyNA(table))) {
     model$log_lik <- silently(units_log_lik(
       open_units(model),

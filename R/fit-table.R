@@ -158,7 +158,7 @@ is_within_bundle <- function(rule, model) {
 # The user's columns as `min_count` left them. The computed ones follow their
 # blurred inputs, or each formula would seem to be broken.
 shown_table <- function(model, training, computed) {
-  cells <- completed(model, cells_of(model, training$table))
+  cells <- complete_cells(model, cells_of(model, training$table))
   lost <- setdiff(names(computed), names(cells))
   new_table(c(cells, computed[lost])[model$column_names], nrow(training$table))
 }

@@ -25,17 +25,17 @@ fit_through_gaps <- function(training, rules, run, fit) {
   # noise.
   count <- round(3 - 2 * ramp(nrow(table), 2000, 10000))
   fillings <- first_fillings(table, gaps, rules, count, run)
-  model <- fit(stacked(training, fillings))
+  model <- fit(stack_training(training, fillings))
   num_rounds <- 1 + round(3 * share)
   for (round in seq_len(num_rounds)) {
     model$seed <- draw_seed()
     fillings <- filled_tables(model, run, table, count)
-    model <- fit(stacked(training, fillings), model)
+    model <- fit(stack_training(training, fillings), model)
   }
   model
 }
 
-stacked <- function(training, tables) {
+stack_training <- function(training, tables) {
   count <- length(tables)
   size <- nrow(training$table)
   training$table <- new_table(stack_tables(tables), count * size)
@@ -139,7 +139,7 @@ estimate_training_scores <- function(model, run, table, weights) {
   total <- sum_scores(scores, weights)
   left_out <- 1 - length(rows) / nrow(table)
   if (left_out > 0) {
-    spread <- stats::var(settle(model, run, scores)$estimate) *
+    spread <- stats::var(normalise_scores(model, run, scores)$estimate) *
       sum(weights^2) *
       left_out
     total$se <- sqrt(total$se^2 + spread)

@@ -120,7 +120,7 @@ fill_layer <- function(model, run, cells, layer, watched, done, is_guess) {
       unclass(filled[[name]])[open]
     )
   }
-  completed(model, cells)
+  complete_cells(model, cells)
 }
 
 # The columns `valued` get a value, unless the rules allow them none.
@@ -238,14 +238,14 @@ guess_column <- function(model, run, table, column) {
     }
     # A mean of states of different kinds would mean nothing.
     bins <- encode_table(model, table, "unknown")
-    ask <- function(...) {
+    predict_state <- function(...) {
       predict_column(model, run, bins, column, ..., cells = table)
     }
     return(
       if (column$kind == "number") {
-        from_number(column, c(ask("quantile", 0.5)))
+        from_number(column, c(predict_state("quantile", 0.5)))
       } else {
-        ask("guess")
+        predict_state("guess")
       }
     )
   }
@@ -291,7 +291,7 @@ mended_guesses <- function(model, run, cells, known, valued) {
   draws$given <- lapply(known, Negate(is.na))
   draws$is_guess <- TRUE
   draws <- mend_conditions(model, run, mend_formulas(model, run, draws))
-  rows <- which(!Reduce(`&`, judged(draws), rep(TRUE, count)))
+  rows <- which(!Reduce(`&`, judge_draws(draws), rep(TRUE, count)))
   drawn <- fill_layers(
     model,
     for_rows(run, rows),
@@ -347,7 +347,7 @@ assuming_formulas <- function(model, cells) {
     rows <- which(is.na(cells[[name]]) & !is.na(cells[[rule$dependent]]))
     tried <- unclass(take_rows(cells, rows))
     tried[[name]][] <- rule$state$spec$offsets[1]
-    tried <- completed(model, tried)
+    tried <- complete_cells(model, tried)
     is_solved <- count_unknown(rule, tried) == 0
     cells <- Map(
       replace_cells,

@@ -87,7 +87,11 @@ draw_along_trend <- function(
   passed <- range(learnt, locations) - range(learnt)
   seen <- range(learner$range, learner$atoms)
   is_amount <- seen[1] >= 0
-  learner$range <- shifted(learner$range, passed * (limits != seen), is_amount)
+  learner$range <- shift_values(
+    learner$range,
+    passed * (limits != seen),
+    is_amount
+  )
   drawn <- draw_from_learner(learner, held, length(shifts), run)
   # A heap within the range is for rows like its own. Its chance is a poor guess
   # for those far from them, which take a value from around their location.
@@ -101,7 +105,7 @@ draw_along_trend <- function(
   # A heap at one end, such as the zeros of an income, stays where it is.
   gaps <- abs(outer(drawn, intersect(learner$atoms, seen), "-"))
   is_free <- row_sums(gaps <= learner$step / 2) == 0
-  drawn <- shifted(drawn, shifts * is_free, is_amount)
+  drawn <- shift_values(drawn, shifts * is_free, is_amount)
   drawn <- -eased_under(
     -eased_under(drawn, seen[2], limits[2]),
     -seen[1],
@@ -118,7 +122,7 @@ heap_reach <- 1.5
 # line through it does. So an amount falls by a factor, starting as steeply as
 # the line. It rises in a straight line only: columns that are imputed from each
 # other in turn would feed any faster growth back, and run away.
-shifted <- function(x, shifts, is_amount) {
+shift_values <- function(x, shifts, is_amount) {
   ifelse(is_amount & shifts < 0 & x > 0, x * exp(shifts / x), x + shifts)
 }
 

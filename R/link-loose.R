@@ -14,7 +14,7 @@ loose_parents <- function(link, drawn) {
   table <- drawn$tables[[link$child]]
   parents <- drawn$tables[[link$parent]]
   family <- function(name) {
-    rows <- lineage(drawn, name)[[link$within %||% ""]]
+    rows <- owner_rows(drawn, name)[[link$within %||% ""]]
     if (is.null(rows)) {
       rep(1L, nrow(drawn$tables[[name]]))
     } else {

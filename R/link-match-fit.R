@@ -15,8 +15,8 @@ least_wanted_strength <- 5
 #   conditions  between the row's other `sources` and its parent's `offers`
 learn_match <- function(i, database, detects) {
   link <- database$links[[i]]
-  own <- lineage(database, link$child)[-1]
-  theirs <- lineage(database, link$parent, link$at)
+  own <- owner_rows(database, link$child)[-1]
+  theirs <- owner_rows(database, link$parent, link$at)
   shares <- function(name) all(own[[name]] == theirs[[name]], na.rm = TRUE)
   earlier <- c(
     owner_link(database, link$child),
@@ -81,7 +81,7 @@ wanted_columns <- function(database, i, sources) {
   known <- if (is.null(owner)) {
     database$tables[[link$child]][database$values[[link$child]]]
   } else {
-    sourced(sources, database, link$child)
+    cells_of_sources(sources, database, link$child)
   }
   bins <- lapply(take_rows(known, rows), function(x) {
     input_bins(learn_input(as_input(x), 12), as_input(x))
@@ -123,7 +123,10 @@ match_conditions <- function(database, i, sources) {
   offers <- named_apart(offers[!are_guides(offers, database)], names(sources))
   rows <- order(link$at, na.last = NA)
   rows <- rows[rows_by_weight(rep(1, length(rows)), max_child_rows[["rules"]])]
-  table <- take_rows(sourced(c(sources, offers), database, link$child), rows)
+  table <- take_rows(
+    cells_of_sources(c(sources, offers), database, link$child),
+    rows
+  )
   views <- if (length(sources) > 0) view_columns(table, names(sources))
   if (length(views) < 2) {
     return(NULL)

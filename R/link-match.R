@@ -125,7 +125,7 @@ with_match <- function(step, database) {
     if (is.null(step$within)) {
       rep(1L, nrow(database$tables[[name]]))
     } else {
-      lineage(database, name)[[step$within]]
+      owner_rows(database, name)[[step$within]]
     }
   }
   partner <- if (!is.null(step$partner)) database$links[[step$partner]]$at
@@ -135,7 +135,7 @@ with_match <- function(step, database) {
       wanted = coordinates$wanted,
       group = replace(group_of(link$child), !is_linked | back > 0, NA),
       owner = if (step$is_unique) partner,
-      is_barred = barring(step, database, partner)
+      is_barred = match_barrier(step, database, partner)
     ),
     list(
       offered = coordinates$offered,
@@ -162,10 +162,10 @@ with_match <- function(step, database) {
   )
 }
 
-barring <- function(step, database, partner) {
+match_barrier <- function(step, database, partner) {
   link <- database$links[[step$link]]
-  own <- sourced(step$sources, database, link$child)
-  theirs <- sourced(step$offers, database, link$parent)
+  own <- cells_of_sources(step$sources, database, link$child)
+  theirs <- cells_of_sources(step$offers, database, link$parent)
   function(rows, parents) {
     cells <- c(take_rows(own, rows), take_rows(theirs, parents))
     is_barred <- if (step$is_distinct) {

@@ -98,7 +98,7 @@ finish_energy <- function(model, training, run) {
   with_fields(model, energy_fields)
 }
 
-sealed <- function(model, class, call) {
+seal_model <- function(model, class, call) {
   fields <- with_fields(model, model_fields)
   structure(
     c(fields, list(checksum = checksum_of(fields), call = without_data(call))),

@@ -43,7 +43,7 @@ is_intact <- function(model) {
   identical(model[["checksum"]], checksum_of(model, fields))
 }
 
-migrated <- function(model) {
+migrate_model <- function(model) {
   if (!is.null(model[["parts"]])) {
     return(database_from_format_3(model))
   }

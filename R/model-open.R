@@ -39,11 +39,11 @@ check_model <- function(model, arg = rlang::caller_arg(model)) {
 
 # The model as a plain list of the present format. What is worked out from a
 # joint model is remembered by its `checksum`.
-opened <- function(fit, arg = rlang::caller_arg(fit)) {
+open_fit <- function(fit, arg = rlang::caller_arg(fit)) {
   check_model(fit, arg)
   model <- unclass(fit)
   if (model$format < model_format) {
-    model <- remembered(model, "migrated", migrated(model))
+    model <- remembered(model, "migrated", migrate_model(model))
   }
   for (k in seq_along(model$steps)) {
     if (!is.null(model$steps[[k]][["model"]])) {
@@ -60,7 +60,7 @@ open_model <- function(
   temperature = 1,
   arg = rlang::caller_arg(fit)
 ) {
-  model <- opened(fit, arg)
+  model <- open_fit(fit, arg)
   if (!is_one_table(model$schema)) {
     fail_argument(
       "This needs a model of independent rows, and `",

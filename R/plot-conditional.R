@@ -52,7 +52,10 @@ plot_conditional <- function(model, run, table, columns) {
   )
   draw_shape(shape, top)
   graphics::abline(v = observed, col = data_colour, lwd = 2, lty = 2)
-  graphics::title(xlab = shortened(columns, 60), line = 2.2 + label_lines(axis))
+  graphics::title(
+    xlab = shorten_labels(columns, 60),
+    line = 2.2 + label_lines(axis)
+  )
   axis$draw(1)
 }
 

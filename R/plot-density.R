@@ -39,7 +39,7 @@ plot_density <- function(model, run, table, columns) {
     xaxt = "n",
     yaxt = "n",
     xlab = "",
-    ylab = shortened(columns[2], 50)
+    ylab = shorten_labels(columns[2], 50)
   )
   real <- data_rows(table, columns, 1000)
   if (!is.null(real)) {
@@ -54,7 +54,7 @@ plot_density <- function(model, run, table, columns) {
   axes[[1]]$draw(1)
   axes[[2]]$draw(2)
   graphics::title(
-    xlab = shortened(columns[1], 50),
+    xlab = shorten_labels(columns[1], 50),
     line = 2.2 + label_lines(axes[[1]])
   )
   graphics::box()
@@ -76,7 +76,7 @@ peak_level <- function(density) {
 exact_density <- function(model, run, axes, columns) {
   bins <- Map(
     function(column, axis) {
-      encode_number(column, middles(axis$edges))
+      encode_number(column, midpoints(axis$edges))
     },
     model$columns[columns],
     axes

@@ -3,7 +3,7 @@
 plot_dependence <- function(losses) {
   columns <- rownames(losses)
   most <- max(losses, 0.1, na.rm = TRUE)
-  labels <- shortened(columns)
+  labels <- shorten_labels(columns)
   size <- length(columns)
   scale <- clamp(17 / size, 0.4, 0.9)
   margin <- 2.5 + 0.45 * scale * max(nchar(labels))

@@ -158,7 +158,7 @@ plot_effect <- function(effects, column, target, has_data, look) {
     yaxt = if (is_number) "n" else "s",
     xlab = "",
     ylab = look$ylab %||%
-      shortened(paste0(if (!is_number) "Probability of ", target$name), 40)
+      shorten_labels(paste0(if (!is_number) "Probability of ", target$name), 40)
   )
   Map(draw_curve, curves, colours, list(axis), column$kind == "number")
   axis$draw(1)
@@ -166,7 +166,7 @@ plot_effect <- function(effects, column, target, has_data, look) {
     column_axis(target)$draw(2)
   }
   graphics::title(
-    xlab = look$xlab %||% shortened(column$name, 60),
+    xlab = look$xlab %||% shorten_labels(column$name, 60),
     line = 2.2 + label_lines(axis)
   )
   graphics::mtext(
@@ -177,7 +177,7 @@ plot_effect <- function(effects, column, target, has_data, look) {
   if (any(nzchar(labels))) {
     graphics::legend(
       "topleft",
-      shortened(names(curves), 40),
+      shorten_labels(names(curves), 40),
       col = colours,
       lwd = 2,
       bty = "n",
@@ -199,7 +199,7 @@ draw_curve <- function(curve, colour, axis, is_joined) {
 
 plot_importance <- function(importances, target) {
   shown <- importances[rev(seq_len(min(nrow(importances), 20))), ]
-  labels <- shortened(shown$column, 28)
+  labels <- shorten_labels(shown$column, 28)
   local_par(mar = c(4, 1.5 + 0.42 * max(nchar(labels), 1), 1, 1))
   graphics::barplot(
     shown$importance,
@@ -211,7 +211,7 @@ plot_importance <- function(importances, target) {
     border = NA,
     xlab = paste(
       "Nats of",
-      shortened(target$name),
+      shorten_labels(target$name),
       "lost when a column is unknown"
     )
   )

@@ -47,7 +47,7 @@ plot_marginals <- function(model, run, table, columns) {
     }
     steps <- c(0, rep(shares(drawn[[name]]), each = 2), 0)
     graphics::lines(rep(edges, each = 2), steps, col = model_colour, lwd = 1.5)
-    graphics::title(shortened(name), cex.main = 1)
+    graphics::title(shorten_labels(name), cex.main = 1)
     note_missing(drawn[[name]], real[[name]])
     axis$draw(1)
   }
@@ -108,7 +108,7 @@ plot_pairs <- function(model, run, table, columns) {
     rows <- if (i > j) drawn else real
     if (i == j) {
       centre <- mean(range(axes[[i]]$edges))
-      graphics::text(centre, centre, shortened(columns[i], 16))
+      graphics::text(centre, centre, shorten_labels(columns[i], 16))
     } else if (!is.null(rows)) {
       graphics::points(
         scatter(axes[[j]], rows[[columns[j]]]),

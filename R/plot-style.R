@@ -7,7 +7,7 @@ shades <- function() {
   grDevices::colorRampPalette(c("white", "#FDD9A0", model_colour))(64)
 }
 
-shortened <- function(text, width = 22) {
+shorten_labels <- function(text, width = 22) {
   text <- as.character(text)
   long <- which(nchar(text) > width)
   # Long names often differ only at the end, so the cut is in the middle.
@@ -34,7 +34,7 @@ local_par <- function(..., env = parent.frame()) {
 # `values`, the axis leaves out their far tails.
 column_axis <- function(column, values = NULL, num_cells = 30) {
   if (column$kind == "category") {
-    labels <- shortened(column$labels[column$used], 14)
+    labels <- shorten_labels(column$labels[column$used], 14)
     return(list(
       place = function(x) encode_column(column, x, "unknown"),
       edges = 0:length(labels) + 0.5,
@@ -56,7 +56,7 @@ column_axis <- function(column, values = NULL, num_cells = 30) {
       if (column_inherits(column, c("Date", "POSIXct"))) {
         graphics::Axis(as_statistic(column, span), side = side)
       } else {
-        at <- if (is_coarse) middles(edges) else graphics::axTicks(side)
+        at <- if (is_coarse) midpoints(edges) else graphics::axTicks(side)
         graphics::axis(side, at, short_numbers(at))
       }
       mark_cropping(

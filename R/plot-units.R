@@ -4,9 +4,9 @@
 num_trajectories <- 30
 
 plot_units <- function(x, type, data, columns) {
-  walk <- open_units(opened(x), "plot()")$walk
+  walk <- open_units(open_fit(x), "plot()")$walk
   check_choice(type, "trajectories")
-  flat <- opened(x)$schema$flat
+  flat <- open_fit(x)$schema$flat
   numbers <- setdiff(
     names(Filter(
       function(column) column$kind == "number",

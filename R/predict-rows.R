@@ -19,15 +19,15 @@ predict_rows <- function(
   with_na,
   arg = NULL
 ) {
-  ask <- new_question(model, table, column, na, with_na)
+  question <- new_question(model, table, column, na, with_na)
   if (!is.null(arg)) {
-    point_out_unlikely(model, run, ask$table, ask$query, arg, mention)
-    if (!with_na) mention_skipped(model, ask$table, column$name)
+    point_out_unlikely(model, run, question$table, question$query, arg, mention)
+    if (!with_na) mention_skipped(model, question$table, column$name)
   }
   summarise <- function(forecast, num_rows) {
     summarise_forecast(forecast, num_rows, column, type, at, with_na)
   }
-  rows <- split(seq_len(nrow(table)), plan_answers(model, run, ask))
+  rows <- split(seq_len(nrow(table)), plan_answers(model, run, question))
   answers <- Map(
     function(way, rows) {
       run <- for_rows(run, rows)
@@ -35,7 +35,7 @@ predict_rows <- function(
         return(answer_from_grid(
           model,
           run,
-          query_rows(ask$query, rows),
+          query_rows(question$query, rows),
           column,
           type,
           at
@@ -45,15 +45,25 @@ predict_rows <- function(
         return(summarise_response(
           model,
           run,
-          query_rows(ask$query, rows),
-          list(summarise_within_rules, ask, type, at),
-          asks_for_mean(type, column) && length(ask$cuts) == 0
+          query_rows(question$query, rows),
+          list(summarise_within_rules, question, type, at),
+          asks_for_mean(type, column) && length(question$cuts) == 0
         ))
       }
-      in_batches(rows, count_batch_rows(ask, way), function(batch, places) {
-        forecasts <- forecasts_of(model, for_rows(run, places), ask, batch, way)
-        with_errors(lapply(forecasts, summarise, length(batch)), run$mc_se)
-      })
+      in_batches(
+        rows,
+        count_batch_rows(question, way),
+        function(batch, places) {
+          forecasts <- forecasts_of(
+            model,
+            for_rows(run, places),
+            question,
+            batch,
+            way
+          )
+          with_errors(lapply(forecasts, summarise, length(batch)), run$mc_se)
+        }
+      )
     },
     names(rows),
     rows
@@ -131,43 +141,44 @@ constraints_on <- function(model, column) {
 }
 
 # For each row, whether none of these columns is unknown.
-are_settled <- function(ask, names) {
+are_settled <- function(question, names) {
   settled <- lapply(names, function(name) {
-    if (is.null(ask$bins[[name]])) {
-      !is.na(ask$cells[[name]]) | ask$na == "state" & name %in% names(ask$table)
+    if (is.null(question$bins[[name]])) {
+      !is.na(question$cells[[name]]) |
+        question$na == "state" & name %in% names(question$table)
     } else {
-      !is.na(ask$bins[[name]])
+      !is.na(question$bins[[name]])
     }
   })
-  Reduce(`&`, settled, rep(TRUE, nrow(ask$table)))
+  Reduce(`&`, settled, rep(TRUE, nrow(question$table)))
 }
 
-plan_answers <- function(model, run, ask) {
-  ways <- rep("listed", nrow(ask$table))
-  if (is.null(ask$cells)) {
+plan_answers <- function(model, run, question) {
+  ways <- rep("listed", nrow(question$table))
+  if (is.null(question$cells)) {
     return(ways)
   }
-  name <- ask$column$name
-  is_drawn <- loose_rows(model, ask$cells) |
-    is.null(ask$holds) |
-    !are_settled(ask, ask$formula$sources)
-  is_shaped <- !is.null(ask$formula)
-  if (!is.null(ask$holds$coarse)) {
-    is_shaped <- is_known(ask$cells[[model$target]])
+  name <- question$column$name
+  is_drawn <- loose_rows(model, question$cells) |
+    is.null(question$holds) |
+    !are_settled(question, question$formula$sources)
+  is_shaped <- !is.null(question$formula)
+  if (!is.null(question$holds$coarse)) {
+    is_shaped <- is_known(question$cells[[model$target]])
   }
-  for (rule in ask$cuts) {
-    is_settled <- are_settled(ask, setdiff(rule$columns, name))
+  for (rule in question$cuts) {
+    is_settled <- are_settled(question, setdiff(rule$columns, name))
     is_shaped <- is_shaped | is_settled
     if (rule$type == "bound" && !all(is_settled)) {
       matters <- rule$origin == "declared" ||
-        isTRUE(moved_by_mending(model, run, ask$column) > negligible_move)
+        isTRUE(moved_by_mending(model, run, question$column) > negligible_move)
       is_drawn <- is_drawn | !is_settled & matters
     }
   }
   ways[rep_len(is_shaped, length(ways))] <- "forecast"
-  ways[rep(responds_to(model, ask$column), length(ways))] <- "response"
+  ways[rep(responds_to(model, question$column), length(ways))] <- "response"
   ways[rep_len(is_drawn, length(ways))] <- "drawn"
-  replace(ways, !is.na(ask$cells[[name]]), "implied")
+  replace(ways, !is.na(question$cells[[name]]), "implied")
 }
 
 # How far the conditions move a column's free draws on average, in standard
@@ -193,71 +204,81 @@ draws_per_probe <- 4096
 negligible_move <- 0.05
 
 # A forecast has about 2 million segments at a time.
-count_batch_rows <- function(ask, way) {
+count_batch_rows <- function(question, way) {
   2^21 %/%
     if (way == "drawn") {
       4096
     } else {
-      max(length(ask$holds$pieces$bin), ask$holds$num_bins, 128)
+      max(length(question$holds$pieces$bin), question$holds$num_bins, 128)
     }
 }
 
 # A list of the forecast of some rows, and then, if the run asks for errors and
 # the answer is sampled, of each independent group's.
-forecasts_of <- function(model, run, ask, rows, way) {
+forecasts_of <- function(model, run, question, rows, way) {
   if (way == "implied") {
-    values <- take_rows(ask$cells[ask$column$name], rows)[[1]]
-    points <- forecast_from_values(ask$column, values, seq_along(rows))
+    values <- take_rows(question$cells[question$column$name], rows)[[1]]
+    points <- forecast_from_values(question$column, values, seq_along(rows))
     return(list(points))
   }
   if (way == "drawn") {
-    return(forecasts_by_draws(model, run, ask, rows))
+    return(forecasts_by_draws(model, run, question, rows))
   }
-  forecasts <- grid_forecasts(model, run, ask, rows)
-  forecasts <- lapply(forecasts, shifted_by_formula, model, ask, rows)
-  lapply(forecasts, cut_to_constraints, ask, rows)
+  forecasts <- grid_forecasts(model, run, question, rows)
+  forecasts <- lapply(forecasts, shifted_by_formula, model, question, rows)
+  lapply(forecasts, cut_to_constraints, question, rows)
 }
 
-summarise_within_rules <- function(forecast, rows, ask, type, at) {
-  forecast <- cut_to_constraints(forecast, ask, rows)
-  summarise_forecast(forecast, length(rows), ask$column, type, at, ask$with_na)
+summarise_within_rules <- function(forecast, rows, question, type, at) {
+  forecast <- cut_to_constraints(forecast, question, rows)
+  summarise_forecast(
+    forecast,
+    length(rows),
+    question$column,
+    type,
+    at,
+    question$with_na
+  )
 }
 
-grid_forecasts <- function(model, run, ask, rows) {
+grid_forecasts <- function(model, run, question, rows) {
   run$keeps_groups <- run$mc_se
   chances <- answer_from_grid(
     model,
     run,
-    query_rows(ask$query, rows),
-    ask$holds,
+    query_rows(question$query, rows),
+    question$holds,
     "bins",
     NULL
   )
   groups <- split(
     seq_len(ncol(chances)),
-    (seq_len(ncol(chances)) - 1) %/% ask$holds$num_bins
+    (seq_len(ncol(chances)) - 1) %/% question$holds$num_bins
   )
   lapply(unname(groups), function(at) {
-    forecast_from_bins(ask$holds, chances[, at, drop = FALSE])
+    forecast_from_bins(question$holds, chances[, at, drop = FALSE])
   })
 }
 
 # From a forecast of a formula's state to one of its column.
-shifted_by_formula <- function(forecast, model, ask, rows) {
-  rule <- ask$formula
+shifted_by_formula <- function(forecast, model, question, rows) {
+  rule <- question$formula
   if (is.null(rule)) {
     return(forecast)
   }
-  cells <- unclass(take_rows(ask$cells[rule$inputs], rows[forecast$row]))
-  cells[[ask$holds$name]] <- forecast$low + half_step(ask$holds)
+  cells <- unclass(take_rows(question$cells[rule$inputs], rows[forecast$row]))
+  cells[[question$holds$name]] <- forecast$low + half_step(question$holds)
   fits <- !breaks_rule(state_condition(rule), cells)
   low <- forecast_from_values(
-    ask$column,
+    question$column,
     computed_cells(rule, model, cells),
     forecast$row
   )
-  widths <- pmax(forecast$high - forecast$low - 2 * half_step(ask$holds), 0) *
-    (ask$column$kind == "number")
+  widths <- pmax(
+    forecast$high - forecast$low - 2 * half_step(question$holds),
+    0
+  ) *
+    (question$column$kind == "number")
   # A state that does not fit is kept a little, in case none does.
   new_forecast(
     forecast$row,
@@ -267,14 +288,14 @@ shifted_by_formula <- function(forecast, model, ask, rows) {
   )
 }
 
-cut_to_constraints <- function(forecast, ask, rows) {
-  name <- ask$column$name
-  for (rule in ask$cuts) {
+cut_to_constraints <- function(forecast, question, rows) {
+  name <- question$column$name
+  for (rule in question$cuts) {
     others <- setdiff(rule$columns, name)
-    is_settled <- are_settled(ask, others)[rows]
-    forecast <- cut_forecast(forecast, ask$column, function(points, at) {
-      cells <- unclass(take_rows(ask$cells[others], rows[at]))
-      cells[[name]] <- values_at(ask$column, points)
+    is_settled <- are_settled(question, others)[rows]
+    forecast <- cut_forecast(forecast, question$column, function(points, at) {
+      cells <- unclass(take_rows(question$cells[others], rows[at]))
+      cells[[name]] <- values_at(question$column, points)
       !is_settled[at] | !breaks_rule(rule, cells)
     })
   }
@@ -283,17 +304,17 @@ cut_to_constraints <- function(forecast, ask, rows) {
 
 # Every row has the same random numbers, so its answer depends on nothing but
 # the model and itself.
-forecasts_by_draws <- function(model, run, ask, rows) {
-  table <- take_rows(ask$table, rows)
-  name <- ask$column$name
+forecasts_by_draws <- function(model, run, question, rows) {
+  table <- take_rows(question$table, rows)
+  name <- question$column$name
   pattern <- group_rows(c(list(integer(length(rows))), table))
-  valued <- if (!ask$with_na) c(name, needed_by(model$rules, name))
+  valued <- if (!question$with_na) c(name, needed_by(model$rules, name))
   count <- num_error_groups * draws_per_batch * round(run$effort)
   drawn <- lapply(which(!duplicated(pattern)), function(row) {
     query <- drawing_query(
       model,
       take_rows(table, row),
-      ask$na,
+      question$na,
       valued = valued,
       on_unseen = identity
     )
@@ -305,11 +326,11 @@ forecasts_by_draws <- function(model, run, ask, rows) {
         nrgboost_error_rule = function(e) NULL
       )
     )
-    if (is.null(values) || !ask$with_na && all(is.na(values))) {
+    if (is.null(values) || !question$with_na && all(is.na(values))) {
       note_doubts(run, which(pattern == pattern[row]), "impossible")
       return(new_forecast(integer(), numeric(), numeric()))
     }
-    forecast_from_values(ask$column, values, rep(1L, count))
+    forecast_from_values(question$column, values, rep(1L, count))
   })
   whole <- join_forecasts(drawn[pattern])
   sizes <- lengths(lapply(drawn[pattern], `[[`, "row"))

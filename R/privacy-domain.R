@@ -1,7 +1,8 @@
 # The bins of a column in a private fit: from its public domain, or bought.
 #
 # A `blank` is the column's type alone, with no rows, levels or labels. `buy` is
-# ask() with this column's cells: buy(what, kind, share, query of the cells).
+# ask_curator() with this column's cells: buy(what, kind, share, query of the
+# cells).
 
 blank_of <- function(x) {
   if (is.factor(x)) {

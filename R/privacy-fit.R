@@ -1,6 +1,6 @@
 # The private fitter. It is boosting with noise: choose the term on which the
 # model is most wrong, measure that term's counts, and refit. It sees the data
-# only through ask().
+# only through ask_curator().
 
 # Shares of the budget. Learning the domain takes at most its share, by the part
 # of the columns that need it. The others are shares of what is left.
@@ -12,7 +12,7 @@ private_columns <- function(curator, blanks, domain, reach) {
   lapply(stats::setNames(nm = names(blanks)), function(name) {
     buy <- function(what, kind, share, query) {
       what <- paste0("The ", what, " of `", name, "`")
-      ask(curator, what, kind, share * each, reach, function(vault) {
+      ask_curator(curator, what, kind, share * each, reach, function(vault) {
         query(vault$table[[name]])
       })
     }
@@ -28,10 +28,17 @@ with_one_way_counts <- function(curator, columns, domain, reach) {
   Map(
     function(column, rho) {
       what <- paste0("Counts of `", column$name, "`")
-      counts <- ask(curator, what, "counts", rho, reach, function(vault) {
-        bins <- private_bins(column, vault$table[[column$name]])
-        tabulate(bins, column$num_bins)
-      })
+      counts <- ask_curator(
+        curator,
+        what,
+        "counts",
+        rho,
+        reach,
+        function(vault) {
+          bins <- private_bins(column, vault$table[[column$name]])
+          tabulate(bins, column$num_bins)
+        }
+      )
       column[c("counts", "sd")] <- list(c(counts), attr(counts, "sd"))
       is_given <- !is.null(domain[[column$name]])
       if (is_given) column else without_empty_bins(column)
@@ -148,7 +155,7 @@ with_private_terms <- function(model, curator, reach, run) {
       fit$edition <- round
     }
     rho <- rho_left(curator) / (num_rounds - round + 1)
-    fit <- refitted(with_next_term(fit, curator, rho, reach), 3)
+    fit <- refit_terms(with_next_term(fit, curator, rho, reach), 3)
     report(round / num_rounds)
   }
   finished_model(fit)
@@ -184,7 +191,7 @@ even_pool <- function(rows, num_rows) {
   list(rows = rows, weights = rep(num_rows / nrow(rows), nrow(rows)))
 }
 
-tallies <- function(fit, sample, terms) {
+tally_terms <- function(fit, sample, terms) {
   call_core("tally", fit$model, fit$run, data = sample, terms = terms)
 }
 
@@ -215,10 +222,14 @@ with_next_term <- function(fit, curator, rho, reach) {
   # Pairs and triples are equally likely beforehand.
   prior <- -log(tabulate(order)[order]) * reach / sqrt(2 * choosing)
   price <- noise_price * sqrt(2 / pi) * sd * unlist(num_cells) - prior
-  expected <- tallies(fit, fit$pool, candidates)
+  expected <- tally_terms(fit, fit$pool, candidates)
   scores <- function(vault) {
     if (!identical(vault$edition, fit$edition)) {
-      vault$tables <- tallies(fit, vault_sample(vault, fit$model), candidates)
+      vault$tables <- tally_terms(
+        fit,
+        vault_sample(vault, fit$model),
+        candidates
+      )
       vault$edition <- fit$edition
     }
     gap <- function(x, y) score_parts * x - round(score_parts * y)
@@ -233,18 +244,25 @@ with_next_term <- function(fit, curator, rho, reach) {
     unlist(norms) - round(score_parts * price)
   }
   what <- "Choosing a term"
-  best <- c(ask(curator, what, "choice", choosing, score_parts * reach, scores))
+  best <- c(ask_curator(
+    curator,
+    what,
+    "choice",
+    choosing,
+    score_parts * reach,
+    scores
+  ))
   index <- best - match(owner[best], owner) + 1
   term <- term_of_candidate(candidates[[owner[best]]], index, fit$ladders)
   what <- paste("Counts of", ticked(names(fit$model$columns)[term$set]))
-  counts <- ask(
+  counts <- ask_curator(
     curator,
     what,
     "counts",
     rho - choosing,
     reach,
     function(vault) {
-      tallies(fit, vault_sample(vault, fit$model), list(term))[[1]]
+      tally_terms(fit, vault_sample(vault, fit$model), list(term))[[1]]
     }
   )
   with_measured(fit, term, c(counts), attr(counts, "sd"))
@@ -271,7 +289,7 @@ ridge_by_noise <- 0.25
 ridge_by_pool <- 2.5
 
 # Fits the terms by reweighting the pool, and then resamples and sweeps it.
-refitted <- function(fit, num_passes) {
+refit_terms <- function(fit, num_passes) {
   size <- nrow(fit$pool$rows)
   least <- ridge_by_pool * fit$model$num_rows / size
   terms <- lapply(fit$terms, function(term) {
@@ -287,10 +305,10 @@ refitted <- function(fit, num_passes) {
   )
   fit$terms <- Map(`[[<-`, terms, "energies", scaled[-1])
 
-  swept(fit, fit$pool$rows[resampled(scaled[[1]], size), , drop = FALSE])
+  sweep_pool(fit, fit$pool$rows[resampled(scaled[[1]], size), , drop = FALSE])
 }
 
-swept <- function(fit, rows) {
+sweep_pool <- function(fit, rows) {
   rows <- call_core(
     "sweep_terms",
     fit$model,
@@ -309,7 +327,7 @@ num_settling_rounds <- 8
 averaged_fit <- function(fit) {
   sums <- lapply(fit$terms, function(term) 0 * term$energies)
   for (round in seq_len(2 * num_settling_rounds)) {
-    fit <- refitted(fit, 2)
+    fit <- refit_terms(fit, 2)
     if (round > num_settling_rounds) {
       sums <- Map(function(sum, term) sum + term$energies, sums, fit$terms)
     }
@@ -319,8 +337,8 @@ averaged_fit <- function(fit) {
   # Sharp terms mix slowly, so draws need all the samples that the pool has.
   size <- nrow(fit$pool$rows)
   rows <- rep_len(sample.int(size), max(size, max_starts))
-  fit <- swept(fit, fit$pool$rows[rows, , drop = FALSE])
-  swept(fit, fit$pool$rows)
+  fit <- sweep_pool(fit, fit$pool$rows[rows, , drop = FALSE])
+  sweep_pool(fit, fit$pool$rows)
 }
 
 finished_model <- function(fit) {

@@ -1,7 +1,7 @@
 # Reading a table for a private fit. No check here depends on its rows.
 
 read_private_table <- function(formula, data, privacy, structure) {
-  table <- as_table(collected(data), "data")
+  table <- as_table(collect_table(data), "data")
   if (length(structure$id) > 1) {
     fail_argument(
       "With `privacy`, `id` is the one column of the unit to protect."

@@ -1,7 +1,7 @@
 # The curator: the one holder of the data in a private fit.
 #
-# The fitter never has the data. It hands ask() a query, and gets a noisy
-# answer, whose cost in zero-concentrated privacy (rho) is written in the
+# The fitter never has the data. It hands ask_curator() a query, and gets a
+# noisy answer, whose cost in zero-concentrated privacy (rho) is written in the
 # ledger. A query is a function of the curator's `vault`, whose `table` has the
 # rows. It may keep its workings there.
 
@@ -38,7 +38,7 @@ max_noise_parts <- 2^22
 # Adding or removing a unit changes the `query`'s answer by at most
 # `sensitivity`: in total, for the `kind`s "counts" and "levels", and in each
 # score, for a "choice". It costs at most `rho`.
-ask <- function(curator, what, kind, rho, sensitivity, query) {
+ask_curator <- function(curator, what, kind, rho, sensitivity, query) {
   rho <- min(rho, rho_left(curator)) * (1 - 1e-9)
   if (kind == "choice") {
     scale <- ceiling(sensitivity / sqrt(2 * rho))

@@ -17,11 +17,18 @@ vault_units <- function(vault, flat) group_rows(vault$table[flat$id])
 buy_sizes <- function(curator, flat) {
   edges <- c(1:6, 8, 10, 12, 16, 20, 24, max_found_rows)
   rho <- unit_share * curator$rho
-  counts <- ask(curator, "Sizes of units", "counts", rho, 1, function(vault) {
-    unit <- vault_units(vault, flat)
-    sizes <- pmin(tabulate(unit, max(unit, 0)), max_found_rows)
-    tabulate(findInterval(sizes, edges, left.open = TRUE) + 1, length(edges))
-  })
+  counts <- ask_curator(
+    curator,
+    "Sizes of units",
+    "counts",
+    rho,
+    1,
+    function(vault) {
+      unit <- vault_units(vault, flat)
+      sizes <- pmin(tabulate(unit, max(unit, 0)), max_found_rows)
+      tabulate(findInterval(sizes, edges, left.open = TRUE) + 1, length(edges))
+    }
+  )
   clear <- counts * (counts > 2.5 * attr(counts, "sd"))
   list(
     num_units = max(sum(counts), 1),
@@ -35,7 +42,7 @@ buy_constant <- function(curator, flat, names) {
   Filter(
     function(name) {
       what <- paste0("Whether `", name, "` varies in a unit")
-      counts <- ask(curator, what, "counts", rho, 1, function(vault) {
+      counts <- ask_curator(curator, what, "counts", rho, 1, function(vault) {
         unit <- vault_units(vault, flat)
         pairs <- group_rows(list(unit, vault$table[[name]]))
         is_several <- tabulate(unit, max(unit, 0)) > 1
@@ -59,7 +66,7 @@ widen_vault <- function(vault, flat, most) {
   rows <- do.call(order, c(list(unit), times, method = "radix"))
   rows <- rows[sequence(tabulate(unit, max(unit, 0))) <= most]
   table <- take_rows(without_column(vault$table, flat$id), rows)
-  vault$table <- widened(table, unit[rows], flat)
+  vault$table <- widen_rows(table, unit[rows], flat)
   vault$table[[size_name]] <- pmin(vault$table[[size_name]], most)
 }
 

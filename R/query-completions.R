@@ -15,7 +15,7 @@
 # matrices that it returns. Those have a row for each row, which starts with its
 # noise. Rows that are noisier than `tolerance` get more completions.
 over_completions <- function(model, run, query, tolerance, answer) {
-  t(refine(run, query, tolerance, function(part, effort) {
+  t(refine_answers(run, query, tolerance, function(part, effort) {
     is_unknown <- part$codes[, -response_variable(model), drop = FALSE] < 0
     if (query$method != "list") {
       effort <- pmin(effort * effort_for_share(rowMeans(is_unknown)), 1000)
@@ -100,7 +100,7 @@ list_completions <- function(model, run, query, count) {
     query$codes <- codes[open, , drop = FALSE]
     chances <- conditionals(model, inner_run(run), bare_query(query), j)
     parent <- rep(open, each = ncol(chances))
-    kept <- thinned(c(t(chances * weight[open])), owner[parent], count)
+    kept <- thin_masses(c(t(chances * weight[open])), owner[parent], count)
     is_exact[kept$thinned] <- FALSE
     is_exact[owner[open]] <- is_exact[owner[open]] & has_lone_values(model, j)
     rows <- c(parent[kept$places], shut)
@@ -135,7 +135,7 @@ has_lone_values <- function(model, j) {
 # The `places` of at most `count` of each owner's `masses`, with their new
 # `weight`; and the owners that were `thinned` to that. An owner's masses lie
 # together.
-thinned <- function(masses, owner, count) {
+thin_masses <- function(masses, owner, count) {
   places <- which(masses > 0)
   masses <- masses[places]
   owner <- owner[places]

@@ -18,7 +18,7 @@ copying_margin <- 0.9
 # The `model`, the `tree_share` of its trees to draw with, and its `copying`.
 least_smoothing <- function(database, whole, plan) {
   split <- split_people(database, plan$min_count)
-  part <- silently(prepared(split$real, plan, whole))
+  part <- silently(prepare_database(split$real, plan, whole))
   choice <- NULL
   for (stiffening in stiffenings) {
     held <- if (is_one_table(database)) split$holdout$tables[[1]]
@@ -100,8 +100,8 @@ measure_copying <- function(trial, model, split, tree_share, run) {
   nearest <- vapply(
     list(trial, model),
     function(model) {
-      ask <- list(tree_share = tree_share)
-      drawn <- silently(draw_database(model, count, run, ask))
+      request <- list(tree_share = tree_share)
+      drawn <- silently(draw_database(model, count, run, request))
       parts <- c(split[c("real", "holdout")], list(synthetic = drawn))
       tables <- unit_tables(parts, split$table)
       nearer <- nearer_real(tables, run, max_copying_draws)

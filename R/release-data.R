@@ -39,9 +39,9 @@ release_data <- function(data, plan) {
   copies <- if (is.null(plan$into)) {
     lapply(copies, as_given)
   } else if (is_chunked) {
-    ask <- list(tree_share = release$tree_share)
+    request <- list(tree_share = release$tree_share)
     exit <- function(drawn) passed_out(drawn, supported)
-    list(draw_into(plan$into, release$model, count, plan$run, ask, exit))
+    list(draw_into(plan$into, release$model, count, plan$run, request, exit))
   } else {
     list(write_whole(plan$into, copies[[1]]))
   }

@@ -36,7 +36,7 @@ check_enough <- function(size, what, noun) {
 # The `m` drawn `copies` of a database, with what is to be said of them.
 release_part <- function(database, count, plan) {
   plan$na <- plan$settings$na
-  whole <- prepared(database, plan)
+  whole <- prepare_database(database, plan)
   choice <- least_smoothing(database, whole, plan)
   others <- map_seeded(plan$run, seq_len(plan$m - 1), function(i, run) {
     fit_for_release(whole, plan, choice$stiffening, choice$model, run = run)
@@ -92,15 +92,15 @@ fit_for_release <- function(
 }
 
 draw_release <- function(model, database, count, tree_share, run) {
-  ask <- list(tree_share = tree_share)
+  request <- list(tree_share = tree_share)
   if (length(database$unchanged) == 0) {
-    return(draw_database(model, count, run, ask))
+    return(draw_database(model, count, run, request))
   }
   table <- take_rows(database$tables[[1]], kept_rows(database, count))
   if (length(database$kept) > 0) {
-    ask <- c(ask, list(given = table[database$kept], is_kept = TRUE))
+    request <- c(request, list(given = table[database$kept], is_kept = TRUE))
   }
-  drawn <- draw_database(model, count, run, ask)
+  drawn <- draw_database(model, count, run, request)
   drawn$tables[[1]] <- with_columns(
     drawn$tables[[1]],
     table[database$unchanged]

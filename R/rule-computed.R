@@ -40,7 +40,7 @@ fill_in <- function(x, values, where = is.na(x)) {
 # Fills in the cells that follow from the known ones: computed columns, their
 # parts, and an input that only one value would fit. An NA is a state, and not
 # unknown, in the columns named in `final`.
-completed <- function(model, cells, final = NULL) {
+complete_cells <- function(model, cells, final = NULL) {
   rules <- of_kind(model$rules, "computed")
   for (rule in c(rules, rev(rules), rules)) {
     name <- rule$dependent
@@ -133,7 +133,7 @@ with_implied <- function(model, table, na = "unknown") {
     table_columns(model)
   ))
   final <- if (na == "state") intersect(names(table), can_be_na)
-  cells <- completed(model, cells_of(model, table), final)
+  cells <- complete_cells(model, cells_of(model, table), final)
   table <- unclass(table)
   # A part is there, if only as NA, when the column that it stands for is.
   present <- c(

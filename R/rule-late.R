@@ -46,7 +46,7 @@ find_late_formulas <- function(database, name, taken) {
     if (is.null(owner_link(database, name))) ancestor_sources(database, name)
   )
   sources <- named_apart(sources, names(database$tables[[name]]))
-  given <- likely_sources(own, sourced(sources, database, name))
+  given <- likely_sources(own, cells_of_sources(sources, database, name))
   if (length(given) == 0) {
     return(list())
   }
@@ -122,7 +122,11 @@ summary_sources <- function(i, database) {
     numbers,
     names(Filter(
       is_plain_number,
-      sourced(theirs[!are_guides(theirs, database)], database, link$child)
+      cells_of_sources(
+        theirs[!are_guides(theirs, database)],
+        database,
+        link$child
+      )
     ))
   )
   offer <- function(summaries, codes) {
@@ -244,7 +248,10 @@ declared_late_step <- function(term, database, name, sources) {
   rule <- new_computed(dependent, formula, all.vars(formula), "declared")
   rule$shown <- term
   rule$slack <- 1e-8
-  cells <- with_columns(database$tables[[name]], sourced(used, database, name))
+  cells <- with_columns(
+    database$tables[[name]],
+    cells_of_sources(used, database, name)
+  )
   late_step(name, with_exceptions(rule, cells), used, database)
 }
 
@@ -252,7 +259,10 @@ declared_late_step <- function(term, database, name, sources) {
 # which are the rules that compute others from it.
 with_late_formula <- function(step, database) {
   before <- database$tables[[step$table]]
-  cells <- c(unclass(before), sourced(step$sources, database, step$table))
+  cells <- c(
+    unclass(before),
+    cells_of_sources(step$sources, database, step$table)
+  )
   for (rule in c(list(step$rule), step$followers)) {
     is_late <- identical(rule, step$rule)
     cells[names(rule$parts)] <- lapply(

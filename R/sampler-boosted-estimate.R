@@ -20,14 +20,14 @@ schedule_for <- function(model, run, method, effort) {
 }
 
 # Asks again, with more effort, for the rows whose noise is over `tolerance`.
-# ask(query, effort) returns a matrix with a column for each row, which starts
-# with its noise.
-refine <- function(run, query, tolerance, ask) {
-  answers <- ask(query, run$effort)
+# estimate(query, effort) returns a matrix with a column for each row, which
+# starts with its noise.
+refine_answers <- function(run, query, tolerance, estimate) {
+  answers <- estimate(query, run$effort)
   for (effort in run$effort * c(4, 16)[run$effort * c(4, 16) <= 1000]) {
     rows <- which(!answers[1, ] <= tolerance / sqrt(run$effort))
     if (length(rows) > 0) {
-      answers[, rows] <- ask(query_rows(query, rows), effort)
+      answers[, rows] <- estimate(query_rows(query, rows), effort)
     }
   }
   answers
@@ -45,16 +45,21 @@ broad_question <- list(unknown_share = 0.75, precision = 3)
 
 # Noise is the error of a log mass, in nats.
 sample_masses <- function(model, run, query) {
-  answers <- refine(run, query, log_noise[["refined"]], function(part, effort) {
-    schedule <- schedule_for(model, run, query$method, effort)
-    logs <- ask_core("estimate_masses", model, run, part, schedule = schedule)
-    dim(logs) <- c(schedule$num_islands + 1, nrow(part$codes))
-    pooled <- pool_islands(
-      t(logs[-nrow(logs), , drop = FALSE]),
-      num_error_groups
-    )
-    rbind(sqrt(pooled[, "se"]^2 + logs[nrow(logs), ]^2), pooled[, "estimate"])
-  })
+  answers <- refine_answers(
+    run,
+    query,
+    log_noise[["refined"]],
+    function(part, effort) {
+      schedule <- schedule_for(model, run, query$method, effort)
+      logs <- ask_core("estimate_masses", model, run, part, schedule = schedule)
+      dim(logs) <- c(schedule$num_islands + 1, nrow(part$codes))
+      pooled <- pool_islands(
+        t(logs[-nrow(logs), , drop = FALSE]),
+        num_error_groups
+      )
+      rbind(sqrt(pooled[, "se"]^2 + logs[nrow(logs), ]^2), pooled[, "estimate"])
+    }
+  )
   cbind(
     estimate = answers[2, ],
     se = answers[1, ],
@@ -67,7 +72,7 @@ sample_masses <- function(model, run, query) {
 sample_chances <- function(model, run, query, target) {
   num_bins <- model$grid$num_bins[target]
   is_broad <- rowMeans(query$codes < 0) > broad_question$unknown_share
-  answers <- refine(
+  answers <- refine_answers(
     run,
     query,
     chance_noise[["refined"]] / ifelse(is_broad, broad_question$precision, 1),

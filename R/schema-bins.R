@@ -84,4 +84,4 @@ halfway_after <- function(support, at, on_lattice) {
   if (on_lattice) floor(middles) + 0.5 else middles
 }
 
-middles <- function(edges) edges[-1] - diff(edges) / 2
+midpoints <- function(edges) edges[-1] - diff(edges) / 2

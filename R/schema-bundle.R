@@ -101,7 +101,7 @@ merge_determined <- function(groups, weights) {
       next
     }
     open[key] <- FALSE
-    for (other in suspects(probes, key, which(open))) {
+    for (other in dependent_suspects(probes, key, which(open))) {
       if (determines(groups[[key]], groups[[other]], weights)) {
         groups[[key]]$columns <- c(
           groups[[key]]$columns,
@@ -115,7 +115,7 @@ merge_determined <- function(groups, weights) {
 }
 
 # The columns that are a function of column `key` in a few rows, then in more.
-suspects <- function(probes, key, others) {
+dependent_suspects <- function(probes, key, others) {
   first <- match(probes[, key], probes[, key])
   repeats <- which(first != seq_along(first))
   for (rows in list(utils::head(repeats, 20), repeats)) {

@@ -18,7 +18,7 @@ cut_into_pieces <- function(support, edges, barred, lattice) {
     use.names = FALSE
   )
   breaks <- sort(unique(c(edges, cuts[cuts > edges[1] & cuts < max(edges)])))
-  centres <- middles(breaks)
+  centres <- midpoints(breaks)
   mass <- interval_of(centres, masses)
   is_barred <- rowSums(
     outer(centres, barred$left, ">") & outer(centres, barred$right, "<")

@@ -126,7 +126,7 @@ run_ranges <- function(positions, totals, least, on_lattice) {
   own <- seq_along(low)
   if (length(anchors) > 0) {
     own[is_short] <- anchors[
-      findInterval(positions[is_short], middles(centres[anchors])) + 1
+      findInterval(positions[is_short], midpoints(centres[anchors])) + 1
     ]
   }
   list(low = (low - pad)[own], high = (high + pad)[own])

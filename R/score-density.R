@@ -133,7 +133,7 @@ scores_as_given <- function(model, run, table, na) {
 
 # Takes log Z off scores as often as they owe it. Its error is shared by all
 # rows.
-settle <- function(model, run, scores) {
+normalise_scores <- function(model, run, scores) {
   log_z <- if (any(scores$owes != 0)) log_normaliser(model, run) else c(0, 0)
   list(
     estimate = scores$estimate - scores$owes * log_z[[1]],
@@ -146,11 +146,11 @@ row_energies <- function(model, run, table, na) {
   scores <- grid_scores(model, run, table, na)
   scores <- with_gains(scores, gains_of_rows(model, run, table, na))
   scores$owes <- scores$owes - 1
-  settle(model, run, scores)
+  normalise_scores(model, run, scores)
 }
 
 row_log_densities <- function(model, run, table, na) {
-  settle(model, run, row_scores(model, run, table, na))
+  normalise_scores(model, run, row_scores(model, run, table, na))
 }
 
 sum_scores <- function(scores, weights = 1) {
@@ -165,7 +165,7 @@ sum_scores <- function(scores, weights = 1) {
 
 training_log_lik <- function(model, run) {
   total <- model$log_lik
-  if (is.null(total$owes)) total else settle(model, run, total)
+  if (is.null(total$owes)) total else normalise_scores(model, run, total)
 }
 
 warn_if_untrusted <- function(log_z_se) {

@@ -15,7 +15,7 @@ tight_rules <- function(model) {
 
 # The rows that know a pair's second column, and cannot know its first.
 rows_without_first <- function(rule, model, table) {
-  cells <- completed(model, cells_of(model, table))
+  cells <- complete_cells(model, cells_of(model, table))
   which(
     !is.na(cells[[rule$dependent]]) &
       is.na(cells[[rule$sources]]) &
@@ -57,7 +57,7 @@ scores_without_first <- function(rule, model, run, table, na) {
   )
   if (anyNA(gaps)) {
     # Rows that know less may be normalised already, so all are.
-    scores <- c(settle(model, run, scores), list(owes = 0 * rows))
+    scores <- c(normalise_scores(model, run, scores), list(owes = 0 * rows))
   }
   logs <- matrix(scores$estimate + log_widths, length(gaps))
   top <- apply(logs, 2, max)
@@ -92,7 +92,7 @@ log_density_ratios <- function(model, run, table, name, na) {
   table <- without_column(table, dependents_of(formulas))
   whole <- row_scores(model, run, table, na)
   rest <- row_scores(model, run, without_column(table, name), na)
-  settle(
+  normalise_scores(
     model,
     run,
     list(

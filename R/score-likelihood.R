@@ -15,5 +15,8 @@ total_log_lik <- function(model, run, table, target, na) {
     )
     scores <- lapply(scores, `[`, !is.na(scores$estimate))
   }
-  c(settle(model, run, sum_scores(scores)), nobs = length(scores$estimate))
+  c(
+    normalise_scores(model, run, sum_scores(scores)),
+    nobs = length(scores$estimate)
+  )
 }

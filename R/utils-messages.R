@@ -5,7 +5,7 @@
 
 # Each kind of error has a function and a class. All that the caller can mend
 # are also of the class "nrgboost_error_input".
-raiser <- function(kind, by_input = TRUE) {
+error_function <- function(kind, by_input = TRUE) {
   class <- paste0(
     "nrgboost_error",
     c(paste0("_", kind), if (by_input) "_input", "")
@@ -15,14 +15,14 @@ raiser <- function(kind, by_input = TRUE) {
   }
 }
 
-fail_argument <- raiser("argument")
-fail_table <- raiser("table")
-fail_column <- raiser("column")
-fail_rule <- raiser("rule")
-fail_limit <- raiser("limit")
-fail_package <- raiser("package")
-fail_model <- raiser("model", by_input = FALSE)
-fail_memory <- raiser("memory", by_input = FALSE)
+fail_argument <- error_function("argument")
+fail_table <- error_function("table")
+fail_column <- error_function("column")
+fail_rule <- error_function("rule")
+fail_limit <- error_function("limit")
+fail_package <- error_function("package")
+fail_model <- error_function("model", by_input = FALSE)
+fail_memory <- error_function("memory", by_input = FALSE)
 
 caution <- function(..., hint = NULL, class = NULL) {
   rlang::warn(c(paste0(...), i = hint), class = c(class, "nrgboost_warning"))

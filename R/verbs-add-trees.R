@@ -67,11 +67,11 @@ nrg_add_trees <- function(
   model$checksum <- NULL
   training$table <- table[intersect(names(table_columns(model)), names(table))]
   model$faults <- faults_of_fit(model, training, run)
-  grown <- opened(fit)
+  grown <- open_fit(fit)
   grown$format <- model_format
   grown$steps[[1]]$model <- finish_energy(model, training, run)
   grown$schema$sizes[[1]] <- grown$steps[[1]]$model$num_rows
-  sealed(checked(grown, grown$schema), class(fit), fit$call)
+  seal_model(with_own_faults(grown, grown$schema), class(fit), fit$call)
 }
 
 #' @rdname nrg_add_trees

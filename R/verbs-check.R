@@ -46,7 +46,7 @@ nrg_check <- function(
 ) {
   check_no_dots(...)
   run <- new_run(num_threads)
-  model <- opened(fit)
+  model <- open_fit(fit)
   if (!is_one_table(model$schema)) {
     return(with_seed(seed, check_steps(model, run)))
   }

@@ -116,10 +116,14 @@ describe_copying <- function(report) {
 #' @export
 plot.nrg_compare <- function(x, ...) {
   panels <- list(
-    Columns = cbind(x$columns, label = shortened(x$columns$column))
+    Columns = cbind(x$columns, label = shorten_labels(x$columns$column))
   )
   if (nrow(x$pairs) > 0) {
-    labels <- pair_labels(lapply(x$pairs[c("first", "second")], shortened, 12))
+    labels <- pair_labels(lapply(
+      x$pairs[c("first", "second")],
+      shorten_labels,
+      12
+    ))
     panels$Pairs <- cbind(x$pairs, label = labels)
   }
   units <- x$units[x$units$column != "", ]
@@ -127,7 +131,7 @@ plot.nrg_compare <- function(x, ...) {
     panels$Units <- stats::na.omit(data.frame(
       distance = abs(units$real - units$synthetic),
       noise = sqrt(sum(1 / x$num_rows[1:2])),
-      label = paste0(shortened(units$column, 12), ", ", units$measure)
+      label = paste0(shorten_labels(units$column, 12), ", ", units$measure)
     ))
   }
   panels <- Filter(nrow, panels)

@@ -79,8 +79,8 @@ density_forest <- function(
     weight_type = weight_type,
     fit_energy = fit_energy
   )
-  sealed(
-    checked(fit_database(database, plan, run), database, plan, run),
+  seal_model(
+    with_own_faults(fit_database(database, plan, run), database, plan, run),
     c("density_forest", "nrgboost"),
     named_call(match.call(), "density_forest", formula)
   )

@@ -49,7 +49,7 @@ nrg_expect <- function(
       "`formula` must be a one-sided formula, such as `~ age > 60`."
     )
   }
-  given <- read_given(opened(fit)$schema, given)
+  given <- read_given(open_fit(fit)$schema, given)
   query <- conditioned_query(model, run, given, read_where(model, where), na)
   query$is_averaged <- TRUE
   passed <- given[!names(given) %in% names(table_columns(model))]

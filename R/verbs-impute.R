@@ -74,7 +74,7 @@ nrg_impute <- function(
   }
   check_count(m, 1, 1e6, null_ok = TRUE)
   run <- new_run(num_threads, future = future, effort = effort)
-  model <- opened(fit)
+  model <- open_fit(fit)
   completed <- with_seed(
     seed %||% if (is.null(m)) model$seed,
     if (is_one_table(model$schema)) {

@@ -61,7 +61,7 @@ logLik.nrgboost <- function(
   check_no_dots(...)
   check_choice(na, c("unknown", "state"))
   run <- new_run(num_threads, effort = effort)
-  model <- opened(object)
+  model <- open_fit(object)
   is_stored <- is.null(newdata %||% num_trees %||% target %||% model$privacy) &&
     effort == 1
   if (is_one_table(model$schema)) {

@@ -151,7 +151,7 @@ nrgboost <- function(
       rules,
       run
     )
-    return(sealed(model, "nrgboost", public_call(call, quote(nrgboost))))
+    return(seal_model(model, "nrgboost", public_call(call, quote(nrgboost))))
   }
   faking <- list(columns = fake, min_count = min_count)
   weights <- rlang::enquo(weights)
@@ -176,7 +176,7 @@ nrgboost <- function(
   )
   model <- fit_database(database, plan, run)
   mention_changes(model$changes, min_count)
-  sealed(checked(model, database, plan, run), "nrgboost", call)
+  seal_model(with_own_faults(model, database, plan, run), "nrgboost", call)
 }
 
 mention_changes <- function(changes, min_count) {

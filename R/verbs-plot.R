@@ -67,7 +67,7 @@ plot.nrgboost <- function(
   num_threads = getOption("nrgboost.num_threads", 2)
 ) {
   check_no_dots(...)
-  if (!is_one_table(opened(x)$schema)) {
+  if (!is_one_table(open_fit(x)$schema)) {
     return(plot_units(
       x,
       if (missing(type)) "trajectories" else type,

@@ -125,7 +125,7 @@ predict.nrgboost <- function(
   future = FALSE
 ) {
   check_no_dots(...)
-  model <- opened(object)
+  model <- open_fit(object)
   check_choice(type, prediction_types)
   check_choice(na, c("unknown", "state"))
   check_flag(mc_se)

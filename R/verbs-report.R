@@ -163,7 +163,7 @@ rules_section <- function(report) {
     rules[intersect(c("table", "rule", "real", "synthetic"), names(rules))],
     30
   )
-  rules$rule <- shortened(rules$rule, 160)
+  rules$rule <- shorten_labels(rules$rule, 160)
   list(
     if (nrow(rules) > 0) {
       list(

@@ -74,14 +74,14 @@ simulate.nrgboost <- function(
   future = FALSE
 ) {
   check_no_dots(...)
-  model <- opened(object)
+  model <- open_fit(object)
   schema <- model$schema
   check_count(nsim, 0, limits$rows)
   check_count(num_sweeps, 0, 1e6, null_ok = TRUE)
   run <- new_run(num_threads, future = future)
   given <- read_given(schema, given)
   check_into(into)
-  ask <- list(
+  request <- list(
     given = given,
     where = forced_where(where),
     num_sweeps = num_sweeps,
@@ -91,11 +91,11 @@ simulate.nrgboost <- function(
   )
   exit <- function(drawn) with_passed_columns(drawn, given, schema)
   if (!is.null(into)) {
-    return(with_seed(seed, draw_into(into, model, nsim, run, ask, exit)))
+    return(with_seed(seed, draw_into(into, model, nsim, run, request, exit)))
   }
   check_drawn_size(schema, nsim * nrow(given), "`nsim`")
   state <- seed_attribute(seed)
-  drawn <- with_seed(seed, draw_database(model, nsim, run, ask))
+  drawn <- with_seed(seed, draw_database(model, nsim, run, request))
   if (!is_one_table(schema)) {
     return(as_given(drawn))
   }

@@ -29,7 +29,7 @@
 #' nobs(fit)
 #' @export
 summary.nrgboost <- function(object, ...) {
-  model <- opened(object)
+  model <- open_fit(object)
   if (!is_one_table(model$schema)) {
     return(summarise_database(model))
   }
@@ -59,7 +59,7 @@ summary.nrgboost <- function(object, ...) {
 #' @export
 print.nrgboost <- function(x, ...) {
   writeLines(
-    if (is_one_table(opened(x)$schema)) {
+    if (is_one_table(open_fit(x)$schema)) {
       c(heading_of(open_model(x)), privacy_lines(x$privacy))
     } else {
       schema_lines(summary(x))
@@ -236,7 +236,7 @@ column_resolution <- function(column) {
 #' @rdname summary.nrgboost
 #' @export
 nobs.nrgboost <- function(object, ...) {
-  schema <- opened(object)$schema
+  schema <- open_fit(object)$schema
   size <- schema$sizes[[top_table(schema)]]
   if (fits_integer(size)) as.integer(size) else size
 }

@@ -91,7 +91,7 @@ table_panels <- function(databases, name, columns, most, most_pairs) {
 new_panel <- function(title, draw) {
   list(title = title, draw = function() {
     draw()
-    graphics::title(shortened(title, 34), font.main = 1, cex.main = 1.1)
+    graphics::title(shorten_labels(title, 34), font.main = 1, cex.main = 1.1)
   })
 }
 
@@ -128,7 +128,7 @@ value_labels <- function(values, like) {
   if (inherits(like, c("Date", "POSIXct"))) {
     format(`attributes<-`(values, attributes_of_kind(like)), "%Y-%m-%d")
   } else if (is.factor(values)) {
-    shortened(as.character(values), 11)
+    shorten_labels(as.character(values), 11)
   } else {
     format(values, digits = 6, trim = TRUE, drop0trailing = TRUE)
   }
@@ -197,7 +197,9 @@ pair_panels <- function(tables, names, most) {
     function(pair) {
       pair <- pair[order(!vapply(tables[[1]][pair], is.factor, NA))]
       like <- tables[[1]][pair]
-      groups <- lapply(tables, function(x) coarsen(x[[pair[1]]], like[[1]], 6))
+      groups <- lapply(tables, function(x) {
+        coarse_bins(x[[pair[1]]], like[[1]], 6)
+      })
       size <- max(unlist(groups))
       means <- Map(
         function(x, at) mean_by(level(x[[pair[2]]], like[[2]]), at, size),
@@ -210,11 +212,18 @@ pair_panels <- function(tables, names, most) {
         value_labels(x[ceiling(length(x) / 2)], NULL)
       }
       what <- if (is.factor(like[[2]])) {
-        paste("Share of", shortened(names(which.max(table(like[[2]]))), 14))
+        paste(
+          "Share of",
+          shorten_labels(names(which.max(table(like[[2]]))), 14)
+        )
       } else {
         "Mean"
       }
-      title <- paste(shortened(pair[2], 15), "by", shortened(pair[1], 15))
+      title <- paste(
+        shorten_labels(pair[2], 15),
+        "by",
+        shorten_labels(pair[1], 15)
+      )
       line_panel(
         title,
         lapply(means, `[`, used),

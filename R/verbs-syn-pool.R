@@ -39,9 +39,9 @@ with.nrg_syn <- function(data, expr, ...) {
   fits <- lapply(copies_of(data), function(copy) {
     is_design <- inherits(copy, "survey.design")
     copy <- if (is_linked_data(copy) && !inherits(copy, "dm")) {
-      lapply(copy, collected)
+      lapply(copy, collect_table)
     } else {
-      collected(copy)
+      collect_table(copy)
     }
     seen <- c(list(.data = copy), if (is_design) list(design = copy))
     eval(expr, as.list(rows_of_copy(copy)), list2env(seen, parent = env))

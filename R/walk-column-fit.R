@@ -21,7 +21,7 @@ fit_column <- function(column, offer, rows, settings, run) {
     offer$is_stepping
   )
   gaps <- less_base(y, base_values(step$base, rows$cells))
-  step$atoms <- supported(
+  step$atoms <- values_with_support(
     union(offer$atoms, choose_atoms(gaps[is_new], column)),
     replace(gaps, !is_new, NA),
     rows$people,
@@ -216,7 +216,7 @@ choose_atoms <- function(x, column) {
 }
 
 # Those of some values that enough people have.
-supported <- function(values, x, people, min_count) {
+values_with_support <- function(values, x, people, min_count) {
   supports <- count_people(people, match(x, values), length(values))
   sort(as.double(values[supports >= min_count]))
 }

@@ -300,7 +300,7 @@ codes_among <- function(column, child) {
     count_distinct(x) > 2 * max_few_values && !column$name %in% child$sorted
   ) {
     atoms <- find_atoms(x[!is.na(x)], 2 * half_step(column))
-    atoms <- supported(
+    atoms <- values_with_support(
       atoms,
       x,
       people_of(child_training(child)),

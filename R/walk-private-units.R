@@ -11,7 +11,7 @@ place_names <- c(size_name, position_name)
 lag_name <- function(name) sprintf("%s (row before)", name)
 
 # `table` is sorted by `unit`, which numbers the units in order.
-widened <- function(table, unit, flat) {
+widen_rows <- function(table, unit, flat) {
   sizes <- tabulate(unit, max(unit, 0))
   position <- sequence(sizes)
   varying <- setdiff(names(table), flat$constant)
@@ -22,7 +22,7 @@ widened <- function(table, unit, flat) {
 }
 
 # Draws both tables of the database.
-with_private_units <- function(step, drawn, count, run, ask) {
+with_private_units <- function(step, drawn, count, run, request) {
   model <- open_energy(step$model)
   flat <- drawn$flat
   draw <- function(given, count = 1, conditions = list()) {
@@ -35,9 +35,9 @@ with_private_units <- function(step, drawn, count, run, ask) {
     )
     draw_rows(model, run, query, count)
   }
-  given <- ask$given %||% new_table(list(), 1)
+  given <- request$given %||% new_table(list(), 1)
   given[[position_name]] <- 1L
-  last <- draw(given, count, read_where(model, ask$where))
+  last <- draw(given, count, read_where(model, request$where))
   units <- last[flat$constant]
   sizes <- last[[size_name]]
   varying <- setdiff(flat$names, c(flat$id, flat$constant))
@@ -67,7 +67,7 @@ private_unit_rows <- function(model, newdata) {
   unit <- number_units(table[[flat$id]])
   rows <- do.call(order, c(list(unit), lapply(unname(table[flat$time]), xtfrm)))
   table <- table[setdiff(intersect(flat$names, names(table)), flat$id)]
-  take_rows(widened(take_rows(table, rows), unit[rows], flat), order(rows))
+  take_rows(widen_rows(take_rows(table, rows), unit[rows], flat), order(rows))
 }
 
 # Each row given its unit's size and own columns and its row before; and those

@@ -95,7 +95,7 @@ fill_row <- function(blocks, frame, how, run) {
   frame$penalties <- frame$log_weights <- numeric(length(frame$position))
   for (block in blocks) {
     frame <- if (is.null(block$learner)) {
-      settled(block, frame)
+      settle_block(block, frame)
     } else {
       fill_block(block, frame, how, run)
     }
@@ -132,7 +132,7 @@ fill_block <- function(block, frame, how, run) {
     kept <- setdiff(names(frame$cells), block$spent)
     frame <- `[[<-`(frame_rows(frame, rows, kept), "particles", particles)
   }
-  filled <- settled(block, frame, points)
+  filled <- settle_block(block, frame, points)
   costs <- (filled$penalties - frame$penalties) * !is_given[rows]
   if (all(costs == 0)) {
     return(filled)
@@ -146,7 +146,7 @@ fill_block <- function(block, frame, how, run) {
     costs[shares > 0] <- 0
   }
   draw <- function(at, ...) draw_points(step, column, forecast, rows[at], ...)
-  settled(block, frame, mended_points(block, frame, points, costs, draw))
+  settle_block(block, frame, mended_points(block, frame, points, costs, draw))
 }
 
 # For each try, the share of its row's tries that meet the rules. A try stands
@@ -171,7 +171,7 @@ with_known_part <- function(block, frame) {
 }
 
 # Puts a block's points in the frame, with all that follows from them.
-settled <- function(block, frame, points = NULL) {
+settle_block <- function(block, frame, points = NULL) {
   if (!is.null(points)) {
     name <- block$learner$name
     column <- frame$columns[[name]]
@@ -258,7 +258,7 @@ mended_points <- function(block, frame, points, costs, draw) {
   frame$penalties[] <- 0
   attempt <- function(rows, tried) {
     if (length(rows) > 0) {
-      part <- settled(block, frame_rows(frame, rows, block$needs), tried)
+      part <- settle_block(block, frame_rows(frame, rows, block$needs), tried)
       best <- best_tries(rows, part$penalties, costs)
       points[best$items] <<- tried[best$picks]
       costs[best$items] <<- part$penalties[best$picks]
@@ -295,7 +295,7 @@ solved_points <- function(block, frame, points, rows) {
   reach <- step *
     max(round((column$lattice$max - column$lattice$min) / step / 8), 1)
   cells <- lapply(list(start, start + reach), function(points) {
-    settled(block, frame_rows(frame, rows, block$needs), points)$cells
+    settle_block(block, frame_rows(frame, rows, block$needs), points)$cells
   })
   roots <- lapply(c(block$formulas, block$conditions), function(rule) {
     code <- without_braces(rule$expr)

@@ -102,7 +102,7 @@ expect_near <- function(actual, expected, within) {
 without_seed <- function(rows) `attr<-`(rows, "seed", NULL)
 
 # The joint model of a fit to one table.
-joint <- function(fit) opened(fit)$steps[[1]]$model
+joint <- function(fit) open_fit(fit)$steps[[1]]$model
 
 # Passes a fit with a changed joint model off as sound, to reach the core's own
 # checks.

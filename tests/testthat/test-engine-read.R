@@ -180,16 +180,16 @@ test_that("a failure leaves nothing half written", {
   skip_if_not_installed("RSQLite")
   skip_if_not_installed("dbplyr")
   con <- local_connection(RSQLite::SQLite())
-  model <- opened(iris_fit())
+  model <- open_fit(iris_fit())
   fill <- function(add) {
     add(draw_database(model, 5, new_run(1)))
     stop("interrupted")
   }
-  expect_error(writing(con, model$schema, fill), "interrupted")
+  expect_error(write_database(con, model$schema, fill), "interrupted")
   expect_length(DBI::dbListTables(con), 0)
   skip_if_not_installed("arrow")
   folder <- withr::local_tempdir()
-  expect_error(writing(folder, model$schema, fill), "interrupted")
+  expect_error(write_database(folder, model$schema, fill), "interrupted")
   expect_length(list.files(folder, all.files = TRUE, no.. = TRUE), 0)
 })
 

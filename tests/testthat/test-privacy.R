@@ -149,10 +149,13 @@ test_that("the audit catches a look at the data, and a false sensitivity", {
     })
     expect_false(audit(table, neighbour, nrg_privacy(3))[["is_same"]])
   })
-  asking <- ask
-  local_replaced("ask", function(curator, what, kind, rho, sensitivity, query) {
-    asking(curator, what, kind, rho, sensitivity, function(x) 2 * query(x))
-  })
+  asking <- ask_curator
+  local_replaced(
+    "ask_curator",
+    function(curator, what, kind, rho, sensitivity, query) {
+      asking(curator, what, kind, rho, sensitivity, function(x) 2 * query(x))
+    }
+  )
   expect_identical(
     unname(audit(table, neighbour, nrg_privacy(3))),
     c(TRUE, FALSE, TRUE)

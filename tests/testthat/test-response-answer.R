@@ -133,7 +133,7 @@ test_that("a best guess of the response is its mean, though there is a rule", {
 test_that("thinning keeps each owner's total and mean, or all of a few", {
   masses <- c(dnorm(-100:100, 20, 15), 0.2, 0, 0.8)
   owner <- rep(c(3, 7), c(201, 3))
-  kept <- thinned(masses, owner, 32)
+  kept <- thin_masses(masses, owner, 32)
   is_first <- kept$places <= 201
   expect_equal(kept$thinned, 3)
   expect_lte(sum(is_first), 32)

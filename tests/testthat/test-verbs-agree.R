@@ -320,7 +320,7 @@ test_that("a soft restriction of a rare stretch has its exact chance", {
   withr::local_seed(1)
   x <- rnorm(1000)
   fit <- quick_fit(data.frame(x, y = x + rnorm(1000, 0, 0.3)), pool = 8192)
-  model <- open_energy(opened(fit)$steps[[1]]$model)
+  model <- open_energy(open_fit(fit)$steps[[1]]$model)
   run <- new_run(1)
   size <- model$grid$num_bins[2]
   query <- free_query(model$grid)

@@ -118,7 +118,7 @@ test_that("a row's chances sum to one over all that it could be", {
     num_trees = 1,
     rules = no_rules()
   ))
-  model <- open_units(opened(fit))
+  model <- open_units(open_fit(fit))
   rows <- expand.grid(
     kind = c("a", "b", "c"),
     dose = -10:40 / 10,
@@ -137,7 +137,7 @@ test_that("a row's chances sum to one over all that it could be", {
 })
 
 test_that("known rows score the same all at once as from row to row", {
-  model <- open_units(opened(clinic_fit()$fit))
+  model <- open_units(open_fit(clinic_fit()$fit))
   read <- read_units(model, clinic_fit()$table, "state")
   given <- given_by_units(model, cells_of(model$root, read$counted))
   expect_equal(
