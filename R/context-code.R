@@ -70,17 +70,9 @@ inputs_of_code <- function(code, with_earlier) {
 
 # These columns, and all that they are worked out from.
 columns_behind <- function(codes, names, with_earlier = FALSE) {
-  open <- names
-  while (length(open) > 0) {
-    inputs <- lapply(
-      codes[names(codes) %in% open],
-      inputs_of_code,
-      with_earlier
-    )
-    open <- setdiff(unlist(inputs), names)
-    names <- c(names, open)
-  }
-  unique(names)
+  reachable(names, function(open) {
+    unlist(lapply(codes[names(codes) %in% open], inputs_of_code, with_earlier))
+  })
 }
 
 # A *frame* has the `cells` of some rows, the `codes` of their context, schema

@@ -147,18 +147,17 @@ whole_rule <- function(term, child, context) {
     as.symbol(name)
   })
   expr <- with_context_named(expr, context)
-  rule <- new_condition(
+  is_of_parent <- !any(row_level_columns(term) %in% names(child$cells))
+  new_condition(
     expr,
     all.vars(expr),
     all.vars(term)[1],
     "whole",
-    "declared"
+    "declared",
+    shown = term,
+    summaries = summaries,
+    steering = if (is_of_parent) in_last_row(term)
   )
-  rule$shown <- term
-  rule$summaries <- summaries
-  is_of_parent <- !any(row_level_columns(term) %in% names(child$cells))
-  rule$steering <- if (is_of_parent) in_last_row(term)
-  rule
 }
 
 # The cells that a rule is judged on, in a frame of known rows.

@@ -103,9 +103,7 @@ usual_days <- function(time, parent) {
 # A condition on code with windows. It is listed only if it is `shown`.
 context_condition <- function(code, context, shown = NULL) {
   expr <- with_context_named(code, context)
-  rule <- new_condition(expr, all.vars(expr), all.vars(code)[1])
-  rule$shown <- shown
-  if (is.null(shown)) c(rule, exceptions = 0L) else rule
+  new_condition(expr, all.vars(expr), all.vars(code)[1], shown = shown)
 }
 
 # That the rows are sorted by these columns.

@@ -27,14 +27,7 @@ with_loose_links <- function(database) {
 }
 
 leads_to <- function(links, from, to) {
-  repeat {
-    above <- Filter(function(link) link$child %in% from, links)
-    further <- union(from, vapply(above, `[[`, "", "parent"))
-    if (length(further) == length(from)) {
-      return(to %in% from)
-    }
-    from <- further
-  }
+  to %in% upstream_of(link_graph(links), from)
 }
 
 loose_columns <- function(database, name) {

@@ -249,31 +249,30 @@ lower_case <- function(text) {
   replace(text, is_valid, tolower(text[is_valid]))
 }
 
+# Each child needs its parents (utils-graph.R).
+link_graph <- function(links) {
+  stats::setNames(
+    lapply(links, `[[`, "parent"),
+    vapply(links, `[[`, "", "child")
+  )
+}
+
 parents_first <- function(names, links) {
-  done <- character()
-  while (length(names) > 0) {
-    is_ready <- vapply(
-      names,
-      function(name) {
-        all(vapply(links_from(links, name), `[[`, "", "parent") %in% done)
-      },
-      NA
-    )
-    if (!any(is_ready)) {
-      fail_argument(
-        "`links` go in a cycle, of which no link is ever NA, among ",
-        ticked(names),
-        ".",
-        hint = paste0(
-          "A parent is drawn before its children. Drop one link of the ",
-          "cycle, and its column."
-        )
+  edges <- link_graph(links)
+  graph <- lapply(stats::setNames(nm = names), function(name) {
+    unlist(edges[names(edges) == name])
+  })
+  names[graph_order(graph, function(names) {
+    fail_argument(
+      "`links` go in a cycle, of which no link is ever NA, among ",
+      ticked(names),
+      ".",
+      hint = paste0(
+        "A parent is drawn before its children. Drop one link of the ",
+        "cycle, and its column."
       )
-    }
-    done <- c(done, names[is_ready])
-    names <- names[!is_ready]
-  }
-  done
+    )
+  })]
 }
 
 check_public <- function(database) {

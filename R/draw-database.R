@@ -127,7 +127,7 @@ with_children <- function(step, drawn, run) {
   }
   drawn <- database_rows(drawn, rows[is_kept[rows]], step$table)
   unmet <- link$at[cumsum(sizes)[walked$is_unmet]]
-  whole <- Filter(function(rule) identical(rule$type, "whole"), step$walk$rules)
+  whole <- Filter(function(rule) rule$type == "whole", step$walk$rules)
   without_unmet(drawn, link$parent, unmet, whole)
 }
 

@@ -222,7 +222,7 @@ with_concluded_value <- function(rule, model, trials, members) {
     solved[[3]]
   }
   values <- computed_cells(
-    c(list(formula = first, dependent = name), rule),
+    new_computed(name, first, rule$columns),
     model,
     trials$cells
   )

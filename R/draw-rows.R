@@ -78,7 +78,7 @@ mend_conditions <- function(model, run, draws) {
     return(draws)
   }
   conditions <- Filter(Negate(is_inner), of_kind(model$rules, "condition"))
-  states <- Filter(function(rule) identical(rule$type, "state"), model$rules)
+  states <- Filter(function(rule) rule$type == "state", model$rules)
   for (rules in list(
     of_kind(model$rules, "condition"),
     c(states, conditions)

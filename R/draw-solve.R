@@ -215,10 +215,10 @@ with_value <- function(rule, model, draws) {
 
 # Brings computed cells up to date with their inputs.
 recompute_draws <- function(model, draws, changed) {
+  changed <- downstream_of(formula_graph(model$rules), changed)
   for (rule in of_kind(model$rules, "computed")) {
     if (any(rule$inputs %in% changed)) {
       draws <- with_value(rule, model, draws)
-      changed <- c(changed, rule$dependent)
     }
   }
   draws

@@ -43,12 +43,11 @@ find_constants <- function(views) {
         views
       )
       lapply(unname(constant), function(view) {
-        list(
-          kind = "constant",
+        new_rule(
+          "constant",
+          c(view$name, key$name),
           key = key$name,
-          dependent = view$name,
-          columns = c(view$name, key$name),
-          origin = "found"
+          dependent = view$name
         )
       })
     })

@@ -201,13 +201,15 @@ guiding_summaries <- function(database, name, sources) {
 # The table's rules that compute other columns from a late one, and the declared
 # `conditions` that its new value could break.
 with_followers <- function(step, rules, own) {
-  changed <- step$rule$dependent
-  for (rule in of_kind(c(list(), rules), "computed")) {
-    if (any(rule$sources %in% changed) && all(rule$sources %in% own)) {
-      step$followers <- c(step$followers, list(rule))
-      changed <- c(changed, rule$dependent)
-    }
-  }
+  formulas <- Filter(
+    function(rule) all(rule$sources %in% own),
+    of_kind(c(list(), rules), "computed")
+  )
+  changed <- downstream_of(rule_graph(formulas, "sources"), step$rule$dependent)
+  step$followers <- Filter(
+    function(rule) any(rule$sources %in% changed),
+    formulas
+  )
   step$conditions <- Filter(
     function(rule) {
       rule$origin == "declared" &&

@@ -14,7 +14,7 @@ fit_boosted <- function(
   validation <- read_validation(validation, training)
   mention_groups(rules, training)
   if (chosen$na == "unknown") {
-    rules <- Filter(function(rule) !isTRUE(rule$is_gap), rules)
+    rules <- Filter(function(rule) !rule$is_gap, rules)
   }
   held <- if (is.data.frame(validation)) {
     without_computed(validation, rules)

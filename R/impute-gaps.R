@@ -5,7 +5,7 @@
 
 # For each table, a list of each column's values for its `gaps`.
 values_for_gaps <- function(model, run, table, gaps, m, is_balanced = FALSE) {
-  model$rules <- Filter(function(rule) !isTRUE(rule$is_gap), model$rules)
+  model$rules <- Filter(function(rule) !rule$is_gap, model$rules)
   table <- with_constants_shared(model$rules, table)
   rows <- as.integer(sort(unique(unlist(gaps))))
   is_balanced <- is_balanced &&
@@ -69,18 +69,7 @@ gap_layers <- function(model, names) {
       used
     )
   })
-  layers <- list()
-  while (length(gates) > 0) {
-    is_ready <- vapply(
-      gates,
-      function(needed) !any(needed %in% names(gates)),
-      NA
-    )
-    is_ready <- is_ready | !any(is_ready)
-    layers <- c(layers, list(names(gates)[is_ready]))
-    gates <- gates[!is_ready]
-  }
-  layers
+  lapply(graph_layers(gates, function(names) TRUE), function(at) names[at])
 }
 
 # Rules may also skip cells of the `watched` columns, which are in no layer. An

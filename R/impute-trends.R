@@ -14,7 +14,7 @@ least_gap_shift <- 0.5
 learn_trends <- function(table, rules) {
   numbers <- Filter(is_plain_number, unclass(table))
   ruled <- unlist(lapply(rules, function(rule) {
-    if (!isTRUE(rule$is_gap)) rule$columns
+    if (!rule$is_gap) rule$columns
   }))
   targets <- setdiff(names(Filter(anyNA, numbers)), ruled)
   if (length(targets) == 0 || length(numbers) < 2) {

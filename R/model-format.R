@@ -1,7 +1,7 @@
 # The fitted model: a plain list that saveRDS() keeps whole.
 #
-# Format 4 has these fields, all under the checksum:
-#   format   4L
+# Format 5 has these fields, all under the checksum:
+#   format   5L
 #   schema   the database with none of its private rows (database-keys.R)
 #   steps    which draw it in turn (fit-steps.R)
 #   seed     from which sampled answers take their random numbers
@@ -29,7 +29,7 @@
 # A change to their meaning needs a new format, a step in model-migrate.R,
 # and a saved model in tests/testthat/fixtures.
 
-model_format <- 4L
+model_format <- 5L
 
 model_fields <- c(
   "format",

@@ -69,7 +69,7 @@ total_from_format_3 <- function(total, column, name, schema) {
   code <- if (is.null(total$source)) 1 else as.symbol(total$source)
   source <- summary_source(total$link, "sum", code)
   label <- hidden_name(schema$links[[total$link]], "summary")
-  rule <- c(new_computed(column, as.symbol(label), label), exceptions = 0L)
+  rule <- new_computed(column, as.symbol(label), label)
   rule$shown <- call("==", as.symbol(column), source_code(source, schema))
   late_step(name, rule, stats::setNames(list(source), label), schema)
 }

@@ -43,7 +43,32 @@ is_intact <- function(model) {
   identical(model[["checksum"]], checksum_of(model, fields))
 }
 
+# The one way from any earlier format to the present one.
 migrate_model <- function(model) {
+  with_rule_records(if (model$format < 4) to_format_4(model) else model)
+}
+
+# Up to format 4 a rule is a bare list, of only the fields that it uses. `x` is
+# a model, or any part of one that may hold rules.
+with_rule_records <- function(x) {
+  if (isTRUE(x[["kind"]] %in% c("computed", "condition", "constant"))) {
+    fields <- unclass(x)[intersect(names(rule_fields), names(x))]
+    return(do.call(new_rule, fields, quote = TRUE))
+  }
+  present <- names(Filter(length, x))
+  for (name in intersect(c("model", "walk", "rule"), present)) {
+    x[[name]] <- with_rule_records(x[[name]])
+  }
+  for (name in intersect(
+    c("steps", "rules", "followers", "conditions"),
+    present
+  )) {
+    x[[name]] <- lapply(x[[name]], with_rule_records)
+  }
+  x
+}
+
+to_format_4 <- function(model) {
   if (!is.null(model[["parts"]])) {
     return(database_from_format_3(model))
   }
@@ -124,7 +149,8 @@ energy_from_earlier <- function(model) {
 rule_from_format_2 <- function(rule) {
   rule$shown <- rule$expr
   if (rule$kind == "condition") {
-    return(c(with_type(rule), binds_draws_only = TRUE))
+    rule$binds_draws_only <- TRUE
+    return(with_type(rule))
   }
   rule$sources <- setdiff(rule$inputs, rule$difference$name)
   if (!is.null(rule$difference)) {
@@ -172,7 +198,7 @@ skip_as_condition <- function(rule, model) {
     among(name, NA),
     negated(among(name, NA))
   )
-  c(new_condition(expr, c(name, names(gate)), name), exceptions = 0L)
+  new_condition(expr, c(name, names(gate)), name)
 }
 
 # Code that is TRUE in the `marked` states, or NULL if this column cannot tell

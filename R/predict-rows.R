@@ -134,7 +134,7 @@ constraints_on <- function(model, column) {
       rule$kind == "condition" &&
         column$name %in% rule$columns &&
         !is_inner(rule) &&
-        !isTRUE(rule$binds_draws_only)
+        !rule$binds_draws_only
     },
     model$rules
   )
@@ -344,20 +344,14 @@ forecasts_by_draws <- function(model, run, question, rows) {
   c(list(whole), groups)
 }
 
-# The grid's columns that must have a value for this one to. A formula's state
+# The grid's columns that must have a value for these to. A formula's state
 # gives it one even where a source has none.
-needed_by <- function(rules, name) {
-  rule <- Find(
-    function(rule) rule$kind == "computed" && rule$dependent == name,
-    rules
-  )
-  if (is.null(rule)) {
-    name
-  } else if (!is.null(rule$state)) {
-    rule$state$name
-  } else {
-    unlist(lapply(rule$inputs, needed_by, rules = rules))
-  }
+needed_by <- function(rules, names) {
+  graph <- formula_graph(rules)
+  graph[] <- lapply(of_kind(rules, "computed"), function(rule) {
+    rule$state$name %||% rule$inputs
+  })
+  sources_of(rules, names, graph)
 }
 
 # A chance of exactly 0 that a found rule gives is only as sure as that rule.

@@ -10,7 +10,7 @@
 new_query <- function(
   model,
   bins,
-  rules = bundle_rules(model),
+  rules = list(),
   valued = NULL,
   target = 0,
   cells = NULL
@@ -41,13 +41,11 @@ new_query <- function(
     query <- if (is.null(narrow)) query else narrow(rule, model, query)
   }
   query <- code_lone_columns(model, query)
-  for (rule in rules) {
-    restrict <- switch(
-      rule$kind,
-      bundle = restrict_bundle,
-      computed = restrict_input
-    )
-    query <- if (is.null(restrict)) query else restrict(rule, model, query)
+  for (j in which(lengths(lapply(model$variables, `[[`, "columns")) > 1)) {
+    query <- restrict_bundle(j, model, query)
+  }
+  for (rule in of_kind(rules, "computed")) {
+    query <- restrict_input(rule, model, query)
   }
   query
 }
@@ -104,7 +102,7 @@ drawing_query <- function(
   query <- new_query(
     model,
     bins,
-    c(rules_in_reach(drawing_rules(model), model, cells), conditions),
+    c(rules_in_reach(model$rules, model, cells), conditions),
     valued,
     cells = cells
   )
@@ -169,18 +167,10 @@ rules_in_reach <- function(rules, model, cells) {
   }
   Filter(
     function(rule) {
-      !identical(c(rule$origin, rule$type), c("found", "bound")) ||
+      rule$origin != "found" ||
+        rule$type != "bound" ||
         !any(vapply(rule$columns, is_beyond, NA))
     },
     rules
   )
 }
-
-# Bundles define the grid's variables, so every query needs them.
-bundle_rules <- function(model) {
-  bundled <- which(lengths(lapply(model$variables, `[[`, "columns")) > 1)
-  lapply(bundled, function(j) list(kind = "bundle", variable = j))
-}
-
-# The rules that hold in a model's draws.
-drawing_rules <- function(model) c(bundle_rules(model), model$rules)

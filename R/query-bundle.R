@@ -4,8 +4,8 @@
 # country to another. A variable's `bins` has a row for each of its states and a
 # column for each of its `columns`. Most variables have one column.
 
-restrict_bundle <- function(rule, model, query) {
-  variable <- model$variables[[rule$variable]]
+restrict_bundle <- function(j, model, query) {
+  variable <- model$variables[[j]]
   bins <- query$bins[variable$columns]
   pattern <- group_rows(bins)
   known_in <- function(row) vapply(bins, `[`, integer(1), row)
@@ -13,13 +13,13 @@ restrict_bundle <- function(rule, model, query) {
     allowed_states(variable, known_in(row), query$weights[names(bins)])
   })
   weights <- lapply(answers, `[[`, "weights")
-  codes <- vapply(weights, simple_code, 1L, rule$variable == query$target)
+  codes <- vapply(weights, simple_code, 1L, j == query$target)
   restricted <- is.na(codes)
   codes[restricted] <- free_code -
     length(query$restrictions) -
     seq_len(sum(restricted))
   query$restrictions <- c(query$restrictions, weights[restricted])
-  query$codes[, rule$variable] <- codes[pattern]
+  query$codes[, j] <- codes[pattern]
   note_clashes(
     query,
     vapply(answers, `[[`, 1L, "clashes")[pattern],

@@ -229,7 +229,7 @@ range_conditions <- function(computed) {
       column$lattice$min - margin,
       column$lattice$max + margin
     )
-    inner_condition(expr, column$name, column$name, "range")
+    new_condition(expr, column$name, column$name, "range", shown = NULL)
   })
 }
 

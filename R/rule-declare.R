@@ -89,16 +89,17 @@ declare_rule <- function(expr, table, taken) {
       table,
       origin = "declared"
     )
-    return(list(utils::modifyList(rule, list(shown = expr))))
+    rule$shown <- expr
+    return(list(rule))
   }
   lapply(as_clauses(expr), function(clause) {
     rule <- with_type(new_condition(
       clause,
       all.vars(clause),
       dependent_in(clause, table),
-      origin = "declared"
+      origin = "declared",
+      shown = expr
     ))
-    rule$shown <- expr
     rule$dependent <- c(
       intersect(rule$dependent, rule$skips),
       rule$skips,
@@ -251,8 +252,9 @@ with_exceptions <- function(rule, table, row_numbers = NULL) {
       hint = "Draws are held to it all the same."
     )
   }
-  share <- 1 - length(rows) / length(table[[1]])
-  c(rule, exceptions = length(rows), share = share)
+  rule$exceptions <- length(rows)
+  rule$share <- 1 - length(rows) / length(table[[1]])
+  rule
 }
 
 # In a validator, `%in%` is NA where its left side is. A check of a type within

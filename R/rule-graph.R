@@ -1,99 +1,58 @@
-# Which columns follow from which, through computed rules.
+# Which columns follow from which, by their rules (utils-graph.R).
+
+# Each rule's dependent needs the columns in one `field` of the rule.
+rule_graph <- function(rules, field) {
+  stats::setNames(lapply(rules, `[[`, field), dependents_of(rules))
+}
+
+formula_graph <- function(rules, field = "inputs") {
+  rule_graph(of_kind(rules, "computed"), field)
+}
 
 # The columns, not themselves computed, from which these follow.
-sources_of <- function(rules, names) {
-  for (rule in rev(of_kind(rules, "computed"))) {
-    if (rule$dependent %in% names) {
-      names <- unique(c(names[names != rule$dependent], rule$inputs))
-    }
-  }
-  names
+sources_of <- function(rules, names, graph = formula_graph(rules)) {
+  setdiff(upstream_of(graph, names), names(graph))
 }
 
-# The columns that have a source among these.
+# Those of some columns that are not computed, and all that follow from them.
 following_from <- function(rules, names) {
-  computed <- of_kind(rules, "computed")
-  names <- setdiff(names, dependents_of(computed))
-  for (rule in computed) {
-    if (any(rule$inputs %in% names)) {
-      names <- c(names, rule$dependent)
-    }
-  }
-  names
+  graph <- formula_graph(rules)
+  downstream_of(graph, setdiff(names, names(graph)))
 }
 
-# These columns, and all that they are computed from, in rules of any order.
+# These columns, and all the user's that they are computed from.
 ancestors_of <- function(rules, names) {
-  computed <- of_kind(rules, "computed")
-  dependents <- dependents_of(computed)
-  repeat {
-    more <- union(
-      names,
-      unlist(lapply(computed[dependents %in% names], `[[`, "sources"))
-    )
-    if (length(more) == length(names)) {
-      return(names)
-    }
-    names <- more
-  }
+  upstream_of(formula_graph(rules, "sources"), names)
+}
+
+# These columns, and all that would give way to them under some rules.
+followers_of <- function(names, rules) {
+  downstream_of(rule_graph(rules, "columns"), names)
 }
 
 # Whether a column could be computed from these, with no second formula or
 # circle.
 may_compute <- function(rules, name, sources) {
-  !name %in%
-    c(dependents_of(of_kind(rules, "computed")), ancestors_of(rules, sources))
+  !name %in% c(names(formula_graph(rules)), ancestors_of(rules, sources))
 }
 
-# Mending a gate after its follower would undo the follower's rule.
+# If only smokers have a number of cigarettes, whether someone smokes is mended
+# first. Mended later, it would undo the rule of the cigarettes.
 gates_first <- function(rules) {
-  sorted <- list()
-  while (length(rules) > 0) {
-    waiting <- dependents_of(rules)
-    is_ready <- vapply(
-      rules,
-      function(rule) !any(setdiff(rule$columns, rule$dependent) %in% waiting),
-      NA
-    )
-    is_ready[1] <- is_ready[1] || !any(is_ready)
-    sorted <- c(sorted, rules[is_ready])
-    rules <- rules[!is_ready]
-  }
-  sorted
-}
-
-followers_of <- function(names, rules) {
-  repeat {
-    more <- union(
-      names,
-      dependents_of(Filter(function(rule) any(rule$columns %in% names), rules))
-    )
-    if (length(more) == length(names)) {
-      return(names)
-    }
-    names <- more
-  }
+  graph <- rule_graph(rules, "columns")
+  rules[graph_order(Map(setdiff, graph, names(graph)), function(names) 1)]
 }
 
 inputs_first <- function(rules) {
-  sorted <- list()
-  while (length(rules) > 0) {
-    is_ready <- vapply(
-      rules,
-      function(rule) !any(rule$inputs %in% dependents_of(rules)),
-      NA
-    )
-    if (!any(is_ready)) {
-      fail_rule(
-        "The rules compute ",
-        ticked(dependents_of(rules)),
-        " from one another, in a circle."
-      )
-    }
-    sorted <- c(sorted, rules[is_ready])
-    rules <- rules[!is_ready]
-  }
-  sorted
+  rules[graph_order(rule_graph(rules, "inputs"), fail_circle)]
+}
+
+fail_circle <- function(names) {
+  fail_rule(
+    "The rules compute ",
+    ticked(names),
+    " from one another, in a circle."
+  )
 }
 
 # The table that the grid models: hidden parts in place of computed columns.

@@ -79,10 +79,7 @@ with_type <- function(rule) {
 }
 
 skip_rules_of <- function(rules, name) {
-  skips <- Filter(
-    function(rule) name %in% rule$skips && !isTRUE(rule$is_gap),
-    rules
-  )
+  skips <- Filter(function(rule) name %in% rule$skips && !rule$is_gap, rules)
   # Say that children have no job, and that job and employer are NA together. An
   # adult's two gaps must not then each pass for the reason for the other.
   is_own <- dependents_of(skips) == name

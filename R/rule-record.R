@@ -1,22 +1,60 @@
-# Rules: all that ties a row's cells together, as records with a `kind`.
+# Rules: all that ties a row's cells together, as records of one `kind`.
 #
-# A "computed" rule is a change of representation. Its `dependent` column leaves
-# the grid, and is its `formula` of some `inputs`. Those are other columns, its
-# `sources`, and hidden `parts` that take its place (rule-state.R,
-# rule-calendar.R).
+# A "computed" rule is a change of representation. With `bmi == kg / m^2`, the
+# grid has no `bmi`, and a draw works it out. Where the formula has exceptions,
+# a hidden part takes the column's place (rule-state.R, rule-calendar.R).
 #
 # A "condition" is a constraint that a row must meet, of one `type`:
-#   skip    leaves the columns named in `skips` no choice but NA in some rows
+#   skip    leaves some columns no choice but NA in some rows
 #   bound   an order between numbers, or a bound on their sum
 #   never   a set of values that never occurs
+#   whole   holds of all a parent's rows together, such as `sum(share) == 1`
 #   state   keeps a hidden part in step with its formula's sources
 #   range   keeps a computed column within the range that it had in training
 #
-# A "constant" says only that its `dependent` is the same in rows with the same
-# `key`. It binds no draw, and serves imputation.
+# A "constant" says that a column is the same in rows with the same key, as a
+# year of birth is for a subject. It binds no draw, and serves imputation.
 #
-# Each has its R code as `expr`, the user's `columns` in it, its `origin`, and
-# its `exceptions` in training. A rule with no `shown` code is not listed.
+# A "where" is the condition of one call of simulate() (rule-where.R).
+
+rule_fields <- list(
+  kind = NULL,
+  type = "none",
+  origin = "found", # or "declared"
+  expr = NULL, # R code that is TRUE where the rule holds
+  shown = NULL, # the code that users see, or NULL if it is not listed
+  columns = NULL, # those in `expr`
+  dependent = NULL, # the column that is computed, or that gives way in a draw
+  exceptions = 0L, # the training rows that break it
+  share = NULL, # of the training rows that meet it
+  # Of a computed column:
+  formula = NULL, # R code for its value
+  inputs = NULL, # the columns in the formula: its sources and its parts
+  sources = NULL, # the user's columns among those
+  parts = NULL, # for each hidden column, the code that gives it from a row
+  state = NULL, # what rule-state.R knows of its one part
+  slack = 0, # how far a number may be from the formula
+  digits = NULL, # to which it is rounded
+  in_grid = FALSE, # whether the grid holds the column too, as in format 2
+  # Of a condition:
+  skips = NULL, # the columns that it can leave no choice but NA
+  is_gap = FALSE, # whether those NA are mere gaps, which imputation fills
+  of = NULL, # the computed column whose state it keeps in step
+  summaries = NULL, # of a parent's rows, under their names in `expr`
+  steering = NULL, # a condition on a parent's last row, to the same effect
+  binds_draws_only = FALSE, # whether predictions ignore it, as in format 2
+  # Of a constant, and of a where:
+  key = NULL,
+  terms = NULL
+)
+
+new_rule <- function(kind, columns, ...) {
+  stopifnot(
+    kind %in% c("computed", "condition", "constant", "where"),
+    is.character(columns)
+  )
+  new_record("nrgboost_rule", rule_fields, kind = kind, columns = columns, ...)
+}
 
 of_kind <- function(rules, kind) rules[vapply(rules, `[[`, "", "kind") == kind]
 
@@ -41,51 +79,43 @@ note_clashes <- function(query, clashes, problem, hint) {
   query
 }
 
-# The `dependent` column is the one that gives way in a draw.
 new_condition <- function(
   expr,
   columns,
   dependent,
   type = "never",
-  origin = "found"
+  origin = "found",
+  shown = expr,
+  ...
 ) {
-  list(
-    kind = "condition",
+  new_rule(
+    "condition",
+    unique(columns),
     type = type,
     expr = expr,
-    shown = expr,
-    columns = unique(columns),
+    shown = shown,
     dependent = dependent,
-    origin = origin
+    origin = origin,
+    ...
   )
 }
 
 # One that the package adds for itself. It is mended where it can be, and is
 # never a reason to reject a row.
-inner_condition <- function(expr, columns, dependent, type) {
-  rule <- new_condition(expr, columns, dependent, type)
-  rule$shown <- NULL
-  c(rule, exceptions = 0L)
-}
+is_inner <- function(rule) rule$type %in% c("state", "range")
 
-is_inner <- function(rule) isTRUE(rule$type %in% c("state", "range"))
-
-# `slack` is how far a number may be from its formula, and `digits`, if any, how
-# it is rounded. Only earlier formats keep a dependent `in_grid` too.
 new_computed <- function(dependent, formula, sources, origin = "found") {
   expr <- call("==", as.symbol(dependent), formula)
-  list(
-    kind = "computed",
+  new_rule(
+    "computed",
+    c(dependent, sources),
     expr = expr,
     shown = expr,
-    columns = c(dependent, sources),
     dependent = dependent,
     origin = origin,
     formula = formula,
     inputs = sources,
-    sources = sources,
-    slack = 0,
-    in_grid = FALSE
+    sources = sources
   )
 }
 

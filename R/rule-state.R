@@ -211,8 +211,12 @@ state_condition <- function(rule) {
       list(rule$state$spec),
       has_value
     ))
-    c(
-      inner_condition(expr, rule$inputs, rule$state$name, "state"),
+    new_condition(
+      expr,
+      rule$inputs,
+      rule$state$name,
+      "state",
+      shown = NULL,
       of = rule$dependent
     )
   }

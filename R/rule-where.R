@@ -37,7 +37,12 @@ read_where <- function(model, where) {
       hint = columns_for_where(names(table_columns(model)))
     )
   }
-  if (length(terms) > 0) list(list(kind = "where", terms = terms)) else list()
+  columns <- unique(unlist(lapply(terms, `[[`, "columns")))
+  if (length(terms) > 0) {
+    list(new_rule("where", columns, terms = terms))
+  } else {
+    list()
+  }
 }
 
 # A table of units has a hidden count of each one's rows.

@@ -59,11 +59,7 @@ blocks_at <- function(walk, position) {
 draw_walk <- function(walk, given, sizes, run) {
   walk <- opened_walk(walk)
   firsts <- cumsum(sizes) - sizes
-  has_whole <- any(vapply(
-    walk$rules,
-    function(x) identical(x$type, "whole"),
-    NA
-  ))
+  has_whole <- any(vapply(walk$rules, function(x) x$type == "whole", NA))
   costs <- rep(Inf, length(sizes))
   drawn <- list(list(
     cells = blank_cells(walk),
@@ -161,7 +157,7 @@ walk_parents <- function(walk, given, firsts, sizes, run) {
 }
 
 are_unmet <- function(walk, given, tried, size) {
-  rules <- Filter(function(rule) identical(rule$type, "whole"), walk$rules)
+  rules <- Filter(function(rule) rule$type == "whole", walk$rules)
   is_unmet <- length(rules) > 0 & tabulate(tried$walker, size) == 0
   for (rule in if (length(tried$rows) > 0) rules) {
     cells <- c(tried$cells, take_rows(given, tried$rows))

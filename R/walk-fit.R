@@ -13,7 +13,7 @@ fit_walk <- function(child, rules, settings, run) {
   found <- child_rules(child, rules, context, settings$min_count)
   rules <- c(found$rules, lapply(child$conditions, context_condition, context))
   if (settings$na == "unknown") {
-    rules <- Filter(function(rule) !isTRUE(rule$is_gap), rules)
+    rules <- Filter(function(rule) !rule$is_gap, rules)
   }
   formulas <- inputs_first(of_kind(rules, "computed"))
   child <- with_hidden_parts(child, formulas, context)
@@ -175,18 +175,7 @@ drawing_order <- function(child, formulas, codes) {
       method = "radix"
     )]
   )
-  done <- character()
-  while (length(open) > 0) {
-    ready <- Find(function(name) all(needs[[name]] %in% done), open) %||%
-      fail_rule(
-        "The rules compute ",
-        ticked(open),
-        " from one another, in a circle."
-      )
-    done <- c(done, ready)
-    open <- setdiff(open, ready)
-  }
-  done
+  open[graph_order(needs[open], fail_circle, size = 1)]
 }
 
 offered_names <- function(offer) {

@@ -192,7 +192,7 @@ imputed_units <- function(model, newdata, read, is_drawn, run) {
     own <- take_rows(choose(unit_cells, count, picks), owner)
     list(rows = rows, cells = c(own, choose(row_cells, count, picks[owner])))
   }
-  skips <- Filter(function(rule) !isTRUE(rule$is_gap), model$walk$rules)
+  skips <- Filter(function(rule) !rule$is_gap, model$walk$rules)
   valued <- setdiff(names, unlist(lapply(skips, `[[`, "skips")))
   parts <- lapply(
     filter_units(model, read, "unknown", run, summarise, valued),
@@ -295,7 +295,7 @@ have_unit_gaps <- function(columns, units, na) {
 
 # Each unit `count` times, with its unknown columns drawn.
 drawn_units <- function(root, units, count, na, run, valued = NULL) {
-  valued <- unlist(lapply(valued, needed_by, rules = root$rules))
+  valued <- needed_by(root$rules, valued)
   query <- drawing_query(root, units, na, valued = valued, on_unseen = identity)
   draw_rows(root, run, query, count, on_failure = list)
 }

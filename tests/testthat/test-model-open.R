@@ -74,7 +74,11 @@ test_that("models saved in every format predict as they did", {
 
 test_that("saved models of units keep their likelihoods, and releases open", {
   saved <- readRDS(test_path("fixtures", "format-3-units.rds"))
-  latest <- readRDS(test_path("fixtures", "format-4.rds"))$linked[1]
+  latest <- lapply(4:model_format, function(format) {
+    readRDS(test_path("fixtures", paste0("format-", format, ".rds")))$linked[[
+      1
+    ]]
+  })
   for (case in c(saved$units, latest)) {
     expect_equal(c(logLik(case$model, case$rows, na = "state")), case$log_lik)
     expect_same_types(simulate(case$model, 9)[-1], case$rows[-1])

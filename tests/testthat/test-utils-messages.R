@@ -118,7 +118,7 @@ test_that("a damaged or newer model is refused", {
   edited$steps[[1]]$model$trees[[1]]$variable[1] <- 99L
   untyped <- replace(joint(fit), "trees", list(list(1)))
   expect_snapshot(error = TRUE, {
-    predict(replace(fit, "format", 5L), iris)
+    predict(replace(fit, "format", 6L), iris)
     predict(edited, iris)
     predict(reseal(fit, edited$steps[[1]]$model), iris)
     predict(reseal(fit, untyped), iris)
