@@ -15,9 +15,16 @@ test_that("a skip rule holds under conditions too", {
     c("a", "b")
   )
   expect_false(anyNA(simulate(fit, 200, where = ~ job == "a")$pay))
-  expect_snapshot(error = TRUE, {
-    simulate(fit, given = data.frame(job = "none"), where = ~ pay > 20)
-  })
+  expect_warning(
+    drawn <- simulate(
+      fit,
+      9,
+      given = data.frame(job = "none"),
+      where = ~ pay > 20
+    ),
+    "was found in the data, but cannot be met"
+  )
+  expect_identical(drawn$job == "none" & drawn$pay > 20, rep(TRUE, 9))
 })
 
 test_that("a prediction of a skipped cell is pointed out, and is not plotted", {

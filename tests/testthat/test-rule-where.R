@@ -45,8 +45,17 @@ test_that("only the rows that cannot be met are blamed", {
   withr::local_seed(1)
   table <- data.frame(a = sample(9, 200, TRUE), b = sample(9, 200, TRUE))
   table$product <- table$a * table$b
-  fit <- nrgboost(table, num_trees = 0)
   given <- data.frame(product = c(NA, 12, 53, NA))
+  expect_warning(
+    drawn <- simulate(nrgboost(table, num_trees = 0), given = given),
+    "cannot be met for row 3.",
+    fixed = TRUE
+  )
+  expect_identical(
+    drawn$a * drawn$b == drawn$product,
+    c(TRUE, TRUE, FALSE, TRUE)
+  )
+  fit <- nrgboost(table, rules = nrg_rules(product == a * b), num_trees = 0)
   expect_error(
     suppressWarnings(simulate(fit, given = given)),
     "1 row could not be found for row 3.",
