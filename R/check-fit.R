@@ -18,12 +18,7 @@ faults_of_fit <- function(model, training, run) {
       run,
       query,
       count_checked_draws(training),
-      on_failure = function(label, ...) {
-        unmet <<- Find(
-          function(rule) identical(rule_label(rule), label),
-          model$rules
-        )
-      }
+      on_failure = function(failure) unmet <<- failure$rule
     )
   ))
   faults <- find_faults(training$table, drawn, training$weights)

@@ -112,8 +112,8 @@ judge_draws <- function(draws) {
 
 # `count` rows for each of `rows` of the query, all of which meet its rules.
 # They are drawn again until they do, which those that restrict the chains do at
-# once.
-# If `on_failure` returns, the rest are drawn with no such promise.
+# once. If a rule cannot be met, on_failure(unmet) is told. If that returns, the
+# rows that are short are drawn without the rule.
 draw_rows <- function(
   model,
   run,
@@ -121,7 +121,7 @@ draw_rows <- function(
   count,
   num_sweeps = NULL,
   rows = seq_len(nrow(query$codes)),
-  on_failure = fail_too_rare
+  on_failure = report_unmet
 ) {
   # A user may well ask for something rare, but a rule that fails often is
   # wrong.
@@ -129,18 +129,54 @@ draw_rows <- function(
   draw <- function(rows, count) {
     draw_cells(model, run, query, rows, count, num_sweeps)
   }
-  parts <- draw_until_met(draw, rows, count, patience, on_failure)
+  found <- draw_until_met(draw, rows, count, patience)
+  parts <- found$parts
+  if (any(found$needed > 0)) {
+    is_unmet <- vapply(
+      query$rules,
+      function(rule) {
+        rule$kind != "where" && identical(rule_label(rule), found$label)
+      },
+      NA
+    )
+    rule <- query$rules[is_unmet][1][[1]]
+    on_failure(list(
+      label = found$label,
+      rule = rule,
+      rows = unique(rows[found$needed > 0]),
+      count = sum(found$needed)
+    ))
+    short <- rep(rows, found$needed)
+    rest <- if (is.null(rule)) {
+      draw(short, 1)$cells
+    } else {
+      # A formula must still compute its column where that is not given.
+      model$rules <- without_rules(
+        model$rules,
+        of_kind(query$rules[is_unmet], "condition")
+      )
+      query$rules <- query$rules[!is_unmet]
+      query$is_relaxed <- TRUE
+      draw_rows(model, run, query, 1, num_sweeps, short, on_failure)
+    }
+    parts <- c(
+      parts,
+      list(list(cells = rest, owners = rep(seq_along(rows), found$needed)))
+    )
+  }
+  names <- names(table_columns(model))
   tables <- c(
-    list(take_rows(query$cells, integer())),
-    lapply(parts, `[[`, "cells")
+    list(take_rows(query$cells[names], integer())),
+    lapply(parts, function(part) part$cells[names])
   )
   owners <- as.integer(unlist(lapply(parts, `[[`, "owners")))
-  take_rows(stack_tables(tables)[names(table_columns(model))], order(owners))
+  take_rows(stack_tables(tables), order(owners))
 }
 
-# A list of parts, each with some `cells` and their `owners` among the rows. It
-# gives up after `patience` draws for each row wanted.
-draw_until_met <- function(draw, rows, count, patience, on_failure) {
+# Returns `parts`, each with some `cells` and their `owners` among the rows. It
+# gives up after `patience` draws for each row wanted. It then also returns how
+# many each row still `needed`, and the `label` of the rule that failed most.
+draw_until_met <- function(draw, rows, count, patience) {
   needed <- rep(count, length(rows))
   allowance <- function() max(patience * sum(needed), 20000)
   budget <- allowance()
@@ -155,7 +191,9 @@ draw_until_met <- function(draw, rows, count, patience, on_failure) {
     draws <- draw(rows[open], size)
     met <- judge_draws(draws)
     owner <- rep(open, each = size)
-    passed <- which(Reduce(`&`, met, draws$log_weights > -Inf))
+    # A given value that no inputs could give leaves every draw with no weight.
+    has_weight <- draws$log_weights > -Inf | isTRUE(draws$query$is_relaxed)
+    passed <- which(Reduce(`&`, met, has_weight))
     picks <- passed[
       sequence(rle(owner[passed])$lengths) <= needed[owner[passed]]
     ]
@@ -167,17 +205,12 @@ draw_until_met <- function(draw, rows, count, patience, on_failure) {
     hope <- most_to_pass(length(passed), length(owner), budget, patience)
     if (any(needed > 0) && hope <= min(needed[open])) {
       label <- names(which.min(vapply(met, sum, 1L)))
-      on_failure(label, rows[needed > 0], sum(needed))
-      rest <- list(
-        cells = draw(rep(rows, needed), 1)$cells,
-        owners = rep(seq_along(rows), needed)
-      )
-      return(c(parts, list(rest)))
+      return(list(parts = parts, needed = needed, label = label))
     }
     rate <- (length(passed) + 0.5) / length(owner)
     size <- ceiling(1.2 * (max(needed) + 2) / rate)
   }
-  parts
+  list(parts = parts)
 }
 
 # How many of `budget` further draws might pass, even at a rate that bad luck
@@ -193,15 +226,28 @@ most_to_pass <- function(num_passed, num_tried, budget, patience) {
 # bad luck.
 hopeless_passes <- 50
 
-fail_too_rare <- function(label, rows, num_short) {
+# Nobody asked for a found rule, so it never stops a call.
+report_unmet <- function(unmet) {
+  where <- if (!identical(unmet$rows, 1L)) {
+    paste(" for", rows_listed(unmet$rows))
+  }
+  if (identical(unmet$rule$origin, "found")) {
+    return(caution(
+      unmet$label,
+      " was found in the data, but cannot be met",
+      where,
+      ".",
+      hint = "The rows are drawn without it."
+    ))
+  }
   fail_rule(
-    label,
+    unmet$label,
     " cannot be met, or is too rare to meet by redrawing: ",
-    counted(num_short, "row"),
+    counted(unmet$count, "row"),
     " could not be found",
-    if (!identical(rows, 1L)) paste(" for", rows_listed(rows)),
+    where,
     ".",
-    hint = if (startsWith(label, "The rule")) {
+    hint = if (!is.null(unmet$rule)) {
       "`given` or `where` may contradict it."
     } else {
       paste(

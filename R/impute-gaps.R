@@ -116,11 +116,11 @@ fill_layer <- function(model, run, cells, layer, watched, done, is_guess) {
 draw_gaps <- function(model, run, table, valued, blank) {
   query <- drawing_query(model, table, "unknown", list(), valued, blank)
   query$is_imputing <- TRUE
-  draw_rows(model, run, query, 1, on_failure = function(label, short, count) {
+  draw_rows(model, run, query, 1, on_failure = function(unmet) {
     caution(
-      label,
+      unmet$label,
       " cannot be met in ",
-      rows_listed(unique(for_rows(run, short)$row_numbers)),
+      rows_listed(unique(for_rows(run, unmet$rows)$row_numbers)),
       ", given the known cells."
     )
   })

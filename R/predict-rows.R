@@ -322,7 +322,9 @@ forecasts_by_draws <- function(model, run, question, rows) {
     values <- with_seed(
       model$seed,
       tryCatch(
-        draw_rows(model, run, query, count, num_sweeps = 2)[[name]],
+        suppressWarnings(draw_rows(model, run, query, count, num_sweeps = 2)[[
+          name
+        ]]),
         nrgboost_error_rule = function(e) NULL
       )
     )

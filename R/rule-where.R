@@ -39,7 +39,7 @@ read_where <- function(model, where) {
   }
   columns <- unique(unlist(lapply(terms, `[[`, "columns")))
   if (length(terms) > 0) {
-    list(new_rule("where", columns, terms = terms))
+    list(new_rule("where", columns, origin = "declared", terms = terms))
   } else {
     list()
   }

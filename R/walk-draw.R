@@ -109,6 +109,9 @@ drawn_rows <- function(part, rows) {
 # More than the loss of any number of rows.
 unmet_cost <- 1e12
 
+# A row that breaks a found rule is far better than a row that is lost.
+firm_cost <- 1e-3
+
 # One try for each walker, whose rows come after its `firsts` in `given`. Its
 # `costs` count the rows that it lost, and a bad ending.
 walk_parents <- function(walk, given, firsts, sizes, run) {
@@ -124,7 +127,9 @@ walk_parents <- function(walk, given, firsts, sizes, run) {
     frame <- draw_row(blocks_at(walk, position), frame, run)
     is_kept <- frame$penalties < penalties[["hard"]]
     is_stuck <- frame$penalties >= penalties[["ending"]]
-    costs[walkers] <- is_stuck * (left + 1.5 - is_kept)
+    costs[walkers] <- costs[walkers] +
+      is_stuck * (left + 1.5 - is_kept) +
+      firm_cost * (frame$penalties >= penalties[["firm"]])
     parts[[position]] <- drawn_rows(
       list(
         cells = frame$cells[walk_names(walk)],
@@ -176,7 +181,7 @@ draw_row <- function(blocks, frame, run) {
   filled <- fill_row(blocks, frame, how, run)
   for (count in walk_attempts$row[length(blocks) > 2]) {
     rows <- repeated_items(
-      which(filled$penalties >= penalties[["ending"]]),
+      which(filled$penalties >= penalties[["firm"]]),
       count
     )
     if (length(rows) == 0) {

@@ -7,9 +7,10 @@
 walk_names <- function(walk) unique(vapply(walk$steps, `[[`, "", "name"))
 
 # What a breach costs. A row is never kept with a `hard` one. An `ending` one
-# says that the parent's rows should end here, or should not yet. A `soft` one
+# says that the parent's rows should end here, or should not yet. A `firm` one
+# is of a found rule, which is worth every retry but never a row. A `soft` one
 # is of a rule that real rows break too, or of a range.
-penalties <- c(soft = 1, ending = 30, hard = 1000)
+penalties <- c(soft = 1, firm = 10, ending = 30, hard = 1000)
 
 penalty_of <- function(rule, walk) {
   behind <- walk$codes[
@@ -19,9 +20,18 @@ penalty_of <- function(rule, walk) {
     penalties[["soft"]]
   } else if (any(vapply(behind, rlang::is_call, NA, "rows_left"))) {
     penalties[["ending"]]
-  } else {
+  } else if (rule$origin == "declared" || keeps_keys(rule)) {
     penalties[["hard"]]
+  } else {
+    penalties[["firm"]]
   }
+}
+
+# That rows are in order, and that their keys do not repeat, is no guess.
+keeps_keys <- function(rule) {
+  is.null(rule$shown) &&
+    !is_inner(rule) ||
+    rlang::is_call(rule$shown, "is_unique")
 }
 
 # The blocks of the "first" rows or of the "later" ones.
