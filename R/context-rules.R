@@ -159,6 +159,10 @@ find_unique <- function(child) {
   if (length(set) == 0 || repeats(cells[set]) > 0) {
     return(NULL)
   }
+  # The user named the time, so it needs no evidence.
+  if (identical(set, child$sorted)) {
+    return(set)
+  }
   last <- set[length(set)]
   cells[last] <- take_rows(cells[last], with_seed(1, sample.int(nrow(cells))))
   if (repeats(cells[set]) >= least_shuffled_repeats) set

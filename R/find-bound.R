@@ -188,10 +188,14 @@ share_by_chance <- function(lows, highs) {
 least_bound_share <- 0.03
 
 # Whether unrelated columns would have broken the bound far more often.
-is_surprising <- function(lows, highs, breaches) {
+is_surprising <- function(lows, highs, breaches, least = min_evidence) {
   by_chance <- share_by_chance(lows, highs)
-  evidence_of_few(breaches, length(lows), by_chance) >= min_evidence
+  evidence_of_few(breaches, length(lows), by_chance) >= least
 }
+
+# A table has few pairs of dates, and most are in order, as being hired comes
+# before leaving. So one chance in 3,000 will do for those.
+min_evidence_for_dates <- 8
 
 is_bounded_by <- function(lows, highs, are_dates = FALSE) {
   gaps <- highs - lows
@@ -211,8 +215,11 @@ is_bounded_by <- function(lows, highs, are_dates = FALSE) {
   # Sizes that only grow together are near each other where both are small.
   is_pressed <- has_edge(gaps[kept], breaches) &&
     (min(lows) <= 0 || has_edge(log(highs[kept] / lows[kept]), breaches))
-  is_surprising(lows, highs, breaches) &&
-    (are_dates && breaches == 0 || is_pressed)
+  is_pressed &&
+    is_surprising(lows, highs, breaches) ||
+    are_dates &&
+      breaches == 0 &&
+      is_surprising(lows, highs, 0, min_evidence_for_dates)
 }
 
 # Columns that are merely far apart, or alike, are in order by chance. Under a

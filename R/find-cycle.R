@@ -12,7 +12,8 @@ find_cycles <- function(views, barred, gaps = list()) {
   unname(Filter(
     Negate(is.null),
     lapply(times, function(time) {
-      days <- diff(range(to_calendar(time$cells, "day"), na.rm = TRUE))
+      steps <- diff(sort(unique(to_calendar(time$cells, "day"))))
+      days <- sum(steps)
       others <- Filter(Negate(is_context), views[names(views) != time$name])
       others <- most_related(others, "pairs")
       gap <- gaps[[time$name]] %||% Inf
@@ -24,7 +25,9 @@ find_cycles <- function(views, barred, gaps = list()) {
       weekdays <- to_calendar(time$cells, "weekday")
       # A rule can mend a weekday only while the day is drawn, and not once
       # its clock is.
+      # The first days of months fall unevenly on weekdays, but in no cycle.
       by_week <- days > 21 &&
+        min(steps) < 7 &&
         gap > 7 / 2 &&
         (depends_on(weekdays, others) || by_hour && lacks_weekdays(weekdays))
       if (by_week || by_hour) {

@@ -35,6 +35,7 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
         tie_weight * stranded_tie(x, views) +
         0.3 * (x$exact_share >= nearly_all) +
         0.1 * is_one_column(x$formula) +
+        partial_copy_merit * is_partial_copy(x, views) +
         context_merit(x, views)
     },
     1
@@ -79,6 +80,18 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
   }
   found
 }
+
+# Say that `taxed` is `income` where that is high, and NA elsewhere. Then
+# `taxed` follows from `income`. The other way round, nothing could say when it
+# is NA.
+is_partial_copy <- function(branch, views) {
+  is_one_column(branch$formula) &&
+    branch$exact_share >= nearly_all &&
+    views[[branch$dependent]]$num_known < views[[branch$sources[1]]]$num_known
+}
+
+# More than the two ways round can differ by in their evidence.
+partial_copy_merit <- 0.3
 
 # Context is never computed, so a formula with it has few columns to be solved
 # for. It goes before those that could take them.

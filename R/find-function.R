@@ -144,7 +144,7 @@ log_of <- function(view, fine) {
 # A date that is a time's own, by the local clock.
 local_day_of <- function(view, time) {
   if (inherits(view$cells, "Date")) {
-    call("as.Date", call("format", as.symbol(time$name), "%Y-%m-%d"))
+    bquote(as.numeric(as.Date(format(.(as.symbol(time$name)), "%Y-%m-%d"))))
   }
 }
 

@@ -19,7 +19,7 @@ rules_of <- function(training, rules) {
     training$row_numbers
   )
   found <- if (written$detect) find_rules(training, declared)
-  rules <- c(declared, lapply(found, with_exceptions, training$table))
+  rules <- c(declared, sound_rules(found, training$table))
   computed <- inputs_first(of_kind(rules, "computed"))
   c(
     computed,
@@ -28,6 +28,26 @@ rules_of <- function(training, rules) {
     of_kind(rules, "constant")
   )
 }
+
+# A found rule is a guess. One that cannot be evaluated goes, and so does a
+# condition that the rows themselves often break, as through rounding.
+sound_rules <- function(found, table) {
+  counted <- lapply(found, function(rule) {
+    tryCatch(with_exceptions(rule, table), nrgboost_error_rule = function(e) {
+      NULL
+    })
+  })
+  Filter(
+    function(rule) {
+      !is.null(rule) &&
+        (rule$kind != "condition" || rule$share >= least_obeying_share)
+    },
+    counted
+  )
+}
+
+# The searches allow a few typing errors. Copies of those rows may add to them.
+least_obeying_share <- 0.9
 
 find_rules <- function(training, declared) {
   table <- evidence_table(training)

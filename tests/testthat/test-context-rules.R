@@ -276,3 +276,24 @@ test_that("a field of a call is not taken for a column", {
     5
   )
 })
+
+test_that("a unit's times do not repeat, however few units have two", {
+  withr::local_seed(2)
+  table <- data.frame(
+    id = c(1:90, 1:5),
+    wave = rep(1:2, c(90, 5)),
+    x = rnorm(95)
+  )
+  fit <- silently(quick_fit(table, id = "id", time = "wave"))
+  expect_false(anyDuplicated(simulate(fit, 3000)[c("id", "wave")]) > 0)
+})
+
+test_that("a found rule that no draw can meet costs a walk no row", {
+  withr::local_seed(1)
+  table <- data.frame(id = rep(1:40, each = 3), x = round(runif(120), 2))
+  fit <- silently(quick_fit(table, id = "id"))
+  impossible <- new_condition(quote(x > 5), "x", "x")
+  fit$steps[[2]]$walk$rules <- list(impossible)
+  fit$checksum <- checksum_of(fit)
+  expect_identical(nrow(simulate(fit, 10)), 30L)
+})

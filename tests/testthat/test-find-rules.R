@@ -286,3 +286,40 @@ test_that("a long table's own edges and shared codes make no bound or step", {
   orders <- list(list(columns = c("b", "a")))
   expect_identical(step_lengths(x, orders)["a", "b"], Inf)
 })
+
+test_that("a found rule that cannot be evaluated, or that rows break, goes", {
+  table <- data.frame(low = 1:50, high = 2:51, day = Sys.Date())
+  condition <- function(expr) new_condition(expr, all.vars(expr), "low")
+  found <- lapply(expression(low < high, low > high, low - day > 0), condition)
+  kept <- sound_rules(found, table)
+  expect_identical(lapply(kept, `[[`, "expr"), list(quote(low < high)))
+})
+
+test_that("a copy that only some rows have is computed from the whole column", {
+  withr::local_seed(2)
+  table <- data.frame(
+    kg = round(rnorm(250, 80, 15), 1),
+    cm = sample(150:199, 250, TRUE)
+  )
+  table$referred_kg <- ifelse(table$kg > 85, table$kg, NA)
+  filled <- suppressMessages(nrg_impute(table))
+  expect_equal(filled, table)
+})
+
+test_that("a date that is mostly a time's own day stays so", {
+  withr::local_seed(2)
+  sent <- .POSIXct(1.7e9 + round(runif(600, 0, 4e7)), "UTC")
+  off <- sample(c(0, 1, NA), 600, TRUE, c(18, 1, 1))
+  off[is.na(off)] <- round(rnorm(sum(is.na(off)), 0, 200))
+  drawn <- draw_like(data.frame(sent, booked = as.Date(sent) + off), 2000)
+  expect_near(mean(drawn$booked == as.Date(drawn$sent)), mean(off == 0), 0.06)
+})
+
+test_that("two dates are in order, even if few rows have both", {
+  withr::local_seed(1)
+  opened <- as.Date("2015-01-01") + round(1000 * rbeta(90, 3, 2))
+  closed <- opened +
+    ceiling(runif(90) * as.numeric(as.Date("2018-01-01") - opened))
+  drawn <- draw_like(data.frame(opened, closed), 2000)
+  expect_true(all(drawn$closed > drawn$opened))
+})
