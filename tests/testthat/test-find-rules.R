@@ -323,3 +323,32 @@ test_that("two dates are in order, even if few rows have both", {
   drawn <- draw_like(data.frame(opened, closed), 2000)
   expect_true(all(drawn$closed > drawn$opened))
 })
+
+test_that("no found rule stops a call, or costs a row", {
+  quietly <- function(code) suppressWarnings(suppressMessages(code))
+  for (seed in 1:4) {
+    withr::local_seed(seed)
+    kinds <- c(names(planted_rules), "product")[3 * ((seed - 1) %% 4) + 1:3]
+    parts <- lapply(planted_rules[kinds], function(plant) plant(240)[[1]])
+    table <- do.call(cbind, unname(parts))
+    table[] <- lapply(table, function(x) {
+      x[sample(240, 2)] <- x[sample(240, 2)]
+      replace(x, runif(240) < sample(c(0, 0.1), 1), NA)
+    })
+    fit <- quietly(quick_fit(table, num_trees = 1))
+    expect_gt(nrow(summary(fit)$rules), 0)
+    expect_identical(nrow(quietly(simulate(fit, 100))), 100L)
+    # Cells of different rows seldom meet a rule together.
+    mixed <- as.data.frame(lapply(table, function(x) sample(x, 2)))
+    given <- mixed[sample(ncol(mixed), 3)]
+    expect_identical(nrow(quietly(simulate(fit, given = given))), 2L)
+    mixed[names(given)] <- lapply(given, `[`, c(NA_integer_, NA))
+    expect_identical(nrow(quietly(nrg_impute(fit, mixed, m = 1))[[1]]), 2L)
+
+    table$id <- rep(1:60, each = 4)
+    panel <- quietly(quick_fit(table, id = "id", num_trees = 1))
+    expect_identical(nrow(quietly(simulate(panel, 30))), 120L)
+    release <- quietly(nrg_syn(table, id = "id", num_trees = 1, max_copying = 1))
+    expect_identical(nrow(release$syn), 240L)
+  }
+})
