@@ -136,6 +136,12 @@ complete_groups <- function(columns) {
   # The patterns that most columns share come first.
   shared <- tabulate(match(is_there, is_there))[seeds]
   seeds <- sort(utils::head(seeds[order(-shared)], 20))
+  group_of <- function(members, is_known) {
+    list(
+      members = members,
+      rows = utils::head(which(is_known), 300 + 3 * length(members))
+    )
+  }
   groups <- lapply(seeds, function(seed) {
     rows <- is_there[[seed]]
     members <- integer()
@@ -151,11 +157,20 @@ complete_groups <- function(columns) {
         members <- c(members, j)
       }
     }
-    list(
-      members = sort(members),
-      rows = utils::head(which(rows), 300 + 3 * length(members))
-    )
+    group_of(sort(members), rows)
   })
+  # If age follows from two dates that everyone has, it must not be written with
+  # a third that only some have. So the fullest columns are also tried alone.
+  if (length(seeds) > 0) {
+    fullest <- is_there[[which.max(counts)]]
+    members <- which(vapply(
+      is_there,
+      function(x) all(x[fullest]),
+      NA,
+      USE.NAMES = FALSE
+    ))
+    groups <- c(groups, list(group_of(members, fullest)))
+  }
   groups <- groups[!duplicated(lapply(groups, `[[`, "members"))]
   lapply(
     Filter(function(group) length(group$members) > 1, groups),

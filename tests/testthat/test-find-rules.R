@@ -348,7 +348,33 @@ test_that("no found rule stops a call, or costs a row", {
     table$id <- rep(1:60, each = 4)
     panel <- quietly(quick_fit(table, id = "id", num_trees = 1))
     expect_identical(nrow(quietly(simulate(panel, 30))), 120L)
-    release <- quietly(nrg_syn(table, id = "id", num_trees = 1, max_copying = 1))
+    release <- quietly(nrg_syn(
+      table,
+      id = "id",
+      num_trees = 1,
+      max_copying = 1
+    ))
     expect_identical(nrow(release$syn), 240L)
   }
+})
+
+test_that("a formula holds in a column of single precision", {
+  withr::local_seed(2)
+  as_single <- function(x) {
+    readBin(writeBin(x, raw(), size = 4), "double", 500, size = 4)
+  }
+  wage <- round(rlnorm(500, 4, 0.4))
+  drawn <- draw_like(data.frame(wage, lwage = as_single(log(wage))), 2000)
+  expect_near(drawn$lwage, log(drawn$wage), 1e-5)
+})
+
+test_that("a formula is written with the columns that every row has", {
+  withr::local_seed(2)
+  born <- as.Date("1950-01-01") + sample(9000, 150)
+  listed <- as.Date("2000-01-01") + sample(2000, 150)
+  wait <- replace(sample(200, 150, TRUE), 1:50, NA)
+  table <- data.frame(born, listed, wait, treated = listed + wait)
+  table$age <- as.numeric(listed - born) / 365.25
+  drawn <- draw_like(table, 1000)
+  expect_near(drawn$age, as.numeric(drawn$listed - drawn$born) / 365.25, 0.01)
 })
