@@ -26,6 +26,7 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
     score_proposal(proposal, views[[proposal$dependent]], table)
   })
   scored <- Filter(function(branch) !is.null(branch) && suits(branch), scored)
+  scored <- Filter(function(branch) !bars_exact(branch, scored), scored)
   # An exact formula comes before one that is merely close, and a plain
   # difference before a fitted line. Among near equals, the first is plainest.
   merit <- vapply(
@@ -79,6 +80,17 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
     }
   }
   found
+}
+
+# A date is nearly 30.4 months plus its day. But the month and the day follow
+# from the date exactly, which that close formula would leave no room for.
+bars_exact <- function(branch, others) {
+  is_exact_part <- function(other) {
+    other$exact_share >= nearly_all &&
+      identical(other$sources, branch$dependent) &&
+      other$dependent %in% branch$sources
+  }
+  branch$exact_share < 0.5 && any(vapply(others, is_exact_part, NA))
 }
 
 # Say that `taxed` is `income` where that is high, and NA elsewhere. Then

@@ -82,7 +82,9 @@ with only a few others and hardly ever with a new one;
 Constraints hold in every verb: a predicted distribution is cut to what they
 allow. They are about the rows seen, so one may forbid what is merely rare,
 and a chance of 0 that rests on one gets a message. A declared rule outranks
-a found one.
+a found one. If \code{given} or \code{where} leaves no way to meet a found one, the
+rows are drawn without it, with a warning.
+
 In a wide table, each search takes the columns that are most related to some
 other: 300 numbers for formulas, 100 for orders and curves, and 60 categories
 for pairs of levels. A child table is searched in its context: see

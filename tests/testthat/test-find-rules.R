@@ -378,3 +378,15 @@ test_that("a formula is written with the columns that every row has", {
   drawn <- draw_like(table, 1000)
   expect_near(drawn$age, as.numeric(drawn$listed - drawn$born) / 365.25, 0.01)
 })
+
+test_that("a time's month and day follow from it, and not it from them", {
+  withr::local_seed(1)
+  at <- .POSIXct(1356998400 + 3600 * sample(8700, 900), "UTC")
+  part <- function(x, code) as.integer(format(x, code))
+  drawn <- draw_like(
+    data.frame(month = part(at, "%m"), day = part(at, "%d"), at),
+    1000
+  )
+  expect_identical(drawn$month, part(drawn$at, "%m"))
+  expect_identical(drawn$day, part(drawn$at, "%d"))
+})
