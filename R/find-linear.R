@@ -161,15 +161,11 @@ complete_groups <- function(columns) {
   })
   # If age follows from two dates that everyone has, it must not be written with
   # a third that only some have. So the fullest columns are also tried alone.
-  if (length(seeds) > 0) {
+  if (length(groups) > 0) {
     fullest <- is_there[[which.max(counts)]]
-    members <- which(vapply(
-      is_there,
-      function(x) all(x[fullest]),
-      NA,
-      USE.NAMES = FALSE
-    ))
-    groups <- c(groups, list(group_of(members, fullest)))
+    members <- groups[[which.max(counts[seeds])]]$members
+    is_full <- vapply(is_there[members], function(x) all(x[fullest]), NA)
+    groups <- c(groups, list(group_of(members[is_full], fullest)))
   }
   groups <- groups[!duplicated(lapply(groups, `[[`, "members"))]
   lapply(
