@@ -26,9 +26,7 @@ find_cycles <- function(views, barred, gaps = list()) {
       # A rule can mend a weekday only while the day is drawn, and not once
       # its clock is.
       # The first days of months fall unevenly on weekdays, but in no cycle.
-      by_week <- days > 21 &&
-        min(steps) < 7 &&
-        gap > 7 / 2 &&
+      by_week <- all(days > 21, min(steps, Inf) < 7, gap > 7 / 2) &&
         (depends_on(weekdays, others) || by_hour && lacks_weekdays(weekdays))
       if (by_week || by_hour) {
         calendar_rule(
