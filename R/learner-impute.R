@@ -157,12 +157,15 @@ within_reach <- function(x, seen) {
 
 # Rows pile up at a ceiling, as at a top code. Rounding leaves ties too, so
 # these must be twice those at any value nearby, or a fair share of all the rows
-# that does not thin out as 90, 40 and 6 do.
+# that does not thin out as 90, 40 and 6 do. A share's 1 and a percentage's 100
+# need only the ties.
 is_piled_at_top <- function(points) {
   counts <- rle(sort(points, decreasing = TRUE))$lengths
   nearby <- c(utils::head(counts[-1], 10), 0)
   counts[1] >= ceiling_rows &&
-    (counts[1] > 2 * max(nearby) ||
+    (max(points) %in%
+      c(1, 100) ||
+      counts[1] > 2 * max(nearby) ||
       counts[1] >= max(ceiling_share * length(points), nearby[1] / 2))
 }
 

@@ -221,9 +221,7 @@ consensus <- function(column, x, count) {
       colMeans(is.na(numbers)) > 0.5,
       NA
     )
-    is_whole <- column$prototype$type == "integer" ||
-      column_inherits(column, c("Date", "integer64"))
-    return(from_number(column, if (is_whole) round(means) else means))
+    return(values_at(column, means))
   }
   codes <- group_rows(list(x))
   modes <- apply(matrix(seq_along(x), count), 2, function(at) {

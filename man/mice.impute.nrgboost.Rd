@@ -54,10 +54,10 @@ that a positive amount falls by ever less. So for a relation that is straight
 in the logs, impute the logs.
 
 A column keeps its sign, and comes no nearer to 0 than a tenth of its least
-value. Nor does it pass an end at which four or more rows pile up, or leave a
-scale of up to 11 values. Use mice's \code{post} for any other limit, such as a
-percentage's 100. mice itself takes no dates or times, so give it those as
-numbers.
+value. Nor does it leave a scale of up to 11 values, or pass an end at which
+rows pile up: four or more that are at 1 or 100, or that far outnumber those
+at the values beside them. Use mice's \code{post} for any other limit. mice itself
+takes no dates or times, so give it those as numbers.
 
 A column with the code -2 in the predictor matrix says which cluster a row is
 in. A row is then imputed from its cluster's other rows too, and a column

@@ -243,3 +243,11 @@ test_that("rows that are neither learnt nor imputed change nothing", {
   }
   expect_equal(impute(x), impute(x + 4 * (1:300 > 200)))
 })
+
+test_that("a percentage stops at 100, though as many rows have 99", {
+  withr::local_seed(1)
+  x <- runif(1000, 0, 1.3)
+  y <- c(rep(98:100, 5), pmin(round(90 * x + rnorm(1000, 0, 2)), 97)[-(1:15)])
+  x[1:15] <- 1.05
+  expect_lte(max(mice.impute.nrgboost(y, x < 1.06, cbind(x))), 100)
+})
