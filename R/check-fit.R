@@ -10,15 +10,13 @@ count_checked_draws <- function(training) {
 faults_of_fit <- function(model, training, run) {
   run$verbose <- FALSE
   unmet <- NULL
-  query <- drawing_query(model, new_table(list(), 1), "unknown")
   drawn <- silently(with_seed(
     draw_seed(),
-    draw_rows(
+    model_rows(
       model,
       run,
-      query,
       count_checked_draws(training),
-      on_failure = function(failure) unmet <<- failure$rule
+      on_failure = function(rule, ...) unmet <<- unmet %||% rule
     )
   ))
   faults <- find_faults(training$table, drawn, training$weights)

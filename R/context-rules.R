@@ -21,10 +21,7 @@ child_rules <- function(child, rules, context, min_count = 1) {
     function(rule) rule$kind != "constant",
     protect_rules(rules, training)
   )
-  codes <- c(
-    order_codes(child$sorted),
-    Filter(length, lapply(declared$whole, `[[`, "steering"))
-  )
+  steering <- Filter(length, lapply(declared$whole, `[[`, "steering"))
   found <- c(
     list(unique_rule(unique, child, context)),
     if (written$detect) reached_rules(training, context)
@@ -34,7 +31,13 @@ child_rules <- function(child, rules, context, min_count = 1) {
     rules = c(
       child$ranks,
       lapply(rules, shown_in_full, context),
-      lapply(codes, context_condition, context),
+      lapply(
+        order_codes(child$sorted),
+        context_condition,
+        context,
+        type = "key"
+      ),
+      lapply(steering, context_condition, context),
       lapply(c(Filter(length, found), declared$whole), function(rule) {
         with_exceptions(rule, cells_for_rule(rule, frame))
       })
@@ -101,9 +104,9 @@ usual_days <- function(time, parent) {
 }
 
 # A condition on code with windows. It is listed only if it is `shown`.
-context_condition <- function(code, context, shown = NULL) {
+context_condition <- function(code, context, shown = NULL, ...) {
   expr <- with_context_named(code, context)
-  new_condition(expr, all.vars(expr), all.vars(code)[1], shown = shown)
+  new_condition(expr, all.vars(expr), all.vars(code)[1], shown = shown, ...)
 }
 
 # That the rows are sorted by these columns.
@@ -127,45 +130,15 @@ unique_rule <- function(names, child, context) {
     context_condition(
       unique_code(names, utils::head(child$sorted, 1)),
       context,
-      as.call(lapply(c("is_unique", shown), as.symbol))
+      as.call(lapply(c("is_unique", shown), as.symbol)),
+      # A time or a primary key is the user's word. Any other set is a guess.
+      type = if (all(names %in% c(child$unique, child$sorted))) {
+        "key"
+      } else {
+        "never"
+      }
     )
   }
-}
-
-# Fewer repeats than this in shuffled rows are no evidence against them.
-least_shuffled_repeats <- 10
-
-# The columns whose values together never repeat under a parent, or NULL. They
-# are added in turn to the time, by how many repeats they remove.
-find_unique <- function(child) {
-  repeats <- function(cells) {
-    length(child$parent) - max(group_rows(c(list(child$parent), cells)))
-  }
-  cells <- child$cells[sort(names(child$cells), method = "radix")]
-  most <- max(2 * tabulate(child$parent), 50)
-  codes <- Filter(
-    function(x) is_category(x) || count_distinct(x) <= most,
-    cells
-  )
-  set <- child$sorted
-  while (length(set) < 4 && repeats(cells[set]) > 0) {
-    others <- setdiff(names(codes), set)
-    if (length(others) == 0) {
-      return(NULL)
-    }
-    counts <- vapply(others, function(x) repeats(cells[c(set, x)]), 1)
-    set <- c(set, others[which.min(counts)])
-  }
-  if (length(set) == 0 || repeats(cells[set]) > 0) {
-    return(NULL)
-  }
-  # The user named the time, so it needs no evidence.
-  if (identical(set, child$sorted)) {
-    return(set)
-  }
-  last <- set[length(set)]
-  cells[last] <- take_rows(cells[last], with_seed(1, sample.int(nrow(cells))))
-  if (repeats(cells[set]) >= least_shuffled_repeats) set
 }
 
 # What some row of every parent has: a level, or a value that it reaches, such

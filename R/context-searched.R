@@ -14,7 +14,7 @@ context_for_rules <- function(child) {
     offer_to_searches(quote(row_number()), c("formulas", "orders")),
     offer_to_searches(
       quote(row_number() + rows_left()),
-      c("formulas", "levels")
+      c("formulas", "levels", "orders")
     ),
     offer_to_searches(quote(row_number() == 1), c("levels", "gates")),
     offer_to_searches(quote(rows_left() == 0), c("levels", "gates")),

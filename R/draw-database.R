@@ -127,7 +127,7 @@ with_children <- function(step, drawn, run) {
   }
   drawn <- database_rows(drawn, rows[is_kept[rows]], step$table)
   unmet <- link$at[cumsum(sizes)[walked$is_unmet]]
-  whole <- Filter(function(rule) rule$type == "whole", step$walk$rules)
+  whole <- of_type(step$walk$rules, "whole")
   without_unmet(drawn, link$parent, unmet, whole)
 }
 
@@ -195,13 +195,9 @@ without_unmet <- function(drawn, name, rows, rules) {
 
 with_formula_met <- function(step, drawn) {
   drawn <- with_late_formula(step, drawn)
-  breaches <- lapply(step$conditions, breaks_rule, drawn$tables[[step$table]])
-  without_unmet(
-    drawn,
-    step$table,
-    which(Reduce(`|`, breaches, FALSE)),
-    step$conditions
-  )
+  table <- drawn$tables[[step$table]]
+  rows <- which(breaks_any(step$conditions, table))
+  without_unmet(drawn, step$table, rows, step$conditions)
 }
 
 # A joint model as a call works on it: cut to its first `num_trees` trees. The

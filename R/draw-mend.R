@@ -27,28 +27,13 @@ draws_at <- function(draws, rows) {
 mend_condition <- function(rule, model, run, draws) {
   rows <- which(breaks_rule(rule, draws$cells))
   for (name in if (length(rows) > 0) mendable_columns(rule, model)) {
-    for (attempt in seq_len(if (is_inner(rule)) 1 else 3)) {
-      free <- rows[!is_fixed(model, draws, name)[rows]]
-      draws <- redraw_in_batches(rule, model, run, draws, free, name)
-      is_left <- breaks_rule(rule, take_rows(draws$cells[rule$columns], rows))
-      rows <- rows[is_left]
-      if (length(rows) == 0) {
-        return(draws)
-      }
-      if (all(is_left, length(free) > telling_failures)) break
+    free <- rows[!is_fixed(model, draws, name)[rows]]
+    # A batch's chances of every bin must fit in memory.
+    size <- 2^18 %/% model$columns[[name]]$num_bins
+    for (batch in split(free, seq_along(free) %/% size)) {
+      draws <- redraw_cells(rule, model, run, draws, batch, name)
     }
-  }
-  draws
-}
-
-# A column that mended none of so many rows will not do so on a retry.
-telling_failures <- 100
-
-# Each row is tried in every bin, and a batch of those must fit in memory.
-redraw_in_batches <- function(rule, model, run, draws, rows, name) {
-  size <- 2^18 %/% model$columns[[name]]$num_bins
-  for (batch in split(rows, seq_along(rows) %/% size)) {
-    draws <- redraw_cells(rule, model, run, draws, batch, name)
+    rows <- rows[breaks_rule(rule, take_rows(draws$cells[rule$columns], rows))]
   }
   draws
 }
@@ -56,10 +41,10 @@ redraw_in_batches <- function(rule, model, run, draws, rows, name) {
 # The grid's columns that may give way, in turn. A computed column gives way in
 # its parts, and then in its sources.
 mendable_columns <- function(rule, model) {
-  names <- if (rule$type == "state") {
-    rule$dependent
-  } else {
-    union(rule$dependent, rule$columns)
+  names <- union(rule$dependent, rule$columns)
+  if (rule$type == "state") {
+    # Its last column is the state, and the others are sources.
+    names <- union(rule$dependent, utils::tail(rule$columns, 1))
   }
   names <- unlist(lapply(names, function(name) {
     c(name, rev(sources_of(model$rules, name)))
@@ -91,51 +76,108 @@ blank_breaches <- function(rule, model, draws) {
   draws
 }
 
-# Tries one value from each state of the column's variable, in each of some
-# rows, and draws among those that mend the rule. Best are those that break no
-# other rule, and do not just turn a value into NA.
+# Draws a column again in some rows that break a rule. Best is a value that
+# breaks no further rule, and is not just NA in place of a number.
 redraw_cells <- function(rule, model, run, draws, rows, name) {
   j <- locate_column(model, name)$variable
   part <- draws_at(draws, rows)
   chances <- chances_of_states(model, run, part, j)
-  trials <- try_states(rule, model, part, j)
   members <- names(model$columns)[model$variables[[j]]$columns]
   moved <- following_from(model$rules, members)
-  others <- Filter(
+  rules <- Filter(
     function(other) any(other$columns %in% moved),
     of_kind(model$rules, "condition")
   )
-  faults <- Reduce(`+`, lapply(others, breaks_rule, trials$cells), 0) +
-    0.5 *
-      (is.na(trials$cells[[name]]) &
-        !is.na(part$cells[[name]]) &
-        rule$type != "state")
-  faults <- matrix(
-    replace(faults, breaks_rule(rule, trials$cells) | chances == 0, Inf),
-    length(rows)
+  were_met <- lapply(rules, function(other) !breaks_rule(other, part$cells))
+  used <- c(moved, unlist(lapply(rules, `[[`, "columns")))
+  part$cells <- part$cells[upstream_of(formula_graph(model$rules), used)]
+  axis <- variable_axis(model, part, j, chances / row_sums(chances))
+  cells_at <- function(points, at) {
+    tried <- draws_at(part, at)
+    tried$cells[members] <- axis$cells(points, tried)
+    recompute_draws(model, tried, members)$cells
+  }
+  costs_at <- function(points, at) {
+    cells <- cells_at(points, at)
+    breaches <- Map(
+      function(other, was_met) was_met[at] & breaks_rule(other, cells),
+      rules,
+      were_met
+    )
+    is_blanked <- is.na(cells[[name]]) & !is.na(part$cells[[name]][at])
+    ifelse(
+      breaks_rule(rule, cells),
+      Inf,
+      Reduce(`+`, breaches, 0.5 * (is_blanked & rule$type != "state"))
+    )
+  }
+  mend <- c(axis, list(rules = rules, cells_at = cells_at, costs_at = costs_at))
+  best <- mend_cells(
+    axis$column,
+    numeric(length(rows)),
+    rep(Inf, length(rows)),
+    mend,
+    isTRUE(draws$is_guess)
   )
-  fewest <- faults[cbind(seq_along(rows), max.col(-pmin(faults, 1e9), "first"))]
-  mended <- which(is.finite(fewest))
-  chances <- (chances * (faults == fewest))[mended, , drop = FALSE]
+  mended <- which(best$costs < Inf)
   if (length(mended) > 0) {
-    states <- if (isTRUE(draws$is_guess)) {
-      max.col(chances, "first")
-    } else {
-      draw_from_rows(chances / rowSums(chances), seq_along(mended))
-    }
-    picks <- mended + (states - 1) * length(rows)
-    for (changed in union(
-      members,
-      dependents_of(of_kind(model$rules, "computed"))
-    )) {
-      draws$cells[[changed]] <- replace_cells(
-        draws$cells[[changed]],
-        rows[mended],
-        unclass(trials$cells[[changed]])[picks]
-      )
-    }
+    cells <- cells_at(best$cells$points[mended], mended)
+    draws$cells[moved] <- Map(
+      replace_cells,
+      draws$cells[moved],
+      list(rows[mended]),
+      cells[moved]
+    )
   }
   draws
+}
+
+# A variable as the one `column` of points that mend_cells() needs, with the
+# `cells` that each point stands for. A number's points are its values. Of a
+# category or a bundle, 3.25 is state 3, and a quarter of the way through it.
+variable_axis <- function(model, draws, j, chances) {
+  variable <- model$variables[[j]]
+  columns <- model$columns[variable$columns]
+  column <- draws$query$narrowed[[names(columns)[1]]] %||% columns[[1]]
+  if (length(columns) == 1 && column$kind == "number") {
+    return(list(
+      column = column,
+      cells = function(points, tried) list(values_at(column, points)),
+      draw = function(rows) {
+        bins <- draw_from_rows(chances, rows)
+        bins[bins > column$num_values] <- NA
+        decode_number(column, bins, stats::runif(length(rows)))
+      },
+      forecast = function(rows, costs) {
+        forecast <- forecast_from_bins(column, chances[rows, , drop = FALSE])
+        `[[<-`(forecast, "row", rows[forecast$row])
+      }
+    ))
+  }
+  list(
+    column = list(kind = "category"),
+    cells = function(points, tried) {
+      fixed <- lapply(stats::setNames(nm = names(columns)), function(name) {
+        replace_cells(tried$cells[[name]], !is_given(tried, name), NA)
+      })
+      decode_variable(
+        columns,
+        variable,
+        floor(points),
+        fixed[intersect(names(columns), names(tried$given))],
+        draws$query$narrowed,
+        points %% 1
+      )
+    },
+    draw = function(rows) {
+      draw_from_rows(chances, rows) + stats::runif(length(rows))
+    },
+    forecast = function(rows, costs) {
+      weights <- t(chances[rows, , drop = FALSE])
+      points <- row(weights) + stats::runif(length(weights))
+      new_forecast(rows[col(weights)], c(weights), c(points))
+    }
+  )
 }
 
 # Given the rest of each row, and within what its query allows.
@@ -170,65 +212,4 @@ chances_of_states <- function(model, run, draws, j) {
       ,
       drop = FALSE
     ]
-}
-
-# Each row once for each state of a variable, rows varying fastest.
-try_states <- function(rule, model, draws, j) {
-  variable <- model$variables[[j]]
-  count <- length(draws$origin)
-  members <- names(model$columns)[variable$columns]
-  used <- unlist(lapply(model$rules, function(rule) {
-    c(rule$columns, rule$inputs)
-  }))
-  draws$cells <- draws$cells[union(used, members)]
-  trials <- draws_at(draws, rep(seq_len(count), nrow(variable$bins)))
-  fixed <- lapply(
-    stats::setNames(nm = intersect(members, names(trials$given))),
-    function(name) {
-      replace_cells(trials$cells[[name]], which(!trials$given[[name]]), NA)
-    }
-  )
-  states <- rep(seq_len(nrow(variable$bins)), each = count)
-  trials$cells[members] <- decode_variable(
-    model$columns[members],
-    variable,
-    states,
-    fixed,
-    draws$query$narrowed
-  )
-  recompute_draws(
-    model,
-    with_concluded_value(rule, model, trials, members),
-    members
-  )
-}
-
-# No random value would meet `if (gate) y == formula`, so the formula's own
-# takes the place of the one tried from its bin.
-with_concluded_value <- function(rule, model, trials, members) {
-  solved <- if (rlang::is_call(rule$expr, "if")) without_braces(rule$expr[[3]])
-  name <- if (
-    rlang::is_call(solved, c("==", "%in%")) && is.symbol(solved[[2]])
-  ) {
-    as.character(solved[[2]])
-  }
-  if (!isTRUE(name %in% members) || model$columns[[name]]$kind != "number") {
-    return(trials)
-  }
-  column <- model$columns[[name]]
-  first <- if (length(all.vars(solved[[3]])) == 0) {
-    call("rep", call("[", solved[[3]], 1), length(trials$origin))
-  } else {
-    solved[[3]]
-  }
-  values <- computed_cells(
-    new_computed(name, first, rule$columns),
-    model,
-    trials$cells
-  )
-  bin_of <- function(x) encode_column(column, x, "state")
-  is_met <- breaks_rule(rule, trials$cells) &
-    bin_of(values) == bin_of(trials$cells[[name]])
-  trials$cells[[name]] <- fill_in(trials$cells[[name]], values, is_met)
-  trials
 }

@@ -78,7 +78,7 @@ mend_conditions <- function(model, run, draws) {
     return(draws)
   }
   conditions <- Filter(Negate(is_inner), of_kind(model$rules, "condition"))
-  states <- Filter(function(rule) rule$type == "state", model$rules)
+  states <- of_type(model$rules, "state")
   for (rules in list(
     of_kind(model$rules, "condition"),
     c(states, conditions)
@@ -97,23 +97,37 @@ mend_conditions <- function(model, run, draws) {
   draws
 }
 
-# For each condition of the query's rules, which draws meet it.
-judge_draws <- function(draws) {
-  met <- lapply(draws$query$rules, function(rule) {
-    switch(
-      rule$kind,
-      where = judge_where(rule, draws),
-      computed = ,
-      condition = judge_rule(rule, draws)
-    )
+# For each of the query's rules, which draws break it. A row in which every cell
+# of a rule was given is not the draw's to mend.
+breaches_of <- function(draws) {
+  lapply(draws$query$rules, function(rule) {
+    if (is_inner(rule) && is.null(rule$shown)) {
+      return(FALSE)
+    }
+    is_broken <- if (rule$kind == "computed") {
+      breaks_formula(rule, draws)
+    } else {
+      breaks_rule(rule, draws$cells)
+    }
+    is_broken & !all_given(draws, rule$columns)
   })
-  do.call(c, c(list(list()), unname(met)))
 }
 
-# `count` rows for each of `rows` of the query, all of which meet its rules.
-# They are drawn again until they do, which those that restrict the chains do at
-# once. If a rule cannot be met, on_failure(unmet) is told. If that returns, the
-# rows that are short are drawn without the rule.
+# A draw has no weight if none of its inputs could give a given value.
+costs_of_draws <- function(draws) {
+  costs <- Map(
+    function(rule, is_broken) {
+      is_broken * penalties[[if (rule$origin == "found") "firm" else "hard"]]
+    },
+    draws$query$rules,
+    breaches_of(draws)
+  )
+  Reduce(`+`, costs, penalties[["soft"]] * (draws$log_weights == -Inf))
+}
+
+# `count` rows for each of `rows` of the query, drawn again until they meet its
+# rules. For a rule that some still break, on_failure(rule, rows, count) is told
+# which rows of the query those are. If it returns, they stay as they are.
 draw_rows <- function(
   model,
   run,
@@ -123,94 +137,77 @@ draw_rows <- function(
   rows = seq_len(nrow(query$codes)),
   on_failure = report_unmet
 ) {
-  # A user may well ask for something rare, but a rule that fails often is
-  # wrong.
-  patience <- if (length(of_kind(query$rules, "where")) > 0) 2000 else 100
-  draw <- function(rows, count) {
-    draw_cells(model, run, query, rows, count, num_sweeps)
-  }
-  found <- draw_until_met(draw, rows, count, patience)
-  parts <- found$parts
-  if (any(found$needed > 0)) {
-    is_unmet <- vapply(
-      query$rules,
-      function(rule) {
-        rule$kind != "where" && identical(rule_label(rule), found$label)
-      },
-      NA
-    )
-    rule <- query$rules[is_unmet][1][[1]]
-    on_failure(list(
-      label = found$label,
-      rule = rule,
-      rows = unique(rows[found$needed > 0]),
-      count = sum(found$needed)
-    ))
-    short <- rep(rows, found$needed)
-    rest <- if (is.null(rule)) {
-      draw(short, 1)$cells
-    } else {
-      # A formula must still compute its column where that is not given.
-      model$rules <- without_rules(
-        model$rules,
-        of_kind(query$rules[is_unmet], "condition")
-      )
-      query$rules <- query$rules[!is_unmet]
-      query$is_relaxed <- TRUE
-      draw_rows(model, run, query, 1, num_sweeps, short, on_failure)
+  origin <- rep(rows, each = count)
+  again <- function(model, best, enough) {
+    draw <- function(rows, count) {
+      draw_cells(model, run, query, rows, count, num_sweeps)
     }
-    parts <- c(
-      parts,
-      list(list(cells = rest, owners = rep(seq_along(rows), found$needed)))
-    )
+    attempt <- row_attempts(draw, query, origin, enough)
+    retry(best$costs, best$cells, attempt, enough)
   }
-  names <- names(table_columns(model))
-  tables <- c(
-    list(take_rows(query$cells[names], integer())),
-    lapply(parts, function(part) part$cells[names])
+  blank <- unclass(take_rows(query$cells, origin))
+  best <- again(model, list(costs = Inf * origin, cells = blank), 0)
+  # Mending for a found rule may be what undoes the user's own conditions.
+  found <- Filter(
+    function(rule) rule$origin == "found" && !is_inner(rule),
+    of_kind(model$rules, "condition")
   )
-  owners <- as.integer(unlist(lapply(parts, `[[`, "owners")))
-  take_rows(stack_tables(tables), order(owners))
+  if (any(vapply(listed_rules(query$rules), `[[`, "", "origin") == "found")) {
+    model$rules <- without_rules(model$rules, found)
+    best <- again(model, best, penalties[["hard"]] - 1)
+  }
+  short <- which(best$costs >= penalties[["firm"]])
+  if (length(short) > 0) {
+    left <- new_draws(take_rows(best$cells, short), query, origin[short])
+    breaches <- breaches_of(left)
+    is_found <- vapply(query$rules, `[[`, "", "origin") == "found"
+    for (k in order(is_found, -vapply(breaches, sum, 1L))) {
+      at <- left$origin[breaches[[k]]]
+      if (length(at) > 0) on_failure(query$rules[[k]], unique(at), length(at))
+    }
+  }
+  new_table(best$cells[names(table_columns(model))], length(origin))
 }
 
-# Returns `parts`, each with some `cells` and their `owners` among the rows. It
-# gives up after `patience` draws for each row wanted. It then also returns how
-# many each row still `needed`, and the `label` of the rule that failed most.
-draw_until_met <- function(draw, rows, count, patience) {
-  needed <- rep(count, length(rows))
-  allowance <- function() max(patience * sum(needed), 20000)
-  budget <- allowance()
-  size <- count
-  parts <- list()
-  while (any(needed > 0)) {
-    open <- which(needed > 0)
-    size <- ceiling(min(
-      size,
-      max(max(min(budget, 2^20), 1) / length(open), count)
-    ))
-    draws <- draw(rows[open], size)
-    met <- judge_draws(draws)
-    owner <- rep(open, each = size)
-    # A given value that no inputs could give leaves every draw with no weight.
-    has_weight <- draws$log_weights > -Inf | isTRUE(draws$query$is_relaxed)
-    passed <- which(Reduce(`&`, met, has_weight))
-    picks <- passed[
-      sequence(rle(owner[passed])$lengths) <= needed[owner[passed]]
-    ]
-    part <- list(cells = take_rows(draws$cells, picks), owners = owner[picks])
-    parts <- c(parts, list(part))
-    needed <- needed - tabulate(owner[picks], length(rows))
+# The attempt() of retry() for draws from these rows of a query. Draws from the
+# same row share their tries, of which there are more the fewer have passed. It
+# gives up once the rest of its budget could not fill a row.
+row_attempts <- function(draw, query, origin, enough) {
+  # A user may well ask for something rare, but a rule that fails often is
+  # wrong.
+  patience <- if (length(of_type(query$rules, "where")) > 0) 2000 else 100
+  budget <- hope <- Inf
+  rate <- NULL
+  function(open, costs, round) {
+    open <- open[order(origin[open], -costs[open])]
+    needed <- rle(origin[open])
     # Rows that are done leave no draws to those that can never be.
-    budget <- min(budget - length(owner), allowance())
-    hope <- most_to_pass(length(passed), length(owner), budget, patience)
-    if (any(needed > 0) && hope <= min(needed[open])) {
-      label <- names(which.min(vapply(met, sum, 1L)))
-      return(list(parts = parts, needed = needed, label = label))
+    budget <<- min(budget, max(patience * length(open), 20000))
+    if (hope <= min(needed$lengths)) {
+      return(NULL)
     }
-    rate <- (length(passed) + 0.5) / length(owner)
-    size <- ceiling(1.2 * (max(needed) + 2) / rate)
+    size <- max(needed$lengths)
+    if (round > 1) {
+      most <- max(min(budget, 2^20) / length(needed$values), size)
+      size <- ceiling(min(1.2 * (size + 2) / rate, most))
+    }
+    draws <- draw(needed$values, size)
+    costs <- costs_of_draws(draws)
+    passed <- sum(costs <= enough)
+    budget <<- budget - length(costs)
+    hope <<- most_to_pass(passed, length(costs), budget, patience)
+    rate <<- (passed + 0.5) / length(costs)
+    # The best tries of each row go to its open draws, the costliest first.
+    picks <- order(draws$origin, costs)[
+      rep((seq_along(needed$values) - 1) * size, needed$lengths) +
+        sequence(needed$lengths)
+    ]
+    list(
+      items = open,
+      costs = costs[picks],
+      cells = take_rows(draws$cells, picks)
+    )
   }
-  list(parts = parts)
 }
 
 # How many of `budget` further draws might pass, even at a rate that bad luck
@@ -227,13 +224,11 @@ most_to_pass <- function(num_passed, num_tried, budget, patience) {
 hopeless_passes <- 50
 
 # Nobody asked for a found rule, so it never stops a call.
-report_unmet <- function(unmet) {
-  where <- if (!identical(unmet$rows, 1L)) {
-    paste(" for", rows_listed(unmet$rows))
-  }
-  if (identical(unmet$rule$origin, "found")) {
+report_unmet <- function(rule, rows, count) {
+  where <- if (!identical(rows, 1L)) paste(" for", rows_listed(rows))
+  if (rule$origin == "found") {
     return(caution(
-      unmet$label,
+      rule_label(rule),
       " was found in the data, but cannot be met",
       where,
       ".",
@@ -241,49 +236,38 @@ report_unmet <- function(unmet) {
     ))
   }
   fail_rule(
-    unmet$label,
+    rule_label(rule),
     " cannot be met, or is too rare to meet by redrawing: ",
-    counted(unmet$count, "row"),
+    counted(count, "row"),
     " could not be found",
     where,
     ".",
-    hint = if (!is.null(unmet$rule)) {
-      "`given` or `where` may contradict it."
-    } else {
+    hint = if (rule$type == "where") {
       paste(
         "Conditions on single columns that no rule computes, joined by `&`,",
         "have no such limit."
       )
+    } else {
+      "`given` or `where` may contradict it."
     }
   )
 }
 
 # Rows with no condition, for plots and checks.
-model_rows <- function(model, run, count) {
-  draw_rows(
-    model,
-    run,
-    drawing_query(model, new_table(list(), 1), "unknown"),
-    count
-  )
+model_rows <- function(model, run, count, ...) {
+  query <- drawing_query(model, new_table(list(), 1), "unknown")
+  draw_rows(model, run, query, count, ...)
 }
 
+# A row of a release around each row of the `known` columns, which it keeps.
 draw_around <- function(model, run, known) {
   query <- drawing_query(model, known, "state", on_unseen = identity)
-  drawn <- draw_rows(model, run, query, 1, on_failure = list)
-  for (rule in Filter(
-    function(rule) rule$kind == "condition" || is.null(rule$parts),
-    listed_rules(model$rules)
-  )) {
-    count <- sum(breaks_rule(rule, drawn))
-    if (count > 0 && !all(rule$columns %in% names(known))) {
-      caution(
-        rule_label(rule),
-        " is broken in ",
-        counted(count, "released row"),
-        ", whose kept values leave no way to meet it."
-      )
-    }
-  }
-  drawn
+  draw_rows(model, run, query, 1, on_failure = function(rule, rows, count) {
+    caution(
+      rule_label(rule),
+      " is broken in ",
+      counted(count, "released row"),
+      ", whose kept values leave no way to meet it."
+    )
+  })
 }

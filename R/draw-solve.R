@@ -161,7 +161,7 @@ solve_by_range <- function(
 ) {
   part <- draws_at(draws, rows)
   is_moved <- needs_weight | breaks_formula(rule, part)
-  range <- solution_range(rule, model, part$cells, column$name)
+  range <- formula_range(rule, model, part$cells, column$name)
   on_lattice <- column$lattice$step > 0
   size <- pmax(range$high - range$low + on_lattice, 0)
   offsets <- stats::runif(length(rows)) * size

@@ -35,7 +35,7 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
       log(x$evidence * length(x$holds)) -
         tie_weight * stranded_tie(x, views) +
         0.3 * (x$exact_share >= nearly_all) +
-        0.1 * is_one_column(x$formula) +
+        0.1 * (is_one_column(x$formula) - is_joint_lookup(x$formula)) +
         partial_copy_merit * is_partial_copy(x, views) +
         context_merit(x, views)
     },
@@ -240,16 +240,19 @@ row_gains <- function(residuals, view, rows) {
     findInterval(residuals + reach, sorted) -
       findInterval(residuals - reach, sorted, left.open = TRUE)
   }
-  hits <- (residuals == 0) * (sum(residuals == 0) - 1) / count
+  hits <- (near(0) - 1) / count
   if (!view$is_number) {
+    hits[residuals != 0] <- 0
     return(pmin(pmax(log(hits / view$shares[rows]), -1), most_row_gain))
   }
-  # The chance of one step, from the span of a twentieth of the residuals.
+  # The chance of one step, from the span of a twentieth of the residuals. At 0,
+  # and where that span is just a few days, the ties say more. But a heap at
+  # another value only shows that the formula has the wrong constant.
   rank <- findInterval(residuals, sorted)
   side <- max(count %/% 40, 4)
   span <- sorted[pmin(rank + side, count)] - sorted[pmax(rank - side, 1)]
   sharp <- pmax(
-    hits,
+    hits * (residuals == 0 | span <= 2 * view$step & hits < 0.4),
     pmin(2 * side / count * view$step / (span + view$step), 1)
   )
   blur <- view$blur[rows]
@@ -269,7 +272,7 @@ with_blur <- function(view) {
     sorted <- sort(as.double(view$values))
     view$digits <- digits_of(sorted)
     view$step <- if (is.null(view$digits)) {
-      1e-12 * max(abs(sorted), 1e-280)
+      stored_precision(sorted) * max(abs(sorted), 1e-280)
     } else {
       10^-view$digits
     }
@@ -286,6 +289,17 @@ with_blur <- function(view) {
     )
   }
   view
+}
+
+# Stata and many databases keep a number in single precision, to 7 digits.
+stored_precision <- function(x) {
+  singles <- readBin(
+    writeBin(x, raw(), size = 4),
+    "double",
+    length(x),
+    size = 4
+  )
+  if (identical(singles, x)) 2^-23 else 1e-12
 }
 
 # The residuals that count as the formula's: only 0, unless those around it are

@@ -1,5 +1,5 @@
 # The search for a column that is a function of one other: a grouping of it, a
-# remainder, a log, or a part of a date.
+# remainder, a log, or the day of a time.
 
 propose_functions <- function(views) {
   numbers <- numbers_among(views)
@@ -38,9 +38,7 @@ propose_functions <- function(views) {
         coarse[grouping_suspects(view, coarse, codes, probe)]
       }
       formulas <- c(
-        lapply(suspects, function(other) {
-          part_of(view, other) %||% grouping_of(view, other)
-        }),
+        lapply(suspects, grouping_of, fine = view),
         lapply(counts[is_remainder], remainder_of, view),
         lapply(own[is_log], log_of, view),
         if (inherits(view$cells, "POSIXct")) lapply(own, local_day_of, view)
@@ -51,8 +49,7 @@ propose_functions <- function(views) {
   )
 }
 
-# Along the sorted numbers, a grouping changes once for each group. A date has
-# few enough columns beside it to try its parts on all.
+# Along the sorted numbers, a grouping changes once for each group.
 grouping_suspects <- function(fine, coarse, codes, probe) {
   sizes <- vapply(coarse, `[[`, 1L, "num_distinct")
   sorted <- codes[order(fine$values[probe], na.last = NA), , drop = FALSE]
@@ -60,24 +57,8 @@ grouping_suspects <- function(fine, coarse, codes, probe) {
   # A sparse column also changes seldom, but few rows show few of its values.
   seen <- colSums(codes == seq_len(nrow(codes)), na.rm = TRUE)
   names(coarse)[
-    2 * sizes <= fine$num_distinct &
-      (changes < seen &
-        4 * seen >= sizes |
-        inherits(fine$cells, c("Date", "POSIXct")))
+    2 * sizes <= fine$num_distinct & changes < seen & 4 * seen >= sizes
   ]
-}
-
-# Whether the values `y` follow from `key`. Each row after a key's first could
-# have shown that they do not.
-is_function_of <- function(y, key) {
-  first <- match(key, key)
-  if (length(y) == 0 || any(y != y[first])) {
-    return(FALSE)
-  }
-  level <- match(y, y)
-  is_trial <- first != seq_along(first)
-  misses <- 1 - tabulate(level)[level[is_trial]] / length(y)
-  sum(evidence_of_few(0, 1, misses)) >= min_evidence
 }
 
 grouping_of <- function(fine, coarse) {
@@ -146,30 +127,4 @@ local_day_of <- function(view, time) {
   if (inherits(view$cells, "Date")) {
     bquote(as.numeric(as.Date(format(.(as.symbol(time$name)), "%Y-%m-%d"))))
   }
-}
-
-date_parts <- c("%Y", "%m", "%u", "%d", "%H", "%V", "%Y-%m")
-
-part_of <- function(fine, coarse) {
-  rows <- which(!is.na(fine$values) & !is.na(coarse$values))
-  for (part in date_parts[inherits(fine$cells, c("Date", "POSIXct"))]) {
-    holds <- function(rows) {
-      is_function_of(coarse$values[rows], format(fine$cells[rows], part))
-    }
-    if (holds(rows[probe_rows(length(rows))]) && holds(rows)) {
-      keys <- format(fine$cells[rows], part)
-      key <- call("format", as.symbol(fine$name), part)
-      is_itself <- is.numeric(coarse$values) &&
-        part != "%Y-%m" &&
-        all(coarse$values[rows] == as.numeric(keys))
-      return(
-        if (is_itself) {
-          call("as.numeric", key)
-        } else {
-          lookup_formula(key, keys, coarse$values[rows])
-        }
-      )
-    }
-  }
-  NULL
 }

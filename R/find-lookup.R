@@ -1,57 +1,94 @@
-# The search for a column that is looked up by another, as a price is by its
-# product.
+# The search for a column that up to three others fix: a region by its town, a
+# month's name by the month of a date, a fare by its two stations and its class.
+#
+# Such a column is looked up. A key that too few people have is not listed, and
+# in its rows the column has a value of its own (rule-state.R).
 
-# A number that training never had takes the nearest one's value.
-lookup_formula <- function(key, keys, values) {
-  first <- which(!duplicated(keys))
-  first <- first[order(keys[first], method = "radix")]
-  place <- if (is.numeric(keys)) {
-    call("+", call("findInterval", key, midpoints(keys[first])), 1)
-  } else {
-    call("match", key, keys[first])
-  }
-  call("[", values[first], place)
+# A list with an element for each column that is fixed: its `view`, and the
+# views of its `keys`. One key is tried first, and then up to `most`.
+find_fixed <- function(views, most = 3) {
+  keys <- c(most_related(views, "pairs"), date_parts_of(views))
+  keys <- Filter(function(key) key$num_distinct <= 0.7 * key$num_known, keys)
+  keys <- lapply(keys, function(key) {
+    key$code <- replace(group_rows(key["values"]), is_unkeyed(key$values), NA)
+    key
+  })
+  agreement <- agreement_within(keys, c(views, keys))
+  found <- lapply(Filter(Negate(is_context), views), function(view) {
+    is_other <- vapply(keys, `[[`, "", "name") != view$name
+    singles <- Filter(
+      function(key) {
+        key$num_distinct >= max(view$num_distinct, 3) &&
+          is_constant_within(view, list(values = key$code))
+      },
+      keys[which(agreement[, view$name] == 1 & is_other)]
+    )
+    sets <- lapply(unname(singles), list)
+    if (length(sets) == 0 && most > 1 && view$name %in% names(keys)) {
+      shared <- agreement[view$name, names(keys)]
+      sets <- joint_keys(view, keys[is_other], shared[is_other], most)
+    }
+    lapply(sets, function(keys) list(view = view, keys = keys))
+  })
+  unlist(unname(found), recursive = FALSE)
 }
 
-# Columns that are constant within the values of another, in spite of gaps.
-find_constants <- function(views) {
-  keys <- Filter(
-    function(view) {
-      view$num_distinct >= 3 && view$num_distinct <= 0.7 * view$num_known
-    },
-    most_related(views, "pairs")
-  )
-  unlist(
-    recursive = FALSE,
-    lapply(unname(keys), function(key) {
-      # A pool of rare levels need not have one value.
-      key$values[key$values %in% "Other"] <- NA
-      first <- match(key$values, key$values, incomparables = NA)
-      repeats <- which(first != seq_along(first))
-      repeats <- repeats[rows_by_weight(rep(1, length(repeats)), 60)]
-      constant <- Filter(
-        function(view) {
-          view$name != key$name &&
-            !is_context(view) &&
-            view$num_distinct <= key$num_distinct &&
-            all(
-              view$values[repeats] == view$values[first[repeats]],
-              na.rm = TRUE
-            ) &&
-            is_constant_within(view, key)
-        },
-        views
-      )
-      lapply(unname(constant), function(view) {
-        new_rule(
-          "constant",
-          c(view$name, key$name),
-          key = key$name,
-          dependent = view$name
-        )
-      })
+# A pool of rare levels need not have one value.
+is_unkeyed <- function(x) {
+  if (is.character(x)) x %in% c(NA, "Other") else is.na(x)
+}
+
+date_parts <- c("%Y", "%m", "%u", "%d", "%H", "%V", "%Y-%m")
+
+# A view of each part of each date, with the `term` that gives it.
+date_parts_of <- function(views) {
+  dates <- Filter(function(x) inherits(x$cells, c("Date", "POSIXct")), views)
+  parts <- lapply(unname(most_related(dates, "rates")), function(date) {
+    first <- which(!duplicated(date$values))
+    local <- as.POSIXlt(date$cells[first])
+    lapply(date_parts, function(part) {
+      values <- format(local, part)[match(date$values, date$values[first])]
+      view <- view_column(values, date$name, date$place)
+      c(view, term = call("format", as.symbol(date$name), part))
     })
-  )
+  })
+  parts <- unlist(parts, recursive = FALSE)
+  names <- make.unique(c(names(views), vapply(parts, `[[`, "", "name")))
+  stats::setNames(as.list(parts), names[-seq_along(views)])
+}
+
+# So many pairs of rows rule out nearly all keys, at little cost.
+num_probed_pairs <- 200
+
+# A row for each key and a column for each view: among pairs of rows with the
+# same key, the share that have the same value.
+agreement_within <- function(keys, views) {
+  pairs <- lapply(keys, function(key) {
+    rows <- order(key$code, na.last = NA)
+    at <- which(diff(key$code[rows]) == 0)
+    at <- at[rows_by_weight(rep(1, length(at)), num_probed_pairs)]
+    cbind(rows[at], rows[at + 1])
+  })
+  key <- rep(seq_along(keys), vapply(pairs, nrow, 1L))
+  pairs <- do.call(rbind, c(list(matrix(0L, 0, 2)), pairs))
+  shares <- lapply(views[!duplicated(names(views))], function(view) {
+    is_same <- view$values[pairs[, 1]] == view$values[pairs[, 2]]
+    mean_by(as.double(is_same), key, length(keys))
+  })
+  `rownames<-`(do.call(cbind, shares), names(keys))
+}
+
+# Whether the values `y` follow from `key`. Each row after a key's first could
+# have shown that they do not.
+is_function_of <- function(y, key) {
+  first <- match(key, key)
+  if (length(y) == 0 || any(y != y[first])) {
+    return(FALSE)
+  }
+  level <- match(y, y)
+  is_trial <- first != seq_along(first)
+  misses <- 1 - tabulate(level)[level[is_trial]] / length(y)
+  sum(evidence_of_few(0, 1, misses)) >= min_evidence
 }
 
 is_constant_within <- function(view, key) {
@@ -59,35 +96,149 @@ is_constant_within <- function(view, key) {
   is_function_of(view$values[rows], key$values[rows])
 }
 
-may_look_up_by <- function(key, has_bundles) {
-  !(key$is_number && has_bundles) &&
-    key$num_known >= fewest_rows_for_key * key$num_distinct
+# Rows with the same fare tend to have the same stations. So the keys are sought
+# among this many columns, which those rows share most beyond chance.
+num_key_suspects <- 6
+
+# With fewer rows for each combination, the keys merely name people.
+fewest_rows_for_keys <- 4
+
+# A list of the smallest set of keys that fixes a column, or of none. `shared` is
+# how often rows with one value of the column agree in each key.
+joint_keys <- function(view, keys, shared, most) {
+  chance <- vapply(keys, function(x) sum(prop.table(tabulate(x$code))^2), 1)
+  excess <- (shared - chance) / (1 - chance)
+  is_common <- vapply(keys, has_rows_for_key, NA)
+  keys <- keys[utils::head(
+    intersect(order(-excess), which(is_common & excess > 0)),
+    num_key_suspects
+  )]
+  y <- match(view$values, view$values, incomparables = NA)
+  probe <- probe_rows(length(y))
+  strays <- function(set, rows = seq_along(y)) {
+    count_strays(y[rows], lapply(set, function(key) key$code[rows]))
+  }
+  is_fixed <- function(set, ...) strays(set, ...)[["share"]] <= 1 - nearly_all
+  if (view$num_distinct < 3 || length(keys) < 2 || !is_fixed(keys, probe)) {
+    return(list())
+  }
+  # Each key must be needed: without it, many rows would have strayed.
+  is_telling <- function(set) {
+    whole <- strays(set)
+    fewer <- min(vapply(seq_along(set), function(k) strays(set[-k])[1], 1))
+    whole[["rows_for_key"]] >= fewest_rows_for_keys &&
+      whole[["share"]] <= min(1 - nearly_all, fewer / chance_ratio) &&
+      fewer * whole[["trials"]] >= min_evidence
+  }
+  sets <- lapply(seq(2, min(most, length(keys))), function(size) {
+    utils::combn(keys, size, simplify = FALSE)
+  })
+  Filter(
+    length,
+    list(Find(
+      function(set) is_fixed(set, probe) && is_telling(set),
+      unlist(sets, recursive = FALSE)
+    ))
+  )
 }
 
-# A bundle already serves where there are no gaps, and each value has its bin.
-propose_lookup <- function(constant, views, has_bundles) {
-  key <- views[[constant$key]]
-  view <- views[[constant$dependent]]
-  if (is.null(key) || is.null(view) || !may_look_up_by(key, has_bundles)) {
-    return(NULL)
-  }
-  rows <- which(
-    !is.na(view$values) & !is.na(key$values) & !key$values %in% "Other"
+has_rows_for_key <- function(key) {
+  key$num_known >= fewest_rows_for_key * key$num_distinct
+}
+
+# The `trials` are the rows after each key's first. A `share` of them stray from
+# their key's commonest value.
+count_strays <- function(y, keys) {
+  rows <- which(!is.na(Reduce(`+`, keys, as.double(y))))
+  key <- group_rows(lapply(keys, `[`, rows))
+  usual <- usual_rows(y[rows], key)
+  trials <- length(rows) - length(usual)
+  c(
+    share = sum(y[rows] != y[rows][usual][key]) / max(trials, 1),
+    trials = trials,
+    rows_for_key = length(rows) / max(length(usual), 1)
   )
-  has_gaps <- length(rows) < length(view$values)
-  is_whole <- all(
-    key$values[!is.na(key$values)] %in% c(key$values[rows], "Other")
-  )
-  if (is_whole && (has_gaps || !has_bundles)) {
-    formula <- lookup_formula(
-      if (key$is_number) {
-        numeric_term(key$name, key$cells)
-      } else {
-        as.symbol(key$name)
-      },
-      key$values[rows],
-      view$values[rows]
-    )
-    new_proposal(view$name, formula, key$name)
+}
+
+# For each key from 1, a row that has its commonest value.
+usual_rows <- function(y, key) {
+  cell <- group_rows(list(key, y))
+  rows <- order(key, -tabulate(cell)[cell])
+  rows[!duplicated(key[rows])]
+}
+
+# Imputation shares a value among the rows with its one key (rule-constant.R).
+constant_rule <- function(fixed) {
+  key <- fixed$keys[[1]]
+  if (length(fixed$keys) == 1 && is.null(key$term)) {
+    name <- fixed$view$name
+    new_rule("constant", c(name, key$name), key = key$name, dependent = name)
   }
+}
+
+# A joint model bundles a column with one that fixes it, such as a town with its
+# region, which is exact and leaves both to the trees. That fails across gaps,
+# and for the parts of a date.
+needs_lookup <- function(fixed, has_bundles) {
+  view <- fixed$view
+  key <- fixed$keys[[1]]
+  if (length(fixed$keys) > 1) {
+    is_finest <- all(vapply(fixed$keys, is_constant_within, NA, view))
+    is_amount <- view$is_number && !is.object(view$cells)
+    return(!is_finest || is_amount)
+  }
+  if (!is.null(key$term)) {
+    return(!inherits(view$cells, time_classes))
+  }
+  has_gaps <- anyNA(key$code) || anyNA(view$values)
+  has_rows_for_key(key) && (!has_bundles || has_gaps && !key$is_number)
+}
+
+propose_lookup <- function(fixed, training) {
+  terms <- lapply(unname(fixed$keys), function(key) {
+    key$term %||% numeric_term(key$name, if (key$is_number) key$cells)
+  })
+  keys <- lapply(terms, function(term) {
+    plain_values(code_cells(list(cells = training$table), term))
+  })
+  y <- plain_values(training$table[[fixed$view$name]])
+  sources <- unique(vapply(fixed$keys, `[[`, "", "name"))
+  rows <- which(!is.na(y) & !Reduce(`|`, lapply(keys, is_unkeyed)))
+  if (is.numeric(y) && length(keys) == 1 && is.call(terms[[1]])) {
+    if (identical(as.double(y[rows]), strtoi(keys[[1]][rows], 10) * 1)) {
+      formula <- call("as.numeric", terms[[1]])
+      return(new_proposal(fixed$view$name, formula, sources))
+    }
+  }
+  key <- group_rows(lapply(keys, `[`, rows))
+  usual <- usual_rows(y[rows], key)
+  support <- count_people(
+    people_rows(people_of(training), rows),
+    replace(key, y[rows] != y[rows][usual][key], NA),
+    length(usual)
+  )
+  # Combinations that were seen just once show how often a new one would come.
+  is_listed <- support >= max(training$min_count, 1) - 1e-6 &
+    tabulate(key) >= min(length(keys), 2)
+  listed <- rows[usual[is_listed]]
+  if (length(listed) > 1) {
+    formula <- lookup_formula(terms, lapply(keys, `[`, listed), y[listed])
+    new_proposal(fixed$view$name, formula, sources)
+  }
+}
+
+# Code that gives `values` where some `terms` are these `keys`. A lone number
+# that training never had takes the nearest one's value.
+lookup_formula <- function(terms, keys, values) {
+  sorted <- do.call(order, c(keys, method = "radix"))
+  keys <- lapply(keys, `[`, sorted)
+  place <- if (length(keys) > 1) {
+    as_list <- function(parts) as.call(c(quote(list), parts))
+    call("match_rows", as_list(terms), as_list(keys))
+  } else if (is.numeric(keys[[1]])) {
+    call("+", call("findInterval", terms[[1]], midpoints(keys[[1]])), 1)
+  } else {
+    call("match", terms[[1]], keys[[1]])
+  }
+  call("[", values[sorted], place)
 }

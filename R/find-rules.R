@@ -1,8 +1,8 @@
 # The rules of a training table: those declared, and those that its rows show.
 #
-# There are three searches: for a linear relation, for a function of one column,
-# and for an empty region. The first two propose formulas, among which
-# find-formula-choose.R chooses.
+# Some searches propose formulas, among which find-formula-choose.R chooses: a
+# linear relation, a function of one column, or a lookup by up to three. The
+# others find conditions: a region that is empty, or values that never repeat.
 #
 # A table that is drawn row by row under its parents is searched with its
 # `context` columns, which no rule computes or mends. Its training also has a
@@ -59,16 +59,21 @@ find_rules <- function(training, declared) {
   }
   orders <- find_orders(views_for("orders", views, training))
   steps <- propose_steps(views, orders)
-  constants <- find_constants(
-    if (is.null(training$copy)) {
-      Filter(Negate(is_context), views)
-    } else {
-      # Rows of a group may well be alike, so there copies are evidence too.
-      view_columns(evidence_table(training, with_copies = TRUE))
-    }
+  fixed <- find_fixed(views[!names(views) %in% training$walk$made])
+  if (!is.null(training$copy)) {
+    # Rows of a group may well be alike, so for one key copies are evidence too.
+    with_copies <- view_columns(evidence_table(training, with_copies = TRUE))
+    fixed <- c(find_fixed(with_copies, most = 1), fixed)
+  }
+  constants <- unique(Filter(length, lapply(fixed, constant_rule)))
+  fixed <- Filter(
+    function(x) {
+      all(c(x$view$name, x$keys[[1]]$name) %in% names(views)) &&
+        needs_lookup(x, is.null(training$walk))
+    },
+    fixed
   )
-  has_bundles <- is.null(training$walk)
-  lookups <- lapply(constants, propose_lookup, views, has_bundles)
+  lookups <- lapply(fixed, propose_lookup, training)
   computed <- find_formulas(
     training,
     views_for("formulas", views, training, with_derived = FALSE),
@@ -109,8 +114,12 @@ views_for <- function(search, views, training, with_derived = TRUE) {
 
 # `more` are proposals from other searches.
 find_formulas <- function(training, views, table, declared, more = list()) {
+  # Of two that hold alike, the first wins. A date's month is exact for any day,
+  # and a grouping that was cut between the days seen is not.
+  is_by_date <- function(proposal) "format" %in% all.names(proposal$formula)
   proposals <- c(
     if (any(vapply(views, is_context, NA))) propose_copies(views),
+    Filter(is_by_date, more),
     propose_functions(views),
     more,
     propose_linear(views)
@@ -152,8 +161,19 @@ suits_walk <- function(branch, walk) {
 find_conditions <- function(training, views, orders, rules) {
   own <- Filter(Negate(is_context), views)
   levels <- views_for("levels", views, training)
+  computed <- dependents_of(of_kind(rules, "computed"))
+  distinct <- find_distinct_columns(own[!names(own) %in% computed])
+  is_within_set <- function(rule) {
+    any(vapply(distinct, function(x) all(rule$columns %in% x$columns), NA))
+  }
+  pairs <- find_empty_pairs(
+    levels[setdiff(names(levels), training$target)],
+    rules,
+    training$parent
+  )
   conditions <- c(
     find_calendars(own),
+    distinct,
     Filter(
       function(order) {
         !is_implied_order(order, c(rules, training$walk$derived))
@@ -165,11 +185,7 @@ find_conditions <- function(training, views, orders, rules) {
       views_for("gates", views, training, FALSE),
       c(rules, training$walk$derived)
     ),
-    find_empty_pairs(
-      levels[setdiff(names(levels), training$target)],
-      rules,
-      training$parent
-    )
+    Filter(Negate(is_within_set), pairs)
   )
   given <- setdiff(training$context, dependents_of(training$walk$derived))
   conditions <- Filter(

@@ -110,6 +110,7 @@ mark_shared_gaps <- function(skips, views) {
       gate <- negated(among(gates, NA))
       skips[[i]]$expr[[2]] <- skips[[i]]$shown[[2]] <- gate
       skips[[i]]$skips <- rule$columns
+      skips[[i]]$answers <- gates
     } else if (on_gaps) {
       skips[[i]]$is_gap <- TRUE
       next

@@ -42,7 +42,7 @@ without_far_values <- function(x) {
 # Beyond the middle four fifths of a column, in spans of those.
 far_value_spans <- 3
 
-# The spread of the step between each two columns that are neighbours, or Inf.
+# The spread of the step from each column to each that is its neighbour, or Inf.
 step_lengths <- function(x, orders) {
   x[] <- apply(x, 2, without_far_values)
   limits <- step_shares[["alike"]] * (rank_correlation(x) > alike_correlation)
@@ -53,7 +53,7 @@ step_lengths <- function(x, orders) {
   }
   spreads <- apply(x, 2, stats::sd, na.rm = TRUE)
   lengths <- apply(x, 2, function(y) apply(x - y, 2, stats::sd, na.rm = TRUE))
-  is_step <- lengths < limits * outer(spreads, spreads, pmax)
+  is_step <- lengths < limits * spreads[col(lengths)]
   replace(lengths, !is_step %in% TRUE, Inf)
 }
 

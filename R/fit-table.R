@@ -69,8 +69,7 @@ fit_on_mended_rows <- function(training, run, fit) {
     function(rule) rule$origin == "declared",
     of_kind(model$rules, "condition")
   )
-  breaches <- lapply(declared, breaks_rule, training$table)
-  rows <- which(Reduce(`|`, breaches, FALSE))
+  rows <- which(breaks_any(declared, training$table))
   if (
     sum(training$weights[rows]) < least_mended_share * sum(training$weights)
   ) {

@@ -6,7 +6,7 @@ unknown_cells <- function(table, rules) {
   gaps <- lapply(stats::setNames(nm = names(table)), function(name) {
     x <- table[[name]]
     if (any(is_known(x))) {
-      which(!is_known(x) & !is_skipped(rules, table, name))
+      which(!is_known(x) & !is_left_blank(rules, table, name))
     }
   })
   Filter(length, gaps)
@@ -113,13 +113,7 @@ with_donors <- function(x, observed, gaps) {
 
 # A value that was borrowed from another row would pass for a point mass.
 without_repeats <- function(x, name, observed, gaps) {
-  ones <- rep(1, length(observed))
-  column <- learn_column(
-    take_cells(x, observed),
-    name,
-    list(weight = ones, count = ones, square = ones),
-    64
-  )
+  column <- plain_column(take_cells(x, observed), name)
   replace_cells(
     x,
     gaps,
@@ -206,33 +200,22 @@ filled_by_formula <- function(table, gaps, rule) {
 # of detection. Such a gap takes a value from a normal curve about the column.
 within_declared <- function(table, name, gaps, rules) {
   x <- table[[name]]
-  is_broken <- function(cells) {
-    Reduce(`|`, lapply(rules, breaks_rule, cells), logical(nrow(cells)))
-  }
-  rows <- gaps[is_broken(take_rows(table, gaps))]
-  if (length(rows) == 0 || inherits(x, "integer64")) {
+  rows <- gaps[breaks_any(rules, take_rows(table, gaps))]
+  if (length(rows) == 0) {
     return(x)
   }
-  seen <- as.double(unclass(x))[is_known(x)]
-  size <- 256
-  tried <- take_rows(
-    table[unique(unlist(lapply(rules, `[[`, "columns")))],
-    rep(rows, each = size)
+  column <- plain_column(x, name)
+  seen <- as_number(column, x)
+  spread <- 1.5 * stats::mad(seen, na.rm = TRUE) + stats::sd(seen, TRUE) / 4
+  edges <- stats::median(seen, TRUE) + spread * stats::qnorm(stats::ppoints(65))
+  curve <- new_forecast(
+    rep(rows, each = 64),
+    rep(1, 64 * length(rows)),
+    rep(edges[-65], length(rows)),
+    rep(edges[-1], length(rows))
   )
-  values <- rounded_to(
-    stats::rnorm(
-      nrow(tried),
-      stats::median(seen),
-      stats::mad(seen) * 1.5 + stats::sd(seen) / 4
-    ),
-    digits_of(seen)
-  )
-  tried[[name]] <- replace_cells(
-    tried[[name]],
-    seq_along(values),
-    as.vector(values, typeof(x))
-  )
-  met <- which(!is_broken(tried))
-  met <- met[!duplicated((met - 1) %/% size)]
-  replace_cells(x, rows[(met - 1) %/% size + 1], unclass(tried[[name]])[met])
+  ruled <- unique(unlist(lapply(rules, `[[`, "columns")))
+  kept <- allowed(rules, column, curve, cells_with(table[ruled], column))
+  values <- values_at(column, draw_from_forecast(kept))
+  replace_cells(x, unique(kept$row), values)
 }

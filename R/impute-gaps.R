@@ -78,12 +78,12 @@ fill_layer <- function(model, run, cells, layer, watched, done, is_guess) {
   names <- union(layer, sources_of(model$rules, layer))
   skipped <- lapply(
     stats::setNames(nm = union(names, watched)),
-    is_skipped,
+    is_left_blank,
     rules = model$rules,
     cells = cells
   )
   for (rule in Filter(function(rule) !is.null(rule$parts), model$rules)) {
-    skipped[names(rule$parts)] <- list(is_skipped(
+    skipped[names(rule$parts)] <- list(is_left_blank(
       model$rules,
       cells,
       rule$dependent
@@ -116,11 +116,11 @@ fill_layer <- function(model, run, cells, layer, watched, done, is_guess) {
 draw_gaps <- function(model, run, table, valued, blank) {
   query <- drawing_query(model, table, "unknown", list(), valued, blank)
   query$is_imputing <- TRUE
-  draw_rows(model, run, query, 1, on_failure = function(unmet) {
+  draw_rows(model, run, query, 1, on_failure = function(rule, rows, count) {
     caution(
-      unmet$label,
+      rule_label(rule),
       " cannot be met in ",
-      rows_listed(unique(for_rows(run, unmet$rows)$row_numbers)),
+      rows_listed(unique(for_rows(run, rows)$row_numbers)),
       ", given the known cells."
     )
   })
@@ -280,7 +280,7 @@ mended_guesses <- function(model, run, cells, known, valued) {
   draws$given <- lapply(known, Negate(is.na))
   draws$is_guess <- TRUE
   draws <- mend_conditions(model, run, mend_formulas(model, run, draws))
-  rows <- which(!Reduce(`&`, judge_draws(draws), rep(TRUE, count)))
+  rows <- which(Reduce(`|`, breaches_of(draws), FALSE))
   drawn <- fill_layers(
     model,
     for_rows(run, rows),

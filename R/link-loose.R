@@ -33,11 +33,7 @@ loose_parents <- function(link, drawn) {
   counts <- parents[[hidden_name(link, "count")]]
   places <- match_coordinates(table[names(link$wanted)], parents[link$wanted])
   at <- match_parents(
-    list(
-      wanted = places$wanted,
-      group = replace(wanted, depths == 0, NA),
-      is_barred = function(rows, parents) FALSE
-    ),
+    list(wanted = places$wanted, group = replace(wanted, depths == 0, NA)),
     list(
       offered = places$offered,
       group = groups,

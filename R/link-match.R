@@ -6,8 +6,9 @@ num_match_offers <- 24
 max_match_rounds <- 40
 
 # `wanted` and `offered` are matrices of the rows' and the parents' coordinates.
-# Both have a `group`, within which they match. A row may not take a parent for
-# which is_barred(rows, parents), nor one that a row with the same `owner` has.
+# Both have a `group`, within which they match. A row may not take its `barred`
+# parent, nor one that a row with the same `owner` has. While it has a choice,
+# nor may it take one for which breaks_condition(rows, parents).
 # Returns each row's parent, or NA where none is left.
 match_parents <- function(rows, parents) {
   at <- rep(NA_integer_, length(rows$group))
@@ -22,6 +23,10 @@ match_parents <- function(rows, parents) {
     is_late <- round > 0.75 * max_match_rounds
     if (is_late) {
       places <- order(parents$group)
+    }
+    # And in the very last, the conditions that were found give way.
+    if (round > 0.9 * max_match_rounds) {
+      rows$breaks_condition <- NULL
     }
     taken <- (rows$owner * length(parents$group) + at)[!is.na(at + rows$owner)]
     bids <- lapply(
@@ -71,8 +76,12 @@ best_offers <- function(open, rows, parents, places, taken) {
     ),
     3
   ))
-  is_barred <- rows$is_barred(row, parent) |
-    (rows$owner[row] * length(parents$group) + parent) %in% taken
+  is_barred <- (rows$owner[row] * length(parents$group) + parent) %in%
+    taken |
+    (parent == (rows$barred[row] %||% 0)) %in% TRUE
+  if (!is.null(rows$breaks_condition)) {
+    is_barred <- is_barred | rows$breaks_condition(row, parent)
+  }
   distance[is_barred] <- Inf
   best <- order(row, distance)[!duplicated(row)]
   best <- best[distance[best] < Inf]
@@ -130,12 +139,18 @@ with_match <- function(step, database) {
   }
   partner <- if (!is.null(step$partner)) database$links[[step$partner]]$at
   groups <- group_of(link$parent)
+  own <- cells_of_sources(step$sources, database, link$child)
+  theirs <- cells_of_sources(step$offers, database, link$parent)
   at <- match_parents(
     list(
       wanted = coordinates$wanted,
       group = replace(group_of(link$child), !is_linked | back > 0, NA),
       owner = if (step$is_unique) partner,
-      is_barred = match_barrier(step, database, partner)
+      barred = if (step$is_distinct) partner,
+      breaks_condition = function(rows, parents) {
+        cells <- c(list(rows), take_rows(own, rows), take_rows(theirs, parents))
+        breaks_any(step$conditions, cells)
+      }
     ),
     list(
       offered = coordinates$offered,
@@ -160,19 +175,4 @@ with_match <- function(step, database) {
     which(!is.na(at[from]) | !is_linked[from]),
     link$child
   )
-}
-
-match_barrier <- function(step, database, partner) {
-  link <- database$links[[step$link]]
-  own <- cells_of_sources(step$sources, database, link$child)
-  theirs <- cells_of_sources(step$offers, database, link$parent)
-  function(rows, parents) {
-    cells <- c(take_rows(own, rows), take_rows(theirs, parents))
-    is_barred <- if (step$is_distinct) {
-      (parents == partner[rows]) %in% TRUE
-    } else {
-      FALSE
-    }
-    Reduce(`|`, lapply(step$conditions, breaks_rule, cells), is_barred)
-  }
 }

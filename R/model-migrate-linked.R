@@ -214,7 +214,7 @@ lookup_from_format_3 <- function(lookup, column, chain, context) {
   }
   new_computed(
     column$name,
-    lookup_formula(as.symbol(key), lookup$keys, values),
+    lookup_formula(list(as.symbol(key)), list(lookup$keys), values),
     key
   )
 }

@@ -288,16 +288,22 @@ shifted_by_formula <- function(forecast, model, question, rows) {
   )
 }
 
+# A row that a rule would leave no value keeps its whole forecast.
 cut_to_constraints <- function(forecast, question, rows) {
-  name <- question$column$name
   for (rule in question$cuts) {
-    others <- setdiff(rule$columns, name)
+    others <- setdiff(rule$columns, question$column$name)
     is_settled <- are_settled(question, others)[rows]
-    forecast <- cut_forecast(forecast, question$column, function(points, at) {
-      cells <- unclass(take_rows(question$cells[others], rows[at]))
-      cells[[name]] <- values_at(question$column, points)
-      !is_settled[at] | !breaks_rule(rule, cells)
-    })
+    kept <- allowed(
+      list(rule),
+      question$column,
+      forecast_at(forecast, is_settled[forecast$row]),
+      cells_with(take_rows(question$cells[others], rows), question$column)
+    )
+    is_cut <- tabulate(kept$row, length(rows)) > 0
+    forecast <- join_forecasts(list(
+      kept,
+      forecast_at(forecast, !is_cut[forecast$row])
+    ))
   }
   forecast
 }
@@ -340,7 +346,7 @@ forecasts_by_draws <- function(model, run, question, rows) {
   group <- (sequence(sizes) - 1) %/% draws_per_batch %% num_error_groups
   groups <- if (run$mc_se) {
     lapply(seq_len(num_error_groups) - 1, function(k) {
-      lapply(whole, `[`, group == k)
+      forecast_at(whole, group == k)
     })
   }
   c(list(whole), groups)

@@ -4,14 +4,7 @@
 # equation computes its lone column, and any other rule is a condition on the
 # draws.
 declare_publicly <- function(rules, columns) {
-  size <- 1000
-  table <- new_table(
-    lapply(columns, function(column) {
-      bins <- sample.int(column$num_bins, size, replace = TRUE)
-      decode_column(column, bins, stats::runif(size))
-    }),
-    size
-  )
+  table <- example_rows(columns)
   terms <- lapply(as_rules(rules)$rules, function(rule) {
     split_conjunction(with_constants(rule, names(table)))
   })
@@ -21,7 +14,7 @@ declare_publicly <- function(rules, columns) {
     taken <- unlist(lapply(of_kind(rules, "computed"), `[[`, "columns"))
     rules <- c(rules, as_public_formula(term, columns, taken) %||% conditions)
   }
-  rules <- lapply(rules, c, exceptions = 0L, share = 1)
+  rules <- lapply(rules, `[[<-`, "share", 1)
   c(
     inputs_first(of_kind(rules, "computed")),
     gates_first(of_kind(rules, "condition"))

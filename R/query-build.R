@@ -32,14 +32,7 @@ new_query <- function(
     clashes = integer(num_rows)
   )
   # First come weights on columns' bins, and then the variables' codes.
-  for (rule in rules) {
-    narrow <- switch(
-      rule$kind,
-      condition = narrow_condition,
-      where = narrow_where
-    )
-    query <- if (is.null(narrow)) query else narrow(rule, model, query)
-  }
+  query <- with_columns_narrowed(model, query)
   query <- code_lone_columns(model, query)
   for (j in which(lengths(lapply(model$variables, `[[`, "columns")) > 1)) {
     query <- restrict_bundle(j, model, query)
@@ -131,19 +124,15 @@ conditioned_query <- function(model, run, given, conditions, na) {
       )
     }
   )
-  for (rule in conditions) {
-    check_given_meets(rule$terms, query$cells[names(query$given)])
-  }
   if (!is.null(query$conflict)) {
     do.call(fail_rule, query$conflict)
   }
-  for (rule in Filter(
-    function(rule) all(rule$columns %in% names(query$given)),
-    listed_rules(model$rules)
-  )) {
-    rows <- which(
-      breaks_rule(rule, query$cells) & all_given(query, rule$columns)
-    )
+  for (rule in c(conditions, listed_rules(model$rules))) {
+    is_whole <- all_given(query, rule$columns)
+    rows <- if (any(is_whole)) which(is_whole & breaks_rule(rule, query$cells))
+    if (length(rows) > 0 && rule$type == "where") {
+      fail_rule(rule_label(rule), " is false for row ", rows[1], " of `given`.")
+    }
     if (length(rows) > 0) {
       caution(
         rule_label(rule),

@@ -65,3 +65,12 @@ simple_code <- function(weights, is_target) {
     NA_integer_
   }
 }
+
+# Counts `clashes` for each row, and keeps the wording of the first.
+note_clashes <- function(query, clashes, problem, hint) {
+  query$clashes <- query$clashes + clashes
+  if (any(clashes > 0) && is.null(query$conflict)) {
+    query$conflict <- list(problem(which(clashes > 0)[1]), hint = hint)
+  }
+  query
+}

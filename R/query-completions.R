@@ -159,10 +159,6 @@ thin_masses <- function(masses, owner, count) {
   )
 }
 
-# Places from 0 to 1 that fall evenly, as the multiples of an irrational number
-# do. Each `stream` has a number of its own.
-even_places <- function(steps, stream) (steps * sqrt(4 * stream + 2)) %% 1
-
 # The `known` cells of each owner, and the others from its completion's codes.
 completed_cells <- function(model, known, owner, codes) {
   cells <- unclass(take_rows(known, owner))

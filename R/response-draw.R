@@ -53,7 +53,6 @@ weigh_by_tries <- function(model, run, draws, rows) {
   if (length(rules) == 0 || length(rows) == 0) {
     return(draws)
   }
-  is_broken <- function(cells) Reduce(`|`, lapply(rules, breaks_rule, cells))
   cells <- take_rows(draws$cells, rows)
   tries <- numeric(length(rows))
   open <- seq_along(rows)
@@ -61,10 +60,10 @@ weigh_by_tries <- function(model, run, draws, rows) {
     tries[open] <- tries[open] + 1
     tried <- take_rows(cells, open)
     tried[[model$target]] <- new_responses(model, run, tried)
-    open <- open[is_broken(tried)]
+    open <- open[breaks_any(rules, tried)]
   }
   # A breach is kept a little, to be mended if no candidate is without one.
-  weights <- ifelse(is_broken(cells), 1e-6, tries)
+  weights <- ifelse(breaks_any(rules, cells), 1e-6, tries)
   draws$log_weights[rows] <- draws$log_weights[rows] + log(weights)
   draws
 }

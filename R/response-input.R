@@ -58,7 +58,10 @@ finer_column <- function(column) {
   count <- ceiling(num_finer_bins / column$num_values)
   bins <- rep(seq_len(column$num_values), each = count)
   cuts <- decode_number(column, bins, (seq_len(count) - 1) / count)
-  pieces <- cut_pieces(column, to_position(column$lattice, cuts))
+  pieces <- as_pieces(
+    column,
+    split_at_values(forecast_of_pieces(column), column, cuts)
+  )
   column$coarse <- c(pieces$bin, if (column$has_na) column$num_bins)
   column$share <- c(pieces$share, if (column$has_na) 1)
   pieces$bin <- seq_along(pieces$bin)

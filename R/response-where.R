@@ -5,46 +5,32 @@
 #   atoms    whether it allows each of the learner's atoms
 #   spans    the stretches of a number that it allows
 allowed_responses <- function(model, query) {
-  terms <- Filter(
-    function(term) identical(term$columns, model$target),
-    do.call(c, lapply(of_kind(query$rules, "where"), `[[`, "terms"))
-  )
-  if (is.null(model$response) || length(terms) == 0) {
+  rules <- of_type(query$rules, "where")
+  rules <- rules[lone_sources(model, rules) %in% model$target]
+  if (is.null(model$response) || length(rules) == 0) {
     return(NULL)
   }
   column <- response_column(model)
-  atoms <- list(values_at(column, model$response$learner$atoms))
-  names(atoms) <- column$name
+  cells_at <- cells_following(model, column)
+  atoms <- model$response$learner$atoms
   list(
     bins = query$weights[[column$name]],
-    atoms = if (length(atoms[[1]]) > 0) {
-      Reduce(`&`, lapply(terms, meets, atoms))
-    },
-    spans = if (column$kind == "number") allowed_spans(column, terms)
+    atoms = if (length(atoms) > 0) !breaks_any(rules, cells_at(atoms)),
+    spans = if (column$kind == "number") allowed_spans(column, rules, cells_at)
   )
 }
 
-# The stretches of a number that meet some terms: the `low` end and the `width`
+# The stretches of a number that meet some rules: the `low` end and the `width`
 # of each, and the width of those `before` it. The column's own pieces would not
 # do, as the learner also draws in the gaps between them.
-allowed_spans <- function(column, terms) {
-  ends <- range(column$pieces[c("low", "high")])
-  column$pieces <- list(
-    bin = 1L,
-    share = 1,
-    low = ends[1],
-    high = ends[2],
-    exact = NA_real_
-  )
-  column$pieces <- cut_pieces(column, column$breaks)
-  for (term in terms) {
-    column$pieces <- narrow_pieces(column, term)
-  }
-  column$has_na <- FALSE
-  ends <- piece_segments(column)
-  is_first <- ends$low > c(-Inf, utils::head(ends$high, -1))
-  width <- ends$high[c(is_first[-1], TRUE)] - ends$low[is_first]
-  list(low = ends$low[is_first], width = width, before = cumsum(width) - width)
+allowed_spans <- function(column, rules, cells_at) {
+  edges <- sort(unique(unlist(piece_segments(column)[c("low", "high")])))
+  ones <- rep(1, length(edges) - 1)
+  whole <- new_forecast(ones, ones, edges[-length(edges)], edges[-1])
+  kept <- allowed(rules, column, whole, cells_at, is_thorough = TRUE)
+  is_first <- kept$low > c(-Inf, utils::head(kept$high, -1))
+  width <- kept$high[c(is_first[-1], TRUE)] - kept$low[is_first]
+  list(low = kept$low[is_first], width = width, before = cumsum(width) - width)
 }
 
 # How much of the spans lies below each point. On this scale, the values that

@@ -13,10 +13,12 @@ as_code <- function(expr) {
 }
 
 rule_label <- function(rule) {
-  paste0(
-    "The rule ",
-    ticked(cli::ansi_strtrim(as_code(rule$shown %||% rule$expr), 120))
-  )
+  code <- ticked(cli::ansi_strtrim(as_code(rule$shown %||% rule$expr), 120))
+  if (identical(rule$type, "where")) {
+    paste("The condition", code, "in `where`")
+  } else {
+    paste("The rule", code)
+  }
 }
 
 # What a rule can call, beside base R. The first few are validate's. Saved
@@ -47,6 +49,7 @@ rule_functions <- function() {
             match(x, table, 0L) > 0L
           }
         },
+        match_rows = match_rows,
         to_state = to_state,
         from_state = from_state,
         state_fits = state_fits,
@@ -57,13 +60,24 @@ rule_functions <- function() {
   cache$rule_functions
 }
 
-evaluate_rule <- function(rule, expr, cells) {
-  is_input <- names(cells) %in% c(rule$columns, rule$inputs)
-  inputs <- lapply(unclass(cells)[is_input], plain_cells)
+# The value of some of a rule's code, in these cells. Only a `where` has an
+# environment of the user's, and sees labelled columns with their labels.
+evaluate_code <- function(rule, code, cells) {
+  inputs <- unclass(cells)[names(cells) %in% c(rule$columns, rule$inputs)]
+  if (is.null(rule$env)) {
+    inputs <- lapply(inputs, plain_cells)
+  }
   # R reads a name such as `..1` as an argument, wherever it is bound.
   dotted <- startsWith(as.character(names(inputs)), "..")
-  expr <- substituted(expr, inputs[dotted])
-  value <- as_rule(eval(expr, inputs, rule_functions()), rule)
+  eval(
+    substituted(code, inputs[dotted]),
+    inputs,
+    rule$env %||% rule_functions()
+  )
+}
+
+evaluate_rule <- function(rule, expr, cells) {
+  value <- as_rule(evaluate_code(rule, expr, cells), rule)
   if (length(value) != length(cells[[1]])) {
     fail_rule(rule_label(rule), " must give a value for each row.")
   }
@@ -100,6 +114,9 @@ as_test <- function(expr) {
     operator <- as.symbol(substr(as.character(expr[[1]]), 1, 1))
     return(as.call(c(operator, lapply(as.list(expr)[-1], as_test))))
   }
+  if (rlang::is_call(expr, "==")) {
+    return(`[[<-`(expr, 1, is_equal))
+  }
   if (!rlang::is_call(expr, "if")) {
     return(expr)
   }
@@ -110,6 +127,12 @@ as_test <- function(expr) {
   } else {
     test
   }
+}
+
+# As `==`, but 0.1 + 0.2 is 0.3.
+is_equal <- function(a, b) {
+  is_plain <- is.numeric(a) && is.numeric(b) && !is.object(a) && !is.object(b)
+  if (is_plain) a == b | abs(a - as.double(b)) < 1e-12 * abs(b) else a == b
 }
 
 joined <- function(operator, exprs) {
@@ -187,4 +210,27 @@ split_conjunction <- function(expr) {
     return(do.call(c, lapply(as.list(expr)[-1], split_conjunction)))
   }
   if (!is.null(expr)) list(expr)
+}
+
+# As match(), for the rows of two lists of columns.
+match_rows <- function(columns, keys) {
+  places <- 0
+  listed <- 0
+  for (k in seq_along(keys)) {
+    levels <- unique(keys[[k]])
+    places <- places * length(levels) + match(columns[[k]], levels)
+    listed <- listed * length(levels) + match(keys[[k]], levels)
+  }
+  match(places, listed)
+}
+
+is_joint_lookup <- function(formula) "match_rows" %in% all.names(formula)
+
+# The values that some code spells out, as in `c(2.5, 4)[match(size, sizes)]`.
+looked_up_values <- function(code) {
+  if (rlang::is_call(code, "[") && is.atomic(code[[2]])) {
+    code[[2]]
+  } else if (is.call(code)) {
+    unlist(lapply(as.list(code)[-1], looked_up_values))
+  }
 }

@@ -97,6 +97,12 @@ settled_states <- function(rule, model, states, cells, final) {
     length(spec$low) == 1 &&
     spec$low == spec$high &&
     length(skips) == 0
+  if (is_joint_lookup(rule$formula)) {
+    # A value that is in the list most likely comes from it, and no other can.
+    is_listed <- plain_values(cells[[rule$dependent]]) %in%
+      looked_up_values(rule$formula)
+    return(replace(states, which(is_open & is_listed), spec$offsets[1]))
+  }
   replace(states, which(is_open), if (is_exact) spec$offsets + spec$low else NA)
 }
 
@@ -251,20 +257,4 @@ with_solved_sources <- function(rule, model, cells, final) {
     }
   }
   cells
-}
-
-# A row in which every cell of a rule was given is not the draw's to mend.
-judge_rule <- function(rule, draws) {
-  if (is_inner(rule)) {
-    return(NULL)
-  }
-  is_broken <- if (rule$kind == "computed") {
-    breaks_formula(rule, draws)
-  } else {
-    breaks_rule(rule, draws$cells)
-  }
-  stats::setNames(
-    list(!is_broken | all_given(draws, rule$columns)),
-    rule_label(rule)
-  )
 }

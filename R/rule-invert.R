@@ -8,55 +8,25 @@ is_solvable <- function(rule, model, input) {
     column_named(model, input)$kind == "number"
 }
 
-# For each row, the `low` and `high` positions of an input between which the
-# formula gives the row's value. On a lattice these are whole, and `low` may
-# pass `high`.
-solution_range <- function(rule, model, cells, input) {
+# The range of an input in which a formula gives each row's value, as from
+# solution_range().
+formula_range <- function(rule, model, cells, input) {
   column <- column_named(model, input)
-  lattice <- column$lattice
-  wanted <- as.double(unclass(cells[[rule$dependent]]))
-  on_lattice <- lattice$step > 0
   column$prototype$type <- "double"
-  value_at <- function(positions) {
-    cells[[input]] <- from_number(column, from_position(lattice, positions))
-    in_units_of(
-      cells[[rule$dependent]],
-      evaluate_rule(rule, rule$formula, cells)
-    )
-  }
-  ends <- lapply(
-    round_if(to_position(lattice, c(lattice$min, lattice$max)), on_lattice),
-    rep,
-    length(wanted)
-  )
-  sign <- ifelse(value_at(ends[[2]]) >= value_at(ends[[1]]), 1, -1)
-  slack <- max(0.5 * 10^-(rule$digits %||% Inf), rule$slack / (1 + 1e-6)) +
-    2e-13 * abs(wanted)
-  # The last position at which `is_before` holds, and the one after.
-  bisect <- function(is_before) {
-    low <- ends[[1]] - on_lattice
-    high <- ends[[2]] + on_lattice
-    for (step in seq_len(
-      if (on_lattice) ceiling(log2(high[1] - low[1])) else 60
-    )) {
-      middle <- round_if(low / 2 + high / 2, on_lattice)
-      before <- is_before(sign * (value_at(middle) - wanted)) %in% TRUE
-      is_open <- middle > low & middle < high
-      low <- ifelse(is_open & before, middle, low)
-      high <- ifelse(is_open & !before, middle, high)
-    }
-    list(low, high)
-  }
-  list(
-    low = bisect(function(excess) excess < -slack)[[2]],
-    high = bisect(function(excess) excess <= slack)[[1]]
+  solution_range(
+    rule,
+    list(rule$formula, as.symbol(rule$dependent)),
+    column,
+    cells_with(cells[c(rule$dependent, rule$inputs)], column),
+    seq_along(cells[[1]]),
+    slack = max(0.5 * 10^-(rule$digits %||% Inf), rule$slack / (1 + 1e-6))
   )
 }
 
 # The input's value where just one fits, and otherwise NA.
 only_solution <- function(rule, model, cells, input) {
   column <- column_named(model, input)
-  range <- solution_range(rule, model, cells, input)
+  range <- formula_range(rule, model, cells, input)
   tolerance <- if (column$lattice$step > 0) {
     0
   } else {

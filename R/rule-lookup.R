@@ -1,32 +1,34 @@
-# From the known values of lookups back to their source. A year, a month and a
-# day each leave a date many values, and together they leave it one. So all the
-# lookups of a source are solved at once, from a table of its values.
+# From the known values of lookups back to their sources. A year, a month and a
+# day each leave a date many values, and together they leave it one. A fare
+# leaves only a few pairs of stations. A lookup has no order along which
+# allowed() could search, so all those with the same sources are solved at once,
+# from a table of what the sources can be.
 
 # A grouping, a remainder, a part of a date, or a value that is looked up.
 is_lookup <- function(rule, model) {
-  length(rule$sources) == 1 &&
-    (column_named(model, rule$dependent)$kind == "category" ||
-      column_named(model, rule$sources)$kind == "category" ||
-      any(
-        c("findInterval", "match", "format", "%%") %in% all.names(rule$formula)
-      ))
+  is_joint_lookup(rule$formula) ||
+    length(rule$sources) == 1 &&
+      (column_named(model, rule$dependent)$kind == "category" ||
+        column_named(model, rule$sources)$kind == "category" ||
+        any(
+          c("findInterval", "match", "format", "%%") %in%
+            all.names(rule$formula)
+        ))
 }
 
-# If a rule is the first lookup of its source, all of those. The grid must hold
-# the source, whole or as parts such as a date's week and weekday.
+# If a rule is the first lookup of its sources, all of those. The grid must hold
+# each source, whole or as parts such as a date's week and weekday.
 lookups_led_by <- function(rule, model) {
   if (!is_lookup(rule, model)) {
     return(list())
   }
-  rules <- of_kind(model$rules, "computed")
   lookups <- Filter(
     function(other) {
       identical(other$sources, rule$sources) && is_lookup(other, model)
     },
-    rules
+    of_kind(model$rules, "computed")
   )
-  own <- Find(function(other) other$dependent == rule$sources, rules)
-  is_held <- rule$sources %in% names(model$columns) || length(own$sources) == 0
+  is_held <- setequal(ancestors_of(model$rules, rule$sources), rule$sources)
   lookups[is_held && lookups[[1]]$dependent == rule$dependent]
 }
 
@@ -36,17 +38,24 @@ max_listed_values <- 2^16
 # Beyond that, each bin is listed by so many.
 values_for_bin <- 64
 
-# The source's values, as the grid's `cells` with their `bins`, and the
-# `results` of each lookup. Values that have the same bins are in one `block`,
-# of which each has its `share`.
+# A larger table is thinned evenly. What it then misses is left to redrawing.
+max_listed_rows <- 2^19
+
+# Each combination of the sources' values, as the grid's `cells` with their
+# `bins`, and as the `results` of each lookup and source. Combinations that have
+# the same bins are in one `block`, of which each has its `share`.
 lookup_table <- function(lookups, model) {
-  column <- column_named(model, lookups[[1]]$sources)
-  remembered(model, c("lookups", column$name), {
-    listed <- listed_values(column)
-    table <- new_table(list(listed$values), length(listed$values))
-    names(table) <- column$name
+  sources <- lookups[[1]]$sources
+  remembered(model, c("lookups", sources), {
+    listed <- lapply(c(model$columns, model$computed)[sources], listed_values)
+    sizes <- lengths(lapply(listed, `[[`, "masses"))
+    rows <- seq(1, prod(sizes), length.out = min(prod(sizes), max_listed_rows))
+    at <- asplit(arrayInd(round(rows), sizes), 2)
+    table <- Map(function(x, at) take_cells(x$values, c(at)), listed, at)
+    table <- new_table(table, length(rows))
+    masses <- Reduce(`*`, Map(function(x, at) x$masses[c(at)], listed, at))
     parts <- Filter(
-      function(rule) !rule$in_grid && rule$dependent == column$name,
+      function(rule) rule$dependent %in% sources,
       of_kind(model$rules, "computed")
     )
     cells <- unclass(without_computed(table, parts))
@@ -56,13 +65,13 @@ lookup_table <- function(lookups, model) {
       table[rule$state$name] <- rule$state$spec$offsets[1]
       unclass(computed_cells(rule, model, table))
     })
-    totals <- sum_by(listed$masses, block, max(block))
+    names(results) <- dependents_of(lookups)
     list(
       cells = cells,
       bins = bins,
       block = block,
-      share = listed$masses / totals[block],
-      results = stats::setNames(results, dependents_of(lookups))
+      share = share_within(masses, block),
+      results = c(results, lapply(table, unclass))
     )
   })
 }
@@ -85,14 +94,15 @@ listed_values <- function(column) {
 # For each set of `rows` that know the same lookups' values, the `options` in
 # the table that give those. `cells` has NA for a value that is unknown.
 lookup_options <- function(lookups, model, cells) {
-  source <- lookups[[1]]$sources
+  known <- lapply(cells[lookups[[1]]$sources], unclass)
+  num_unknown <- Reduce(`+`, lapply(known, is.na))
   wanted <- lapply(lookups, function(rule) {
-    says_nothing <- !is.na(cells[[source]]) |
-      count_unknown(rule, cells) != 1 |
-      !needs_source(rule, cells, source)
+    says_nothing <- num_unknown == 0 | count_unknown(rule, cells) != num_unknown
+    says_nothing <- says_nothing | !needs_source(rule, cells, names(known)[1])
     replace(unclass(cells[[rule$dependent]]), says_nothing, NA)
   })
   rows <- which(Reduce(`|`, lapply(wanted, Negate(is.na))))
+  wanted <- c(wanted, known)
   if (length(rows) == 0) {
     return(list())
   }

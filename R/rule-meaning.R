@@ -100,6 +100,12 @@ is_skipped <- function(rules, cells, name) {
   Reduce(`|`, skips, logical(size))
 }
 
+# Whether an NA in each row is a state, which imputation leaves, and no gap.
+is_left_blank <- function(rules, cells, name) {
+  is_skipped(rules, cells, name) |
+    name %in% unlist(lapply(rules, `[[`, "answers"))
+}
+
 # An equation, or `abs(difference) <= slack`, as a branch that computes one of
 # its columns; or NULL.
 as_branch <- function(expr, table, taken) {

@@ -9,12 +9,8 @@ protect_rules <- function(rules, training) {
       return(TRUE)
     }
     values <- plain_values(training$table[[rule$dependent]])
-    is_lookup <- "[" %in% all.names(rule$shown)
-    spelt <- if (is_lookup) {
-      values[!is.na(values)]
-    } else {
-      values[values %in% rule$state$spec$codes]
-    }
+    listed <- c(looked_up_values(rule$shown), rule$state$spec$codes)
+    spelt <- values[values %in% listed]
     all(tabulate(match(spelt, unique(spelt)), length(unique(spelt))) >= least)
   }
   if (least == 1) {

@@ -9,13 +9,13 @@
 #   bound   an order between numbers, or a bound on their sum
 #   never   a set of values that never occurs
 #   whole   holds of all a parent's rows together, such as `sum(share) == 1`
+#   key     keeps a parent's rows in order, and their keys from repeating
+#   where   is asked for by one call of simulate() (rule-where.R)
 #   state   keeps a hidden part in step with its formula's sources
 #   range   keeps a computed column within the range that it had in training
 #
 # A "constant" says that a column is the same in rows with the same key, as a
 # year of birth is for a subject. It binds no draw, and serves imputation.
-#
-# A "where" is the condition of one call of simulate() (rule-where.R).
 
 rule_fields <- list(
   kind = NULL,
@@ -39,24 +39,29 @@ rule_fields <- list(
   # Of a condition:
   skips = NULL, # the columns that it can leave no choice but NA
   is_gap = FALSE, # whether those NA are mere gaps, which imputation fills
+  answers = NULL, # the columns in which every NA is an answer, such as "alive"
   of = NULL, # the computed column whose state it keeps in step
   summaries = NULL, # of a parent's rows, under their names in `expr`
   steering = NULL, # a condition on a parent's last row, to the same effect
   binds_draws_only = FALSE, # whether predictions ignore it, as in format 2
-  # Of a constant, and of a where:
-  key = NULL,
-  terms = NULL
+  env = NULL, # in which a `where` was written
+  # Of a constant:
+  key = NULL
 )
 
 new_rule <- function(kind, columns, ...) {
   stopifnot(
-    kind %in% c("computed", "condition", "constant", "where"),
+    kind %in% c("computed", "condition", "constant"),
     is.character(columns)
   )
   new_record("nrgboost_rule", rule_fields, kind = kind, columns = columns, ...)
 }
 
 of_kind <- function(rules, kind) rules[vapply(rules, `[[`, "", "kind") == kind]
+
+of_type <- function(rules, types) {
+  rules[vapply(rules, `[[`, "", "type") %in% types]
+}
 
 dependents_of <- function(rules) {
   vapply(rules, function(rule) rule$dependent, "")
@@ -68,15 +73,6 @@ users_columns <- function(rules, names) {
     names[names %in% names(rule$parts)] <- rule$dependent
   }
   unique(names)
-}
-
-# Counts `clashes` for each row, and keeps the wording of the first.
-note_clashes <- function(query, clashes, problem, hint) {
-  query$clashes <- query$clashes + clashes
-  if (any(clashes > 0) && is.null(query$conflict)) {
-    query$conflict <- list(problem(which(clashes > 0)[1]), hint = hint)
-  }
-  query
 }
 
 new_condition <- function(
@@ -125,7 +121,9 @@ breaks_rule <- function(rule, cells) {
     return(logical(length(cells[[1]])))
   }
   if (rule$kind == "condition") {
-    return(evaluate_rule(rule, as_test(rule$expr), cells) %in% FALSE)
+    # A rule that is NA is not broken, but `where` is met only if it is TRUE.
+    failures <- c(FALSE, if (rule$type == "where") NA)
+    return(evaluate_rule(rule, as_test(rule$expr), cells) %in% failures)
   }
   if (!is.null(rule$parts)) {
     return(evaluate_rule(rule, rule$expr, cells) %in% FALSE)
@@ -136,6 +134,10 @@ breaks_rule <- function(rule, cells) {
     rule$slack
   ) %in%
     TRUE
+}
+
+breaks_any <- function(rules, cells) {
+  Reduce(`|`, lapply(rules, breaks_rule, cells), logical(length(cells[[1]])))
 }
 
 differs <- function(x, value, slack) {

@@ -111,6 +111,7 @@ state_rule <- function(
   rule$digits <- spec$digits
   if (
     length(branches) == 1 &&
+      !is_joint_lookup(rule$formula) &&
       identical(states, ifelse(has_value, spec$offsets, NA))
   ) {
     # The state never varies, so the grid needs nothing in the column's place.
@@ -214,7 +215,9 @@ state_condition <- function(rule) {
     new_condition(
       expr,
       rule$inputs,
-      rule$state$name,
+      # If a row's state says that its route is a real one, and it is not, its
+      # route gives way.
+      if (is_joint_lookup(rule$formula)) rule$sources[1] else rule$state$name,
       "state",
       shown = NULL,
       of = rule$dependent

@@ -26,6 +26,11 @@ learn_column <- function(x, name, rows, num_bins, min_count = 1) {
   column
 }
 
+# A column in which every row counts once.
+plain_column <- function(x, name, num_bins = 64) {
+  learn_column(x, name, weigh_rows(list(weights = rep(1, length(x)))), num_bins)
+}
+
 # The bin of each value, or NA where it is unknown. An NA is the column's NA bin
 # if `na` is "state" and it has one.
 encode_column <- function(column, x, na) {

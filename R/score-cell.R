@@ -38,16 +38,29 @@ cell_log_densities <- function(
       sqrt(answers[, 2]^2 + with$se^2 + without$se^2)
     )
   }
-  # The grid cannot score these: a forecast does.
-  open <- which(!is.na(own) & (is.null(stand_in) | is.na(answers[, 1])))
+  # The grid cannot score these, nor a row that knows an income's quintile and
+  # not the income. A forecast does.
+  rest <- without_column(table, exact_followers(model, column$name))
+  is_loose <- length(of_kind(model$rules, "computed")) > 0 &&
+    anyNA(bins, recursive = TRUE)
+  if (is_loose) {
+    is_loose <- loose_rows(
+      model,
+      cells_of(model, with_implied(model, rest, na))
+    )
+  }
+  open <- which(
+    !is.na(own) & (is.null(stand_in) | is.na(answers[, 1]) | is_loose)
+  )
   if (length(open) > 0) {
     answers[open, ] <- log_densities_by_forecast(
       model,
       for_rows(run, open),
-      take_rows(table, open),
+      take_rows(rest, open),
       column,
       na,
-      with_na
+      with_na,
+      least_drawn_chance * rep_len(is_loose, nrow(table))[open]
     )
   }
   tied <- rows_tied_by_pair(model, table, column$name)
@@ -88,9 +101,21 @@ stand_in_for <- function(model, column) {
   if (length(parts) == 1) parts[[1]]
 }
 
-log_densities_by_forecast <- function(model, run, table, column, na, with_na) {
+# A forecast from draws may have none in a bin that is merely rare.
+least_drawn_chance <- 1e-5
+
+log_densities_by_forecast <- function(
+  model,
+  run,
+  table,
+  column,
+  na,
+  with_na,
+  least = 0
+) {
   x <- table[[column$name]]
   chances <- predict_rows(model, run, table, column, "bins", NULL, na, with_na)
+  chances[] <- pmax(chances, least)
   answers <- log_chances_at(
     chances,
     attr(chances, "mc_se") %||% (0 * chances),

@@ -81,6 +81,10 @@ gains_of_loose_cells <- function(model, run, table, na) {
     is_loose <- is_known(table[[name]]) &
       is.na(implied[[rule$state$name]] %||% NA)
     rows <- which(is_loose)
+    if (name %in% dependents_of(tight_rules(model))) {
+      # Those have had their source summed out already.
+      rows <- setdiff(rows, rows_without_first(rule, model, table))
+    }
     if (length(rows) > 0) {
       found <- log_densities_by_forecast(
         model,
@@ -203,12 +207,16 @@ mention_computed <- function(model) {
 }
 
 # Given the total that is computed from it, a column would have no density left.
-mention_followers <- function(model, table, name) {
+exact_followers <- function(model, name) {
   rules <- Filter(
     function(rule) is.null(rule$parts) && !rule$in_grid,
     of_kind(model$rules, "computed")
   )
-  followers <- intersect(setdiff(followers_of(name, rules), name), names(table))
+  setdiff(followers_of(name, rules), name)
+}
+
+mention_followers <- function(model, table, name) {
+  followers <- intersect(exact_followers(model, name), names(table))
   if (length(followers) > 0) {
     mention(
       "The density of ",

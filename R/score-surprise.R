@@ -127,7 +127,11 @@ surprises <- function(model, run, table, na) {
       is_higher <- !(part[, 1] < answer[, 1]) %in% TRUE
       answer[is_higher, ] <- part[is_higher, ]
     }
-    answer[, 1] <- pmax(answer[, 1], least_surprises(model, table, column))
+    answer[, 1] <- pmax(
+      answer[, 1],
+      least_surprises(model, table, column),
+      surprises_of_own_values(model, implied, column)
+    )
     answer[is_known(x) & is.na(encode_column(column, x, "unknown")), 1] <- Inf
     answer[!is_known(x) & !identical(na, "state"), ] <- NA
     answer
@@ -154,6 +158,25 @@ without_departures <- function(model, bins, implied, source) {
     }
   }
   bins
+}
+
+# Five incomes of 9999999 that break `income == rate * hours` teach the model
+# that an exception is 9999999. So a value of the column's own is also judged by
+# how far it lies from the whole column, unless it is a code that many rows have.
+surprises_of_own_values <- function(model, implied, column) {
+  rule <- Find(
+    function(rule) identical(rule$dependent, column$name),
+    model$rules
+  )
+  if (is.null(rule$state) || column$kind != "number" || column$num_values < 2) {
+    return(0)
+  }
+  states <- implied[[rule$state$name]]
+  is_own <- branch_of(states, rule$state$spec) %in%
+    0 &
+    !states %in% rule$state$spec$codes
+  numbers <- as_number(column, implied[[column$name]])
+  is_own * surprise_of_distance(column, rbind(column$masses), numbers)
 }
 
 # What is odd about a value whatever its bin's chance: it breaks a formula, lies

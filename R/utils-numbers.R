@@ -99,3 +99,7 @@ resampled <- function(weights, count) {
   places <- (seq_len(count) - stats::runif(1)) / count * sum(weights)
   pmin(findInterval(places, cumsum(weights)) + 1L, length(weights))
 }
+
+# Places from 0 to 1 that fall evenly, as the multiples of an irrational number
+# do. Each `stream` has a number of its own.
+even_places <- function(steps, stream) (steps * sqrt(4 * stream + 2)) %% 1

@@ -55,32 +55,17 @@ without_duplicate_kinds <- function(chances, values, num_repeats) {
   chances / (row_sums(chances) + 1e-300)
 }
 
-# Points for some `rows` of a forecast. uniform(n) makes random numbers. A draw
-# that `is_broad` heeds the learners little, to find what a rule leaves.
-draw_points <- function(
-  step,
-  column,
-  forecast,
-  rows,
-  uniform,
-  is_broad = FALSE
-) {
+# Points for some `rows` of a column_forecast(). uniform(n) makes random numbers.
+draw_points <- function(step, column, forecast, rows, uniform) {
   values <- forecast$values[rows, , drop = FALSE]
   chances <- forecast$chances[rows, , drop = FALSE] * !is.infinite(values)
-  if (is_broad) {
-    chances <- chances^broad_power
-  }
   kind <- pick_columns(chances, uniform(length(rows)))
   points <- values[cbind(seq_along(rows), kind)]
   within <- uniform(length(rows))
   open <- which(kind == other_kind(step))
   repeats <- step$kinds[step$kinds %in% (1 + seq_along(step$repeats))]
   for (attempt in seq_len(if (is.null(step$scale)) 0 else max_clashes)) {
-    scores <- if (is_broad) {
-      stats::qnorm(within[open])
-    } else {
-      segment_quantiles(forecast$segments, within[open], rows[open])
-    }
+    scores <- segment_quantiles(forecast$segments, within[open], rows[open])
     points[open] <- forecast$base[rows[open]] + from_scores(step$scale, scores)
     # A value that is one of the repeats is no other, so it is drawn again. The
     # low digits of a random number are as good as a new one.
@@ -95,6 +80,49 @@ draw_points <- function(
 }
 
 max_clashes <- 4
+
+# A forecast of all that the cell could be in some `rows`, for a rule that the
+# learners' own draws never meet. It heeds them little: a new value is as in the
+# whole column, and with a tiny chance any number, even a time past the last.
+broad_forecast <- function(step, column, forecast, rows) {
+  values <- forecast$values[rows, , drop = FALSE]
+  chances <- (forecast$chances[rows, , drop = FALSE] *
+    !is.infinite(values))^broad_power
+  each_row <- function(weights, low, high, shift = 0) {
+    at <- rep(seq_along(rows), each = length(low))
+    along <- rep_len(seq_along(low), length(at))
+    shift <- rep_len(shift, length(rows))[at]
+    new_forecast(at, c(weights), low[along] + shift, high[along] + shift)
+  }
+  half <- half_step(column)
+  other <- other_kind(step)
+  parts <- list(new_forecast(
+    c(row(values)[, -other]),
+    c(chances[, -other]),
+    c(values[, -other]) - half,
+    c(values[, -other]) + half
+  ))
+  if (!is.null(step$scale)) {
+    levels <- step$scale$levels
+    new <- if (is.null(levels)) {
+      piece_segments(step$scale$column)
+    } else {
+      list(bin = seq_along(levels), share = 1, low = levels, high = levels)
+    }
+    weights <- outer(
+      diff(step$scale$ends)[new$bin] * new$share,
+      chances[, other]
+    )
+    parts$new <- each_row(weights, new$low, new$high, forecast$base[rows])
+  }
+  if (column$kind == "number") {
+    ends <- c(column$lattice$min - half, column$lattice$max + half)
+    edges <- c(ends, ends[2] + diff(ends) * c(0.01, 0.1, 1))
+    weights <- rep(10^-c(9, 12, 15, 18), length(rows))
+    parts$any <- each_row(weights, edges[-5], edges[-1])
+  }
+  join_forecasts(parts)
+}
 
 # It brings a chance of one in a million up to one in eight.
 broad_power <- 0.15

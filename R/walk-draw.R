@@ -1,9 +1,8 @@
 # Drawing a child's rows: from row to row, for all parents at once.
 
-# How often a cell, a row and all a parent's rows are tried, so many at a time,
-# until they meet the rules. A declared rule on all the rows is given longer.
+# How often a row and all a parent's rows are tried, so many at a time, until
+# they meet the rules. A declared rule on all the rows is given longer.
 walk_attempts <- list(
-  cell = c(6, 30),
   row = c(1, 6),
   parent = c(1, 4, 12),
   declared = c(1, 4, 12, 50, 200)
@@ -59,42 +58,39 @@ blocks_at <- function(walk, position) {
 draw_walk <- function(walk, given, sizes, run) {
   walk <- opened_walk(walk)
   firsts <- cumsum(sizes) - sizes
-  has_whole <- any(vapply(walk$rules, function(x) x$type == "whole", NA))
-  costs <- rep(Inf, length(sizes))
-  drawn <- list(list(
-    cells = blank_cells(walk),
-    rows = integer(),
-    parent = integer()
-  ))
-  for (count in walk_attempts[[if (has_whole) "declared" else "parent"]]) {
-    open <- which(costs > 0)
-    count <- min(
-      count,
-      ceiling(max_tries * sum(walk_attempts$row) / sum(sizes[open]))
-    )
-    parents <- rep(open, each = max(count, 1))
-    for (batch in split(
-      parents,
-      cumsum(!duplicated(parents)) %/% (max_tries / count / 2)
-    )) {
-      tried <- walk_parents(walk, given, firsts[batch], sizes[batch], run)
-      best <- best_tries(batch, tried$costs, costs)
-      costs[best$items] <- tried$costs[best$picks]
-      kept <- which(tried$walker %in% best$picks)
-      drawn <- c(
-        lapply(drawn, function(part) {
-          drawn_rows(part, !part$parent %in% best$items)
-        }),
-        list(drawn_rows(c(tried, list(parent = batch[tried$walker])), kept))
-      )
+  has_whole <- length(of_type(walk$rules, "whole")) > 0
+  counts <- walk_attempts[[if (has_whole) "declared" else "parent"]]
+  # A parent's try is too many rows to be a cell, so retry() keeps its number.
+  parts <- list(list(cells = blank_cells(walk), rows = integer()))
+  num_tries <- 0
+  attempt <- function(open, costs, round) {
+    if (round > length(counts)) {
+      return(NULL)
     }
-    if (all(costs == 0)) break
+    most <- ceiling(max_tries * sum(walk_attempts$row) / sum(sizes[open]))
+    count <- clamp(counts[round], 1, most)
+    parents <- rep(open, each = count)
+    tries <- num_tries + seq_along(parents)
+    num_tries <<- num_tries + length(parents)
+    batch <- cumsum(!duplicated(parents)) %/% (max_tries / count / 2)
+    costs <- lapply(split(seq_along(parents), batch), function(at) {
+      own <- parents[at]
+      tried <- walk_parents(walk, given, firsts[own], sizes[own], run)
+      tried$parent <- tries[at][tried$walker]
+      is_best <- tried$costs == stats::ave(tried$costs, own, FUN = min)
+      parts[[length(parts) + 1]] <<- drawn_rows(tried, is_best[tried$walker])
+      tried$costs
+    })
+    list(items = parents, costs = unlist(costs), cells = list(try = tries))
   }
-  rows <- unlist(lapply(drawn, `[[`, "rows"))
+  best <- retry(rep(Inf, length(sizes)), list(try = 0 * sizes), attempt)
+  gathered <- function(name) unlist(lapply(parts, `[[`, name))
+  kept <- which(gathered("parent") %in% best$cells$try)
+  kept <- kept[order(gathered("rows")[kept])]
   list(
-    cells = take_rows(stack_tables(lapply(drawn, `[[`, "cells")), order(rows)),
-    rows = sort(rows),
-    is_unmet = costs >= unmet_cost
+    cells = take_rows(stack_tables(lapply(parts, `[[`, "cells")), kept),
+    rows = gathered("rows")[kept],
+    is_unmet = best$costs >= unmet_cost
   )
 }
 
@@ -113,7 +109,7 @@ unmet_cost <- 1e12
 firm_cost <- 1e-3
 
 # One try for each walker, whose rows come after its `firsts` in `given`. Its
-# `costs` count the rows that it lost, and a bad ending.
+# `costs` count the rows that it lost, and those that break a found rule.
 walk_parents <- function(walk, given, firsts, sizes, run) {
   walkers <- seq_along(sizes)
   memory <- start_memory(walk, given)
@@ -126,9 +122,8 @@ walk_parents <- function(walk, given, firsts, sizes, run) {
     frame <- walk_frame(walk, take_rows(given, rows), memory, position, left)
     frame <- draw_row(blocks_at(walk, position), frame, run)
     is_kept <- frame$penalties < penalties[["hard"]]
-    is_stuck <- frame$penalties >= penalties[["ending"]]
     costs[walkers] <- costs[walkers] +
-      is_stuck * (left + 1.5 - is_kept) +
+      (!is_kept) * (left + 1) +
       firm_cost * (frame$penalties >= penalties[["firm"]])
     parts[[position]] <- drawn_rows(
       list(
@@ -138,7 +133,7 @@ walk_parents <- function(walk, given, firsts, sizes, run) {
       ),
       is_kept
     )
-    going <- which(!is_stuck & left > 0)
+    going <- which(is_kept & left > 0)
     walkers <- walkers[going]
     if (length(going) > 0) {
       memory <- memory_after(frame, going)
@@ -162,7 +157,7 @@ walk_parents <- function(walk, given, firsts, sizes, run) {
 }
 
 are_unmet <- function(walk, given, tried, size) {
-  rules <- Filter(function(rule) rule$type == "whole", walk$rules)
+  rules <- of_type(walk$rules, "whole")
   is_unmet <- length(rules) > 0 & tabulate(tried$walker, size) == 0
   for (rule in if (length(tried$rows) > 0) rules) {
     cells <- c(tried$cells, take_rows(given, tried$rows))
@@ -179,24 +174,19 @@ are_unmet <- function(walk, given, tried, size) {
 draw_row <- function(blocks, frame, run) {
   how <- list(uniform = stats::runif)
   filled <- fill_row(blocks, frame, how, run)
-  for (count in walk_attempts$row[length(blocks) > 2]) {
-    rows <- repeated_items(
-      which(filled$penalties >= penalties[["firm"]]),
-      count
-    )
-    if (length(rows) == 0) {
-      break
+  attempt <- function(open, costs, round) {
+    if (round <= length(walk_attempts$row) && length(blocks) > 2) {
+      rows <- repeated_items(open, walk_attempts$row[round])
+      tried <- fill_row(blocks, frame_rows(frame, rows), how, run)
+      list(items = rows, costs = tried$penalties, cells = tried$cells)
     }
-    tried <- fill_row(blocks, frame_rows(frame, rows), how, run)
-    best <- best_tries(rows, tried$penalties, filled$penalties)
-    filled$penalties[best$items] <- tried$penalties[best$picks]
-    filled$cells <- Map(
-      function(x, again) {
-        replace_cells(x, best$items, unclass(again)[best$picks])
-      },
-      filled$cells,
-      tried$cells[names(filled$cells)]
-    )
   }
+  enough <- penalties[["firm"]] - 1
+  filled[c("penalties", "cells")] <- retry(
+    filled$penalties,
+    filled$cells,
+    attempt,
+    enough
+  )
   filled
 }

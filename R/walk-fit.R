@@ -11,7 +11,10 @@ least_first_rows <- 15
 fit_walk <- function(child, rules, settings, run) {
   context <- new_context(c(names(child$cells), names(child$given)))
   found <- child_rules(child, rules, context, settings$min_count)
-  rules <- c(found$rules, lapply(child$conditions, context_condition, context))
+  rules <- c(
+    found$rules,
+    lapply(child$conditions, context_condition, context, type = "key")
+  )
   if (settings$na == "unknown") {
     rules <- Filter(function(rule) !rule$is_gap, rules)
   }
@@ -100,7 +103,7 @@ thinned_sizes <- function(parent) {
 is_skipped_in <- function(frame, rules, name) {
   skips <- skip_rules_of(rules, name)
   names <- unlist(lapply(skips, `[[`, "columns"))
-  is_skipped(skips, with_context(frame, names)$cells, name)
+  is_left_blank(skips, with_context(frame, names)$cells, name)
 }
 
 learning_rows <- function(child, frame, names, at) {
@@ -139,10 +142,9 @@ child_schema <- function(child, min_count) {
   )
   cells <- c(training$table, given)
   rows <- rows_by_weight(rep(1, length(child$parent)), max_searched_rows)
-  evenly <- weigh_rows(list(weights = rep(1, length(child$parent))))
   columns <- Map(
     function(x, name) {
-      with_scores(learn_column(x, name, evenly, 32), take_cells(x, rows))
+      with_scores(plain_column(x, name, 32), take_cells(x, rows))
     },
     cells,
     names(cells)
@@ -248,6 +250,8 @@ offer_codes <- function(column, known, child, formulas, context) {
   )
   guides <- Filter(function(guide) guide$column == name, child$summaries)
   has_bases <- column$kind == "number" && is.null(rule$state)
+  # A diagnosis may be dated from the enrolment, or on its very day.
+  others <- if (has_bases) base_codes(column, known, rule)
   list(
     named = list(
       points = list(points),
@@ -261,14 +265,14 @@ offer_codes <- function(column, known, child, formulas, context) {
       ),
       inputs = own_past_codes(column),
       bases = if (has_bases) {
-        c(
-          last,
-          quote(row_number()),
-          keyed$bases,
-          base_codes(column, known, rule)
-        )
+        c(last, quote(row_number()), keyed$bases, others)
       },
-      repeats = c(as.list(codes), keyed$repeats, recent_codes(column, context)),
+      repeats = c(
+        as.list(codes),
+        keyed$repeats,
+        recent_codes(column, context),
+        others
+      ),
       codes = as.list(codes)
     ),
     is_stepping = has_bases &&

@@ -6,32 +6,13 @@
 
 walk_names <- function(walk) unique(vapply(walk$steps, `[[`, "", "name"))
 
-# What a breach costs. A row is never kept with a `hard` one. An `ending` one
-# says that the parent's rows should end here, or should not yet. A `firm` one
-# is of a found rule, which is worth every retry but never a row. A `soft` one
-# is of a rule that real rows break too, or of a range.
-penalties <- c(soft = 1, firm = 10, ending = 30, hard = 1000)
-
-penalty_of <- function(rule, walk) {
-  behind <- walk$codes[
-    names(walk$codes) %in% columns_behind(walk$codes, rule$columns)
-  ]
-  if (rule$origin == "found" && rule$exceptions > 0) {
-    penalties[["soft"]]
-  } else if (any(vapply(behind, rlang::is_call, NA, "rows_left"))) {
-    penalties[["ending"]]
-  } else if (rule$origin == "declared" || keeps_keys(rule)) {
+# A found condition that real rows break too is only worth a few tries.
+penalty_of <- function(rule) {
+  if (rule$origin == "declared" || rule$type == "key") {
     penalties[["hard"]]
   } else {
-    penalties[["firm"]]
+    penalties[[if (rule$exceptions > 0) "soft" else "firm"]]
   }
-}
-
-# That rows are in order, and that their keys do not repeat, is no guess.
-keeps_keys <- function(rule) {
-  is.null(rule$shown) &&
-    !is_inner(rule) ||
-    rlang::is_call(rule$shown, "is_unique")
 }
 
 # The blocks of the "first" rows or of the "later" ones.
@@ -73,7 +54,7 @@ plan_row <- function(walk, rows) {
       conditions = conditions[due == k],
       tests = tests,
       tested = unlist(lapply(conditions[due == k], `[[`, "columns")),
-      costs = vapply(conditions[due == k], penalty_of, 1, walk),
+      costs = vapply(conditions[due == k], penalty_of, 1),
       needs = needs,
       # A time is left beyond its range, or it would repeat there.
       is_clipped = !any(
@@ -155,8 +136,26 @@ fill_block <- function(block, frame, how, run) {
       ifelse(shares > 0, log((costs == 0) / shares), 0)
     costs[shares > 0] <- 0
   }
-  draw <- function(at, ...) draw_points(step, column, forecast, rows[at], ...)
-  settle_block(block, frame, mended_points(block, frame, points, costs, draw))
+  settled <- function(points, at) {
+    part <- frame_rows(frame, at, block$needs)
+    part$penalties[] <- 0
+    settle_block(block, part, points)
+  }
+  mend <- list(
+    rules = c(block$formulas, block$conditions),
+    cells_at = function(points, at) settled(points, at)$cells,
+    costs_at = function(points, at) settled(points, at)$penalties,
+    draw = function(at) {
+      draw_points(step, column, forecast, rows[at], stats::runif)
+    },
+    forecast = function(at, costs) {
+      at <- at[costs[at] > penalties[["soft"]] | length(frame$known) > 0]
+      broad <- broad_forecast(step, column, forecast, rows[at])
+      `[[<-`(broad, "row", at[broad$row])
+    }
+  )
+  best <- mend_cells(column, points, costs, mend)
+  settle_block(block, frame, best$cells$points)
 }
 
 # For each try, the share of its row's tries that meet the rules. A try stands
@@ -245,83 +244,4 @@ with_formula <- function(rule, frame) {
     }
   }
   frame
-}
-
-# For each of some items, the first of its tries that costs least, as the
-# `picks` among the tries; and the `items` that it improves on.
-best_tries <- function(items, costs, best) {
-  picks <- order(items, costs)[!duplicated(items)]
-  picks <- picks[costs[picks] < best[items[picks]]]
-  list(items = items[picks], picks = picks)
-}
-
-# So many tries at once fit in memory.
-max_tries <- 40000
-
-repeated_items <- function(items, count) {
-  rep(items, each = min(count, ceiling(max_tries / length(items))))
-}
-
-# Draws again where there are `costs`: from the learners, then where a rule's
-# two sides meet, and then broadly.
-mended_points <- function(block, frame, points, costs, draw) {
-  frame$penalties[] <- 0
-  attempt <- function(rows, tried) {
-    if (length(rows) > 0) {
-      part <- settle_block(block, frame_rows(frame, rows, block$needs), tried)
-      best <- best_tries(rows, part$penalties, costs)
-      points[best$items] <<- tried[best$picks]
-      costs[best$items] <<- part$penalties[best$picks]
-    }
-  }
-  for (count in walk_attempts$cell) {
-    rows <- repeated_items(which(costs > 0), count)
-    attempt(rows, if (length(rows) > 0) draw(rows, stats::runif))
-  }
-  rows <- repeated_items(
-    which(costs > penalties[["soft"]]),
-    sum(walk_attempts$cell)
-  )
-  attempt(rows, if (length(rows) > 0) draw(rows, stats::runif, is_broad = TRUE))
-  is_firm <- costs > penalties[["soft"]] | costs > 0 & length(frame$known) > 0
-  if (frame$columns[[block$learner$name]]$kind == "number" && any(is_firm)) {
-    for (tried in solved_points(block, frame, points, which(is_firm))) {
-      attempt(which(is_firm)[is.finite(tried)], tried[is.finite(tried)])
-    }
-  }
-  points
-}
-
-# For each of a block's comparisons, the points in some rows at which its sides
-# would meet if it were linear, and the points on either side.
-solved_points <- function(block, frame, points, rows) {
-  column <- frame$columns[[block$learner$name]]
-  block$is_clipped <- FALSE
-  start <- replace(points, is.na(points), column$lattice$min)[rows]
-  step <- max(
-    2 * half_step(column),
-    1e-9 * (column$lattice$max - column$lattice$min)
-  )
-  reach <- step *
-    max(round((column$lattice$max - column$lattice$min) / step / 8), 1)
-  cells <- lapply(list(start, start + reach), function(points) {
-    settle_block(block, frame_rows(frame, rows, block$needs), points)$cells
-  })
-  roots <- lapply(c(block$formulas, block$conditions), function(rule) {
-    code <- without_braces(rule$expr)
-    code <- without_braces(
-      if (rlang::is_call(code, "if", n = 2)) code[[3]] else code
-    )
-    if (
-      rlang::is_call(code, c("==", "<", "<=", ">", ">=")) && is.null(rule$parts)
-    ) {
-      gap <- bquote(as.numeric(.(code[[2]])) - as.numeric(.(code[[3]])))
-      gaps <- lapply(cells, evaluate_rule, rule = rule, expr = gap)
-      root <- start - reach * gaps[[1]] / (gaps[[2]] - gaps[[1]])
-      lapply(c(0, -step, step), function(shift) {
-        on_lattice(column, root + shift)
-      })
-    }
-  })
-  unlist(roots, recursive = FALSE)
 }

@@ -16,3 +16,4 @@ guard_record <- function(class, fields) {
 }
 
 guard_record("nrgboost_rule", rule_fields)
+guard_record("nrgboost_forecast", forecast_fields)

@@ -358,6 +358,16 @@ test_that("no found rule stops a call, or costs a row", {
   }
 })
 
+test_that("a formula holds in a column of single precision", {
+  withr::local_seed(2)
+  as_single <- function(x) {
+    readBin(writeBin(x, raw(), size = 4), "double", 500, size = 4)
+  }
+  wage <- round(rlnorm(500, 4, 0.4))
+  drawn <- draw_like(data.frame(wage, lwage = as_single(log(wage))), 2000)
+  expect_near(drawn$lwage, log(drawn$wage), 1e-5)
+})
+
 test_that("a formula is written with the columns that every row has", {
   withr::local_seed(2)
   born <- as.Date("1950-01-01") + sample(9000, 150)

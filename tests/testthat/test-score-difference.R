@@ -37,3 +37,11 @@ test_that("a total's own value does not give away its missing part", {
   expect_near(logs, dpois(c(6, 9, 12), 9, TRUE), 0.35)
   expect_message(logLik(fit, table, target = "a"), "not given `total`")
 })
+
+test_that("either date of a tight pair has its own density when alone", {
+  for (name in c("start", "end")) {
+    alone <- stays()$table[1:100, name, drop = FALSE]
+    logs <- silently(predict(stays()$fit, alone, type = "log_density"))
+    expect_near(mean(logs), -log(900), 0.4)
+  }
+})
