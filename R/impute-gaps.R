@@ -129,29 +129,44 @@ draw_gaps <- function(model, run, table, valued, blank) {
 # Past this many gaps in a row, one set of draws serves them all.
 max_lone_guesses <- 10
 
-# Each cell by itself. A computed one follows from the others' guesses.
+# The noise of so many draws adds a 64th to a guess's squared error.
+draws_for_guess <- 64
+
+# Whether a rule ties some of each row's gaps together, as when a total is known
+# and its parts are not, or both ends of a stay are missing.
+have_tied_gaps <- function(model, table) {
+  ties <- lapply(of_type(model$rules, "bound"), function(rule) {
+    Reduce(`+`, lapply(table[rule$columns], is.na)) > 1
+  })
+  Reduce(`|`, ties, loose_rows(model, table))
+}
+
+# Each cell is predicted by itself, unless its row has tied gaps or very many.
+# A computed one follows from the others' guesses.
 guess_cells <- function(model, run, table, is_open) {
   filled <- table
   is_open <- is_open[intersect(names(is_open), names(model$columns))]
-  is_crowded <- Reduce(`+`, is_open, 0) > max_lone_guesses &
-    !loose_rows(model, table)
+  is_crowded <- Reduce(`+`, is_open, 0) > max_lone_guesses |
+    have_tied_gaps(model, table)
   crowded <- which(is_crowded)
-  states <- lapply(crowded, function(row) {
+  count <- draws_for_guess * round(run$effort)
+  size <- max(2^21 %/% (count * length(table)), 1)
+  states <- lapply(split(crowded, seq_along(crowded) %/% size), function(rows) {
     query <- drawing_query(
       model,
-      take_rows(table, row),
+      take_rows(table, rows),
       "unknown",
       valued = names(is_open),
       on_unseen = identity
     )
     query$is_averaged <- TRUE
-    count <- 2 * draws_per_batch * round(run$effort)
-    draws <- with_seed(
-      model$seed,
-      unmended_draws(model, run, query, 1, count, 2)
+    cells <- draw_cells(model, run, query, seq_along(rows), count, 2)$cells
+    table_states(
+      model,
+      new_table(cells[names(model$columns)], length(cells[[1]]))
     )
-    table_states(model, new_table(draws$cells[names(model$columns)], count))
   })
+  states <- do.call(rbind, states)
   for (column in model$columns[names(is_open)]) {
     x <- filled[[column$name]]
     rows <- which(is_open[[column$name]] & !is_crowded)
@@ -167,7 +182,7 @@ guess_cells <- function(model, run, table, is_open) {
       x <- replace_cells(
         x,
         crowded[at],
-        guess_from_states(model, states[at], column)
+        guess_from_states(model, states, count, column)[at]
       )
     }
     filled[[column$name]] <- x
@@ -175,15 +190,13 @@ guess_cells <- function(model, run, table, is_open) {
   filled
 }
 
-guess_from_states <- function(model, states, column) {
+# `states` has `count` draws of each row in turn.
+guess_from_states <- function(model, states, count, column) {
   place <- locate_column(model, column$name)
   size <- length(place$bins)
+  row <- (seq_len(nrow(states)) - 1) %/% count
   counts <- matrix(
-    vapply(
-      states,
-      function(x) tabulate(x[, place$variable] + 1L, size),
-      integer(size)
-    ),
+    tabulate(row * size + states[, place$variable] + 1, size * (max(row) + 1)),
     size
   )
   counts <- counts *
