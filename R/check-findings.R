@@ -196,7 +196,8 @@ judge_samples <- function(model, run, data, is_private) {
   table <- table[intersect(names(table_columns(model)), names(table))]
   drawn <- model_rows(model, run, clamp(nrow(table), 1, 20000))
   tables <- comparable_tables(table, drawn, NULL)
-  auc <- discriminator_auc(tables$real, tables$synthetic, run)
+  statistic <- auc_statistic(tables, run)
+  auc <- statistic$drawn
   if (is.na(auc)) {
     return(finding(
       "Samples",
@@ -207,7 +208,7 @@ judge_samples <- function(model, run, data, is_private) {
   }
   finding(
     "Samples",
-    auc <= auc_limit(nrow(table)),
+    nrow(flagged_among(statistic)) == 0,
     "A discriminator tells synthetic rows from `data` with an AUC of ",
     decimals(auc, 2),
     ", where 0.5 is perfect.",

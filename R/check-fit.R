@@ -34,18 +34,7 @@ faults_of_fit <- function(model, training, run) {
 unmet_fault <- function(rule) {
   if (!is.null(rule)) {
     label <- paste(rule_label(rule), "holds")
-    cbind(
-      new_statistics(
-        "unmet",
-        rule$dependent,
-        rule$dependent,
-        label,
-        list(1, 0),
-        0
-      ),
-      is_large = TRUE,
-      errors = Inf
-    )
+    new_statistics("unmet", rule$dependent, rule$dependent, label, 1, 0, 0)
   }
 }
 
@@ -101,18 +90,4 @@ faults_against <- function(model, run, data) {
     new_training(table[intersect(names(table_columns(model)), names(table))]),
     run
   )
-}
-
-# The fit's own comparison, for any generator's rows, whose types may differ.
-faults_of_tables <- function(real, synthetic, weights = rep(1, nrow(real))) {
-  tables <- comparable_tables(real, synthetic, NULL)
-  for (name in names(Filter(
-    function(x) inherits(x, c("Date", "POSIXct")),
-    real
-  ))) {
-    for (side in c("real", "synthetic")) {
-      attributes(tables[[side]][[name]]) <- attributes_of_kind(real[[name]])
-    }
-  }
-  find_faults(tables$real, tables$synthetic, weights)
 }

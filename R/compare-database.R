@@ -22,7 +22,7 @@ joined_table <- function(
       database$tables[[link$parent]][value_columns(database, link$parent)],
       link$at
     )
-    if (is.null(database$flat)) {
+    if (is.null(flat_of(database))) {
       names(parent) <- in_table(link$parent, names(parent))
     }
     cells <- c(cells, parent)
@@ -87,11 +87,12 @@ database_faults <- function(
       one_row_of_each(rev(owner_rows(database, name))[[1]])
     })
     own <- weights_under_top(real, name, weights)[rows[[1]]]
-    faults <- faults_of_tables(
+    statistics <- share_statistics_of(
       take_rows(tables[[1]], rows[[1]]),
       take_rows(tables[[2]], rows[[2]]),
       as_row_counts(own, "sampling")
     )
+    faults <- faults_among(statistics, ncol(tables[[1]]))
     own <- names(counted_table(real, name))
     gappy <- if (has_gaps) names(Filter(anyNA, tables[[1]]))
     is_own <- faults$first %in% own | faults$second %in% own
@@ -101,6 +102,20 @@ database_faults <- function(
   do.call(rbind, faults)
 }
 
+# The statistics by which linked tables are flagged. Distances between rows take
+# them as independent, so these go by whole units. Only the faults take weights.
+linked_statistics <- function(databases, run, weights = NULL, least = 0) {
+  real <- databases$real
+  faults <- database_faults(real, databases$synthetic, weights, least = least)
+  if (!is.null(weights)) {
+    return(faults)
+  }
+  links <- unlist(lapply(names(real$tables), links_to, database = real))
+  parts <- lapply(sort(links), link_statistics, databases[1:2])
+  auc <- auc_statistic(unit_tables(databases[1:2]), run)
+  do.call(rbind, c(list(faults, auc), parts))
+}
+
 # A fit's check of itself. The rules that it found hold in its draws, so they
 # are sought here only if it was told to find none.
 faults_of_database <- function(model, database, plan, run) {
@@ -108,7 +123,7 @@ faults_of_database <- function(model, database, plan, run) {
   rules <- lapply(rules_by_table(plan$rules, database), as_rules)
   has_detected <- all(vapply(rules, `[[`, NA, "detect"))
   # No share of so few units can be off by enough errors to be a fault.
-  if (has_detected && count < fault_errors && !is.null(database$flat)) {
+  if (has_detected && count < fault_errors && !is.null(flat_of(database))) {
     return(NULL)
   }
   wanted <- clamp(

@@ -28,29 +28,36 @@ compared_columns <- function(table) {
   names(table)[are_most_related(scores, "levels")]
 }
 
-table_distances <- function(real, synthetic) {
-  binned <- function(table, num_bins) Map(coarse_bins, table, real, num_bins)
-  singles <- mapply(variation_distance, binned(real, 10), binned(synthetic, 10))
-  paired <- match(compared_columns(real), names(real))
+# A statistic for each column, and `with_pairs` for each pair. Its error is the
+# distance to expect between two real samples.
+distance_statistics <- function(real, synthetic, with_pairs = TRUE) {
+  binned <- function(num_bins) {
+    lapply(list(real, synthetic), Map, f = coarse_bins, real, num_bins)
+  }
+  fine <- binned(10)
+  coarse <- binned(5)
+  paired <- if (with_pairs) match(compared_columns(real), names(real))
   pairs <- which(upper.tri(diag(length(paired))), arr.ind = TRUE)
-  pairs[] <- paired[pairs]
-  coarse <- list(binned(real, 5), binned(synthetic, 5))
-  doubles <- vapply(
-    seq_len(nrow(pairs)),
-    function(k) {
-      joint <- lapply(coarse, function(x) {
-        x[[pairs[k, 1]]] * 16L + x[[pairs[k, 2]]]
-      })
-      variation_distance(joint[[1]], joint[[2]])
+  first <- c(seq_along(real), paired[pairs[, 1]])
+  second <- c(seq_along(real), paired[pairs[, 2]])
+  distances <- mapply(
+    function(j, k) {
+      cells <- if (j == k) {
+        lapply(fine, `[[`, j)
+      } else {
+        lapply(coarse, function(x) x[[j]] * 16L + x[[k]])
+      }
+      variation_distance(cells[[1]], cells[[2]])
     },
-    c(distance = 0, noise = 0)
+    first,
+    second
   )
-  list(
-    columns = data.frame(column = names(real), t(singles), row.names = NULL),
-    pairs = data.frame(
-      first = names(real)[pairs[, 1]],
-      second = names(real)[pairs[, 2]],
-      t(doubles)
-    )
+  new_statistics(
+    "distance",
+    names(real)[first],
+    names(real)[second],
+    real = 0,
+    drawn = distances["distance", ],
+    error = distances["noise", ]
   )
 }

@@ -1,65 +1,75 @@
-# From the measures of nrg_compare() to the problems that it names.
+# From statistics (data-statistics.R) and other measures to the problems that
+# nrg_compare() and a release name.
 
-comparison_flags <- function(report) {
+comparison_flags <- function(report, statistics) {
   c(
     character(),
-    fidelity = fidelity_flag(report),
+    fidelity_flags(statistics),
+    rules = if (length(report$varying) > 0) {
+      paste(
+        ticked(report$varying),
+        "should be constant within a unit, and is not."
+      )
+    },
     rules = rules_flag(report),
     copying = copying_flag(report),
     disclosure = if (!is.null(report$attributes)) disclosure_flag(report)
   )
 }
 
-# The gravest fault comes first, and the lesser ones mostly follow from it.
-fidelity_flag <- function(report) {
-  faults <- auc_flag(report) %||%
-    c(distance_fault(report), correlation_fault(report), group_fault(report))
-  if (length(faults) > 0) {
-    paste(faults, collapse = " ")
-  } else {
-    faults_flag(report$faults)
+# The rows get one flag, and their links another. Of the rows' faults only the
+# gravest kinds are named, as the lesser ones mostly follow from those.
+fidelity_flags <- function(statistics) {
+  flagged <- if (!is.null(statistics)) flagged_among(statistics)
+  about <- function(...) {
+    kinds <- intersect(c(...), flagged$kind)
+    sentences <- lapply(kinds, function(kind) {
+      describe_flagged(flagged[flagged$kind == kind, ])
+    })
+    if (length(kinds) > 0) paste(sentences, collapse = " ")
   }
-}
-
-# On a small table the discriminator has too few rows to learn from.
-distance_fault <- function(report) {
-  is_far <- function(table) table$distance > 1.5 * table$noise + 0.1
-  far <- c(
-    report$columns$column[is_far(report$columns)],
-    pair_labels(report$pairs)[is_far(report$pairs)]
+  shares <- flagged[flagged$kind %in% c("value", "pair", "order"), ]
+  c(
+    fidelity = about("auc") %||%
+      about("distance", "correlation", "group") %||%
+      about("strength") %||%
+      if (NROW(shares) > 0) paste(describe_faults(shares), collapse = " "),
+    fidelity = about("unit", "cardinality", "orphans")
   )
-  if (length(far) > 0) {
-    paste0("The distribution is far from the real one for ", ticked(far), ".")
-  }
 }
 
-correlation_fault <- function(report) {
-  changed <- beyond_noise(report$correlations, 0.07)
-  strength <- correlation_strength(report$correlations)
-  if (nrow(changed) > 0) {
-    paste0(
+# A sentence for some statistics of one kind, of which the worst is first.
+describe_flagged <- function(x) {
+  names <- unique(ifelse(x$first == x$second, x$first, pair_labels(x)))
+  sentence <- switch(
+    x$kind[1],
+    auc = "Synthetic rows are easy to tell from real ones",
+    distance = c(
+      "The distribution is far from the real one for ",
+      ticked(names)
+    ),
+    correlation = c(
       "The correlation has changed for ",
-      ticked(pair_labels(changed), 3),
-      "."
-    )
-  } else if (isTRUE(strength[1] < min(0.92, 1 - 2.5 * strength[2]))) {
-    paste0(
+      ticked(names, 3),
+      sprintf(", at worst from %.2f to %.2f", x$real[1], x$drawn[1])
+    ),
+    strength = c(
       "Correlations keep only ",
-      round(100 * strength[1]),
-      "% of their strength."
-    )
-  }
-}
-
-group_fault <- function(report) {
-  changed <- beyond_noise(report$groups, 0.5)
-  if (nrow(changed) > 0) {
-    paste0(
+      percent(x$drawn),
+      " of their strength"
+    ),
+    group = c(
       "Rare groups differ from the real ones: ",
-      ticked(unique(paste(changed$column, "=", changed$level)), 3),
-      "."
-    )
-  }
+      ticked(unique(paste(x$first, "=", x$second)), 3)
+    ),
+    unit = c(
+      "Rows of a unit go together differently in ",
+      ticked(unique(x$first))
+    ),
+    cardinality = c("The numbers of rows differ for ", ticked(names)),
+    orphans = c("Some rows are orphans in ", ticked(names))
+  )
+  paste(c(sentence, "."), collapse = "")
 }
 
 rules_flag <- function(report) {
@@ -77,9 +87,6 @@ rules_flag <- function(report) {
     )
   }
 }
-
-# Widened by about two standard errors.
-auc_limit <- function(num_rows) min(0.75 + 1 / sqrt(num_rows), 0.95)
 
 pair_labels <- function(pairs) paste(pairs$first, "&", pairs$second)
 
@@ -100,21 +107,6 @@ copying_flag <- function(report) {
       report$copies > min(expected_copies + 0.1, 3 * expected_copies + few)
   ) {
     "Synthetic rows copy real ones, or lie too close to them."
-  }
-}
-
-auc_flag <- function(report) {
-  if (isTRUE(report$auc > auc_limit(min(report$num_rows[1:2])))) {
-    "Synthetic rows are easy to tell from real ones."
-  }
-}
-
-faults_flag <- function(faults) {
-  is_clear <- faults$is_large &
-    faults$kind != "unmet" &
-    abs(faults$real - faults$drawn) > fault_errors * faults$sample_error
-  if (any(is_clear)) {
-    paste(describe_faults(faults[is_clear, ]), collapse = " ")
   }
 }
 

@@ -13,27 +13,15 @@ read_compared <- function(given, structure) {
     return(Map(like_database, given, names(given), list(real)))
   }
   tables <- Map(as_table, given, names(given))
-  if (length(structure$id) > 1) {
-    constant <- nested_database(tables$real, structure, NULL)$nested$constant
-    return(lapply(tables, nested_database, structure, "data.frame", constant))
-  }
-  if (is.null(structure$id %||% structure$time)) {
-    return(lapply(tables, one_table, "data.frame"))
-  }
-  flat <- learn_flat(
-    tables$real,
-    structure$id,
-    structure$time,
-    "unknown",
-    "data.frame"
-  )
+  layout <- learn_layout(tables$real, structure, "unknown", "data.frame")
   Map(
     function(table, arg) {
-      check_has_columns(table, flat$names, arg)
-      c(
-        as_database(table[flat$names], flat, arg),
-        list(given = table[flat$names])
-      )
+      if (is.null(layout$id)) {
+        return(as_database(table, layout, arg))
+      }
+      check_has_columns(table, layout$names, arg)
+      table <- table[layout$names]
+      `[[<-`(as_database(table, layout, arg), "given", table)
     },
     tables,
     names(tables)
@@ -57,10 +45,10 @@ like_database <- function(data, arg, real) {
 
 # The table that stands for a database, column by column.
 shown_table_of <- function(database) {
-  if (is.null(database$flat)) {
+  if (is.null(flat_of(database))) {
     counted_table(database, top_table(database))
   } else {
-    without_column(database$given, database$flat$id)
+    without_column(database$given, flat_of(database)$id)
   }
 }
 
@@ -71,27 +59,8 @@ varying_columns <- function(database) {
     function(x) {
       anyDuplicated(unit[is_known(x)]) && !has_one_value_within(x, unit)
     },
-    database$given[database$flat$constant]
+    database$given[flat_of(database)$constant]
   ))
-}
-
-# Distances between rows take them as independent, so units go by other
-# measures.
-linked_flags <- function(report) {
-  c(
-    character(),
-    fidelity = auc_flag(report) %||% faults_flag(report$faults),
-    fidelity = units_flag(report),
-    rules = if (length(report$varying) > 0) {
-      paste0(
-        ticked(report$varying),
-        " should be constant within a unit, and is not."
-      )
-    },
-    rules = rules_flag(report),
-    copying = copying_flag(report),
-    disclosure = if (!is.null(report$attributes)) disclosure_flag(report)
-  )
 }
 
 describe_units <- function(report) {

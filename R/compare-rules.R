@@ -8,7 +8,7 @@ database_rules <- function(database, rules) {
   groups <- c(
     silently(lapply(private, table_rules, database)),
     lapply(database$late, function(step) {
-      c(step, list(rules = list(step$rule)))
+      list(table = step$table, sources = step$sources, rules = list(step$rule))
     }),
     unlist(lapply(private, rules_between_parents, database), recursive = FALSE)
   )
@@ -137,19 +137,12 @@ broken_rules <- function(rules) {
 # The broken rules, as faults.
 rule_faults <- function(rules) {
   rules <- broken_rules(rules)
-  faults <- new_statistics(
+  new_statistics(
     "unmet",
     rules$rule,
-    rules$rule,
-    sprintf("The rule `%s` holds", cli::ansi_strtrim(rules$rule, 120)),
-    list(
-      1 - rules$real / rules$real_rows,
-      1 - rules$synthetic / rules$synthetic_rows
-    ),
-    0 * rules$real
-  )
-  with_columns(
-    faults,
-    list(is_large = rep(TRUE, nrow(rules)), errors = rep(Inf, nrow(rules)))
+    label = sprintf("The rule `%s` holds", cli::ansi_strtrim(rules$rule, 120)),
+    real = 1 - rules$real / rules$real_rows,
+    drawn = 1 - rules$synthetic / rules$synthetic_rows,
+    error = 0
   )
 }

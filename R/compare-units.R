@@ -63,12 +63,7 @@ measures_under <- function(database, link) {
     list(c(`mean size` = mean(sizes), `sd of size` = stats::sd(sizes))),
     lapply(rows$table, column_measures, rows$at)
   )
-  data.frame(
-    table = link$child,
-    column = rep(c("", names(rows$table)), lengths(measures)),
-    measure = unlist(lapply(measures, names), use.names = FALSE),
-    value = unlist(measures, use.names = FALSE)
-  )
+  stats::setNames(measures, c("", names(rows$table)))
 }
 
 column_measures <- function(x, at) {
@@ -106,115 +101,55 @@ unit_tables <- function(databases, name = top_table(databases$real)) {
   comparable_tables(tables$real, tables$synthetic, tables$holdout)
 }
 
-linked_report <- function(databases, run) {
-  real <- databases$real
-  private <- Filter(
-    function(i) !real$links[[i]]$child %in% real$public,
-    seq_along(real$links)
-  )
-  units <- lapply(private, function(i) {
-    both <- lapply(databases[1:2], function(database) {
-      measures_under(database, database$links[[i]])
-    })
-    cbind(
-      both$real[1:3],
-      real = both$real$value,
-      synthetic = both$synthetic$value
-    )
-  })
-  links <- lapply(private, function(i) {
-    compare_link(lapply(databases[1:2], function(x) {
-      c(x$links[[i]], size = nrow(x$tables[[x$links[[i]]$parent]]))
-    }))
-  })
-  names <- Filter(
-    function(name) ncol(joined_table(real, name)) > 0,
-    setdiff(names(real$tables), real$public)
-  )
-  aucs <- vapply(
-    names,
-    function(name) {
-      tables <- lapply(databases[1:2], joined_table, name)
-      if (nrow(tables[[2]]) == 0) {
-        return(NA_real_)
-      }
-      tables <- comparable_tables(tables[[1]], tables[[2]], NULL)
-      apart_auc(
-        tables,
-        lapply(databases[1:2], function(x) rev(owner_rows(x, name))[[1]]),
-        run
-      )
-    },
-    1
-  )
-  whole <- unit_tables(databases)
-  c(
-    copying_report(whole, run),
-    list(
-      units = do.call(rbind, units),
-      links = do.call(rbind, links),
-      tables = data.frame(table = names, auc = unname(aucs)),
-      auc = discriminator_auc(whole$real, whole$synthetic, run),
-      faults = database_faults(real, databases$synthetic),
-      num_rows = vapply(whole, nrow, 1L)
-    )
-  )
-}
-
-# On one row of each unit, as a unit's own columns would give its others away.
-apart_auc <- function(tables, tops, run) {
-  rows <- lapply(tops, one_row_of_each)
-  discriminator_auc(
-    take_rows(tables$real, rows[[1]]),
-    take_rows(tables$synthetic, rows[[2]]),
-    run
-  )
-}
-
-# `cardinality` is one less the largest gap between the distributions of counts.
-compare_link <- function(links) {
-  counts <- lapply(links, function(link) tabulate(link$at, link$size))
+# How the rows under link `i` go together, how many there are, and whether any
+# is an orphan. The `cardinality` is one less the largest gap between the
+# distributions of counts.
+link_statistics <- function(i, databases) {
+  link <- databases$real$links[[i]]
+  label <- in_table(link$child, paste(link$columns, collapse = "+"))
+  measures <- lapply(databases, function(x) measures_under(x, x$links[[i]]))
+  counts <- lapply(databases, function(x) count_rows(x, x$links[[i]]))
   shares <- lapply(counts, function(x) {
     cumsum(tabulate(x + 1, max(unlist(counts)) + 1)) / length(x)
   })
-  data.frame(
-    link = in_table(
-      links$real$child,
-      paste(links$real$columns, collapse = "+")
+  sizes <- vapply(databases, function(x) nrow(x$tables[[top_table(x)]]), 1L)
+  noise <- sqrt(sum(1 / sizes))
+  columns <- rep(names(measures$real), lengths(measures$real))
+  cardinality <- 1 - max(abs(shares$real - shares$synthetic))
+  orphans <- databases$synthetic$links[[i]]$num_orphans %||% 0
+  rbind(
+    new_statistics(
+      "unit",
+      columns,
+      link$child,
+      unlist(lapply(measures$real, names)),
+      unlist(measures$real),
+      unlist(measures$synthetic),
+      # Sizes are judged by their cardinality.
+      ifelse(columns == "", Inf, noise)
     ),
-    cardinality = 1 - max(abs(shares[[1]] - shares[[2]])),
-    orphans = links$synthetic$num_orphans %||% 0
+    new_statistics("cardinality", label, label, label, 1, cardinality, noise),
+    new_statistics("orphans", label, label, label, 0, orphans, 0)
   )
 }
 
-# A gap in a share or a correlation that matters, beyond three standard errors.
-units_flag <- function(report) {
-  units <- report$units[report$units$column != "", ]
-  noise <- sqrt(sum(1 / report$num_rows[1:2]))
-  off <- which(abs(units$real - units$synthetic) > 0.1 + 3 * noise)
-  is_off <- report$links$cardinality < 0.95 - 1.5 * noise
-  flags <- c(
-    if (length(off) > 0) {
-      paste0(
-        "Rows of a unit go together differently in ",
-        ticked(unique(units$column[off])),
-        "."
-      )
-    },
-    if (any(is_off)) {
-      paste0(
-        "The numbers of rows differ for ",
-        ticked(report$links$link[is_off]),
-        "."
-      )
-    },
-    if (any(report$links$orphans > 0)) {
-      paste0(
-        "Some rows are orphans in ",
-        ticked(report$links$link[report$links$orphans > 0]),
-        "."
-      )
-    }
+# Each private table's AUC, with its parents' columns. It takes one row of each
+# unit, as a unit's own columns would give its other rows away.
+table_aucs <- function(databases, run) {
+  names <- Filter(
+    function(name) ncol(joined_table(databases$real, name)) > 0,
+    private_tables(databases$real)
   )
-  if (length(flags) > 0) paste(flags, collapse = " ")
+  auc_of <- function(name) {
+    tables <- lapply(databases[1:2], function(x) {
+      rows <- one_row_of_each(rev(owner_rows(x, name))[[1]])
+      take_rows(joined_table(x, name), rows)
+    })
+    if (nrow(tables$synthetic) == 0) {
+      return(NA_real_)
+    }
+    tables <- comparable_tables(tables$real, tables$synthetic, NULL)
+    discriminator_auc(tables$real, tables$synthetic, run)
+  }
+  data.frame(table = names, auc = vapply(names, auc_of, 1, USE.NAMES = FALSE))
 }

@@ -33,5 +33,6 @@ comparable_columns <- function(versions, name) {
     return(lapply(versions, as_number, column = column))
   }
   labels <- lapply(versions, as_utf8)
-  lapply(labels, factor, levels = unique(unlist(labels)))
+  seen <- unique(unlist(labels))
+  lapply(labels, factor, union(intersect(levels(versions$real), seen), seen))
 }

@@ -1,19 +1,5 @@
-# The one comparison of drawn rows with real ones. It knows nothing of the
-# table: it sets shares and rank correlations against their standard errors.
-#
-# A *statistic* is a row of a data frame: its `kind`, its `first` and `second`
-# column, a `label`, its `real` and `drawn` value, and the `error` of their
-# difference.
-
-# A fault is this many errors off. Among the thousands of statistics of a
-# table, chance seldom reaches that.
-fault_errors <- 4.2
-
-# And it is far enough off to matter. A large one would change an analysis.
-fault_sizes <- list(
-  share = c(least = 0.018, large = 0.045),
-  correlation = c(least = 0.09, large = 0.14)
-)
+# The statistics (data-statistics.R) that every fit checks. They know nothing of
+# the table: they are shares and rank correlations.
 
 # A value is compared if at least this share of the real rows have it.
 common_share <- 0.03
@@ -23,33 +9,18 @@ common_share <- 0.03
 max_compared_rows <- 5000
 max_paired_values <- 200
 
-# A data frame of the statistics that differ, the worst first, with whether
-# each `is_large`. `weights` count the real rows.
-find_faults <- function(
+# `...` is for compare_statistics().
+find_faults <- function(real, drawn, ...) {
+  faults_among(compare_statistics(real, drawn, ...), ncol(real))
+}
+
+# `weights` count the real rows.
+compare_statistics <- function(
   real,
   drawn,
   weights = rep(1, nrow(real)),
   with_pairs = TRUE
 ) {
-  statistics <- compare_statistics(real, drawn, weights, with_pairs)
-  sizes <- do.call(rbind, fault_sizes)[
-    1 + (statistics$kind == "correlation"),
-    ,
-    drop = FALSE
-  ]
-  gaps <- abs(statistics$real - statistics$drawn)
-  statistics$is_large <- gaps > sizes[, "large"]
-  statistics$errors <- gaps / statistics$error
-  # The pairs of a wide table are the most related of many, some only by chance.
-  screened <- max(ncol(real) / column_budgets[["compared"]], 1)^2
-  bar <- sqrt(fault_errors^2 + 3 * log(screened) * (statistics$kind != "value"))
-  faults <- statistics[
-    which(statistics$errors > bar & gaps > sizes[, "least"]),
-  ]
-  worst_first(faults, function(x) 1e6 * x$is_large + x$errors)
-}
-
-compare_statistics <- function(real, drawn, weights, with_pairs) {
   sizes <- pmin(c(sum(weights), nrow(drawn)), max_compared_rows)
   tables <- list(
     take_rows(real, rows_by_weight(weights, max_compared_rows)),
@@ -57,12 +28,19 @@ compare_statistics <- function(real, drawn, weights, with_pairs) {
   )
   plain <- lapply(tables, plain_columns, vapply(real, is_category, NA))
   ranks <- if (with_pairs) relatedness(plain[[1]]) else numeric()
-  paired <- which(vapply(plain[[1]], is.double, NA) & with_pairs)
+  # A column of two levels has a correlation too, but no order with a number.
+  levels <- lapply(plain[[1]], function(x) if (!is.double(x)) sorted_values(x))
+  is_flag <- lengths(levels) == 2 & !duplicated(names(levels))
+  paired <- which((vapply(plain[[1]], is.double, NA) | is_flag) & with_pairs)
   paired <- paired[are_most_related(ranks[paired], "compared")]
-  numbers <- lapply(plain, function(columns) do.call(cbind, columns[paired]))
+  numbers <- lapply(plain, function(columns) {
+    columns[is_flag] <- Map(match, columns[is_flag], levels[is_flag])
+    do.call(cbind, columns[paired])
+  })
+  amounts <- lapply(numbers, function(x) x[, !is_flag[paired], drop = FALSE])
   rbind(
     compare_values(plain, sizes, ranks),
-    if (length(paired) > 1) compare_orders(numbers, sizes),
+    if (sum(!is_flag[paired]) > 1) compare_orders(amounts, sizes),
     if (length(paired) > 1) compare_ranks(numbers, sizes)
   )
 }
@@ -210,31 +188,15 @@ compare_orders <- function(numbers, sizes) {
 share_statistics <- function(kind, first, second, label, shares, sizes) {
   rarer <- lapply(shares, function(share) pmin(share, 1 - share))
   variance <- (do.call(pmax, rarer) + 1 / min(sizes)) * sum(1 / sizes)
-  new_statistics(kind, first, second, label, shares, sqrt(variance))
-}
-
-# `error` takes the real rows as the truth. Where they are a sample too, a few
-# rows can sway some statistics further, and `sample_error` allows for that.
-new_statistics <- function(
-  kind,
-  first,
-  second,
-  label,
-  values,
-  error,
-  sample_error = error
-) {
-  columns <- list(
-    kind = rep(kind, length(first)),
-    first = first,
-    second = second,
-    label = label,
-    real = values[[1]],
-    drawn = values[[2]],
-    error = error,
-    sample_error = sample_error
+  new_statistics(
+    kind,
+    first,
+    second,
+    label,
+    shares[[1]],
+    shares[[2]],
+    sqrt(variance)
   )
-  new_table(lapply(columns, as.vector), length(first))
 }
 
 compare_ranks <- function(numbers, sizes) {
@@ -247,7 +209,8 @@ compare_ranks <- function(numbers, sizes) {
     names[at[, 1]],
     names[at[, 2]],
     sprintf("`%s` and `%s`", names[at[, 1]], names[at[, 2]]),
-    lapply(sides, `[[`, "value"),
+    sides[[1]]$value,
+    sides[[2]]$value,
     # The error of a correlation of 0, less a little, as most are not 0.
     0.85 * sqrt(variance),
     sqrt(

@@ -25,7 +25,7 @@ read_input <- function(
     read_table_input(both$formula, data, weights, structure, na, faking)
   }
   database$source <- attr(data, "source")
-  faking$spared <- c(faking$spared, database$target, database$flat$target)
+  faking$spared <- c(faking$spared, database$layout$target)
   database <- with_loose_columns(with_fakes(database, faking))
   if (is_one_table(database) && length(value_columns(database, "data")) == 0) {
     fail_table(
@@ -38,10 +38,7 @@ read_input <- function(
 read_table_input <- function(formula, data, weights, structure, na, faking) {
   table <- as_table(data, "data")
   check_was_split(data, "data")
-  has_units <- !is.null(structure$id %||% structure$time)
-  for (id in if (has_units) as.list(structure$id %||% list(NULL))) {
-    check_unit_columns(table, id, structure$time)
-  }
+  check_layout_columns(table, structure)
   chosen <- choose_columns(formula, names(table), weights)
   names <- c(chosen$columns, structure$id, structure$time)
   check_unique_names(names(table), names, "data")
@@ -72,27 +69,15 @@ read_table_input <- function(formula, data, weights, structure, na, faking) {
   if (na == "state") {
     table <- with_na_kinds(table)
   }
-  if (!has_units) {
-    database <- one_table(table, container_of(data))
-    database$row_numbers <- if (is.null(attr(data, "source"))) numbers
-    return(c(database, list(weights = weights, target = chosen$target)))
+  layout <- learn_layout(table, structure, na, container_of(data))
+  layout$target <- chosen$target
+  database <- as_database(table, layout)
+  if (is_one_table(database) && is.null(attr(data, "source"))) {
+    database$row_numbers <- numbers
   }
-  if (length(structure$id) > 1) {
-    database <- nested_database(table, structure, container_of(data))
-  } else {
-    flat <- learn_flat(
-      table,
-      structure$id,
-      structure$time,
-      na,
-      container_of(data)
-    )
-    flat$target <- chosen$target
-    database <- as_database(table, flat)
-    mention_repeated_times(database, numbers)
-  }
-  top <- owner_rows(database, "rows")[[top_table(database)]]
-  c(database, list(weights = unit_weights(weights, top, numbers)))
+  mention_repeated_times(database, numbers)
+  top <- units_by_level(table, structure$id)[[1]]
+  `[[<-`(database, "weights", unit_weights(weights, top, numbers))
 }
 
 # A phone number may be all digits, and is no number that was misread.
@@ -111,15 +96,6 @@ formula_and_data <- function(formula, data) {
     fail_argument("`formula` must be a formula, not ", describe(formula), ".")
   }
   list(formula = data, data = formula)
-}
-
-one_table <- function(table, container) {
-  list(
-    tables = list(data = table),
-    links = list(),
-    fresh = list(data = character()),
-    container = container
-  )
 }
 
 # Sums and lags need arithmetic, so 64-bit integers that a double holds exactly

@@ -53,6 +53,6 @@ root_training <- function(database, name, weight_type) {
   training$row_numbers <- database$row_numbers[weights > 0]
   c(
     training,
-    list(target = database$target, is_unit = length(database$links) > 0)
+    list(target = database$layout$target, is_unit = length(database$links) > 0)
   )
 }

@@ -59,24 +59,10 @@ blank_table <- function(table, keys) {
 
 # All that a draw needs of a database, and none of its private rows.
 schema_of <- function(database) {
-  fields <- c(
-    "public",
-    "container",
-    "containers",
-    "primary_keys",
-    "time",
-    "flat",
-    "fresh",
-    "integer64",
-    "catalogue",
-    "nested",
-    "loose",
-    "implied",
-    "aside",
-    "top",
-    "source"
-  )
-  schema <- database[intersect(fields, names(database))]
+  schema <- new_database(database[intersect(
+    names(schema_fields),
+    names(database)
+  )])
   schema$sizes <- vapply(database$tables, nrow, 1L)
   schema$links <- lapply(database$links, function(link) {
     if (link$child %in% database$public) {
@@ -139,14 +125,8 @@ as_given <- function(database) {
     table <- without_column(table, loose_hidden_names(database))
     in_container(without_na_kinds(table), container)
   }
-  if (is_one_table(database)) {
-    return(as_wanted(database$tables[[1]], database[["container"]]))
-  }
-  if (!is.null(database$flat)) {
-    return(as_wanted(flatten_database(database), database$flat$container))
-  }
-  if (!is.null(database$nested)) {
-    return(as_wanted(unnest_database(database), database$nested$container))
+  if (!is.null(database$layout)) {
+    return(as_wanted(flatten_database(database), database$layout$container))
   }
   tables <- Map(
     as_wanted,

@@ -1,10 +1,4 @@
 # Linked tables, read and checked.
-#
-# A *database* has `tables`, parents before children, the names of the `public`
-# ones, each child's `time` column, the keys that get `fresh` values, and
-# `links`. A link has a `child` table and its `columns`, a `parent` table and
-# its `keys`, and for each child row the parent's row, `at`. A table's first
-# link to a private table is its *owner*.
 
 is_linked_data <- function(x) {
   inherits(x, c("dm", "DBIConnection")) ||
@@ -32,7 +26,7 @@ read_database <- function(data, links, time, public, arg = "data") {
   if (!is.null(public)) {
     lapply(public, function(public) check_choice(public, names(tables)))
   }
-  database <- list(
+  database <- new_database(
     tables = tables,
     links = lapply(links, join_link, tables, FALSE),
     public = public,

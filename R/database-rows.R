@@ -90,8 +90,6 @@ private_tables <- function(database) {
   setdiff(names(database$tables), database$public)
 }
 
-is_one_table <- function(database) !is.null(database[["container"]])
-
 # The numbers of the links to a table from private ones.
 links_to <- function(database, name) {
   which(vapply(
@@ -113,7 +111,7 @@ hidden_name <- function(link, what) {
 }
 
 count_label <- function(link, database) {
-  if (is.null(database$flat)) {
+  if (is.null(flat_of(database))) {
     paste("rows of", in_table(link$child, link$columns[1]))
   } else {
     paste("rows for each", link$columns)
@@ -179,7 +177,7 @@ weights_under_top <- function(database, name, weights) {
 
 # For a message. A table with an `id` is one table to its user.
 of_table <- function(database, name) {
-  if (!is_one_table(database) && is.null(database$flat)) {
+  if (!is_one_table(database) && is.null(flat_of(database))) {
     paste0(" of ", ticked(name))
   }
 }

@@ -75,7 +75,7 @@ with_drawn_once <- function(model, names, run, request, exit) {
   values <- draw_values(model, size, run, list(tree_share = request$tree_share))
   keyed <- exit(with_keys(values, schema))
   given <- lapply(names, function(name) {
-    list(
+    new_step(
       kind = "public",
       table = name,
       columns = as.list(values$tables[[name]])

@@ -95,7 +95,7 @@ with_children <- function(step, drawn, run) {
   link <- drawn$links[[step$link]]
   if (!is.null(step$loose_share)) {
     counts <- drawn$tables[[link$parent]][[hidden_name(link, "count")]]
-    if (drawn$sizes[[link$parent]] < least_people && is.null(drawn$flat)) {
+    if (drawn$sizes[[link$parent]] < least_people && is.null(flat_of(drawn))) {
       counts <- evened_counts(counts, drawn$sizes, link, step$loose_share)
     }
     num_loose <- round(step$loose_share * length(counts))
@@ -174,7 +174,7 @@ without_unmet <- function(drawn, name, rows, rules) {
     ticked(labels),
     "cannot be met"
   )
-  noun <- if (is.null(drawn$flat)) {
+  noun <- if (is.null(flat_of(drawn))) {
     paste0("rows", of_table(drawn, name))
   } else {
     "units"

@@ -155,7 +155,7 @@ variable_axis <- function(model, draws, j, chances) {
     ))
   }
   list(
-    column = list(kind = "category"),
+    column = new_column(kind = "category", num_values = ncol(chances)),
     cells = function(points, tried) {
       fixed <- lapply(stats::setNames(nm = names(columns)), function(name) {
         replace_cells(tried$cells[[name]], !is_given(tried, name), NA)

@@ -45,7 +45,7 @@ as_modelled <- function(database, rules, min_count) {
 # A unit's rows are predicted in the order of time, so it has no series.
 walking_order <- function(name, database) {
   time <- database$time[[name]]
-  if (!is.null(time) && is.null(database$flat)) {
+  if (!is.null(time) && is.null(flat_of(database))) {
     at <- database$links[[owner_link(database, name)]]$at
     c(find_series(database$tables[[name]], with_lone_rows(at), time), time)
   } else {

@@ -31,10 +31,10 @@ protected_training <- function(database, name, plan) {
   training <- root_training(database, name, plan$weight_type)
   is_short <- plan$min_count > 1 &&
     sum(counts_of(training)) < 2 * plan$min_count
-  if (is_short && (is_one_table(database) || !is.null(database$flat))) {
+  if (is_short && (is_one_table(database) || !is.null(flat_of(database)))) {
     fail_argument(
       "`min_count` must be at most half the number of ",
-      if (is.null(database$flat)) "rows." else "units."
+      if (is.null(flat_of(database))) "rows." else "units."
     )
   }
   training$uncomputed <- database$guides[[name]]

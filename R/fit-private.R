@@ -16,6 +16,7 @@ fit_privately <- function(formula, data, privacy, structure, rules, run) {
     reach <- privacy$max_rows %||% units$most
     flat$constant <- buy_constant(curator, flat, setdiff(names(own), flat$time))
     widen_vault(curator$vault, flat, reach)
+    flat$homes <- rep("units", length(flat$constant))
     flat$container <- container_of(data)
     schema <- as_database(new_table(blanks, 0), flat)
   }
@@ -24,7 +25,7 @@ fit_privately <- function(formula, data, privacy, structure, rules, run) {
     curator,
     columns,
     privacy,
-    schema$flat,
+    flat_of(schema),
     rules,
     reach,
     run
@@ -39,7 +40,7 @@ fit_privately <- function(formula, data, privacy, structure, rules, run) {
   list(
     format = model_format,
     schema = schema,
-    steps = list(list(
+    steps = list(new_step(
       kind = kind,
       table = top_table(schema),
       model = with_fields(joint, energy_fields)

@@ -1,11 +1,4 @@
-# Fitting a database, as an ordered list of steps. Each has its `kind` and the
-# `table` that it draws or changes:
-#   public    gives a public table the hidden `columns` that matching needs
-#   energy    draws a table with no private parent, by a joint `model`
-#   children  draws each parent's rows, by a `walk` (walk-fit.R)
-#   match     links each row to a further parent (link-match.R)
-#   units     draws a private model's units and rows (walk-private-units.R)
-#   formula   works out a column from other tables (rule-late.R)
+# Fitting a database, as an ordered list of steps (schema-step.R).
 
 # `plan` has the user's `rules`, `min_count`, `weight_type` and `na`, and
 # fit_energy(training, rules, run), which makes a joint model.
@@ -39,7 +32,7 @@ fit_steps <- function(ready, plan, run) {
   changes <- lapply(by_table, function(name) {
     changes <- lapply(fitted[[name]], function(step) step$changes)
     changes <- unique(c(database$changes[[name]], unlist(changes)))
-    is_plain <- is_one_table(schema) || !is.null(schema$flat)
+    is_plain <- is_one_table(schema) || !is.null(flat_of(schema))
     sprintf("%s%s", if (is_plain) "" else sprintf("In `%s`: ", name), changes)
   })
   if (is_one_table(schema)) {
@@ -58,7 +51,7 @@ steps_of_table <- function(database, name, plan, run) {
   table <- database$tables[[name]]
   if (name %in% database$public) {
     hidden <- unclass(without_column(table, database$values[[name]]))
-    return(list(list(
+    return(list(new_step(
       kind = "public",
       table = name,
       columns = hidden[names(hidden)]
@@ -84,13 +77,13 @@ energy_step <- function(database, name, plan, run) {
     function(key) all(key %in% database$values[[name]]),
     c(database$unique[[name]], keys_of_table(database, name))
   )
-  step <- list(kind = "energy", table = name, unique = unique(keys))
+  step <- new_step(kind = "energy", table = name, unique = unique(keys))
   if (ncol(database$tables[[name]]) == 0) {
     return(step)
   }
   training <- database$trainings[[name]]
   model <- plan$fit_energy(training, training$obeyed, run)
-  c(
+  new_step(
     step,
     list(model = finish_energy(model, training, run), changes = model$changes)
   )
@@ -102,7 +95,7 @@ walking_step <- function(database, name, child, sources, rules, plan, run) {
   i <- owner_link(database, name)
   link <- database$links[[i]]
   walk <- if (ncol(child$cells) > 0) fit_walk(child, rules, plan, run)
-  list(
+  new_step(
     kind = "children",
     table = name,
     link = i,
@@ -140,7 +133,7 @@ children_step <- function(database, name, columns, plan, run) {
   sources <- ancestor_sources(database, name)
   child <- read_child(database, name, columns, sources, database$order[[name]])
   child$uncomputed <- database$guides[[name]]
-  child$target <- database$flat$target
+  child$target <- database$layout$target
   child$summaries <- guiding_summaries(database, name, sources)
   keys <- Find(
     function(key) any(key %in% linking_columns(database, name)),
@@ -235,7 +228,7 @@ with_own_faults <- function(model, database, plan, run) {
     "Declare any rule that ties these columns with `nrg_rules()`."
   )
   # Gaps would take a particle filter, which is too slow to run unasked.
-  table <- if (!is.null(database$flat)) flatten_database(database)
+  table <- if (!is.null(flat_of(database))) flatten_database(database)
   if (!is.null(table) && (plan$na == "state" || !anyNA(table))) {
     model$log_lik <- silently(units_log_lik(
       open_units(model),

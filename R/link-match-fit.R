@@ -28,7 +28,7 @@ learn_match <- function(i, database, detects) {
   again <- if (comes_back(database, i)) hidden_name(link, "again")
   sources <- ancestor_sources(database, link$child, earlier, 0)
   sources <- sources[!are_guides(sources, database)]
-  c(
+  new_step(
     list(
       kind = "match",
       table = link$child,

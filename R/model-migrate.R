@@ -45,27 +45,61 @@ is_intact <- function(model) {
 
 # The one way from any earlier format to the present one.
 migrate_model <- function(model) {
-  with_rule_records(if (model$format < 4) to_format_4(model) else model)
+  if (!is.null(model[["schema"]])) {
+    model$schema <- schema_from_format_4(model$schema)
+  }
+  as_records(if (model$format < 4) to_format_4(model) else model)
 }
 
-# Up to format 4 a rule is a bare list, of only the fields that it uses. `x` is
-# a model, or any part of one that may hold rules.
-with_rule_records <- function(x) {
-  if (isTRUE(x[["kind"]] %in% c("computed", "condition", "constant"))) {
-    fields <- unclass(x)[intersect(names(rule_fields), names(x))]
-    return(do.call(new_rule, fields, quote = TRUE))
+# Up to format 4 a table's layout is in one of three fields, by its number of
+# ids.
+schema_from_format_4 <- function(schema) {
+  layout <- schema[["flat"]] %||% schema[["nested"]]
+  if (!is.null(layout)) {
+    homes <- layout$constant
+    homes <- if (is.list(homes)) {
+      homes[names(homes) != "rows"]
+    } else {
+      list(units = homes)
+    }
+    layout$constant <- as.character(unlist(homes))
+    layout$homes <- rep(names(homes), lengths(homes))
+  } else if (!is.null(schema[["container"]])) {
+    layout <- list(container = schema[["container"]])
   }
-  present <- names(Filter(length, x))
-  for (name in intersect(c("model", "walk", "rule"), present)) {
-    x[[name]] <- with_rule_records(x[[name]])
+  new_database(
+    schema[intersect(names(schema_fields), names(schema))],
+    layout = layout
+  )
+}
+
+# Up to format 4 a step, a rule or a column is a bare list, of only the fields
+# that it uses. `x` is a model, or any part of one that may hold those.
+as_records <- function(x) {
+  holders <- list(
+    one = c("model", "walk", "rule", "scale", "column"),
+    many = c("steps", "rules", "followers", "conditions", "columns", "computed")
+  )
+  kind <- if (rlang::is_string(x[["kind"]])) x[["kind"]] else ""
+  for (name in intersect(unlist(holders), names(Filter(is.list, x)))) {
+    if (name %in% holders$one) {
+      x[[name]] <- as_records(x[[name]])
+    } else if (kind != "public") {
+      x[[name]] <- lapply(x[[name]], as_records)
+    }
   }
-  for (name in intersect(
-    c("steps", "rules", "followers", "conditions"),
-    present
-  )) {
-    x[[name]] <- lapply(x[[name]], with_rule_records)
+  known <- function(fields) unclass(x)[intersect(names(fields), names(x))]
+  if (kind %in% step_kinds) {
+    new_step(known(step_fields))
+  } else if (kind %in% c("number", "category")) {
+    new_column(known(column_fields))
+  } else if (nzchar(kind)) {
+    # Predictions of format 2 ignore conditions, as they now do a range.
+    x$type <- if (isTRUE(x[["binds_draws_only"]])) "range" else x[["type"]]
+    do.call(new_rule, known(rule_fields), quote = TRUE)
+  } else {
+    x
   }
-  x
 }
 
 to_format_4 <- function(model) {
@@ -149,8 +183,7 @@ energy_from_earlier <- function(model) {
 rule_from_format_2 <- function(rule) {
   rule$shown <- rule$expr
   if (rule$kind == "condition") {
-    rule$binds_draws_only <- TRUE
-    return(with_type(rule))
+    return(c(unclass(with_type(rule)), binds_draws_only = TRUE))
   }
   rule$sources <- setdiff(rule$inputs, rule$difference$name)
   if (!is.null(rule$difference)) {

@@ -10,76 +10,19 @@ data_rows <- function(table, columns, count) {
 }
 
 plot_marginals <- function(model, run, table, columns) {
-  drawn <- model_rows(model, run, 5000)
+  drawn <- model_rows(model, run, 5000)[columns]
   real <- data_rows(table, columns, 1e5)
-  local_par(
-    mfrow = rev(grDevices::n2mfrow(length(columns))),
-    mar = c(2, 2.2, 1.8, 0.5),
-    oma = graphics::par("oma") + c(1.5, 0, 0, 0),
-    mgp = c(1, 0.5, 0),
-    tcl = -0.3
-  )
-  for (name in columns) {
-    axis <- column_axis(table_columns(model)[[name]], drawn[[name]])
-    shares <- function(x) {
-      if (!is.null(x)) as.vector(table(cell_of(axis, x))) / length(x)
-    }
-    edges <- axis$edges
-    graphics::par(mar = c(2 + 0.8 * label_lines(axis), 2.2, 1.8, 0.5))
-    headroom <- if (table_columns(model)[[name]]$has_na) 1.3 else 1
-    plot(
-      range(edges),
-      c(0, headroom * max(shares(drawn[[name]]), shares(real[[name]]))),
-      type = "n",
-      xaxt = "n",
-      ann = FALSE,
-      bty = "l"
-    )
-    if (!is.null(real)) {
-      graphics::rect(
-        edges[-length(edges)],
-        0,
-        edges[-1],
-        shares(real[[name]]),
-        col = "grey80",
-        border = NA
-      )
-    }
-    steps <- c(0, rep(shares(drawn[[name]]), each = 2), 0)
-    graphics::lines(rep(edges, each = 2), steps, col = model_colour, lwd = 1.5)
-    graphics::title(shorten_labels(name), cex.main = 1)
-    note_missing(drawn[[name]], real[[name]])
-    axis$draw(1)
-  }
-  draw_key(model, columns, real)
+  sides <- comparable_tables(real %||% drawn, drawn, NULL)
+  sides <- sides[c(if (!is.null(real)) "real", "synthetic")]
+  panels <- lapply(columns, function(name) {
+    column_panel(lapply(sides, `[[`, name), name, drawn[[name]], 16)
+  })
+  draw_panels(panels, paste(legend_text(sides), columns_shown(model, columns)))
 }
 
-note_missing <- function(drawn, real) {
-  if (anyNA(drawn) || anyNA(real)) {
-    note <- function(x, line, colour) {
-      text <- sprintf("%.0f%% NA", 100 * mean(is.na(x)))
-      graphics::mtext(text, line = line, adj = 1, cex = 0.6, col = colour)
-    }
-    note(drawn, -1, model_colour)
-    if (!is.null(real)) note(real, -2, data_colour)
-  }
-}
-
-draw_key <- function(model, columns, real) {
-  num_columns <- length(table_columns(model))
-  key <- c(
-    if (!is.null(real)) "Model in orange, data in grey.",
-    if (length(columns) < num_columns) {
-      paste(length(columns), "of", num_columns, "columns.")
-    }
-  )
-  graphics::mtext(
-    paste(key, collapse = " "),
-    side = 1,
-    line = graphics::par("oma")[1] - 1.2,
-    outer = TRUE,
-    cex = 0.7
-  )
+columns_shown <- function(model, columns) {
+  count <- length(table_columns(model))
+  if (length(columns) < count) paste(length(columns), "of", count, "columns.")
 }
 
 plot_pairs <- function(model, run, table, columns) {
@@ -126,5 +69,12 @@ plot_pairs <- function(model, run, table, columns) {
     }
     if (j == 1) axes[[i]]$draw(2)
   }
-  draw_key(model, columns, real)
+  key <- if (!is.null(real)) "Model in orange, data in grey."
+  graphics::mtext(
+    paste(c(key, columns_shown(model, columns)), collapse = " "),
+    side = 1,
+    line = graphics::par("oma")[1] - 1.2,
+    outer = TRUE,
+    cex = 0.7
+  )
 }

@@ -6,7 +6,7 @@ num_trajectories <- 30
 plot_units <- function(x, type, data, columns) {
   walk <- open_units(open_fit(x), "plot()")$walk
   check_choice(type, "trajectories")
-  flat <- open_fit(x)$schema$flat
+  flat <- flat_of(open_fit(x)$schema)
   numbers <- setdiff(
     names(Filter(
       function(column) column$kind == "number",

@@ -133,8 +133,7 @@ constraints_on <- function(model, column) {
     function(rule) {
       rule$kind == "condition" &&
         column$name %in% rule$columns &&
-        !is_inner(rule) &&
-        !rule$binds_draws_only
+        !is_inner(rule)
     },
     model$rules
   )

@@ -27,9 +27,8 @@ private_column <- function(blank, name, domain, buy) {
     number_column(blank, name, known, buy)
   }
   # Whether NA is common enough to draw is seen later, in the noisy counts.
-  column$has_na <- is.null(domain) || anyNA(domain) || column$num_values == 0
-  column$num_bins <- column$num_values + column$has_na
-  column
+  has_na <- is.null(domain) || anyNA(domain) || column$num_values == 0
+  new_column(column, has_na = has_na)
 }
 
 listed_column <- function(blank, name, labels, ordered = FALSE) {

@@ -22,11 +22,19 @@ check_copies <- function(real, copies, plan) {
     copies$Pooled <- copies[[1]]
     copies$Pooled$tables[[1]] <- new_table(pooled, length(pooled[[1]]))
   }
-  check <- if (is_one_table(real)) check_table_copy else check_linked_copy
-  reports <- lapply(copies, check, real, if (is_weighted) weights, plan)
+  statistics <- lapply(
+    copies,
+    copy_statistics,
+    real,
+    if (is_weighted) weights,
+    plan
+  )
+  aucs <- lapply(statistics[seq_len(plan$m)], function(x) {
+    x$drawn[x$kind == "auc"]
+  })
   list(
-    auc = mean(vapply(reports[seq_len(plan$m)], `[[`, 1, "auc")),
-    flags = flags_of_copies(lapply(reports, `[[`, "flags"))
+    auc = mean(c(unlist(aucs), if (is_weighted && !is_one_table(real)) NA)),
+    flags = flags_of_copies(lapply(statistics, fidelity_flags))
   )
 }
 
@@ -35,7 +43,11 @@ comparable_labels <- function(table) {
   lapply(table, function(x) if (is.factor(x)) as.character(x) else x)
 }
 
-check_table_copy <- function(copy, real, weights, plan) {
+copy_statistics <- function(copy, real, weights, plan) {
+  if (!is_one_table(real)) {
+    databases <- list(real = real, synthetic = copy)
+    return(linked_statistics(databases, plan$run, weights, least_people))
+  }
   table <- like <- counted_table(real, "data")
   drawn <- copy$tables[[1]][names(table)]
   if (!is.null(weights)) {
@@ -48,30 +60,8 @@ check_table_copy <- function(copy, real, weights, plan) {
     people <- people_of_table(real, "data")
     table[] <- lapply(table, top_code, people, plan$min_count)
   }
-  report <- fidelity_report(comparable_tables(like, drawn, NULL), plan$run)
-  report$faults <- faults_of_tables(
-    table,
-    drawn,
-    as_row_counts(weights %||% rep(1, nrow(table)), "sampling")
-  )
-  list(auc = report$auc, flags = c(fidelity = fidelity_flag(report)))
-}
-
-# Only the faults take weights, so only they are sought in a weighted release.
-check_linked_copy <- function(copy, real, weights, plan) {
-  faults <- database_faults(real, copy, weights, least = least_people)
-  if (!is.null(weights)) {
-    return(list(auc = NA_real_, flags = c(fidelity = faults_flag(faults))))
-  }
-  report <- linked_report(list(real = real, synthetic = copy), plan$run)
-  list(
-    auc = report$auc,
-    flags = c(
-      fidelity = faults_flag(faults),
-      fidelity = auc_flag(report),
-      fidelity = units_flag(report)
-    )
-  )
+  counts <- as_row_counts(weights %||% rep(1, nrow(table)), "sampling")
+  table_statistics(table, drawn, plan$run, like, counts)
 }
 
 # It comes first among the flags, and is a warning too.

@@ -76,9 +76,8 @@ effective_size <- function(database, weight_type) {
 
 # What nrg_compare() and the report need to read the real data as this did.
 structure_of <- function(database) {
-  units <- database$flat %||% database$nested
-  if (is_one_table(database) || !is.null(units)) {
-    return(list(id = units$id, time = units$time))
+  if (!is.null(database$layout)) {
+    return(database$layout[c("id", "time")])
   }
   list(
     time = unlist(database$time),
@@ -97,8 +96,10 @@ describe_people <- function(database) {
   sizes <- vapply(database$tables[private_tables(database)], nrow, 1L)
   list(
     counts = "unit",
-    people = if (is.null(database$flat)) sort(unique(unlist(names))),
-    tiny = if (is.null(database$flat)) sizes[sizes < least_people & sizes > 0],
+    people = if (is.null(flat_of(database))) sort(unique(unlist(names))),
+    tiny = if (is.null(flat_of(database))) {
+      sizes[sizes < least_people & sizes > 0]
+    },
     public = database$public,
     # A tiny table's rows would say nothing of the release's size.
     num_rows = if (sizes[[top_table(database)]] < least_people) sum(sizes)

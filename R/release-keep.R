@@ -30,7 +30,7 @@ with_kept <- function(database, plan) {
   }
   passed <- Filter(function(name) is_identifier(table[[name]], name), fixed)
   database$fresh[[1]] <- union(database$fresh[[1]], passed)
-  c(database, list(kept = setdiff(fixed, passed), unchanged = fixed))
+  new_database(database, list(kept = setdiff(fixed, passed), unchanged = fixed))
 }
 
 # Each stratum is released by itself, with its share of the rows.

@@ -18,18 +18,8 @@ with_values_only <- function(database) {
 # The user's `rules` as a list by private table.
 rules_by_table <- function(rules, database) {
   private <- private_tables(database)
-  if (is_one_table(database)) {
-    return(list(data = rules))
-  }
-  if (!is.null(database$nested)) {
-    rules <- as_rules(rules)
-    outer <- lapply(database$tables, function(x) {
-      new_rules(list(), rules$detect)
-    })
-    return(`[[<-`(outer, "rows", rules))
-  }
-  if (!is.null(database$flat)) {
-    return(rules_by_level(as_rules(rules), database$flat))
+  if (!is.null(database$layout)) {
+    return(rules_by_level(as_rules(rules), database))
   }
   is_by_table <- is.list(rules) &&
     !is.object(rules) &&
@@ -44,18 +34,23 @@ rules_by_table <- function(rules, database) {
   rules
 }
 
-# A rule of constant columns alone is the units'.
-rules_by_level <- function(rules, flat) {
-  is_constant <- vapply(
+# A rule of a class's columns and its school's is the class's. One that names
+# any other column, or speaks of other rows, is the rows'.
+rules_by_level <- function(rules, database) {
+  layout <- database$layout
+  levels <- names(database$tables)
+  homes <- vapply(
     rules$rules,
     function(rule) {
-      all(intersect(all.vars(rule$expr), flat$names) %in% flat$constant) &&
-        !has_call(rule$expr, is_across_rows)
+      names <- intersect(all.vars(rule$expr), layout$names)
+      at <- match(layout$homes[match(names, layout$constant)], levels)
+      is_of_rows <- anyNA(at) || has_call(rule$expr, is_across_rows)
+      if (is_of_rows) length(levels) else max(at, 1L)
     },
-    NA
+    1L
   )
-  lapply(list(units = is_constant, rows = !is_constant), function(is_own) {
-    new_rules(rules$rules[is_own], rules$detect)
+  lapply(stats::setNames(seq_along(levels), levels), function(k) {
+    new_rules(rules$rules[homes == k], rules$detect)
   })
 }
 

@@ -8,7 +8,7 @@
 # reason, if it `has_gaps`.
 
 late_step <- function(table, rule, sources, database) {
-  step <- list(
+  step <- new_step(
     kind = "formula",
     table = table,
     rule = rule,
@@ -16,11 +16,9 @@ late_step <- function(table, rule, sources, database) {
   )
   is_empty <- are_childless(step, database)
   is_absent <- !is_known(database$tables[[table]][[rule$dependent]])
-  c(
-    step,
-    has_gaps = any(is_absent & !is_empty) || length(is_absent) == 0,
-    needs_children = any(is_empty) && all(is_absent[is_empty])
-  )
+  step$has_gaps <- any(is_absent & !is_empty) || length(is_absent) == 0
+  step$needs_children <- any(is_empty) && all(is_absent[is_empty])
+  step
 }
 
 are_childless <- function(step, database) {

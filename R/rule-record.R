@@ -12,7 +12,8 @@
 #   key     keeps a parent's rows in order, and their keys from repeating
 #   where   is asked for by one call of simulate() (rule-where.R)
 #   state   keeps a hidden part in step with its formula's sources
-#   range   keeps a computed column within the range that it had in training
+#   range   keeps draws to what training showed, such as a computed column's
+#           range. A prediction may pass it
 #
 # A "constant" says that a column is the same in rows with the same key, as a
 # year of birth is for a subject. It binds no draw, and serves imputation.
@@ -43,7 +44,6 @@ rule_fields <- list(
   of = NULL, # the computed column whose state it keeps in step
   summaries = NULL, # of a parent's rows, under their names in `expr`
   steering = NULL, # a condition on a parent's last row, to the same effect
-  binds_draws_only = FALSE, # whether predictions ignore it, as in format 2
   env = NULL, # in which a `where` was written
   # Of a constant:
   key = NULL

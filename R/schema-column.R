@@ -4,6 +4,49 @@
 # Either has `num_values` bins for its values and, if it had NA in training, one
 # more for NA. Its `prototype` restores its type.
 
+column_fields <- list(
+  name = NULL,
+  kind = NULL, # "number" or "category"
+  prototype = NULL, # its type and attributes (data-class.R)
+  ordered = NULL,
+  num_values = NULL,
+  has_na = FALSE,
+  num_bins = NULL,
+  # Of a category (schema-category.R):
+  values = NULL,
+  labels = NULL,
+  used = NULL,
+  # Of a number (schema-number.R):
+  lattice = NULL,
+  edges = NULL,
+  breaks = NULL,
+  pieces = NULL,
+  tails = NULL,
+  fences = NULL,
+  masses = NULL,
+  walls = NULL,
+  # Of 64-bit integers (data-types.R):
+  offset = NULL,
+  spelt = NULL,
+  # As a walk's input (schema-points.R):
+  common = NULL,
+  knots = NULL,
+  # With finer bins (response-input.R):
+  coarse = NULL,
+  share = NULL,
+  # In a private fit (privacy-fit.R):
+  counts = NULL,
+  sd = NULL,
+  usual = NULL
+)
+
+new_column <- function(...) {
+  column <- new_record("nrgboost_column", column_fields, ...)
+  stopifnot(rlang::is_string(column$kind, c("number", "category")))
+  column$num_bins <- column$num_values + column$has_na
+  column
+}
+
 # `rows` is from weigh_rows().
 learn_column <- function(x, name, rows, num_bins, min_count = 1) {
   known <- is_known(x)
@@ -21,9 +64,7 @@ learn_column <- function(x, name, rows, num_bins, min_count = 1) {
       attr(x, "splits")
     )
   }
-  column <- c(column, details, has_na = !all(known))
-  column$num_bins <- column$num_values + column$has_na
-  column
+  new_column(column, details, has_na = !all(known))
 }
 
 # A column in which every row counts once.

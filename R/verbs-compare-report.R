@@ -6,7 +6,7 @@ print.nrg_compare <- function(x, ...) {
   lines <- c(
     `Column distance:` = describe_distances(x$columns, x$columns$column),
     `Pair distance:` = describe_distances(x$pairs, pair_labels(x$pairs)),
-    `Correlations:` = describe_correlations(x$correlations),
+    `Correlations:` = describe_correlations(x$correlations, x$strength),
     if (!is.null(x$units)) describe_units(x),
     `Rules:` = describe_breaches(x$rules),
     `Discriminator AUC:` = paste(decimals(x$auc, 3), "(0.5 is perfect)"),
@@ -72,9 +72,8 @@ beside_holdout <- function(shares) {
   if (is.na(shares[2])) text[1] else paste0(text[1], " (holdout ", text[2], ")")
 }
 
-describe_correlations <- function(table) {
-  strength <- correlation_strength(table)[1]
-  if (!is.na(strength)) {
+describe_correlations <- function(table, strength) {
+  if (isTRUE(is.finite(strength))) {
     paste0(
       round(100 * strength),
       "% of their strength; worst: ",

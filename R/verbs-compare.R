@@ -83,9 +83,10 @@
 #'   guessed to within this share of itself.
 #' @param x An object from `nrg_compare()`.
 #' @returns A list of class `"nrg_compare"`, with:
-#'   * the data frames `columns`, `rules`, and for the 60 most related columns,
-#'     `pairs`, `correlations` and `groups`;
-#'   * the numbers `auc`, `copies`, `holdout_copies`, `real_duplicates` (the
+#'   * the data frames `columns` and `rules`; for the 60 most related columns,
+#'     `pairs` and `groups`; and for 40, `correlations`, on up to 5,000 rows;
+#'   * the numbers `strength` (the share of it that clear correlations keep),
+#'     `auc`, `copies`, `holdout_copies`, `real_duplicates` (the
 #'     share of real rows that equal another), `copying_index` and
 #'     `membership_auc`, which are `NA` where they cannot be measured;
 #'   * the data frame `faults`, and with `id` or `links`, `units`, `links` and
@@ -145,15 +146,15 @@ nrg_compare <- function(
     tables <- comparable_tables(shown$real, shown$synthetic, shown$holdout)
     check_column_names(keys, tables$real)
     found <<- found %||% database_rules(databases$real, rules)
+    people <- unit_tables(databases[1:2], split_table(databases$real))
     report <- c(
       compare_disclosure(tables, keys, tolerance),
-      list(rules = compare_rules(found, databases$synthetic)),
-      fidelity_report(tables, run)
+      list(
+        rules = compare_rules(found, databases$synthetic),
+        risk = rows_at_risk(people$real, list(people$synthetic), run)
+      )
     )
-    name <- split_table(databases$real)
-    people <- unit_tables(databases[1:2], name)
-    report$risk <- rows_at_risk(people$real, list(people$synthetic), run)
-    compare_databases(report, databases, tables, run)
+    with_measures(report, databases, tables, run)
   }
   copies <- if (inherits(synthetic, "synds")) {
     copies_of(synthetic)
@@ -178,21 +179,4 @@ nrg_compare <- function(
 
 copies_of <- function(release) {
   if (release$m == 1) list(release$syn) else release$syn
-}
-
-# Completes a report, in which a row of one table or a whole unit is the person.
-compare_databases <- function(report, databases, tables, run) {
-  if (is_one_table(databases$real)) {
-    shown <- lapply(databases, shown_table_of)
-    report <- c(report, copying_report(tables, run))
-    report$faults <- faults_of_tables(shown$real, shown$synthetic)
-    return(c(report, list(flags = comparison_flags(report))))
-  }
-  linked <- linked_report(databases, run)
-  report[names(linked)] <- linked
-  report$faults <- rbind(rule_faults(report$rules), report$faults)
-  if (!is.null(databases$real$flat)) {
-    report$varying <- varying_columns(databases$synthetic)
-  }
-  c(report, list(flags = linked_flags(report)))
 }

@@ -157,7 +157,7 @@ nrgboost <- function(
   weights <- rlang::enquo(weights)
   database <- read_input(formula, data, weights, structure, na, faking)
   is_alone <- is_one_table(database)
-  if (isTRUE(focus > 0) && is.null(database$target %||% database$flat$target)) {
+  if (isTRUE(focus > 0) && is.null(database$layout$target)) {
     fail_argument("`focus` needs a formula with a response, such as `y ~ .`.")
   }
   if (is.data.frame(validation) && !is_alone) {

@@ -90,7 +90,7 @@ max_report_columns <- 120
 
 tables_section <- function(databases, report) {
   first <- databases[[1]]
-  is_linked <- !is_one_table(first) && is.null(first$flat)
+  is_linked <- !is_one_table(first) && is.null(flat_of(first))
   names <- if (is_linked) private_tables(first) else top_table(first)
   ids <- paste0("table-", seq_along(names))
   parts <- Map(

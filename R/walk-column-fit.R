@@ -13,7 +13,7 @@ fit_column <- function(column, offer, rows, settings, run) {
   y <- rows$cells[[offer$points]]
   repeats <- choose_repeats(y, rows$cells[offer$repeats], column, offer$codes)
 
-  step <- list(kind = "learner", name = column$name, repeats = repeats)
+  step <- new_step(kind = "learner", name = column$name, repeats = repeats)
   is_new <- repeat_of(y, rows$cells[repeats]) == 0
   step$base <- choose_base(
     y[is_new],

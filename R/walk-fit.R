@@ -39,7 +39,7 @@ fit_walk <- function(child, rules, settings, run) {
     report(match(name, order) / length(order))
     rule <- Find(function(rule) rule$dependent == name, formulas)
     if (!is.null(rule)) {
-      return(list(list(
+      return(list(new_step(
         kind = "formula",
         name = name,
         rows = "all",
@@ -54,10 +54,8 @@ fit_walk <- function(child, rules, settings, run) {
         obeying <- setdiff(at, breaches[[name]])
         at <- if (length(obeying) >= least_first_rows) obeying else at
         rows <- learning_rows(child, frame, offered_names(offer), at)
-        c(
-          fit_column(schema$columns[[name]], offer, rows, settings, run),
-          rows = label
-        )
+        step <- fit_column(schema$columns[[name]], offer, rows, settings, run)
+        `[[<-`(step, "rows", label)
       },
       parts,
       names(parts)

@@ -24,7 +24,7 @@ widen_rows <- function(table, unit, flat) {
 # Draws both tables of the database.
 with_private_units <- function(step, drawn, count, run, request) {
   model <- open_energy(step$model)
-  flat <- drawn$flat
+  flat <- flat_of(drawn)
   draw <- function(given, count = 1, conditions = list()) {
     query <- drawing_query(
       model,
@@ -61,7 +61,7 @@ with_private_units <- function(step, drawn, count, run, request) {
 
 # The joint model's view of the rows of `newdata`, and where each now stands.
 private_unit_rows <- function(model, newdata) {
-  flat <- model$schema$flat
+  flat <- flat_of(model$schema)
   table <- read_new_table(newdata, flat$names, "newdata")
   check_unit_columns(table, flat$id, flat$time, "newdata")
   unit <- number_units(table[[flat$id]])
@@ -76,7 +76,7 @@ private_units_log_lik <- function(model, newdata, na, run) {
   table <- private_unit_rows(model, newdata)
   joint <- open_energy(model$steps[[1]]$model)
   is_first <- table[[position_name]] == 1
-  own <- setdiff(model$schema$flat$names, model$schema$flat$constant)
+  own <- setdiff(flat_of(model$schema)$names, flat_of(model$schema)$constant)
   later <- take_rows(without_column(table, own), which(!is_first))
   firsts <- take_rows(table[position_name], which(is_first))
   totals <- lapply(Filter(nrow, list(table, later, firsts)), function(rows) {

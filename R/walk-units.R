@@ -3,7 +3,7 @@
 # The two steps of such a model: the units' joint model, as `root`, and the
 # `walk` through their rows, with its `sources`.
 open_units <- function(model, verb) {
-  if (is.null(model$schema$flat)) {
+  if (is.null(flat_of(model$schema))) {
     fail_argument(
       ticked(verb),
       " is for one table, and the model is of linked tables.",
@@ -15,7 +15,7 @@ open_units <- function(model, verb) {
   }
   rows <- model$steps[[2]]
   list(
-    flat = model$schema$flat,
+    flat = flat_of(model$schema),
     seed = model$seed,
     root = open_energy(model$steps[[1]]$model),
     walk = opened_walk(rows$walk %||% list(steps = list(), rules = list())),

@@ -71,9 +71,10 @@ it was.}
 \value{
 A list of class \code{"nrg_compare"}, with:
 \itemize{
-\item the data frames \code{columns}, \code{rules}, and for the 60 most related columns,
-\code{pairs}, \code{correlations} and \code{groups};
-\item the numbers \code{auc}, \code{copies}, \code{holdout_copies}, \code{real_duplicates} (the
+\item the data frames \code{columns} and \code{rules}; for the 60 most related columns,
+\code{pairs} and \code{groups}; and for 40, \code{correlations}, on up to 5,000 rows;
+\item the numbers \code{strength} (the share of it that clear correlations keep),
+\code{auc}, \code{copies}, \code{holdout_copies}, \code{real_duplicates} (the
 share of real rows that equal another), \code{copying_index} and
 \code{membership_auc}, which are \code{NA} where they cannot be measured;
 \item the data frame \code{faults}, and with \code{id} or \code{links}, \code{units}, \code{links} and

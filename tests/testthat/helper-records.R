@@ -17,3 +17,7 @@ guard_record <- function(class, fields) {
 
 guard_record("nrgboost_rule", rule_fields)
 guard_record("nrgboost_forecast", forecast_fields)
+guard_record("nrgboost_column", column_fields)
+guard_record("nrgboost_step", step_fields)
+guard_record("nrgboost_database", database_fields)
+guard_record("nrgboost_statistics", statistics_fields)
