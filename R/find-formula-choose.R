@@ -26,7 +26,7 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
     score_proposal(proposal, views[[proposal$dependent]], table)
   })
   scored <- Filter(function(branch) !is.null(branch) && suits(branch), scored)
-  scored <- Filter(function(branch) !bars_exact(branch, scored), scored)
+  scored <- Filter(function(branch) !bars_exact(branch, scored, views), scored)
   # An exact formula comes before one that is merely close, and a plain
   # difference before a fitted line. Among near equals, the first is plainest.
   merit <- vapply(
@@ -34,7 +34,8 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
     function(x) {
       log(x$evidence * length(x$holds)) -
         tie_weight * stranded_tie(x, views) +
-        0.3 * (x$exact_share >= nearly_all) +
+        0.3 * (x$exact_share >= nearly_all) -
+        rounds_away_detail(x, views) +
         0.1 * (is_one_column(x$formula) - is_joint_lookup(x$formula)) +
         partial_copy_merit * is_partial_copy(x, views) +
         context_merit(x, views)
@@ -82,13 +83,24 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
   found
 }
 
+# A side is the root of a whole area. The area is also the side's square, rounded,
+# but then most drawn sides would be the root of no whole number.
+rounds_away_detail <- function(branch, views) {
+  source <- views[[branch$sources[1]]]
+  length(branch$sources) == 1 &&
+    rlang::is_call(branch$formula, "round") &&
+    source$num_distinct <= views[[branch$dependent]]$num_distinct &&
+    is.null(source$digits)
+}
+
 # A date is nearly 30.4 months plus its day. But the month and the day follow
 # from the date exactly, which that close formula would leave no room for.
-bars_exact <- function(branch, others) {
+bars_exact <- function(branch, others, views) {
   is_exact_part <- function(other) {
     other$exact_share >= nearly_all &&
       identical(other$sources, branch$dependent) &&
-      other$dependent %in% branch$sources
+      other$dependent %in% branch$sources &&
+      !rounds_away_detail(other, views)
   }
   branch$exact_share < 0.5 && any(vapply(others, is_exact_part, NA))
 }

@@ -33,14 +33,17 @@ propose_functions <- function(views) {
         firsts$counts,
         suppressWarnings(outer(x, moduli, "%%"))
       )
-      is_log <- agree_at_first(firsts$own, suppressWarnings(log(x)))
+      logs <- lapply(log_functions, function(f) {
+        is_log <- agree_at_first(firsts$own, suppressWarnings(match.fun(f)(x)))
+        lapply(own[is_log], function(other) log_of(view, f))
+      })
       suspects <- if (length(coarse) > 0) {
         coarse[grouping_suspects(view, coarse, codes, probe)]
       }
       formulas <- c(
         lapply(suspects, grouping_of, fine = view),
         lapply(counts[is_remainder], remainder_of, view),
-        lapply(own[is_log], log_of, view),
+        unlist(logs),
         if (inherits(view$cells, "POSIXct")) lapply(own, local_day_of, view)
       )
       formulas <- Filter(Negate(is.null), formulas)
@@ -116,9 +119,11 @@ remainder_of <- function(view, fine) {
   }
 }
 
-log_of <- function(view, fine) {
+log_functions <- c("log", "log10", "log2", "log1p")
+
+log_of <- function(fine, name) {
   if (fine$num_distinct > 30 && !is.object(fine$cells)) {
-    call("log", as.symbol(fine$name))
+    call(name, as.symbol(fine$name))
   }
 }
 

@@ -129,8 +129,9 @@ pure_levels <- function(gate, marked, others, needed) {
   } else {
     is_pure <- is_pure &
       evidence_of_few(0, marked, 1 - rate) >= 6 + log(length(marked))
-    evidence <- evidence_of_few(0, sum(marked[is_pure]), 1 - rate) *
-      (sum(marked[is_pure]) >= 30)
+    evidence <- evidence_of_few(0, sum(marked[is_pure]), 1 - rate)
+    # So few rows are soon matched by a rate that is merely high.
+    evidence <- evidence / if (sum(marked[is_pure]) < 30) 1.5 else 1
   }
   if (evidence >= needed) {
     list(expr = among(gate$name, gate$levels[is_pure]), is_inside = is_pure)

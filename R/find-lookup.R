@@ -1,8 +1,5 @@
 # The search for a column that up to three others fix: a region by its town, a
 # month's name by the month of a date, a fare by its two stations and its class.
-#
-# Such a column is looked up. A key that too few people have is not listed, and
-# in its rows the column has a value of its own (rule-state.R).
 
 # A list with an element for each column that is fixed: its `view`, and the
 # views of its `keys`. One key is tried first, and then up to `most`.
@@ -165,80 +162,4 @@ usual_rows <- function(y, key) {
   cell <- group_rows(list(key, y))
   rows <- order(key, -tabulate(cell)[cell])
   rows[!duplicated(key[rows])]
-}
-
-# Imputation shares a value among the rows with its one key (rule-constant.R).
-constant_rule <- function(fixed) {
-  key <- fixed$keys[[1]]
-  if (length(fixed$keys) == 1 && is.null(key$term)) {
-    name <- fixed$view$name
-    new_rule("constant", c(name, key$name), key = key$name, dependent = name)
-  }
-}
-
-# A joint model bundles a column with one that fixes it, such as a town with its
-# region, which is exact and leaves both to the trees. That fails across gaps,
-# and for the parts of a date.
-needs_lookup <- function(fixed, has_bundles) {
-  view <- fixed$view
-  key <- fixed$keys[[1]]
-  if (length(fixed$keys) > 1) {
-    is_finest <- all(vapply(fixed$keys, is_constant_within, NA, view))
-    is_amount <- view$is_number && !is.object(view$cells)
-    return(!is_finest || is_amount)
-  }
-  if (!is.null(key$term)) {
-    return(!inherits(view$cells, time_classes))
-  }
-  has_gaps <- anyNA(key$code) || anyNA(view$values)
-  has_rows_for_key(key) && (!has_bundles || has_gaps && !key$is_number)
-}
-
-propose_lookup <- function(fixed, training) {
-  terms <- lapply(unname(fixed$keys), function(key) {
-    key$term %||% numeric_term(key$name, if (key$is_number) key$cells)
-  })
-  keys <- lapply(terms, function(term) {
-    plain_values(code_cells(list(cells = training$table), term))
-  })
-  y <- plain_values(training$table[[fixed$view$name]])
-  sources <- unique(vapply(fixed$keys, `[[`, "", "name"))
-  rows <- which(!is.na(y) & !Reduce(`|`, lapply(keys, is_unkeyed)))
-  if (is.numeric(y) && length(keys) == 1 && is.call(terms[[1]])) {
-    if (identical(as.double(y[rows]), strtoi(keys[[1]][rows], 10) * 1)) {
-      formula <- call("as.numeric", terms[[1]])
-      return(new_proposal(fixed$view$name, formula, sources))
-    }
-  }
-  key <- group_rows(lapply(keys, `[`, rows))
-  usual <- usual_rows(y[rows], key)
-  support <- count_people(
-    people_rows(people_of(training), rows),
-    replace(key, y[rows] != y[rows][usual][key], NA),
-    length(usual)
-  )
-  # Combinations that were seen just once show how often a new one would come.
-  is_listed <- support >= max(training$min_count, 1) - 1e-6 &
-    tabulate(key) >= min(length(keys), 2)
-  listed <- rows[usual[is_listed]]
-  if (length(listed) > 1) {
-    formula <- lookup_formula(terms, lapply(keys, `[`, listed), y[listed])
-    new_proposal(fixed$view$name, formula, sources)
-  }
-}
-
-# Code that gives `values` where some `terms` are these `keys`. A lone number
-# that training never had takes the nearest one's value.
-lookup_formula <- function(terms, keys, values) {
-  sorted <- do.call(order, c(keys, method = "radix"))
-  keys <- lapply(keys, `[`, sorted)
-  place <- if (length(keys) > 1) {
-    as_list <- function(parts) as.call(c(quote(list), parts))
-    call("match_rows", as_list(terms), as_list(keys))
-  } else if (is.numeric(keys[[1]])) {
-    call("+", call("findInterval", terms[[1]], midpoints(keys[[1]])), 1)
-  } else {
-    call("match", terms[[1]], keys[[1]])
-  }
-  call("[", values[sorted], place)
 }

@@ -81,6 +81,14 @@ find_rules <- function(training, declared) {
     declared,
     c(steps, Filter(length, lookups))
   )
+  # That ranks never repeat says it all. Their sum, or each pair that never
+  # occurs, would only say it again.
+  distinct <- find_distinct_columns(Filter(Negate(is_context), views))
+  is_news <- function(rule) {
+    !any(vapply(distinct, function(x) all(rule$columns %in% x$columns), NA)) ||
+      rule$type %in% c("skip", "bound")
+  }
+  computed <- Filter(is_news, computed)
   barred <- c(
     dependents_of(of_kind(c(declared, computed), "computed")),
     training$context,
@@ -95,7 +103,7 @@ find_rules <- function(training, declared) {
   )
   conditions <- Filter(
     function(rule) !is_outranked(rule, declared, table),
-    conditions
+    c(distinct, Filter(is_news, conditions))
   )
   c(computed, conditions, constants)
 }
@@ -161,19 +169,8 @@ suits_walk <- function(branch, walk) {
 find_conditions <- function(training, views, orders, rules) {
   own <- Filter(Negate(is_context), views)
   levels <- views_for("levels", views, training)
-  computed <- dependents_of(of_kind(rules, "computed"))
-  distinct <- find_distinct_columns(own[!names(own) %in% computed])
-  is_within_set <- function(rule) {
-    any(vapply(distinct, function(x) all(rule$columns %in% x$columns), NA))
-  }
-  pairs <- find_empty_pairs(
-    levels[setdiff(names(levels), training$target)],
-    rules,
-    training$parent
-  )
   conditions <- c(
     find_calendars(own),
-    distinct,
     Filter(
       function(order) {
         !is_implied_order(order, c(rules, training$walk$derived))
@@ -185,7 +182,11 @@ find_conditions <- function(training, views, orders, rules) {
       views_for("gates", views, training, FALSE),
       c(rules, training$walk$derived)
     ),
-    Filter(Negate(is_within_set), pairs)
+    find_empty_pairs(
+      levels[setdiff(names(levels), training$target)],
+      rules,
+      training$parent
+    )
   )
   given <- setdiff(training$context, dependents_of(training$walk$derived))
   conditions <- Filter(

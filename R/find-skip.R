@@ -110,11 +110,11 @@ mark_shared_gaps <- function(skips, views) {
       gate <- negated(among(gates, NA))
       skips[[i]]$expr[[2]] <- skips[[i]]$shown[[2]] <- gate
       skips[[i]]$skips <- rule$columns
-      skips[[i]]$answers <- gates
     } else if (on_gaps) {
       skips[[i]]$is_gap <- TRUE
       next
     }
+    skips[[i]]["answers"] <- list(if (is_na_an_answer(rule, views)) gates)
     skipped <- c(skipped, skips[[i]]$skips)
   }
   skips
@@ -129,6 +129,20 @@ is_answer_only <- function(rule, views) {
   }
   is_known <- !is.na(gate$values)
   !all(is_known) && all(is.na(views[[rule$dependent]]$values[is_known]))
+}
+
+# Those with a year of death mostly have no pay after it. Were that year's NA mere
+# gaps, those rows would lack their pay as often. If they hardly do, they are the
+# living, and imputation must not give them a year.
+is_na_an_answer <- function(rule, views) {
+  gate <- views[[setdiff(rule$columns, rule$dependent)[1]]]
+  is_blank <- is.na(views[[rule$dependent]]$values)
+  is_absent <- is.na(gate$values)
+  rate <- mean(is_blank[!is_absent])
+  length(rule$columns) == 2 &&
+    length(rule$skips) > 0 &&
+    evidence_of_few(sum(is_blank[is_absent]), sum(is_absent), rate / 2) >=
+      min_evidence / 2
 }
 
 blanks_of <- function(view) {

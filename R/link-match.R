@@ -24,9 +24,10 @@ match_parents <- function(rows, parents) {
     if (is_late) {
       places <- order(parents$group)
     }
-    # And in the very last, the conditions that were found give way.
+    # And in the very last, no row is lost to a found condition or a mere habit.
     if (round > 0.9 * max_match_rounds) {
       rows$breaks_condition <- NULL
+      rows$owner[isTRUE(rows$may_come_back)] <- NA
     }
     taken <- (rows$owner * length(parents$group) + at)[!is.na(at + rows$owner)]
     bids <- lapply(
@@ -146,6 +147,7 @@ with_match <- function(step, database) {
       wanted = coordinates$wanted,
       group = replace(group_of(link$child), !is_linked | back > 0, NA),
       owner = if (step$is_unique) partner,
+      may_come_back = !is.null(step$again),
       barred = if (step$is_distinct) partner,
       breaks_condition = function(rows, parents) {
         cells <- c(list(rows), take_rows(own, rows), take_rows(theirs, parents))

@@ -4,7 +4,8 @@
 # Take `stay <= 30 - wait`, in a row whose `wait` is 12. The two sides meet at a
 # stay of 18, so the forecast of `stay` is cut there, and each segment is tried
 # at both its ends. A rule such as `stay %% 7 == 0` has no one such place. It
-# shows itself by a segment whose ends disagree, and is then probed finely.
+# shows itself by a segment whose ends disagree, and is then probed finely. A
+# column of few values simply has each of them tried.
 
 # The parts of a forecast that meet the rules. cells_at(points, rows) gives
 # those rows' cells with the column at those points, and is_met(points, rows)
@@ -23,21 +24,28 @@ allowed <- function(
   if (column$kind != "number" || all(is.na(forecast$low))) {
     return(forecast_at(forecast, is_met(forecast$low, forecast$row)))
   }
-  for (rule in rules) {
-    forecast <- split_where_sides_meet(rule, column, forecast, cells_at)
+  most <- most_probes[[if (is_thorough) "thorough" else "quick"]]
+  if (sum(count_points(forecast, column)) > most) {
+    for (rule in rules) {
+      forecast <- split_where_sides_meet(rule, column, forecast, cells_at)
+    }
+    votes <- probe_segments(forecast, column, is_met, 0:1)
+    if (!is_thorough && !any(votes == 0.5)) {
+      return(forecast_at(forecast, votes == 1))
+    }
   }
-  votes <- probe_segments(forecast, column, is_met, 0:1)
-  if (is_thorough || any(votes == 0.5)) {
-    most <- most_probes[[if (is_thorough) "thorough" else "quick"]]
-    keep_probed_parts(forecast, column, is_met, most)
-  } else {
-    forecast_at(forecast, votes == 1)
-  }
+  keep_probed_parts(forecast, column, is_met, most)
 }
 
 # A `where` is worked out once, and can afford to try every minute of two years.
 # A prediction or a mend is repeated for many rows.
 most_probes <- c(thorough = 2^20, quick = 2^16)
+
+# How many values each segment may touch. Off a lattice, that has no end.
+count_points <- function(forecast, column) {
+  widths <- pmax(forecast$high - forecast$low, 0, na.rm = TRUE)
+  ceiling(widths / (2 * half_step(column) + 1e-300)) + 1
+}
 
 # The usual cells_at(), in which no other cell follows from the column.
 cells_with <- function(cells, column) {
@@ -187,8 +195,8 @@ keep_probed_parts <- function(forecast, column, is_met, most) {
   parts <- forecast
   parts$row <- seq_along(forecast$row)
   is_part_met <- function(points, at) is_met(points, forecast$row[at])
-  widths <- pmax(forecast$high - forecast$low, 0, na.rm = TRUE)
-  counts <- ceiling(widths / (2 * half_step(column) + 1e-300)) + 1
+  counts <- count_points(forecast, column)
+  is_wide <- counts > 2
   if (sum(counts) > most) {
     counts[] <- clamp(most %/% length(counts), 1, first_parts)
   }
@@ -201,10 +209,9 @@ keep_probed_parts <- function(forecast, column, is_met, most) {
     is_mixed <- votes > 0 & votes < 1
     if (sum(is_mixed) > max(first_parts, sum(votes > 0) / 2)) {
       # Values that are scattered finer than the probes are left to rejection.
-      is_wide <- widths > 2.001 * half_step(column)
       return(forecast_at(
         forecast,
-        is_wide | seq_along(widths) %in% parts$row[votes > 0]
+        is_wide | seq_along(is_wide) %in% parts$row[votes > 0]
       ))
     }
     parts <- forecast_at(parts, votes > 0)

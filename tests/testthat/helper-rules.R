@@ -80,3 +80,20 @@ planted_rules <- list(
     )
   }
 )
+
+# These take over three columns, or rows enough for each key.
+planted_sets <- list(
+  fare = function(n) {
+    fares <- matrix(round(runif(20, 2, 30), 1), 4)
+    table <- data.frame(zone = sample(4, n, TRUE), line = sample(5, n, TRUE))
+    list(cbind(table, fare = fares[as.matrix(table)]), function(d) {
+      d$fare == fares[cbind(d$zone, d$line)]
+    })
+  },
+  ranks = function(n) {
+    ranks <- t(replicate(n, rank(rnorm(5, 1:5 / 3))))
+    list(data.frame(rank = ranks), function(d) {
+      apply(d[paste0("rank.", 1:5)], 1, anyDuplicated, incomparables = NA) == 0
+    })
+  }
+)

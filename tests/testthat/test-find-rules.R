@@ -326,10 +326,11 @@ test_that("two dates are in order, even if few rows have both", {
 
 test_that("no found rule stops a call, or costs a row", {
   quietly <- function(code) suppressWarnings(suppressMessages(code))
-  for (seed in 1:4) {
+  plants <- c(planted_rules, planted_sets)
+  for (seed in seq_len(as.integer(Sys.getenv("NRGBOOST_TRIALS", "5")))) {
     withr::local_seed(seed)
-    kinds <- c(names(planted_rules), "product")[3 * ((seed - 1) %% 4) + 1:3]
-    parts <- lapply(planted_rules[kinds], function(plant) plant(240)[[1]])
+    kinds <- (3 * (seed - 1) + 0:2) %% length(plants) + 1
+    parts <- lapply(plants[kinds], function(plant) plant(240)[[1]])
     table <- do.call(cbind, unname(parts))
     table[] <- lapply(table, function(x) {
       x[sample(240, 2)] <- x[sample(240, 2)]
@@ -355,6 +356,20 @@ test_that("no found rule stops a call, or costs a row", {
       max_copying = 1
     ))
     expect_identical(nrow(release$syn), 240L)
+
+    # The same rows as children, whose last row and second parent have rules.
+    parents <- data.frame(id = 1:60, town = rep(1:3, 20))
+    shops <- data.frame(shop = 1:21, town = rep(1:3, 7))
+    table$shop <- parents$town[table$id] + 3L * sample(0:6, 240, TRUE)
+    table$state <- rep(c("open", "open", "open", "shut"), 60)
+    linked <- quietly(quick_fit(
+      list(parents = parents, shops = shops, rows = table),
+      links = list(rows$id ~ parents$id, rows$shop ~ shops$shop),
+      num_trees = 1
+    ))
+    for (count in c(2L, 30L)) {
+      expect_identical(nrow(quietly(simulate(linked, count))$rows), 4L * count)
+    }
   }
 })
 
@@ -389,4 +404,32 @@ test_that("a time's month and day follow from it, and not it from them", {
   )
   expect_identical(drawn$month, part(drawn$at, "%m"))
   expect_identical(drawn$day, part(drawn$at, "%d"))
+})
+
+test_that("logs and roots in single precision are found", {
+  withr::local_seed(1)
+  as_single <- function(x) {
+    readBin(writeBin(x, raw(), size = 4), "double", 600, size = 4)
+  }
+  area <- round(rlnorm(600, 6))
+  table <- data.frame(
+    area,
+    side = as_single(sqrt(area)),
+    size = as_single(log10(area))
+  )
+  drawn <- draw_like(table, 1000)
+  expect_near(drawn$side, sqrt(drawn$area), 1e-4)
+  expect_near(drawn$size, log10(drawn$area), 1e-5)
+})
+
+test_that("a date that slips before another does so no more often", {
+  withr::local_seed(3)
+  begun <- as.Date("2020-01-01") + round(rnorm(1000, 200, 60))
+  days <- ifelse(runif(1000) < 0.04, -3, round(rgamma(1000, 1.5, 0.15)))
+  wait <- rpois(1000, 2)
+  drawn <- draw_like(
+    data.frame(asked = begun - wait, wait, begun, done = begun + days),
+    4000
+  )
+  expect_near(mean(drawn$done < drawn$begun), mean(days < 0), 0.02)
 })

@@ -53,3 +53,17 @@ test_that("the skip rules of format 1 still hold", {
     )
   }
 })
+
+test_that("the living get no year of death, and their gaps are filled", {
+  withr::local_seed(1)
+  pay <- round(exp(10 + rnorm(500, 0, 0.5) + matrix(rnorm(1500, 0, 0.1), 500)))
+  died <- ifelse(runif(500) < 0.3, sample(2001:2003, 500, TRUE), NA)
+  is_dead <- outer(died, 2001:2003, "<") & !is.na(died)
+  is_gap <- runif(1500) < 0.1 & !is_dead
+  filled <- silently(nrg_impute(data.frame(
+    died,
+    replace(pay, is_dead | is_gap, NA)
+  )))
+  expect_identical(filled$died, died)
+  expect_identical(unname(is.na(filled[-1])), unname(is_dead))
+})

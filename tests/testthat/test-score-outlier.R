@@ -158,3 +158,14 @@ test_that("values that a few rows share do not make their neighbours odd", {
   surprise <- predict(fit, simulate(fit, 2000), type = "surprise")
   expect_lt(mean(surprise[, "age"] > 7), 0.01)
 })
+
+test_that("a shared error in a computed column is surprising", {
+  withr::local_seed(1)
+  table <- data.frame(
+    rate = round(runif(450, 10, 40), 2),
+    hours = sample(900:2000, 450)
+  )
+  table$pay <- replace(round(table$rate * table$hours), 1:5, 9999999)
+  surprises <- predict(quick_fit(table), table, type = "surprise")[, "pay"]
+  expect_gt(min(surprises[1:5]), max(surprises[-(1:5)], 10))
+})

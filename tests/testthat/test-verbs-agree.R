@@ -349,3 +349,20 @@ test_that("a count that mostly meets its bound is predicted as it is drawn", {
   expect_near(predict(fit, row), mean(drawn), 0.06)
   expect_near(predict(fit, row, type = "cdf", at = 1), mean(drawn <= 1), 0.03)
 })
+
+test_that("a known grouping informs a density, as it does a prediction", {
+  withr::local_seed(1)
+  table <- data.frame(income = round(rlnorm(600, 10, 0.5)))
+  table$band <- findInterval(table$income, c(15000, 30000))
+  table$rent <- round(table$income / 3000 + rnorm(600))
+  fit <- quick_fit(table, num_trees = 20)
+  drawn <- simulate(fit, 20000)
+  rows <- data.frame(band = 0:2, rent = c(4, 7, 12))
+  logs <- silently(predict(fit, rows, "rent", type = "log_density"))
+  shares <- mapply(
+    function(b, r) mean(drawn$rent[drawn$band == b] == r),
+    rows$band,
+    rows$rent
+  )
+  expect_near(exp(logs), shares, 0.04)
+})

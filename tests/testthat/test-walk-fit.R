@@ -170,3 +170,13 @@ test_that("a child's context does not grow with the number of its siblings", {
   }
   expect_equal(count_sources(25), count_sources(10))
 })
+
+test_that("a child's date may be its parent's very day", {
+  withr::local_seed(1)
+  table <- data.frame(id = rep(1:300, each = 2))
+  table$joined <- (as.Date("2005-01-01") + sample(4000, 300))[table$id]
+  table$seen <- table$joined + round(rnorm(600, 0, 2000)) * (runif(600) > 0.2)
+  drawn <- simulate(silently(quick_fit(table, id = "id", time = "seen")), 1500)
+  share <- function(d) mean(d$seen == d$joined)
+  expect_near(share(drawn), share(table), 0.04)
+})

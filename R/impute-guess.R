@@ -1,0 +1,211 @@
+# The best guess of each gap: its mean or its likeliest level, given its row.
+
+# Past this many gaps in a row, one set of draws serves them all.
+max_lone_guesses <- 10
+
+# So many draws make a guess. A row with very many gaps has a call of its own, so
+# that its guess depends on no other row. Rows with tied gaps may be half of a
+# table, so they are drawn together, and their noise adds a 64th to a guess's
+# squared error.
+draws_for_guess <- c(crowded = 512, tied = 64)
+
+# Whether a rule ties some of each row's gaps together, as when a total is known
+# and its parts are not, or both ends of a stay are missing.
+have_tied_gaps <- function(model, table) {
+  ties <- lapply(of_type(model$rules, "bound"), function(rule) {
+    Reduce(`+`, lapply(table[rule$columns], is.na)) > 1
+  })
+  Reduce(`|`, ties, loose_rows(model, table))
+}
+
+# Each cell is predicted by itself, unless its row has tied gaps or very many.
+# A computed one follows from the others' guesses.
+guess_cells <- function(model, run, table, is_open) {
+  filled <- table
+  is_open <- is_open[intersect(names(is_open), names(model$columns))]
+  crowded <- which(Reduce(`+`, is_open, 0) > max_lone_guesses)
+  tied <- setdiff(which(have_tied_gaps(model, table)), crowded)
+  counts <- draws_for_guess * round(run$effort)
+  size <- max(2^21 %/% (counts[["tied"]] * length(table)), 1)
+  draw <- function(rows, count) {
+    drawn_states(model, run, take_rows(table, rows), names(is_open), count)
+  }
+  states <- c(
+    lapply(crowded, draw, counts[["crowded"]]),
+    lapply(split(tied, seq_along(tied) %/% size), draw, counts[["tied"]])
+  )
+  states <- do.call(rbind, states)
+  drawn <- c(crowded, tied)
+  owner <- rep(seq_along(drawn), rep(counts, lengths(list(crowded, tied))))
+  for (column in model$columns[names(is_open)]) {
+    x <- filled[[column$name]]
+    rows <- setdiff(which(is_open[[column$name]]), drawn)
+    if (length(rows) > 0) {
+      part <- take_rows(table, rows)
+      guesses <- guess_column(model, for_rows(run, rows), part, column)
+      x <- replace_cells(x, rows, guesses)
+    }
+    at <- which(is_open[[column$name]][drawn])
+    if (length(at) > 0) {
+      guesses <- guess_from_states(model, states, owner, column)
+      x <- replace_cells(x, drawn[at], unclass(guesses)[at])
+    }
+    filled[[column$name]] <- x
+  }
+  filled
+}
+
+# The grid's states in `count` draws for each row of a table in turn.
+drawn_states <- function(model, run, table, valued, count) {
+  query <- drawing_query(
+    model,
+    table,
+    "unknown",
+    valued = valued,
+    on_unseen = identity
+  )
+  query$is_averaged <- TRUE
+  rows <- seq_len(nrow(table))
+  cells <- with_seed(
+    model$seed,
+    draw_cells(model, run, query, rows, count, 2)
+  )$cells
+  table_states(
+    model,
+    new_table(cells[names(model$columns)], count * nrow(table))
+  )
+}
+
+# A guess for each `owner` of some rows of states.
+guess_from_states <- function(model, states, owner, column) {
+  place <- locate_column(model, column$name)
+  size <- length(place$bins)
+  cells <- (owner - 1) * size + states[, place$variable] + 1
+  counts <- matrix(tabulate(cells, size * max(owner)), size)
+  counts <- counts *
+    (place$bins <= column$num_values) +
+    1e-9 * (place$bins <= column$num_values)
+  if (
+    column$kind == "number" && !column$name %in% names(table_columns(model))
+  ) {
+    return(from_number(
+      column,
+      c(bin_quantiles(unname(rowsum(counts, place$bins)), column, 0.5))
+    ))
+  }
+  if (column$kind == "number" && model$variables[[place$variable]]$ordered) {
+    return(as_guess(
+      column,
+      colSums(counts * c(bin_means(column), 0)[place$bins]) / colSums(counts)
+    ))
+  }
+  decode_column(column, place$bins[bin_mode(counts)], 0.5)
+}
+
+guess_column <- function(model, run, table, column) {
+  place <- locate_column(model, column$name)
+  variable <- model$variables[[place$variable]]
+  if (
+    length(variable$columns) == 1 || variable$ordered && nrow(variable$bins) > 2
+  ) {
+    is_visible <- column$name %in% names(table_columns(model))
+    if (is_visible) {
+      return(predict_rows(
+        model,
+        run,
+        table,
+        column,
+        "guess",
+        NULL,
+        "unknown",
+        FALSE
+      ))
+    }
+    # A mean of states of different kinds would mean nothing.
+    bins <- encode_table(model, table, "unknown")
+    predict_state <- function(...) {
+      predict_column(model, run, bins, column, ..., cells = table)
+    }
+    return(
+      if (column$kind == "number") {
+        from_number(column, c(predict_state("quantile", 0.5)))
+      } else {
+        predict_state("guess")
+      }
+    )
+  }
+  # Bundled categories share their likeliest state, so that they agree.
+  valued <- names(model$columns)[variable$columns]
+  query <- new_query(
+    model,
+    encode_table(model, table, "unknown"),
+    valued = valued,
+    target = place$variable
+  )
+  query <- with_known_cells(query, model, table)
+  state <- c(whole_conditionals(
+    model,
+    run,
+    query,
+    place$variable,
+    list(bin_mode)
+  ))
+  decode_column(column, pmin(place$bins[state], column$num_values), 0.5)
+}
+
+# A column that the table lacks gets no guess, and its NA is no breach of a
+# rule.
+without_absent_conditions <- function(model, table, cells) {
+  absent <- setdiff(names(table_columns(model)), names(table))
+  absent <- Filter(function(name) anyNA(cells[[name]]), absent)
+  model$rules <- Filter(
+    function(rule) rule$kind != "condition" || !any(rule$columns %in% absent),
+    model$rules
+  )
+  model
+}
+
+# Guesses made one at a time can break a rule together. A row that cannot be
+# mended is drawn.
+mended_guesses <- function(model, run, cells, known, valued) {
+  count <- length(cells[[1]])
+  query <- drawing_query(model, new_table(known, count), "unknown")
+  query$valued <- valued
+  query$is_imputing <- TRUE
+  draws <- new_draws(cells, query, seq_len(count))
+  draws$given <- lapply(known, Negate(is.na))
+  draws$is_guess <- TRUE
+  draws <- mend_conditions(model, run, mend_formulas(model, run, draws))
+  rows <- which(Reduce(`|`, breaches_of(draws), FALSE))
+  drawn <- fill_layers(
+    model,
+    for_rows(run, rows),
+    unclass(take_rows(known, rows)),
+    valued,
+    FALSE
+  )
+  Map(replace_cells, draws$cells, list(rows), drawn[names(draws$cells)])
+}
+
+# The best guess of a formula's one unknown source is the value that meets it,
+# if it nearly always holds.
+assuming_formulas <- function(model, cells) {
+  for (rule in Filter(
+    function(rule) isTRUE(rule$state$exact_share >= 0.9),
+    model$rules
+  )) {
+    name <- rule$state$name
+    rows <- which(is.na(cells[[name]]) & !is.na(cells[[rule$dependent]]))
+    tried <- unclass(take_rows(cells, rows))
+    tried[[name]][] <- rule$state$spec$offsets[1]
+    tried <- complete_cells(model, tried)
+    is_solved <- count_unknown(rule, tried) == 0
+    cells <- Map(
+      replace_cells,
+      cells,
+      list(rows[is_solved]),
+      take_rows(tried, which(is_solved))
+    )
+  }
+  cells
+}

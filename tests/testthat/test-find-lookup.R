@@ -1,0 +1,67 @@
+skip_on_cran()
+
+fares <- once(function() {
+  withr::local_seed(1)
+  planted <- planted_sets$fare(600)
+  table <- cbind(planted[[1]], age = sample(18:80, 600, TRUE))
+  list(table = table, holds = planted[[2]], fit = quick_fit(table))
+})
+
+test_that("a column that two others fix is looked up in every verb", {
+  fit <- fares()$fit
+  rows <- fares()$table[1:20, ]
+  expect_true(all(fares()$holds(simulate(fit, 1000))))
+  expect_equal(predict(fit, rows, "fare"), rows$fare)
+  given <- simulate(fit, 20, given = rows["fare"])
+  expect_true(all(fares()$holds(given)))
+  gappy <- transform(rows, line = NA_integer_)
+  expect_true(all(fares()$holds(silently(nrg_impute(fit, gappy)))))
+})
+
+test_that("a lookup may go by a part of a date, and survives a slip", {
+  withr::local_seed(1)
+  prices <- matrix(round(runif(48, 1, 9), 2), 12)
+  price_of <- function(d) prices[cbind(as.POSIXlt(d$day)$mon + 1, d$shop)]
+  table <- data.frame(
+    day = as.Date("2022-01-01") + sample(0:364, 900, TRUE),
+    shop = sample(4, 900, TRUE),
+    litres = rnorm(900)
+  )
+  table$price <- replace(price_of(table), 1:3, 5)
+  drawn <- draw_like(table, 1000)
+  expect_gt(mean(drawn$price == price_of(drawn)), 0.98)
+})
+
+test_that("routes that never occur are not drawn", {
+  withr::local_seed(1)
+  routes <- expand.grid(from = letters[1:4], to = paste0("t", 1:30))
+  routes <- routes[sample(120, 60), ]
+  routes$km <- 10 * sample(40, 60, TRUE)
+  table <- cbind(routes[sample(60, 900, TRUE), ], load = runif(900))
+  drawn <- draw_like(table, 1000)
+  route_of <- function(d) paste(d$from, d$to, d$km)
+  expect_gt(mean(route_of(drawn) %in% route_of(routes)), 0.99)
+})
+
+test_that("a lookup lists no key that few people have", {
+  withr::local_seed(1)
+  table <- data.frame(
+    year = 2020 - pmin(rgeom(800, 0.15), 30),
+    track = sample(c("day", "night"), 800, TRUE),
+    fee = rnorm(800)
+  )
+  table$cohort <- paste(table$year, table$track)
+  fit <- silently(quick_fit(table, min_count = 5))
+  rare <- names(which(table(table$cohort) < 5))
+  expect_false(any(vapply(rare, grepl, NA, toString(summary(fit)$rules$rule))))
+  drawn <- simulate(fit, 1000)
+  is_right <- drawn$cohort == paste(drawn$year, drawn$track)
+  expect_true(all(is_right | drawn$cohort == "Other"))
+})
+
+test_that("unrelated levels fix nothing", {
+  withr::local_seed(1)
+  table <- as.data.frame(replicate(12, sample(4, 400, TRUE, 4:1)))
+  expect_length(find_fixed(view_columns(table)), 0)
+  expect_length(find_distinct_columns(view_columns(table)), 0)
+})
