@@ -42,7 +42,7 @@ test_that("every plot draws, and leaves the random state and par() alone", {
       count_strokes(plot(fit, "pairs", table))
     )
     titled <- drawn_text(plot(fit, "marginals", table, main = "100% Title"))
-    expect_true(all(c("100% Title", "24% NA") %in% titled))
+    expect_true(all(c("100% Title", "NA") %in% titled))
     expect_identical(.Random.seed, state)
   }
   expect_gt(
