@@ -1,8 +1,8 @@
-# The one table in which drawn rows are compared with real ones. A fit's warning,
-# nrg_check(), nrg_compare() and a release's flags are all views of it.
+# The one table in which drawn rows are compared with real ones. A fit's
+# warning, nrg_check(), nrg_compare() and a release's flags are all views of it.
 #
-# A *statistic* is a row: its `kind`, its `first` and `second` column, a `label`,
-# its `real` and `drawn` value, and the `error` of their difference.
+# A *statistic* is a row: its `kind`, its `first` and `second` column, a
+# `label`, its `real` and `drawn` value, and the `error` of their difference.
 
 # A fault is this many errors off. Among the thousands of statistics of a
 # table, chance seldom reaches that.

@@ -70,9 +70,9 @@ units_by_level <- function(table, ids) {
   stats::setNames(c(units, list(seq_len(nrow(table)))), names)
 }
 
-# A layout has the table's `names`, its `container`, its `id` and `time`, and the
-# `constant` columns, each with the table that is its home. If NA is a state, one
-# with gaps in only some of a unit's rows has `flags` for those.
+# A layout has the table's `names`, its `container`, its `id` and `time`, and
+# the `constant` columns, each with the table that is its home. If NA is a
+# state, one with gaps in only some of a unit's rows has `flags` for those.
 learn_layout <- function(table, structure, na, container) {
   ids <- structure$id
   if (anyDuplicated(ids)) {

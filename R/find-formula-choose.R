@@ -83,8 +83,8 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
   found
 }
 
-# A side is the root of a whole area. The area is also the side's square, rounded,
-# but then most drawn sides would be the root of no whole number.
+# A side is the root of a whole area. The area is also the side's square,
+# rounded, but then most drawn sides would be the root of no whole number.
 rounds_away_detail <- function(branch, views) {
   source <- views[[branch$sources[1]]]
   length(branch$sources) == 1 &&

@@ -100,8 +100,8 @@ num_key_suspects <- 6
 # With fewer rows for each combination, the keys merely name people.
 fewest_rows_for_keys <- 4
 
-# A list of the smallest set of keys that fixes a column, or of none. `shared` is
-# how often rows with one value of the column agree in each key.
+# A list of the smallest set of keys that fixes a column, or of none. `shared`
+# is how often rows with one value of the column agree in each key.
 joint_keys <- function(view, keys, shared, most) {
   chance <- vapply(keys, function(x) sum(prop.table(tabulate(x$code))^2), 1)
   excess <- (shared - chance) / (1 - chance)

@@ -131,9 +131,9 @@ is_answer_only <- function(rule, views) {
   !all(is_known) && all(is.na(views[[rule$dependent]]$values[is_known]))
 }
 
-# Those with a year of death mostly have no pay after it. Were that year's NA mere
-# gaps, those rows would lack their pay as often. If they hardly do, they are the
-# living, and imputation must not give them a year.
+# Those with a year of death mostly have no pay after it. Were that year's NA
+# mere gaps, those rows would lack their pay as often. If they hardly do, they
+# are the living, and imputation must not give them a year.
 is_na_an_answer <- function(rule, views) {
   gate <- views[[setdiff(rule$columns, rule$dependent)[1]]]
   is_blank <- is.na(views[[rule$dependent]]$values)

@@ -3,9 +3,9 @@
 # Past this many gaps in a row, one set of draws serves them all.
 max_lone_guesses <- 10
 
-# So many draws make a guess. A row with very many gaps has a call of its own, so
-# that its guess depends on no other row. Rows with tied gaps may be half of a
-# table, so they are drawn together, and their noise adds a 64th to a guess's
+# So many draws make a guess. A row with very many gaps has a call of its own,
+# so that its guess depends on no other row. Rows with tied gaps may be half of
+# a table, so they are drawn together, and their noise adds a 64th to a guess's
 # squared error.
 draws_for_guess <- c(crowded = 512, tied = 64)
 

@@ -1,5 +1,6 @@
-# The one family of plots that show real beside drawn: for a model, a release and
-# its report. Each side is a table or a database, named "real" or "synthetic".
+# The one family of plots that show real beside drawn: for a model, a release
+# and its report. Each side is a table or a database, named "real" or
+# "synthetic".
 
 # Draws some panels in a grid, under a `legend`.
 draw_panels <- function(panels, legend) {

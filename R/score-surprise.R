@@ -162,7 +162,8 @@ without_departures <- function(model, bins, implied, source) {
 
 # Five incomes of 9999999 that break `income == rate * hours` teach the model
 # that an exception is 9999999. So a value of the column's own is also judged by
-# how far it lies from the whole column, unless it is a code that many rows have.
+# how far it lies from the whole column, unless it is a code that many rows
+# have.
 surprises_of_own_values <- function(model, implied, column) {
   rule <- Find(
     function(rule) identical(rule$dependent, column$name),

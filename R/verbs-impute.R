@@ -10,10 +10,10 @@
 #' columns which determine one another agree. The guesses of a row with over ten
 #' gaps come from 512 draws, and of gaps that a rule ties together from 64, each
 #' times `effort`.
-#' A draw fills a row's cells jointly. With `m = 1`, the draws of a table with no `id`
-#' are balanced: each is still from its row's distribution, but they are chosen
-#' so that their errors cancel in the columns' totals. That is left out where
-#' the rows with gaps have over 100,000 cells.
+#' A draw fills a row's cells jointly. With `m = 1`, the draws of a table with
+#' no `id` are balanced: each is still from its row's distribution, but they are
+#' chosen so that their errors cancel in the columns' totals. That is left out
+#' where the rows with gaps have over 100,000 cells.
 #'
 #' Draws from one fit understate uncertainty, because they treat the model as
 #' known. For standard errors and confidence intervals, use

@@ -23,9 +23,10 @@
 #'   one of that name too, or as `table$column`.
 #'
 #' Any other condition on one row is taken too. A rule whose value is `NA` is
-#' not broken. A draw that breaks a rule has one cell redrawn, given the rest of
-#' its row, so that the other columns keep their distribution. Only where that
-#' fails is the whole row redrawn, at most about 100 times.
+#' not broken, and `==` allows for rounding error, so 0.1 + 0.2 is 0.3. A draw
+#' that breaks a rule has one cell redrawn, given the rest of its row, so that
+#' the other columns keep their distribution. Only where that fails is the whole
+#' row redrawn, at most about 100 times.
 #'
 #' A rule is stored without its environment. A name that is not a column is
 #' replaced by its value at the fit. Functions must be those of base R,
@@ -39,8 +40,10 @@
 #' A found *formula* changes how a column is written down, and loses nothing. In
 #' each row, the column either has a value of its own, such as a cap or -999, or
 #' is the formula plus a residual. The model learns which, so "staff pay half"
-#' is kept. Formulas are sums, products, ratios, other columns, groupings, and
-#' parts of dates. One is kept only if held-out rows are the likelier for it.
+#' is kept. Formulas are sums, products, ratios, logs, other columns, groupings,
+#' and lookups by up to three columns or parts of dates, such as a price list. A
+#' combination that a lookup lacks is drawn about as often as new ones came in
+#' the data. A formula is kept only if held-out rows are the likelier for it.
 #' Running totals, and the points of a curve such as a spectrum, are each
 #' written as a step from the one before.
 #'
@@ -52,18 +55,20 @@
 #'   two columns;
 #' * pairs of levels, where 20 or more rows were expected, or where a level goes
 #'   with only a few others and hardly ever with a new one;
+#' * values that never repeat among some columns, such as ranks, or among a
+#'   parent's rows;
 #' * days of the week or of the month, and local clock times.
 #'
 #' Constraints hold in every verb: a predicted distribution is cut to what they
 #' allow. They are about the rows seen, so one may forbid what is merely rare,
 #' and a chance of 0 that rests on one gets a message. A declared rule outranks
 #' a found one. If `given` or `where` leaves no way to meet a found one, the
-#' rows are drawn without it, with a warning.
+#' rows are drawn without it, with a warning. No row is ever lost to one.
 #'
 #' In a wide table, each search takes the columns that are most related to some
-#' other: 300 numbers for formulas, 100 for orders and curves, and 60 categories
-#' for pairs of levels. A child table is searched in its context: see
-#' [nrgboost-linked].
+#' other: 300 numbers for formulas, 100 for orders, curves and lookups, and 60
+#' for pairs of levels and for ranks. A child table is searched in its context:
+#' see [nrgboost-linked].
 #'
 #' # Computed columns
 #'

@@ -55,7 +55,8 @@ without_duplicate_kinds <- function(chances, values, num_repeats) {
   chances / (row_sums(chances) + 1e-300)
 }
 
-# Points for some `rows` of a column_forecast(). uniform(n) makes random numbers.
+# Points for some `rows` of a column_forecast(). uniform(n) makes random
+# numbers.
 draw_points <- function(step, column, forecast, rows, uniform) {
   values <- forecast$values[rows, , drop = FALSE]
   chances <- forecast$chances[rows, , drop = FALSE] * !is.infinite(values)
