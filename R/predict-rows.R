@@ -1,7 +1,9 @@
-# The one planner of predictions. Each row is answered in one of five ways:
+# The one planner of predictions. Each row is answered in one of six ways:
 #   implied   its target follows from its other cells
 #   drawn     from draws, which obey every rule, where a known cell ties unknown
 #             ones by a formula, or a bound ties the target to one
+#   source    from the grid, through the one formula that does so
+#             (predict-source.R)
 #   response  from the response model, cut to what the constraints allow
 #   forecast  from the chances of the grid, shifted by a formula, split by a
 #             known response, or so cut
@@ -111,6 +113,7 @@ new_question <- function(model, table, column, na, with_na) {
     column = column,
     holds = holds,
     formula = formula,
+    follower = formula_of_source(model, column),
     cuts = cuts,
     na = na,
     with_na = with_na,
@@ -158,7 +161,10 @@ plan_answers <- function(model, run, question) {
     return(ways)
   }
   name <- question$column$name
-  is_drawn <- loose_rows(model, question$cells) |
+  is_loose <- loose_rows(model, question$cells)
+  is_source <- is_loose & rows_through_formula(model, question) & !run$mc_se
+  is_drawn <- is_loose &
+    !is_source |
     is.null(question$holds) |
     !are_settled(question, question$formula$sources)
   is_shaped <- !is.null(question$formula)
@@ -176,6 +182,7 @@ plan_answers <- function(model, run, question) {
   }
   ways[rep_len(is_shaped, length(ways))] <- "forecast"
   ways[rep(responds_to(model, question$column), length(ways))] <- "response"
+  ways[is_source] <- "source"
   ways[rep_len(is_drawn, length(ways))] <- "drawn"
   replace(ways, !is.na(question$cells[[name]]), "implied")
 }
@@ -223,7 +230,11 @@ forecasts_of <- function(model, run, question, rows, way) {
   if (way == "drawn") {
     return(forecasts_by_draws(model, run, question, rows))
   }
-  forecasts <- grid_forecasts(model, run, question, rows)
+  forecasts <- if (way == "source") {
+    list(forecast_of_source(model, run, question, rows))
+  } else {
+    grid_forecasts(model, run, question, rows)
+  }
   forecasts <- lapply(forecasts, shifted_by_formula, model, question, rows)
   lapply(forecasts, cut_to_constraints, question, rows)
 }

@@ -201,10 +201,7 @@ keep_probed_parts <- function(forecast, column, is_met, most) {
     counts[] <- clamp(most %/% length(counts), 1, first_parts)
   }
   for (round in seq_len(max_refinements)) {
-    at <- rep(seq_along(counts), counts)
-    along <- (sequence(counts) - 0.5) / counts[at]
-    cuts <- parts$low[at] + along * (parts$high - parts$low)[at]
-    parts <- split_segments(parts, column, at, cuts)
+    parts <- split_evenly(parts, column, counts)
     votes <- probe_segments(parts, column, is_part_met, c(0, 0.37, 1))
     is_mixed <- votes > 0 & votes < 1
     if (sum(is_mixed) > max(first_parts, sum(votes > 0) / 2)) {

@@ -103,6 +103,14 @@ split_segments <- function(forecast, column, at, cuts) {
   new_forecast(forecast$row[owner], weight, low, high)
 }
 
+# Cuts each segment into about `counts` equal parts.
+split_evenly <- function(forecast, column, counts) {
+  at <- rep(seq_along(counts), counts)
+  along <- (sequence(counts) - 0.5) / counts[at]
+  cuts <- forecast$low[at] + along * (forecast$high - forecast$low)[at]
+  split_segments(forecast, column, at, cuts)
+}
+
 # Cuts every segment below each of some `values`.
 split_at_values <- function(forecast, column, values) {
   values <- sort(unique(values))

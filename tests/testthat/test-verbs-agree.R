@@ -366,3 +366,21 @@ test_that("a known grouping informs a density, as it does a prediction", {
   )
   expect_near(exp(logs), shares, 0.04)
 })
+
+test_that("a formula's source is predicted as it is drawn", {
+  withr::local_seed(1)
+  table <- data.frame(loan = round(rlnorm(800, 5, 0.3)), age = rnorm(800))
+  extras <- list(
+    partly = ifelse(runif(800) < 0.3, 0, round(rlnorm(800, 4, 0.7))),
+    nearly = rpois(800, 2)
+  )
+  for (extra in extras) {
+    table$price <- table$loan + extra
+    fit <- quick_fit(table, num_trees = 20)
+    name <- setdiff(c("loan", "price"), names(open_model(fit)$computed))
+    rows <- table[1:3, setdiff(names(table), name)]
+    drawn <- matrix(simulate(fit, 4000, given = rows)[[name]], 4000)
+    errors <- (predict(fit, rows, name) - colMeans(drawn)) / apply(drawn, 2, sd)
+    expect_near(errors, c(0, 0, 0), 0.15)
+  }
+})
