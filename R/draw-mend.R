@@ -53,14 +53,14 @@ mendable_columns <- function(rule, model) {
   if (rule$type == "range") utils::head(names, 3) else names
 }
 
-# The part of a given value is as good as given.
+# If `paid` is given, so is the hidden `paid (state)` that stands for it.
 is_fixed <- function(model, draws, name) {
   names <- union(name, users_columns(model$rules, name))
   Reduce(`|`, lapply(names, is_given, draws = draws))
 }
 
-# A gap that no value fills without a breach stays a gap, if that is no breach
-# and the model knows such gaps.
+# If no `end` could follow a given `start`, imputation leaves that `end` NA,
+# provided that training had such gaps.
 blank_breaches <- function(rule, model, draws) {
   names <- intersect(union(rule$dependent, rule$columns), names(model$columns))
   for (name in Filter(function(name) model$columns[[name]]$has_na, names)) {

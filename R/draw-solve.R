@@ -9,8 +9,9 @@ solves_input <- function(model, query) {
   Reduce(`|`, rows, logical(nrow(query$codes)))
 }
 
-# Sets an unknown input so that a given computed cell is met. Where it had not
-# been kept to its solutions, the draw's weight becomes their probability.
+# With `paid = 45` given and a `tip` of 5 drawn, this sets `net` to 40. The
+# chains knew nothing of that, so the draw is weighted by how likely such a
+# `net` is.
 solve_given <- function(rule, model, run, draws) {
   is_open <- is_given(draws, rule$dependent) &
     !is.na(draws$cells[[rule$dependent]]) &
@@ -203,7 +204,8 @@ mend_computed <- function(rule, model, run, draws) {
   solve_given(rule, model, run, draws)
 }
 
-# In an earlier format's grid, a gap of either side stays one.
+# Works out a computed column where it is not given. If the grid holds it too,
+# it was drawn already, and an NA there or in the formula is left alone.
 with_value <- function(rule, model, draws) {
   values <- computed_cells(rule, model, draws$cells)
   x <- draws$cells[[rule$dependent]]

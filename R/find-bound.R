@@ -66,7 +66,8 @@ new_bound <- function(expr, low, high) {
   new_condition(expr, ends, ends[first[1]], "bound")
 }
 
-# An order goes if it follows from two others, through a column with no gaps.
+# `left >= born` goes if `left >= hired` and `hired >= born` are there, unless
+# `hired` has gaps, in which those would say nothing.
 without_implied_orders <- function(orders, views) {
   ends <- vapply(orders, `[[`, character(2), "columns")
   is_strict <- vapply(orders, function(rule) rlang::is_call(rule$expr, ">"), NA)
@@ -147,7 +148,8 @@ pressed_bound <- function(low, high, rows, excess, is_multiple) {
   lows <- as.double(low$values[rows])
   highs <- as.double(high$values[rows])
   top <- round_top(excess)
-  # A plain order does unless this leaves under half of its usual room.
+  # `end >= start + 1` is hardly better than `end >= start` if stays last weeks.
+  # So the constant must take up over half of the room that rows usually leave.
   gained <- is_multiple - top
   limits <- if (is_multiple) top * highs else highs + top
   if (
@@ -240,7 +242,7 @@ has_edge <- function(gaps, breaches) {
   expected >= 1.5 + 12 * breaches
 }
 
-# A formula with no own values keeps an order with its sources by itself.
+# `gross >= net` needs no rule if `gross == net + tax` never fails.
 is_implied_order <- function(order, rules) {
   exact <- Filter(
     function(rule) !isTRUE(rule$state$has_own),

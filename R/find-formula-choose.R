@@ -117,8 +117,9 @@ is_partial_copy <- function(branch, views) {
 # More than the two ways round can differ by in their evidence.
 partial_copy_merit <- 0.3
 
-# Context is never computed, so a formula with it has few columns to be solved
-# for. It goes before those that could take them.
+# `open == lag(close)` can only compute `open`, as the row before is drawn
+# already. So it goes before `open == close - change`, which could compute any
+# of its three.
 context_merit <- function(branch, views) {
   is_given <- vapply(views[branch$sources], is_context, NA)
   if (any(is_given) && branch$exact_share >= nearly_all) {
@@ -132,10 +133,11 @@ context_merit <- function(branch, views) {
 # are up to six.
 tie_weight <- 0.2
 
-# The grid sees a computed column only through its sources. So if the column
-# follows another one more tightly than they do, that tie is blurred, and the
-# formula is better solved for one of them. Returns the tightest such tie's
-# excess, in nats a row.
+# The grid sees a computed column only through its sources. If `weight` is about
+# `volume * density`, and `price` follows `weight` more tightly than it does
+# either of those, then computing `weight` would blur that tie. The formula is
+# better solved for `density`. Returns the tightest such tie's excess, in nats a
+# row.
 stranded_tie <- function(branch, views) {
   numbers <- Filter(function(view) view$is_number && !is_context(view), views)
   own <- intersect(c(branch$dependent, branch$sources), names(numbers))

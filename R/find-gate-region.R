@@ -35,7 +35,8 @@ extremes_of <- function(gate) {
   )
 }
 
-# Blanks that need two gates at once lie outside a region with none.
+# `pregnancies` may be blank only for those who are male or under 12. If no one
+# gate accounts for the blanks, this first sets aside a region that has none.
 joint_region <- function(gates, rows, is_blank) {
   outer <- best_region(gates, rows, !is_blank)
   inner <- if (!is.null(outer)) {

@@ -205,7 +205,7 @@ without_outliers <- function(x) {
   structure(x, rows = rows)
 }
 
-# The fewest columns that all but determine the best determined one.
+# The column that the others predict best, and the fewest of them that do so.
 next_relation <- function(x) {
   if (ncol(x) < 2) {
     return(NULL)

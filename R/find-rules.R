@@ -152,9 +152,10 @@ find_formulas <- function(training, views, table, declared, more = list()) {
   })
 }
 
-# A learner follows earlier rows closely, and repeats its own last value, with
-# no formula. A time must stay in order, so it is drawn as a step unless earlier
-# rows fix it.
+# A walk's learner already keeps this year's pay near last year's, so only an
+# exact formula of earlier rows is worth having. A time must stay in order, so
+# it is computed only if earlier rows alone fix it, as in
+# `week == lag(week) + 1`.
 suits_walk <- function(branch, walk) {
   earlier <- intersect(branch$sources, walk$made)
   if (branch$dependent %in% walk$sorted) {
@@ -215,7 +216,8 @@ is_true_by_definition <- function(rule, walk) {
     any(walk$roles[standing] == "running") && anyDuplicated(unlist(about)) > 0
 }
 
-# A condition whose dependent is context is mended in another column.
+# A parent's `opened` is drawn before its rows, so under `paid >= opened` it is
+# always `paid` that gives way.
 giving_way <- function(rule, banned) {
   others <- setdiff(c(rule$dependent, rule$columns), banned)
   if (length(others) > 0) `[[<-`(rule, "dependent", others[1])

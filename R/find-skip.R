@@ -89,11 +89,11 @@ new_skip <- function(expr, follower, gates) {
   with_type(new_condition(expr, c(follower, gates), follower))
 }
 
-# Columns can be missing together because one question was missed, or because
-# people drop out. Such a rule is marked `is_gap`, and does not stop imputation.
-# A gate's NA is instead a value, as no year of death is for the living, if it
-# is skipped itself, or if it goes both ways, is no step of a dropout, and is
-# common or follows from another column.
+# Height and weight can be missing together because a visit was missed. Such a
+# rule is marked `is_gap`, and imputation fills both. But a spouse's age and job
+# are missing together because there is no spouse, and those must stay NA. The
+# gate's NA is taken to be of that kind if it is itself skipped by another rule,
+# or if is_telling_na().
 mark_shared_gaps <- function(skips, views) {
   skipped <- character()
   for (i in seq_along(skips)) {
@@ -249,7 +249,9 @@ is_of_groups <- function(view, gate) {
     is_constant_within(view, gate)
 }
 
-# Whether a gate's NA is a state of the row, and no mere gap.
+# Whether a gate's NA is a state of the row, and no mere gap. It must go both
+# ways with its follower's, be no step in people dropping out wave by wave, and
+# be common or follow from another column.
 is_telling_na <- function(gate, rule, views) {
   absent <- is.na(gate$values)
   is_step <- function(view) {

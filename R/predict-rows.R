@@ -130,7 +130,8 @@ is_weighted_number <- function(model, column) {
   column$kind == "number" && length(variable$columns) == 1
 }
 
-# A range does not cut a prediction, which may follow its inputs beyond it.
+# The conditions that cut a column's prediction. Its training range does not: a
+# total may pass any that was seen, if its parts are large.
 constraints_on <- function(model, column) {
   Filter(
     function(rule) {

@@ -36,7 +36,8 @@ restrict_bundle <- function(j, model, query) {
   )
 }
 
-# Weights on unknown cells come first, then known cells, finest column first.
+# The states that fit a row. If a known town and a known region contradict each
+# other, the town wins, as the finer column, and the region counts as a clash.
 allowed_states <- function(variable, bins, weights) {
   allowed <- rep(1, nrow(variable$bins))
   clashes <- 0L

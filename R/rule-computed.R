@@ -1,7 +1,7 @@
 # Computed columns: filling them in, and what a known one says of its inputs.
 
-# The user's columns, in order. The grid lacks computed ones, and may have
-# differences.
+# The user's columns, in order. They are not the grid's: with `bmi == kg / m^2`
+# that lacks `bmi`, and may have a hidden `bmi (state)` in its place.
 table_columns <- function(model) {
   c(model$columns, model$computed)[model$column_names %||% names(model$columns)]
 }
@@ -75,10 +75,10 @@ with_parts <- function(rule, model, cells, final) {
   cells
 }
 
-# A known value's state is not known while a source is unknown, unless it is a
-# code, or the first formula holds. An exact formula with no exception must,
-# unless a rule may skip the source. `net == pay - tip` says nothing of the
-# `net` of someone who gets no tips.
+# Take `net == pay - tip`, in a row that knows `net` and not `tip`. Whether the
+# formula holds there is unknown too, so the state is NA. There are two
+# exceptions. A code, such as a `net` of -999, is its own state. And a formula
+# that never failed must hold, unless a rule may skip `tip` altogether.
 settled_states <- function(rule, model, states, cells, final) {
   if (is.null(rule$state)) {
     return(states)
@@ -120,6 +120,7 @@ needs_source <- function(rule, cells, source) {
     FALSE
 }
 
+# For each row, how many of the inputs that its formula needs are NA.
 count_unknown <- function(rule, cells) {
   counts <- lapply(rule$inputs, function(name) {
     is.na(cells[[name]]) &
@@ -128,7 +129,8 @@ count_unknown <- function(rule, cells) {
   Reduce(`+`, counts)
 }
 
-# The table with what its computed columns imply for the grid's.
+# The table with all the cells that its known ones imply: `net` from `pay` and
+# `tip`, or `tip` from `net` and `pay`, and the hidden parts of those.
 with_implied <- function(model, table, na = "unknown") {
   rules <- of_kind(model$rules, "computed")
   if (length(rules) == 0) {
@@ -175,7 +177,7 @@ encode_implied <- function(model, table, na, ...) {
 }
 
 # The rows in which a known computed cell still says something of unknown
-# inputs.
+# inputs, as a total of 45 does when neither of its parts is known.
 loose_rows <- function(model, cells) {
   is_loose <- lapply(of_kind(model$rules, "computed"), function(rule) {
     !rule$in_grid &
@@ -239,6 +241,8 @@ range_conditions <- function(computed) {
   })
 }
 
+# Fills in a source that only one value would fit, such as `tip` once `net` and
+# `pay` are known.
 with_solved_sources <- function(rule, model, cells, final) {
   name <- rule$dependent
   for (input in Filter(

@@ -105,7 +105,8 @@ with_unique_key <- function(database, term, name) {
   }
 }
 
-# A rule on a parent's summary of its children binds those children too.
+# If an order's `total` is the sum of its lines' `price`, then `total <= limit`
+# must bind those lines too, as `sum(price) <= limit`.
 with_rule_passed_on <- function(database, rule, step) {
   summaries <- lapply(step$sources, function(source) {
     if (isTRUE(source$summary %in% rule_summaries) && is.null(source$path)) {

@@ -162,7 +162,7 @@ check_by_row <- function(rule, table) {
   if (!is.logical(values)) {
     fail_rule(rule_label(rule), " must be TRUE or FALSE for each row.")
   }
-  # The halves by a column's values differ most in any summary of it.
+  # `x > mean(x)` changes its mind when it sees only the lower half of `x`.
   first <- unclass(table[[rule$columns[1]]])
   for (rows in split(seq_along(values), rank(first) > length(values) / 2)) {
     alone <- evaluate_rule(

@@ -2,7 +2,8 @@
 # are a parent's summary of its children, and in a table with a joint model, a
 # copy of a public parent's column.
 #
-# The column is drawn first like any other, as a *guide* to its children. Each
+# An order's `total` is drawn first like any other column, as a *guide* to how
+# dear its lines should be. Once those are drawn, it becomes their sum. Each
 # late formula is a step with its `table`, its `rule` and that rule's `sources`.
 # Its column may be NA for want of children, if it `needs_children`, or for no
 # reason, if it `has_gaps`.

@@ -62,7 +62,7 @@ is_only_tested_for_na <- function(name, expr) {
 }
 
 # A condition skips a column if it asks whether that is NA. An implication skips
-# only what it concludes.
+# only what it concludes: `if (!is.na(left)) is.na(pay)` skips `pay`.
 with_type <- function(rule) {
   said <- if (rlang::is_call(rule$expr, "if")) rule$expr[-2] else rule$expr
   rule$skips <- if (length(rule$columns) > 1) {
@@ -145,7 +145,8 @@ as_branch <- function(expr, table, taken) {
   }
 }
 
-# Rounding the formula takes up to half a step of the slack.
+# With `abs(total - a * b) <= 1.6` and whole totals, rounding `a * b` may use up
+# 0.5 of the slack. So a drawn total may depart from that by only 1.
 declared_band <- function(solved, sources, slack, table) {
   digits <- if (slack > 0) digits_of(table[[solved$dependent]])
   if (!is.null(digits)) {
@@ -160,8 +161,8 @@ declared_band <- function(solved, sources, slack, table) {
   list(low = -slack, high = slack)
 }
 
-# A column that stands alone on one side, or else the most detailed one that the
-# two sides differ by exactly once.
+# Writes an equation as a formula for one column: for `total` in
+# `total == a + b`, and in `a + b == c + d` for the one with the most values.
 solve_equation <- function(sides, table, taken) {
   for (k in 1:2) {
     alone <- if (rlang::is_call(sides[[k]], "as.numeric", n = 1)) {

@@ -1,10 +1,12 @@
 # A formula as a state of its column.
 #
-# The grid holds one hidden number in the column's place. In a row where a
-# formula holds, that is the formula's residual plus its `offset`. In any other
-# row it is the column's own value, or NA. The offsets put each kind of state in
-# a stretch of its own, between `splits`. So nothing is lost, and which state a
-# row is in is learnt like anything else.
+# Say that `paid == owed` in most rows, and amounts are under 250. The grid
+# holds one hidden number in the place of `paid`. It is 1000 where the formula
+# holds, and where it does not, it is what was paid, or NA. That 1000 is the
+# formula's `offset`. A formula that holds only nearly adds its residual, and a
+# second one would have 2000. So each kind of state has a stretch of its own,
+# between `splits`. Nothing is lost, and which state a row is in is learnt like
+# anything else.
 #
 # A `spec` has those, each formula's `low` and `high` residual, the `digits` to
 # which values are rounded, and `codes`: own values that outrank any formula. A
@@ -69,8 +71,9 @@ from_state <- function(state, spec, ...) {
   if (is.null(spec$labels)) y else spec$labels[y]
 }
 
-# A formula's state needs that formula to have a value. If the rule has no
-# exception, an own value needs that none has.
+# The state "paid equals owed" needs `owed` not to be NA. And if the formula
+# never failed where it had a value, a value of the column's own needs it to
+# have none.
 state_fits <- function(state, spec, ...) {
   has_value <- cbind(...)
   branch <- branch_of(state, spec)

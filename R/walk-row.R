@@ -165,7 +165,7 @@ share_meeting <- function(is_met, rows, counts) {
   total(counts * is_met) / total(counts)
 }
 
-# A hidden part is known where its column is.
+# In a row whose `paid` is known, so is the hidden `paid (state)`.
 with_known_part <- function(block, frame) {
   rule <- block$whole
   if (is.null(rule) || !any(frame$is_given[[rule$dependent]])) {

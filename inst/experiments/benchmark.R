@@ -3,9 +3,9 @@
 #   Rscript benchmark.R [parts] [data sets] [seeds]
 #
 # The parts are nrgboost, official, default, arf, synthpop, kernel, threads,
-# busy, scaling and response. Each run has a process of its own, so that its
-# peak memory is its own. The official package runs where NRGBOOST_PYTHON names
-# a Python that has it installed.
+# busy, scaling, response, rules and imputing. Each run has a process of its
+# own, so that its peak memory is its own. The official package runs where
+# NRGBOOST_PYTHON names a Python that has it installed.
 
 source("setup.R")
 source("rival-arf.R")
@@ -272,6 +272,41 @@ run_response <- function(parts) {
   )
 }
 
+with_and_without_rules <- function(measure) {
+  unlist(lapply(c(with = TRUE, without = FALSE), function(detect) {
+    set.seed(1)
+    suppressWarnings(suppressMessages(measure(nrg_rules(detect = detect))))
+  }))
+}
+
+# The default joint model's R squared. A found rule should cost it nothing.
+run_rules <- function(parts) {
+  with_and_without_rules(function(rules) {
+    fit <- fit_to(parts, validation = parts$validation, rules = rules)
+    score(predict(fit, parts$test), parts$test[[target_of(parts$test)]])
+  })
+}
+
+# CPU seconds on one thread to fit a table with gaps and impute it, as
+# nrg_impute(table) does, and for the imputations alone.
+run_imputing <- function(name) {
+  options(nrgboost.num_threads = 1)
+  set.seed(1)
+  table <- survival::jasa
+  if (name == "credit") {
+    table <- as.data.frame(modeldata::credit_data)
+    table[matrix(runif(prod(dim(table))) < 0.15, nrow(table))] <- NA
+  }
+  # The first fit loads the package's code.
+  invisible(nrg_impute(airquality))
+  with_and_without_rules(function(rules) {
+    fit <- timed(nrgboost(table, na = "unknown", rules = rules))
+    guess <- timed(nrg_impute(fit$value, table))$cpu
+    draws <- timed(nrg_impute(fit$value, table, m = 5))$cpu
+    c(whole = fit$cpu + guess, guess = guess, draws = draws)
+  })
+}
+
 small <- c("california", "protein", "adult")
 plans <- list(
   nrgboost = list(data = "california", runs = 1:3),
@@ -286,12 +321,17 @@ plans <- list(
   threads = list(data = "california", runs = 1:3),
   busy = list(data = "california", runs = 1:3),
   response = list(data = "california", runs = 1),
+  rules = list(data = "protein", runs = 1),
+  imputing = list(data = c("credit", "jasa"), runs = 1),
   scaling = list(data = "simulated", runs = c(10, 100))
 )
 
 run_part <- function(part, name, run) {
   if (part == "scaling") {
     return(run_scaling(run))
+  }
+  if (part == "imputing") {
+    return(run_imputing(name))
   }
   parts <- split_fold(load_data(name), 1)
   set.seed(run)
