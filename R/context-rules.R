@@ -10,7 +10,9 @@ child_rules <- function(child, rules, context, min_count = 1) {
   offers <- if (written$detect) context_for_rules(child)
   declared <- rewrite_rules(written$rules, child, context)
   training <- training_in_context(child, offers, declared$row, context)
-  unique <- whole$unique %||% if (written$detect) find_unique(whole)
+  first <- whole$unique %||% if (written$detect) find_unique(whole)
+  sets <- c(list(first), if (written$detect) find_lone_unique(whole, first))
+  unique <- unlist(sets)
   is_named <- vapply(child$cells[unique], is_category, NA)
   keys <- c(unique[is_named], if (written$detect) lasting_keys(child))
   training$uncomputed <- c(child$uncomputed, keys)
@@ -23,7 +25,7 @@ child_rules <- function(child, rules, context, min_count = 1) {
   )
   steering <- Filter(length, lapply(declared$whole, `[[`, "steering"))
   found <- c(
-    list(unique_rule(unique, child, context)),
+    lapply(sets, unique_rule, child, context),
     if (written$detect) reached_rules(training, context)
   )
   frame <- child_frame(whole, context$codes)

@@ -56,9 +56,13 @@ new_statistics <- function(
   sample_error = error
 ) {
   stopifnot(kind %in% rownames(statistic_kinds))
-  is_large <- abs(real - drawn) > statistic_kinds[kind, "large"]
-  errors <- abs(real - drawn) / error
-  columns <- lapply(mget(names(statistics_fields)), rep_len, length(first))
+  gaps <- abs(real - drawn)
+  columns <- c(
+    list(kind, first, second, label, real, drawn, error, sample_error),
+    list(gaps > statistic_kinds[kind, "large"], gaps / error)
+  )
+  columns <- lapply(columns, rep_len, length(first))
+  names(columns) <- names(statistics_fields)
   table <- new_table(columns, length(first))
   `class<-`(table, c("nrgboost_statistics", "data.frame"))
 }

@@ -45,7 +45,7 @@ cell_tries <- c(6, 30, 0, 0)
 
 # New `points` for the cells of a `column` that have `costs`. The `mend` has:
 #   rules, cells_at   as for allowed()
-#   costs_at(points, rows)
+#   costs_at(points, rows)  what each would cost in its row
 #   draw(rows)        a point for each, given the rest of its row
 #   forecast(rows, costs)  all that those points could be
 # A best guess is not drawn. It takes the middle of what is allowed, or the

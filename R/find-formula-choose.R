@@ -122,12 +122,17 @@ partial_copy_merit <- 0.3
 # of its three.
 context_merit <- function(branch, views) {
   is_given <- vapply(views[branch$sources], is_context, NA)
-  if (any(is_given) && branch$exact_share >= nearly_all) {
+  if (branch$exact_share == 1 && is_by_date(branch)) {
+    # An hour may also be the row's number, but it must first be its time's.
+    4
+  } else if (any(is_given) && branch$exact_share >= nearly_all) {
     2 + 1 / (1 + sum(!is_given))
   } else {
     0
   }
 }
+
+is_by_date <- function(proposal) "format" %in% all.names(proposal$formula)
 
 # A nat of such a tie counts for about as much as a row's gain, of which there
 # are up to six.

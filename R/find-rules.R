@@ -124,7 +124,6 @@ views_for <- function(search, views, training, with_derived = TRUE) {
 find_formulas <- function(training, views, table, declared, more = list()) {
   # Of two that hold alike, the first wins. A date's month is exact for any day,
   # and a grouping that was cut between the days seen is not.
-  is_by_date <- function(proposal) "format" %in% all.names(proposal$formula)
   proposals <- c(
     if (any(vapply(views, is_context, NA))) propose_copies(views),
     Filter(is_by_date, more),

@@ -77,15 +77,9 @@ least_shuffled_repeats <- 10
 # The columns whose values together never repeat under a parent, or NULL. They
 # are added in turn to the time, by how many repeats they remove.
 find_unique <- function(child) {
-  repeats <- function(cells) {
-    length(child$parent) - max(group_rows(c(list(child$parent), cells)))
-  }
-  cells <- child$cells[sort(names(child$cells), method = "radix")]
-  most <- max(2 * tabulate(child$parent), 50)
-  codes <- Filter(
-    function(x) is_category(x) || count_distinct(x) <= most,
-    cells
-  )
+  repeats <- function(cells) count_repeats(child, cells)
+  cells <- child$cells
+  codes <- coded_cells(child)
   set <- child$sorted
   while (length(set) < 4 && repeats(cells[set]) > 0) {
     others <- setdiff(names(codes), set)
@@ -102,7 +96,41 @@ find_unique <- function(child) {
   if (identical(set, child$sorted)) {
     return(set)
   }
-  last <- set[length(set)]
-  cells[last] <- take_rows(cells[last], with_seed(1, sample.int(nrow(cells))))
-  if (repeats(cells[set]) >= least_shuffled_repeats) set
+  if (would_repeat(child, set)) set
+}
+
+# Runners have a lane and a place, and neither repeats in a race. These are the
+# columns that do so alone, beside those `found` already. One that only ever
+# rises has its order to keep it so.
+find_lone_unique <- function(child, found) {
+  is_later <- duplicated(child$parent)
+  is_unique <- function(name) {
+    x <- child$cells[[name]]
+    steps <- sign(c(0, diff(xtfrm(x))))[is_later]
+    count_repeats(child, child$cells[name]) == 0 &&
+      length(unique(steps)) > 1 &&
+      would_repeat(child, name)
+  }
+  as.list(Filter(is_unique, setdiff(names(coded_cells(child)), found)))
+}
+
+# A measurement seldom repeats in any case, so only codes are tried.
+coded_cells <- function(child) {
+  most <- max(2 * tabulate(child$parent), 50)
+  Filter(
+    function(x) is_category(x) || count_distinct(x) <= most,
+    child$cells[sort(names(child$cells), method = "radix")]
+  )
+}
+
+count_repeats <- function(child, cells) {
+  length(child$parent) - max(group_rows(c(list(child$parent), cells)))
+}
+
+# Whether a set would repeat, were its last column shuffled.
+would_repeat <- function(child, set) {
+  cells <- child$cells[set]
+  shuffled <- with_seed(1, sample.int(nrow(cells)))
+  cells[length(set)] <- take_rows(cells[length(set)], shuffled)
+  count_repeats(child, cells) >= least_shuffled_repeats
 }

@@ -27,7 +27,6 @@ learn_match <- function(i, database, detects) {
   pairs <- other$at * (max(link$at, 0, na.rm = TRUE) + 1) + link$at
   again <- if (comes_back(database, i)) hidden_name(link, "again")
   sources <- ancestor_sources(database, link$child, earlier, 0)
-  sources <- sources[!are_guides(sources, database)]
   new_step(
     list(
       kind = "match",
@@ -43,7 +42,9 @@ learn_match <- function(i, database, detects) {
         length(pairs) > 0 && !anyDuplicated(pairs, incomparables = NA),
       is_single = !anyDuplicated(link$at, incomparables = NA)
     ),
-    if (detects) match_conditions(database, i, sources)
+    if (detects) {
+      match_conditions(database, i, sources[!are_guides(sources, database)])
+    }
   )
 }
 

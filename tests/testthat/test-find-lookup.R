@@ -65,3 +65,12 @@ test_that("unrelated levels fix nothing", {
   expect_length(find_fixed(view_columns(table)), 0)
   expect_length(find_distinct_columns(view_columns(table)), 0)
 })
+
+test_that("an hour is that of its time, though it also counts the rows", {
+  withr::local_seed(1)
+  days <- rep(sample(300, 60), each = 12)
+  table <- data.frame(day = days, hour = 0:11, warmth = rnorm(720))
+  table$at <- .POSIXct(86400 * (19000 + days) + 3600 * table$hour, "UTC")
+  drawn <- simulate(silently(quick_fit(table, id = "day", time = "at")), 100)
+  expect_equal(drawn$hour, as.POSIXlt(drawn$at)$hour)
+})

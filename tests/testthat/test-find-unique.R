@@ -22,3 +22,15 @@ test_that("a parent's rows hold the places from 1 up, once each", {
   sorted <- drawn$place[order(drawn$race, drawn$place)]
   expect_equal(sorted, sequence(rle(drawn$race)$lengths))
 })
+
+test_that("two columns of a child each never repeat", {
+  withr::local_seed(1)
+  table <- data.frame(
+    race = rep(1:100, each = 6),
+    lane = c(replicate(100, sample(8, 6))),
+    place = c(replicate(100, sample(6)))
+  )
+  drawn <- simulate(quick_fit(table, id = "race"), 200)
+  expect_identical(anyDuplicated(drawn[c("race", "lane")]), 0L)
+  expect_identical(anyDuplicated(drawn[c("race", "place")]), 0L)
+})

@@ -306,3 +306,23 @@ test_that("tables and copies fitted on workers are those fitted here", {
 test_that("a count of units whose rows overflow an integer is refused", {
   expect_error(simulate(clinic_fit()$fit, 90000000L), "`nsim`")
 })
+
+test_that("a condition on a parent's total holds once its lines are summed", {
+  withr::local_seed(1)
+  lines <- data.frame(bill = rep(1:200, sample(4, 200, TRUE)))
+  lines$price <- round(rlnorm(nrow(lines), 4, 0.6))
+  lines$count <- sample(3, nrow(lines), TRUE)
+  total_of <- function(x) c(rowsum(x$price * x$count, x$bill))
+  bills <- data.frame(id = 1:200, net = total_of(lines))
+  tables <- list(bills = bills, lines = lines)
+  fit <- quick_fit(tables, links = list(lines$bill ~ bills$id))
+  drawn <- simulate(fit, 150, where = ~ net > 500)
+  expect_identical(nrow(drawn$bills), 150L)
+  expect_true(all(drawn$bills$net > 500))
+  expect_equal(drawn$bills$net, total_of(drawn$lines))
+  expect_warning(
+    drawn <- simulate(fit, 20, given = data.frame(net = 400)),
+    "was found in the data, but cannot be met"
+  )
+  expect_identical(drawn$bills$net, rep(400, 20))
+})
