@@ -26,7 +26,13 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
     score_proposal(proposal, views[[proposal$dependent]], table)
   })
   scored <- Filter(function(branch) !is.null(branch) && suits(branch), scored)
-  scored <- Filter(function(branch) !bars_exact(branch, scored, views), scored)
+  scored <- Filter(
+    function(branch) {
+      !bars_exact(branch, scored, views) &&
+        !restates_formulas(branch, scored, views[[branch$dependent]], table)
+    },
+    scored
+  )
   # An exact formula comes before one that is merely close, and a plain
   # difference before a fitted line. Among near equals, the first is plainest.
   merit <- vapply(
@@ -103,6 +109,25 @@ bars_exact <- function(branch, others, views) {
       !rounds_away_detail(other, views)
   }
   branch$exact_share < 0.5 && any(vapply(others, is_exact_part, NA))
+}
+
+# Say that `billed` is `hours`, or 0 where `is_free`. A list of what is billed
+# for each number of hours says no more, and knows nothing of a new number.
+restates_formulas <- function(branch, others, view, table) {
+  is_plain <- function(other) {
+    other$dependent == view$name &&
+      other$exact_share >= 0.5 &&
+      is.null(looked_up_values(other$formula))
+  }
+  plain <- if (is_joint_lookup(branch$formula)) Filter(is_plain, others)
+  if (length(plain) == 0) {
+    return(FALSE)
+  }
+  branches <- with_further_branches(plain[[1]], list(), view, table)
+  is_said <- branch$holds %in%
+    unlist(lapply(branches, `[[`, "holds")) |
+    view$values[branch$holds] %in% codes_of(view, branches)
+  mean(is_said) >= nearly_all
 }
 
 # Say that `taxed` is `income` where that is high, and NA elsewhere. Then
@@ -205,17 +230,20 @@ score_proposal <- function(proposal, view, table, open = TRUE) {
   } else {
     sum(gains[holds])
   }
+  slips <- if (view$is_number) {
+    abs(view$values[rows] - unclass(value)[rows])[holds]
+  }
   is_rounded <- view$is_number &&
-    any(
-      abs(view$values[rows] - unclass(value)[rows])[holds] >
-        1e-9 * abs(view$values[rows][holds])
-    )
+    any(slips > 1e-9 * abs(view$values[rows][holds]))
+  # A half may be rounded either way, so `count - 0.5` would hit two values.
+  is_all_halves <- is_rounded && all(abs(2 * slips / view$step - 1) < 1e-6)
   least <- max(
     min_evidence + proposal$cost,
     least_row_gain * sum(holds) * (exact_share < nearly_all)
   )
   if (
     hits_by_chance(proposal, view, residuals[rows], band, is_rounded) ||
+      is_all_halves ||
       evidence < least
   ) {
     return(NULL)

@@ -154,11 +154,16 @@ find_formulas <- function(training, views, table, declared, more = list()) {
 # A walk's learner already keeps this year's pay near last year's, so only an
 # exact formula of earlier rows is worth having. A time must stay in order, so
 # it is computed only if earlier rows alone fix it, as in
-# `week == lag(week) + 1`.
+# `week == lag(week) + 1`. A tree's age may also be told from its last height,
+# but a drawn height that lags behind would turn the clock back.
 suits_walk <- function(branch, walk) {
   earlier <- intersect(branch$sources, walk$made)
   if (branch$dependent %in% walk$sorted) {
-    setequal(earlier, branch$sources) && branch$exact_share >= nearly_all
+    is_told_by_other <- !is.null(looked_up_values(branch$formula)) &&
+      !all(unlist(walk$about[earlier]) %in% branch$dependent)
+    setequal(earlier, branch$sources) &&
+      branch$exact_share >= nearly_all &&
+      !is_told_by_other
   } else if (branch$dependent %in% unlist(walk$about[earlier])) {
     branch$exact_share >= nearly_all
   } else {

@@ -32,6 +32,15 @@ values_for_gaps <- function(model, run, table, gaps, m, is_balanced = FALSE) {
       names(gaps)
     )
   }
+  if (is.null(m)) {
+    cells <- with_absent_sources(
+      model,
+      for_rows(run, origin),
+      table,
+      cells,
+      known
+    )
+  }
   cells <- with_trends(model, cells, known, is.null(m))
   if (is_balanced) {
     cells <- cells[names(gaps)]
@@ -117,13 +126,17 @@ draw_gaps <- function(model, run, table, valued, blank) {
   query <- drawing_query(model, table, "unknown", list(), valued, blank)
   query$is_imputing <- TRUE
   draw_rows(model, run, query, 1, on_failure = function(rule, rows, count) {
-    caution(
-      rule_label(rule),
-      " cannot be met in ",
-      rows_listed(unique(for_rows(run, rows)$row_numbers)),
-      ", given the known cells."
-    )
+    warn_unmet_by_gaps(rule, unique(for_rows(run, rows)$row_numbers))
   })
+}
+
+warn_unmet_by_gaps <- function(rule, rows) {
+  caution(
+    rule_label(rule),
+    " could not be met in ",
+    rows_listed(rows),
+    ", given the known cells."
+  )
 }
 
 # The NA of each column that the model has values for.

@@ -209,3 +209,28 @@ assuming_formulas <- function(model, cells) {
   }
   cells
 }
+
+# A fee follows from the guess of its tariff, so that the two agree. If the
+# table has no column of tariffs, the mean over all of them is the better guess.
+with_absent_sources <- function(model, run, table, cells, known) {
+  for (name in intersect(names(formula_graph(model$rules)), names(table))) {
+    absent <- setdiff(ancestors_of(model$rules, name), names(table))
+    absent <- intersect(absent, names(table_columns(model)))
+    is_loose <- Reduce(`|`, lapply(known[absent], is.na), FALSE)
+    rows <- which(is_loose & is.na(known[[name]]) & !is.na(cells[[name]]))
+    if (length(rows) > 0) {
+      guesses <- predict_rows(
+        model,
+        for_rows(run, rows),
+        take_rows(known, rows),
+        column_named(model, name),
+        "guess",
+        NULL,
+        "unknown",
+        FALSE
+      )
+      cells[[name]] <- replace_cells(cells[[name]], rows, guesses)
+    }
+  }
+  cells
+}

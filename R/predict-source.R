@@ -46,10 +46,26 @@ forecast_of_source <- function(model, run, question, rows) {
   states_of <- function(parts) {
     evaluate_rule(rule, rule$parts[[1]], cells_at(middles(parts), parts$row))
   }
-  parts <- forecast_from_bins(column, matrix(1, length(rows), column$num_bins))
-  parts <- split_where_sides_meet(rule, column, parts, cells_at)
-  is_in_band <- branch_of(states_of(parts), rule$state$spec) > 0
-  parts <- split_evenly(parts, column, num_band_parts * is_in_band)
+  are_in_band <- function(parts) {
+    branch_of(states_of(parts), rule$state$spec) > 0
+  }
+  cut_up <- function(parts) {
+    split_where_sides_meet(rule, column, parts, cells_at)
+  }
+  gaps <- cut_up(forecast_of_gaps(column, length(rows)))
+  gaps <- forecast_at(gaps, are_in_band(gaps))
+  # Close to a value that was seen, its tail says more.
+  tails <- exp(log_density_within(column, middles(gaps))) *
+    (gaps$high - gaps$low)
+  gaps$weight <- pmax(gaps$weight, tails)
+  parts <- join_forecasts(list(
+    cut_up(forecast_from_bins(
+      column,
+      matrix(1, length(rows), column$num_bins)
+    )),
+    gaps
+  ))
+  parts <- split_evenly(parts, column, num_band_parts * are_in_band(parts))
   states <- states_of(parts)
   is_own <- branch_of(states, rule$state$spec) == 0
   own <- cbind(parts$row, encode_number(state, states))
@@ -69,5 +85,28 @@ forecast_of_source <- function(model, run, question, rows) {
     chances(given, column)[cbind(pair, sources)] *
     # With no exception in training, a value of its own is all but impossible.
     ifelse(is_own & !rule$state$has_own, 1e-12, 1)
-  forecast_at(parts, TRUE)
+  forecast_at(parts, order(parts$row))
 }
+
+# The stretches in which no training row had a value, and one as wide as the
+# whole range on either side, for each of so many rows. If the formula says that
+# a loan is 2,900, it is no objection that none lay between 2,500 and 3,000.
+forecast_of_gaps <- function(column, num_rows) {
+  pieces <- piece_segments(column)
+  low <- sort(pieces$low)
+  high <- sort(pieces$high)
+  reach <- max(high) - low[1]
+  gaps <- list(low = c(low[1] - reach, high), high = c(low, max(high) + reach))
+  gaps <- lapply(gaps, `[`, gaps$high - gaps$low > half_step(column))
+  row <- rep(seq_len(num_rows), each = length(gaps$low))
+  new_forecast(
+    row,
+    rep(gap_share, length(row)),
+    rep(gaps$low, num_rows),
+    rep(gaps$high, num_rows)
+  )
+}
+
+# The space between two sorted values is as likely as one row, which is about
+# this share of a bin.
+gap_share <- 0.1

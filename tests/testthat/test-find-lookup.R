@@ -74,3 +74,34 @@ test_that("an hour is that of its time, though it also counts the rows", {
   drawn <- simulate(silently(quick_fit(table, id = "day", time = "at")), 100)
   expect_equal(drawn$hour, as.POSIXlt(drawn$at)$hour)
 })
+
+test_that("a list does not stand in for a plain formula", {
+  withr::local_seed(1)
+  table <- data.frame(
+    hours = 1 + rgeom(1500, 0.12),
+    is_free = runif(1500) < 0.25
+  )
+  table$billed <- table$hours * !table$is_free
+  fit <- silently(quick_fit(table, min_count = 5))
+  expect_true("billed == hours" %in% summary(fit)$rules$rule)
+  drawn <- simulate(fit, 2000)
+  expect_gt(mean(drawn$billed == drawn$hours * !drawn$is_free), 0.98)
+})
+
+test_that("a time is not looked up from another column's last value", {
+  withr::local_seed(1)
+  trees <- data.frame(tree = rep(1:14, each = 6), age = c(3, 5, 10, 15, 20, 25))
+  trees$height <- c(4, 10, 27, 40, 52, 60) * runif(84, 0.93, 1.07)
+  drawn <- simulate(silently(quick_fit(trees, id = "tree", time = "age")), 300)
+  expect_gt(mean(drawn$age %in% trees$age), 0.97)
+})
+
+test_that("with a key absent, the guess is the mean over that key", {
+  withr::local_seed(1)
+  table <- expand.grid(zone = letters[1:4], class = LETTERS[1:4], trip = 1:40)
+  fares <- matrix(sample(100:900, 16), 4)
+  table <- transform(table, fare = fares[cbind(zone, class)], trip = rnorm(640))
+  asked <- data.frame(zone = letters[1:4], fare = NA_real_)
+  guessed <- silently(nrg_impute(quick_fit(table), asked))
+  expect_lt(max(abs(guessed$fare - rowMeans(fares))), 50)
+})

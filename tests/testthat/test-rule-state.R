@@ -173,3 +173,21 @@ test_that("a formula is not solved for a column that another follows tightly", {
   expect_length(intersect(computed, c("part", "share")), 1)
   expect_false("area" %in% computed)
 })
+
+test_that("a formula's source is predicted where training had no value", {
+  withr::local_seed(1)
+  stay <- c(sample(300, 300, TRUE), sample(400:500, 100, TRUE))
+  table <- data.frame(start = sample(50000, 400), stay = stay)
+  table$end <- table$start + stay + c(sample(5000:9000, 12), numeric(388))
+  fit <- silently(nrgboost(stay ~ ., table, num_trees = 10))
+  asked <- data.frame(start = 20000, end = 20000 + c(330, 350, 370))
+  expect_lt(max(abs(silently(predict(fit, asked)) - c(330, 350, 370))), 40)
+})
+
+test_that("a formula whose every value is a half is not exact", {
+  table <- data.frame(count = rep(1:60, 5))
+  table$kept <- table$count - rbinom(300, 1, 0.5)
+  view <- with_blur(view_columns(table)$kept)
+  proposal <- new_proposal("kept", quote(count - 0.5), "count")
+  expect_null(score_proposal(proposal, view, table))
+})

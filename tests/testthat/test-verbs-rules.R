@@ -108,7 +108,7 @@ test_that("a row that no value can mend is still imputed, with a warning", {
   rows <- data.frame(x = c(0.5, 7), y = NA)
   expect_warning(
     filled <- nrg_impute(fit, rows),
-    "`y > x` cannot be met in row 2"
+    "`y > x` could not be met in row 2"
   )
   expect_false(anyNA(filled))
 })
