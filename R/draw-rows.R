@@ -41,9 +41,9 @@ draw_rows <- function(
   on_failure = report_unmet
 ) {
   origin <- rep(rows, each = count)
-  again <- function(model, best, enough) {
+  again <- function(model, best, enough, freed = list()) {
     draw <- function(rows, count) {
-      draw_cells(model, run, query, rows, count, num_sweeps)
+      draw_apart_from(freed, model, run, query, rows, count, num_sweeps)
     }
     attempt <- row_attempts(draw, query, origin, enough)
     retry(best$costs, best$cells, attempt, enough)
@@ -59,6 +59,13 @@ draw_rows <- function(
     model$rules <- without_rules(model$rules, found)
     best <- again(model, best, penalties[["hard"]] - 1)
   }
+  freed <- formulas_behind_where(model, query)
+  unmet <- origin[best$costs >= penalties[["hard"]]]
+  if (length(freed) > 0 && length(unmet) > 0) {
+    best <- again(model, best, penalties[["hard"]] - 1, freed)
+    # What the new rows break is then reported below.
+    best$costs[origin %in% unmet] <- penalties[["hard"]]
+  }
   short <- which(best$costs >= penalties[["firm"]])
   if (length(short) > 0) {
     left <- new_draws(take_rows(best$cells, short), query, origin[short])
@@ -72,6 +79,31 @@ draw_rows <- function(
   new_table(best$cells[names(table_columns(model))], length(origin))
 }
 
+# The found formulas of the columns that a `where` names.
+formulas_behind_where <- function(model, query) {
+  named <- unlist(lapply(of_type(query$rules, "where"), `[[`, "columns"))
+  Filter(
+    function(rule) rule$origin == "found" && rule$dependent %in% named,
+    of_kind(model$rules, "computed")
+  )
+}
+
+# A `where` may ask for what a found formula forbids, such as a total below its
+# part. The column of a formula that is `freed` is then any that training had.
+draw_apart_from <- function(freed, model, run, query, ...) {
+  draws <- draw_cells(model, run, query, ...)
+  for (column in lapply(dependents_of(freed), column_named, model = model)) {
+    places <- 1 + column$num_values * stats::runif(length(draws$origin))
+    draws$cells[[column$name]] <- fill_in(
+      draws$cells[[column$name]],
+      decode_column(column, floor(places), places %% 1),
+      !is_given(draws, column$name)
+    )
+  }
+  draws$query$rules <- without_rules(draws$query$rules, freed)
+  draws
+}
+
 # The attempt() of retry() for draws from these rows of a query. Draws from the
 # same row share their tries, of which there are more the fewer have passed. It
 # gives up once the rest of its budget could not fill a row.
@@ -80,7 +112,7 @@ row_attempts <- function(draw, query, origin, enough) {
   # wrong.
   patience <- if (length(of_type(query$rules, "where")) > 0) 2000 else 100
   budget <- hope <- Inf
-  rate <- NULL
+  rate <- passed <- NULL
   function(open, costs, round) {
     open <- open[order(origin[open], -costs[open])]
     needed <- rle(origin[open])
@@ -89,16 +121,27 @@ row_attempts <- function(draw, query, origin, enough) {
     if (hope <= min(needed$lengths)) {
       return(NULL)
     }
+    # Rows that lack only a found rule are worth a tenth of the wait.
+    is_optional <- all(costs[open] < penalties[["hard"]])
+    hopeless <- hopeless_passes * patience / 10^is_optional
     size <- max(needed$lengths)
     if (round > 1) {
-      most <- max(min(budget, 2^20) / length(needed$values), size)
-      size <- ceiling(min(1.2 * (size + 2) / rate, most))
+      most <- min(budget, 2^20, if (passed == 0) hopeless)
+      size <- min(
+        1.2 * (size + 2) / rate,
+        max(most / length(needed$values), size)
+      )
+      size <- ceiling(size)
     }
     draws <- draw(needed$values, size)
     costs <- costs_of_draws(draws)
-    passed <- sum(costs <= enough)
+    passed <<- sum(costs <= enough)
     budget <<- budget - length(costs)
-    hope <<- most_to_pass(passed, length(costs), budget, patience)
+    # How many more might pass, even at a rate that bad luck has hidden.
+    hope <<- budget *
+      (2 * passed + 10) /
+      length(costs) *
+      (passed > 0 || length(costs) < hopeless)
     rate <<- (passed + 0.5) / length(costs)
     # The best tries of each row go to its open draws, the costliest first.
     picks <- order(draws$origin, costs)[
@@ -111,15 +154,6 @@ row_attempts <- function(draw, query, origin, enough) {
       cells = take_rows(draws$cells, picks)
     )
   }
-}
-
-# How many of `budget` further draws might pass, even at a rate that bad luck
-# has hidden.
-most_to_pass <- function(num_passed, num_tried, budget, patience) {
-  if (num_passed == 0 && num_tried >= hopeless_passes * patience) {
-    return(0)
-  }
-  budget * (2 * num_passed + 10) / num_tried
 }
 
 # No pass, where the lowest rate worth waiting for would give this many, is not

@@ -74,3 +74,17 @@ test_that("a rule is mended within what `where` allows", {
   expect_true(all(drawn$high > pmax(drawn$low, 0.5) & drawn$high < 0.7))
   expect_near(colMeans(drawn), colMeans(free), 0.03)
 })
+
+test_that("a found formula gives way to `where`, and a declared one does not", {
+  withr::local_seed(1)
+  table <- data.frame(home = rpois(300, 20), away = rpois(300, 3))
+  table$total <- table$home + table$away
+  where <- ~ home > 24 & total < 22
+  expect_warning(
+    drawn <- simulate(quick_fit(table), 5, where = where),
+    "total == .* was found in the data"
+  )
+  expect_equal(drawn$home > 24 & drawn$total < 22, rep(TRUE, 5))
+  fit <- quick_fit(table, rules = nrg_rules(total == home + away))
+  expect_error(simulate(fit, 5, where = where), "cannot be met")
+})
