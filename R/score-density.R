@@ -69,18 +69,22 @@ row_scores <- function(model, run, table, na) {
 
 # Where `exit` is nearly always `entry + time`, the grid holds only how it
 # departs from that, which is unknown without `time`. A known `exit` then counts
-# by its density given the rest of its row.
+# by its density given the rest of its row. So does an exact total, where its
+# parts are unknown.
 gains_of_loose_cells <- function(model, run, table, na) {
   gains <- matrix(0, nrow(table), 2)
   implied <- with_implied(model, table, na)
   for (rule in rev(of_kind(model$rules, "computed"))) {
     name <- rule$dependent
-    if (is.null(rule$state) || !name %in% names(table)) {
+    if (!name %in% names(table)) {
       next
     }
-    is_loose <- is_known(table[[name]]) &
+    is_loose <- if (is.null(rule$state)) {
+      loose_rows(list(rules = list(rule)), cells_of(model, implied))
+    } else {
       is.na(implied[[rule$state$name]] %||% NA)
-    rows <- which(is_loose)
+    }
+    rows <- which(is_loose & is_known(table[[name]]))
     if (name %in% dependents_of(tight_rules(model))) {
       # Those have had their source summed out already.
       rows <- setdiff(rows, rows_without_first(rule, model, table))

@@ -118,3 +118,14 @@ test_that("a target's log-likelihood is that of its conditional chances", {
   expect_equal(predict(fit, rows, "a", type = "log_density"), log(chances))
   expect_equal(c(logLik(fit, rows, target = "a")), sum(log(chances)))
 })
+
+test_that("a total counts where its parts are unknown", {
+  withr::local_seed(1)
+  table <- data.frame(home = rpois(600, 3), away = rpois(600, 2))
+  fit <- quick_fit(transform(table, total = home + away))
+  chance <- function(total) {
+    exp(as.numeric(silently(logLik(fit, data.frame(total = total)))))
+  }
+  expect_equal(chance(5), dpois(5, 5), tolerance = 0.25)
+  expect_lt(chance(-5), 1e-4)
+})
