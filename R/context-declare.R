@@ -102,7 +102,7 @@ unique_code <- function(names, time) {
 # last row is steered to meet those too.
 rewrite_rules <- function(written, child, context) {
   terms <- lapply(written, function(rule) with_plain_lags(rule$expr))
-  rules <- list(row = list(), whole = list())
+  rules <- list(row = list(), whole = list(), written = list())
   for (term in terms) {
     if (has_call(term, is_summary)) {
       rules$whole <- c(rules$whole, list(whole_rule(term, child, context)))
@@ -115,8 +115,19 @@ rewrite_rules <- function(written, child, context) {
     )
     code <- with_context_named(code, context)
     rules$row <- c(rules$row, list(list(expr = code, env = emptyenv())))
+    rules$written <- c(rules$written, list(term))
   }
   rules
+}
+
+# A declared `is_unique(heat, lane)` runs as a count of earlier rows, but is
+# listed and named in messages as the user wrote it.
+shown_as_written <- function(rule, declared) {
+  is_own <- vapply(declared$row, function(x) identical(x$expr, rule$expr), NA)
+  if (rule$origin == "declared" && any(is_own)) {
+    rule$shown <- declared$written[is_own][[1]]
+  }
+  rule
 }
 
 unique_under_parent <- function(call, child) {

@@ -28,11 +28,14 @@ child_rules <- function(child, rules, context, min_count = 1) {
     lapply(sets, unique_rule, child, context),
     if (written$detect) reached_rules(training, context)
   )
+  is_new <- function(rule) {
+    length(rule) > 0 && !list(rule$expr) %in% lapply(declared$row, `[[`, "expr")
+  }
   frame <- child_frame(whole, context$codes)
   list(
     rules = c(
       child$ranks,
-      lapply(rules, shown_in_full, context),
+      lapply(lapply(rules, shown_in_full, context), shown_as_written, declared),
       lapply(
         order_codes(child$sorted),
         context_condition,
@@ -40,7 +43,7 @@ child_rules <- function(child, rules, context, min_count = 1) {
         type = "key"
       ),
       lapply(steering, context_condition, context),
-      lapply(c(Filter(length, found), declared$whole), function(rule) {
+      lapply(c(Filter(is_new, found), declared$whole), function(rule) {
         with_exceptions(rule, cells_for_rule(rule, frame))
       })
     ),

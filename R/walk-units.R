@@ -1,4 +1,4 @@
-# Predictions, likelihoods and imputations for a table with an `id`.
+# Predictions and likelihoods for a table with an `id`.
 
 # The two steps of such a model: the units' joint model, as `root`, and the
 # `walk` through their rows, with its `sources`.
@@ -162,72 +162,6 @@ units_log_lik <- function(model, newdata, na, run) {
     log_z_se = own$log_z_se,
     nobs = length(read$sizes)
   )
-}
-
-# One completed table: from a particle of each unit, or from their consensus.
-imputed_units <- function(model, newdata, read, is_drawn, run) {
-  if (nrow(read$table) == 0) {
-    return(newdata)
-  }
-  columns <- c(table_columns(model$root), model$walk$columns[names(read$known)])
-  names <- setdiff(
-    intersect(names(columns), names(read$table)),
-    model$flat$time
-  )
-  choose <- function(cells, count, picks) {
-    lapply(
-      stats::setNames(nm = intersect(names(cells), names)),
-      function(name) {
-        if (is_drawn) {
-          take_cells(cells[[name]], (seq_along(picks) - 1) * count + picks)
-        } else {
-          consensus(columns[[name]], cells[[name]], count)
-        }
-      }
-    )
-  }
-  summarise <- function(units, rows, count, unit_cells, row_cells) {
-    picks <- sample.int(count, length(units), replace = TRUE)
-    owner <- match(read$unit[rows], units)
-    own <- take_rows(choose(unit_cells, count, picks), owner)
-    list(rows = rows, cells = c(own, choose(row_cells, count, picks[owner])))
-  }
-  skips <- Filter(function(rule) !rule$is_gap, model$walk$rules)
-  valued <- setdiff(names, unlist(lapply(skips, `[[`, "skips")))
-  parts <- lapply(
-    filter_units(model, read, "unknown", run, summarise, valued),
-    `[[`,
-    "summary"
-  )
-  filled <- take_rows(
-    stack_tables(lapply(parts, `[[`, "cells")),
-    order(unlist(lapply(parts, `[[`, "rows")))
-  )
-  gaps <- Filter(length, lapply(read$table[names], which_na))
-  fill_gaps(
-    newdata,
-    read$table,
-    gaps,
-    Map(take_cells, filled[names(gaps)], gaps)
-  )
-}
-
-# The mean of each `count` values in turn, or the commonest level.
-consensus <- function(column, x, count) {
-  if (count > 1 && column$kind == "number" && !is.factor(x)) {
-    numbers <- matrix(as_number(column, x), count)
-    means <- replace(
-      colMeans(numbers, na.rm = TRUE),
-      colMeans(is.na(numbers)) > 0.5,
-      NA
-    )
-    return(values_at(column, means))
-  }
-  codes <- group_rows(list(x))
-  modes <- apply(matrix(seq_along(x), count), 2, function(at) {
-    at[which.max(tabulate(match(codes[at], codes[at])))]
-  })
-  take_cells(x, modes)
 }
 
 predict_units <- function(model, newdata, target, type, at, na, run) {

@@ -1,0 +1,148 @@
+# Imputations for a table with an `id`.
+
+# Guesses that are made cell by cell can break a rule together, as when two
+# runners both get lane 3. The rule's columns in that unit are then drawn. And a
+# draw may miss the one lane that later rows leave free, which more particles
+# find.
+imputed_units <- function(model, newdata, read, is_drawn, run) {
+  if (nrow(read$table) == 0) {
+    return(newdata)
+  }
+  filled <- completed_units(model, read, is_drawn, run)
+  breaches <- breaches_in_units(model, read, filled)
+  for (effort in run$effort * c(if (!is_drawn) 1, retried_particles)) {
+    if (length(breaches) == 0) {
+      break
+    }
+    rows <- which(
+      read$unit %in% read$unit[unlist(lapply(breaches, `[[`, "rows"))]
+    )
+    part <- suppressMessages(read_units(
+      model,
+      take_rows(read$table, rows),
+      "unknown"
+    ))
+    again <- completed_units(model, part, TRUE, `[[<-`(run, "effort", effort))
+    names <- names(filled)
+    if (!is_drawn) {
+      names <- intersect(names, unlist(lapply(breaches, `[[`, "names")))
+    }
+    filled[names] <- Map(replace_cells, filled[names], list(rows), again[names])
+    breaches <- breaches_in_units(model, read, filled)
+  }
+  for (breach in Filter(function(x) x$rule$origin == "declared", breaches)) {
+    warn_unmet_by_gaps(breach$rule, breach$rows)
+  }
+  gaps <- Filter(length, lapply(read$table[names(filled)], which_na))
+  fill_gaps(
+    newdata,
+    read$table,
+    gaps,
+    Map(take_cells, filled[names(gaps)], gaps)
+  )
+}
+
+# A second try has so many times the particles.
+retried_particles <- 10
+
+# For each firm condition that `filled` cells may have broken: the `rule`, those
+# `rows`, and the `names` of the columns behind it, with all computed from them.
+breaches_in_units <- function(model, read, filled) {
+  walk <- model$walk
+  unit <- read$unit[read$sorted]
+  cells <- unclass(take_rows(filled, read$sorted))
+  cells[model$flat$time] <- read$known[model$flat$time]
+  cells <- c(cells, take_rows(read$counted, unit))
+  given <- lapply(model$sources, function(source) cells[[source$column]])
+  cells <- c(
+    cells[intersect(walk_names(walk), names(cells))],
+    Filter(length, given)
+  )
+  frame <- known_frame(cells, unit, walk$codes, walk$columns)
+  is_firm <- function(rule) {
+    !is.null(rule$shown) &&
+      !rule$is_gap &&
+      penalty_of(rule) >= penalties[["firm"]]
+  }
+  breaches <- lapply(
+    Filter(is_firm, of_kind(walk$rules, "condition")),
+    function(rule) {
+      names <- setdiff(
+        columns_behind(walk$codes, rule$columns, TRUE),
+        names(walk$codes)
+      )
+      has_gap <- Reduce(
+        `|`,
+        lapply(read$table[intersect(names, names(filled))], is.na)
+      )
+      if (any(has_gap) && all(names %in% names(cells))) {
+        is_broken <- breaks_rule(rule, with_context(frame, rule$columns)$cells)
+        list(
+          rule = rule,
+          rows = sort(read$sorted[is_broken & unit %in% read$unit[has_gap]]),
+          names = followers_of(
+            ancestors_of(walk$rules, names),
+            of_kind(walk$rules, "computed")
+          )
+        )
+      }
+    }
+  )
+  Filter(function(breach) length(breach$rows) > 0, breaches)
+}
+
+# One completed table: from a particle of each unit, or from their consensus.
+completed_units <- function(model, read, is_drawn, run) {
+  columns <- c(table_columns(model$root), model$walk$columns[names(read$known)])
+  names <- setdiff(
+    intersect(names(columns), names(read$table)),
+    model$flat$time
+  )
+  choose <- function(cells, count, picks) {
+    lapply(
+      stats::setNames(nm = intersect(names(cells), names)),
+      function(name) {
+        if (is_drawn) {
+          take_cells(cells[[name]], (seq_along(picks) - 1) * count + picks)
+        } else {
+          consensus(columns[[name]], cells[[name]], count)
+        }
+      }
+    )
+  }
+  summarise <- function(units, rows, count, unit_cells, row_cells) {
+    picks <- sample.int(count, length(units), replace = TRUE)
+    owner <- match(read$unit[rows], units)
+    own <- take_rows(choose(unit_cells, count, picks), owner)
+    list(rows = rows, cells = c(own, choose(row_cells, count, picks[owner])))
+  }
+  skips <- Filter(function(rule) !rule$is_gap, model$walk$rules)
+  valued <- setdiff(names, unlist(lapply(skips, `[[`, "skips")))
+  parts <- lapply(
+    filter_units(model, read, "unknown", run, summarise, valued),
+    `[[`,
+    "summary"
+  )
+  take_rows(
+    stack_tables(lapply(parts, `[[`, "cells")),
+    order(unlist(lapply(parts, `[[`, "rows")))
+  )
+}
+
+# The mean of each `count` values in turn, or the commonest level.
+consensus <- function(column, x, count) {
+  if (count > 1 && column$kind == "number" && !is.factor(x)) {
+    numbers <- matrix(as_number(column, x), count)
+    means <- replace(
+      colMeans(numbers, na.rm = TRUE),
+      colMeans(is.na(numbers)) > 0.5,
+      NA
+    )
+    return(values_at(column, means))
+  }
+  codes <- group_rows(list(x))
+  modes <- apply(matrix(seq_along(x), count), 2, function(at) {
+    at[which.max(tabulate(match(codes[at], codes[at])))]
+  })
+  take_cells(x, modes)
+}
