@@ -46,7 +46,7 @@ far_value_spans <- 3
 step_lengths <- function(x, orders) {
   x[] <- apply(x, 2, without_far_values)
   limits <- step_shares[["alike"]] * (rank_correlation(x) > alike_correlation)
-  for (ends in lapply(orders, `[[`, "columns")) {
+  for (ends in lapply(Filter(is_plain_order, orders), `[[`, "columns")) {
     if (all(ends %in% colnames(x))) {
       limits[cbind(ends, rev(ends))] <- step_shares[["ordered"]]
     }

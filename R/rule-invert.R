@@ -26,7 +26,12 @@ formula_range <- function(rule, model, cells, input) {
 # The input's value where just one fits, and otherwise NA.
 only_solution <- function(rule, model, cells, input) {
   column <- column_named(model, input)
-  range <- formula_range(rule, model, cells, input)
+  # Off a lattice, the noise of storage would only blur the one solution.
+  is_noisy <- is.null(rule$digits) &&
+    rule$origin == "found" &&
+    column$lattice$step == 0
+  sharp <- if (is_noisy) `[[<-`(rule, "slack", 0) else rule
+  range <- formula_range(sharp, model, cells, input)
   tolerance <- if (column$lattice$step > 0) {
     0
   } else {

@@ -112,14 +112,19 @@ state_rule <- function(
   has_value <- Reduce(`|`, lapply(values, has_finite_value))
   is_own <- branch_of(states, spec) == 0
   rule$digits <- spec$digits
+  noise <- if (is.null(spec$digits) && origin == "found") {
+    storage_noise *
+      stats::sd(as_spec_numbers(table[[name]], spec), na.rm = TRUE)
+  }
   if (
     length(branches) == 1 &&
       !is_joint_lookup(rule$formula) &&
-      identical(states, ifelse(has_value, spec$offsets, NA))
+      identical(is.na(states), !has_value) &&
+      all(abs(states - spec$offsets) <= max(noise, 0), na.rm = TRUE)
   ) {
     # The state never varies, so the grid needs nothing in the column's place.
     rule$slack <- if (is.null(spec$digits)) {
-      0
+      max(noise, 0) * (spec$low < spec$high)
     } else {
       0.5 * 10^-spec$digits * (1 + 1e-6)
     }
@@ -147,6 +152,10 @@ state_rule <- function(
   )
   rule
 }
+
+# In a file from Stata, `lwage` is `log(wage)` to only seven digits. A residual
+# under this many of the column's standard deviations is not worth a state.
+storage_noise <- 1e-5
 
 has_finite_value <- function(x) {
   if (is_text(x)) !is.na(x) else is.finite(unclass(x))

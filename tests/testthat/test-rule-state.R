@@ -191,3 +191,15 @@ test_that("a formula whose every value is a half is not exact", {
   proposal <- new_proposal("kept", quote(count - 0.5), "count")
   expect_null(score_proposal(proposal, view, table))
 })
+
+test_that("a formula that holds to single precision needs no state", {
+  withr::local_seed(1)
+  single <- function(x) readBin(writeBin(x, raw(), size = 4), 1, 400, size = 4)
+  table <- data.frame(wage = single(rlnorm(400, 2)), tenure = rpois(400, 5))
+  table$lwage <- single(log(table$wage))
+  fit <- quick_fit(table[1:300, ])
+  expect_length(open_model(fit)$columns, 2)
+  inside <- table[301:400, ][abs(table$lwage[301:400] - 2) < 1.5, ]
+  expect_equal(predict(fit, inside, "wage"), inside$wage, tolerance = 1e-6)
+  expect_gt(min(silently(predict(fit, inside, type = "log_density"))), -15)
+})
