@@ -203,3 +203,16 @@ test_that("a formula that holds to single precision needs no state", {
   expect_equal(predict(fit, inside, "wage"), inside$wage, tolerance = 1e-6)
   expect_gt(min(silently(predict(fit, inside, type = "log_density"))), -15)
 })
+
+test_that("a source is solved for beyond its training range", {
+  withr::local_seed(1)
+  table <- data.frame(kg = round(runif(300, 50, 99), 1), m = runif(300, 1.5, 2))
+  fit <- quick_fit(transform(table, bmi = kg / m^2))
+  asked <- data.frame(m = c(1.6, 1.9), bmi = c(42, 146.6) / c(1.6, 1.9)^2)
+  expect_equal(silently(predict(fit, asked, "kg")), c(42, 146.6))
+  asked <- data.frame(kg = 70, bmi = 70 / c(1.4, 2.1)^2)
+  expect_equal(silently(predict(fit, asked, "m")), c(1.4, 2.1))
+  # No weight gives this index, so the found formula gives way.
+  asked <- data.frame(m = 1.7, bmi = -3)
+  expect_false(is.na(silently(predict(fit, asked, "kg"))))
+})
