@@ -7,45 +7,13 @@ draw_database <- function(model, count, run, request = list()) {
   with_keys(draw_values(model, count, run, request), model$schema)
 }
 
-# An invoice's total is drawn first, and then becomes the sum of its lines
-# (rule-late.R). So a `where` on it is judged again at the end, among more units
-# than are wanted. A total that is given stays, and its rule gives way.
 draw_values <- function(model, count, run, request = list()) {
-  top <- top_table(model$schema)
-  names_late <- function(step, names) {
-    step$kind == "formula" &&
-      step$table == top &&
-      any(dependents_of(c(list(step$rule), step$followers)) %in% names)
-  }
-  given <- names(Filter(function(x) any(is_known(x)), request$given))
-  is_given <- vapply(model$steps, names_late, NA, given)
-  for (step in model$steps[is_given]) {
-    report_unmet(step$rule, 1L, count * nrow(request$given))
-  }
-  model$steps <- model$steps[!is_given]
-  where <- if (rlang::is_formula(request$where)) all.vars(request$where)
-  if (count == 0 || !any(vapply(model$steps, names_late, NA, where))) {
+  late <- late_steps_asked(model, request)
+  if (count == 0 || !any(late$is_given, late$is_in_where)) {
     return(take_steps(model, count, run, request))
   }
-  root <- Find(function(step) step$table == top, model$steps)$model
-  rules <- read_where(root, request$where)
-  num_rows <- nrow(request$given) %||% 1
-  for (size in ceiling(late_where_sizes * (count + 10))) {
-    drawn <- take_steps(model, size, run, request)
-    table <- drawn$tables[[top]]
-    origin <- ceiling(seq_len(nrow(table)) * num_rows / nrow(table))
-    met <- which(!breaks_any(rules, table))
-    met <- met[sequence(rle(origin[met])$lengths) <= count]
-    if (length(met) == count * num_rows) {
-      return(database_rows(drawn, met))
-    }
-  }
-  rule <- Find(function(rule) any(breaks_rule(rule, table)), rules)
-  report_unmet(rule %||% rules[[1]], 1L, count * num_rows - length(met))
+  draw_for_late_columns(model, count, run, request, late$is_given)
 }
-
-# So many times the units that are wanted are drawn, until enough of them pass.
-late_where_sizes <- c(1.5, 5, 25)
 
 take_steps <- function(model, count, run, request) {
   drawn <- model$schema

@@ -48,6 +48,7 @@ cell_tries <- c(6, 30, 0, 0)
 #   costs_at(points, rows)  what each would cost in its row
 #   draw(rows)        a point for each, given the rest of its row
 #   forecast(rows, costs)  all that those points could be
+#   bars              if any, what a point from the forecast must cost less than
 # A best guess is not drawn. It takes the middle of what is allowed, or the
 # likeliest level.
 mend_cells <- function(column, points, costs, mend, is_guess = FALSE) {
@@ -60,12 +61,13 @@ mend_cells <- function(column, points, costs, mend, is_guess = FALSE) {
       rows <- repeated_items(open, counts[round])
       points <- mend$draw(rows)
     } else {
+      bars <- pmin(costs, mend$bars %||% Inf)
       kept <- allowed(
         mend$rules,
         column,
         mend$forecast(open, costs),
         mend$cells_at,
-        function(points, rows) mend$costs_at(points, rows) < costs[rows]
+        function(points, rows) mend$costs_at(points, rows) < bars[rows]
       )
       if (length(kept$row) == 0) {
         return(NULL)

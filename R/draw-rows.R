@@ -76,6 +76,16 @@ draw_rows <- function(
       if (length(at) > 0) on_failure(query$rules[[k]], unique(at), length(at))
     }
   }
+  for (x in query$beyond) {
+    at <- which(origin %in% x$rows)
+    name <- x$rule$dependent
+    best$cells[[name]] <- replace_cells(
+      best$cells[[name]],
+      at,
+      x$given[origin[at]]
+    )
+    if (length(at) > 0) on_failure(x$rule, unique(origin[at]), length(at))
+  }
   new_table(best$cells[names(table_columns(model))], length(origin))
 }
 
@@ -166,7 +176,7 @@ report_unmet <- function(rule, rows, count) {
   if (rule$origin == "found") {
     return(caution(
       rule_label(rule),
-      " was found in the data, but cannot be met",
+      " was found in the data, but could not be met",
       where,
       ".",
       hint = "The rows are drawn without it."

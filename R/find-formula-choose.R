@@ -116,6 +116,7 @@ bars_exact <- function(branch, others, views) {
 restates_formulas <- function(branch, others, view, table) {
   is_plain <- function(other) {
     other$dependent == view$name &&
+      all(other$sources %in% branch$sources) &&
       other$exact_share >= 0.5 &&
       is.null(looked_up_values(other$formula))
   }

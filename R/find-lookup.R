@@ -11,6 +11,11 @@ find_fixed <- function(views, most = 3) {
     key
   })
   agreement <- agreement_within(keys, c(views, keys))
+  is_amount <- vapply(
+    keys,
+    function(key) key$is_number && key$num_distinct > max_few_values,
+    NA
+  )
   found <- lapply(Filter(Negate(is_context), views), function(view) {
     is_other <- vapply(keys, `[[`, "", "name") != view$name
     singles <- Filter(
@@ -21,9 +26,14 @@ find_fixed <- function(views, most = 3) {
       keys[which(agreement[, view$name] == 1 & is_other)]
     )
     sets <- lapply(unname(singles), list)
-    if (length(sets) == 0 && most > 1 && view$name %in% names(keys)) {
+    if (
+      all(is_amount[names(singles)]) && most > 1 && view$name %in% names(keys)
+    ) {
+      # Pay tells the hourly rate, but only because it is worked out from it.
+      is_told <- is_amount & (agreement[, view$name] > 0.9) %in% TRUE
+      open <- is_other & !is_told
       shared <- agreement[view$name, names(keys)]
-      sets <- joint_keys(view, keys[is_other], shared[is_other], most)
+      sets <- c(sets, joint_keys(view, keys[open], shared[open], most))
     }
     lapply(sets, function(keys) list(view = view, keys = keys))
   })

@@ -62,7 +62,10 @@
 #' * [simulate()][simulate.nrgboost] draws `nsim` units, or rows of the first
 #'   link's parent, and other tables in proportion. It returns a table, a list
 #'   of tables or a dm, as the model was given. `given` and `where` are about
-#'   the units' own columns.
+#'   the units' own columns. If one of those is a total of the unit's rows,
+#'   units are drawn until their rows agree with it. A given total that none
+#'   reaches stays, beside the rows that come nearest, and a warning says so. If
+#'   its rule was declared, that is an error.
 #' * `summary()` returns data frames of the `tables`, `links` and `rules`, and
 #'   `nobs()` counts units.
 #'

@@ -73,6 +73,10 @@ drawing_query <- function(
   on_unseen = warn_unseen
 ) {
   table <- with_implied(model, table, na)
+  beyond <- lookups_beyond_range(model, table)
+  for (x in beyond) {
+    table[[x$rule$dependent]] <- x$nearest
+  }
   bins <- encode_implied(model, table, na, on_unseen = on_unseen)
   for (column in Filter(
     function(column) column$has_na,
@@ -107,6 +111,7 @@ drawing_query <- function(
     bins[present]
   )
   query$allowed_responses <- allowed_responses(model, query)
+  query$beyond <- beyond
   query
 }
 

@@ -125,3 +125,36 @@ option_shares <- function(table, options) {
   first <- table$bins[[1]][options]
   list(share = share, most = stats::ave(share, first, FUN = max))
 }
+
+# No date in training is in next year. Such a year is taken as the nearest one
+# seen, like any number beyond its range. For each found lookup that a table so
+# passes: the `rule`, those `rows`, and its column as `given` and as `nearest`.
+lookups_beyond_range <- function(model, table) {
+  beyond <- lapply(of_kind(model$rules, "computed"), function(rule) {
+    column <- column_named(model, rule$dependent)
+    if (
+      rule$origin != "found" ||
+        column$kind != "number" ||
+        !is_lookup(rule, model)
+    ) {
+      return(NULL)
+    }
+    cells <- cells_of(model, table)
+    numbers <- as_number(column, cells[[column$name]])
+    nearest <- pmin(pmax(numbers, column$lattice$min), column$lattice$max)
+    rows <- which(nearest != numbers & count_unknown(rule, cells) > 0)
+    if (length(rows) > 0) {
+      list(
+        rule = rule,
+        rows = rows,
+        given = cells[[column$name]],
+        nearest = replace_cells(
+          cells[[column$name]],
+          rows,
+          from_number(column, nearest[rows])
+        )
+      )
+    }
+  })
+  Filter(length, beyond)
+}

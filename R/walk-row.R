@@ -145,6 +145,10 @@ fill_block <- function(block, frame, how, run) {
     rules = c(block$formulas, block$conditions),
     cells_at = function(points, at) settled(points, at)$cells,
     costs_at = function(points, at) settled(points, at)$penalties,
+    # The tallest boy may outgrow the range, and is then held at its end. A
+    # height far below would also be in range, but is no gain.
+    bars = costs -
+      (block$is_clipped & within_range(column, points) != points) %in% TRUE,
     draw = function(at) {
       draw_points(step, column, forecast, rows[at], stats::runif)
     },

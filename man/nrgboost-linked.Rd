@@ -69,7 +69,10 @@ that.
 \item \link[=simulate.nrgboost]{simulate()} draws \code{nsim} units, or rows of the first
 link's parent, and other tables in proportion. It returns a table, a list
 of tables or a dm, as the model was given. \code{given} and \code{where} are about
-the units' own columns.
+the units' own columns. If one of those is a total of the unit's rows,
+units are drawn until their rows agree with it. A given total that none
+reaches stays, beside the rows that come nearest, and a warning says so. If
+its rule was declared, that is an error.
 \item \code{summary()} returns data frames of the \code{tables}, \code{links} and \code{rules}, and
 \code{nobs()} counts units.
 }

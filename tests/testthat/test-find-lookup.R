@@ -105,3 +105,41 @@ test_that("with a key absent, the guess is the mean over that key", {
   guessed <- silently(nrg_impute(quick_fit(table), asked))
   expect_lt(max(abs(guessed$fare - rowMeans(fares))), 50)
 })
+
+test_that("a looked-up rate is found beside the pay that it gives", {
+  withr::local_seed(1)
+  table <- expand.grid(zone = letters[1:4], class = LETTERS[1:4], n = 1:50)[1:2]
+  rates <- matrix(sample(1000:6000, 16) / 100, 4)
+  table$rate <- rates[cbind(table$zone, table$class)]
+  table$hours <- sample(
+    c(160, 120, 80, 20:40),
+    800,
+    TRUE,
+    c(30, 9, 9, rep(1, 21))
+  )
+  table$pay <- table$rate * table$hours
+  fit <- quick_fit(table, num_trees = 2)
+  expect_true(any(startsWith(summary(fit)$rules$rule, "rate == c(")))
+  drawn <- simulate(fit, 1000)
+  expect_equal(drawn$rate, rates[cbind(drawn$zone, drawn$class)])
+})
+
+test_that("a year that no date has is taken as the nearest one", {
+  withr::local_seed(1)
+  table <- data.frame(day = as.Date("2010-01-01") + sample(0:3651, 600))
+  table$year <- as.integer(format(table$day, "%Y"))
+  table$sales <- as.numeric(table$day) / 100 + rnorm(600)
+  fit <- quick_fit(table)
+  predicted <- silently(predict(fit, data.frame(year = 2019:2020), "sales"))
+  expect_equal(
+    predicted[2],
+    mean(table$sales[table$year == 2019]),
+    tolerance = 0.02
+  )
+  expect_warning(
+    drawn <- simulate(fit, 20, given = data.frame(year = 2020L)),
+    "year == .* could not be met"
+  )
+  expect_equal(drawn$year, rep(2020, 20))
+  expect_equal(format(drawn$day, "%Y"), rep("2019", 20))
+})

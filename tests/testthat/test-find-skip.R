@@ -22,7 +22,7 @@ test_that("a skip rule holds under conditions too", {
       given = data.frame(job = "none"),
       where = ~ pay > 20
     ),
-    "was found in the data, but cannot be met"
+    "was found in the data, but could not be met"
   )
   expect_identical(drawn$job == "none" & drawn$pay > 20, rep(TRUE, 9))
 })

@@ -48,7 +48,7 @@ test_that("only the rows that cannot be met are blamed", {
   given <- data.frame(product = c(NA, 12, 53, NA))
   expect_warning(
     drawn <- simulate(nrgboost(table, num_trees = 0), given = given),
-    "cannot be met for row 3.",
+    "could not be met for row 3.",
     fixed = TRUE
   )
   expect_identical(

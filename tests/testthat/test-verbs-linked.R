@@ -322,7 +322,22 @@ test_that("a condition on a parent's total holds once its lines are summed", {
   expect_equal(drawn$bills$net, total_of(drawn$lines))
   expect_warning(
     drawn <- simulate(fit, 20, given = data.frame(net = 400)),
-    "was found in the data, but cannot be met"
+    "was found in the data, but could not be met"
   )
   expect_identical(drawn$bills$net, rep(400, 20))
+})
+
+test_that("a parent's given maximum is that of its drawn rows", {
+  withr::local_seed(1)
+  storms <- data.frame(storm = rep(1:120, each = 4))
+  storms$wind <- 5 * (rep(rpois(120, 6), each = 4) + rpois(480, 2))
+  storms$peak <- ave(storms$wind, storms$storm, FUN = max)
+  for (rules in list(NULL, nrg_rules(peak == max(wind)))) {
+    fit <- quick_fit(storms, id = "storm", rules = rules)
+    drawn <- simulate(fit, 10, given = data.frame(peak = c(45, 60, NA)))
+    expect_equal(drawn$peak, ave(drawn$wind, drawn$storm, FUN = max))
+    peaks <- drawn$peak[!duplicated(drawn$storm)]
+    expect_equal(peaks[1:20], rep(c(45, 60), each = 10))
+    expect_length(peaks, 30)
+  }
 })

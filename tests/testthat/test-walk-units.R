@@ -7,3 +7,19 @@ test_that("a unit's best guesses are rounded as their column is", {
   wins <- nrg_impute(fit, panel)$wins
   expect_identical(wins, round(wins))
 })
+
+test_that("a unit that outgrows the range is predicted at its end", {
+  withr::local_seed(1)
+  boys <- data.frame(boy = rep(1:30, each = 7), visit = 1:7)
+  steps <- ave(runif(210, 1, 2.5), boys$boy, FUN = cumsum)
+  boys$height <- round(rep(rnorm(30, 145, 9), each = 7) + steps, 1)
+  fit <- quick_fit(height ~ ., boys, id = "boy", time = "visit")
+  tallest <- boys[boys$boy == boys$boy[which.max(boys$height)], ][c(1:7, 7), ]
+  tallest[8, c("visit", "height")] <- list(8L, NA)
+  expect_equal(predict(fit, tallest)[8], max(boys$height), tolerance = 0.01)
+  expect_equal(
+    nrg_impute(fit, tallest)$height[8],
+    max(boys$height),
+    tolerance = 0.01
+  )
+})
