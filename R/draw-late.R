@@ -68,7 +68,7 @@ draw_for_late_columns <- function(model, count, run, request, is_given) {
 }
 
 # The `drawn` database after a late step, but for the units whose column is
-# given. Those have `misses`: how far the formula is from that, in its own sizes.
+# given. Those have `misses`: how far the formula is from that, as a share.
 with_late_unless_given <- function(step, drawn, given, origin) {
   before <- drawn$tables[[step$table]]
   after <- with_late_formula(step, drawn)$tables[[step$table]]
