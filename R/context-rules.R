@@ -16,6 +16,7 @@ child_rules <- function(child, rules, context, min_count = 1) {
   is_named <- vapply(child$cells[unique], is_category, NA)
   keys <- c(unique[is_named], if (written$detect) lasting_keys(child))
   training$uncomputed <- c(child$uncomputed, keys)
+  training$walk$keys <- keys
   training <- protect_categories(training, min_count)
   written$rules <- declared$row
   rules <- rules_of(training, written)
@@ -60,6 +61,7 @@ child_rules <- function(child, rules, context, min_count = 1) {
 #   derived   rules for those that also need cells of the row itself
 #   roles     of those that say something of the row itself
 #   given     the names of the columns of other tables
+#   keys      the columns that say what a row is, and so are never computed
 #   sorted, gaps  the columns that sort the rows, and the usual days apart
 training_in_context <- function(child, offers, declared, context) {
   offered <- vapply(offers, function(x) context_name(x$code, context), "")

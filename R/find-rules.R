@@ -74,7 +74,7 @@ find_rules <- function(training, declared) {
     fixed
   )
   lookups <- lapply(fixed, propose_lookup, training)
-  computed <- find_formulas(
+  formulas <- find_formulas(
     training,
     views_for("formulas", views, training, with_derived = FALSE),
     table,
@@ -88,7 +88,7 @@ find_rules <- function(training, declared) {
     !any(vapply(distinct, function(x) all(rule$columns %in% x$columns), NA)) ||
       rule$type %in% c("skip", "bound")
   }
-  computed <- Filter(is_news, computed)
+  computed <- Filter(is_news, of_kind(formulas, "computed"))
   barred <- c(
     dependents_of(of_kind(c(declared, computed), "computed")),
     training$context,
@@ -103,7 +103,7 @@ find_rules <- function(training, declared) {
   )
   conditions <- Filter(
     function(rule) !is_outranked(rule, declared, table),
-    c(distinct, Filter(is_news, conditions))
+    c(distinct, of_kind(formulas, "condition"), Filter(is_news, conditions))
   )
   c(computed, conditions, constants)
 }
@@ -134,28 +134,51 @@ find_formulas <- function(training, views, table, declared, more = list()) {
   # Classes that a few rows part cleanly must still get chances, and not 0 or 1.
   classes <- Filter(function(name) is_category(table[[name]]), training$target)
   barred <- c(training$context, training$uncomputed, classes)
-  proposals <- Filter(function(x) !x$dependent %in% barred, proposals)
   is_first <- !duplicated(lapply(proposals, `[`, c("dependent", "formula")))
+  proposals <- proposals[is_first]
+  earlier <- c(declared, training$walk$derived)
   chosen <- choose_formulas(
-    proposals[is_first],
+    proposals[!dependents_of(proposals) %in% barred],
     views,
     table,
-    c(declared, training$walk$derived),
+    earlier,
     function(branch) {
       suits_response(branch, training$target) &&
         suits_walk(branch, training$walk)
     }
   )
-  lapply(chosen, function(found) {
-    state_rule(found$dependent, found$branches, training$table, found$codes)
-  })
+  keyed <- choose_formulas(
+    proposals[dependents_of(proposals) %in% training$walk$keys],
+    views,
+    table,
+    c(earlier, chosen),
+    function(branch) {
+      branch$exact_share == 1 && !any(branch$sources %in% training$walk$made)
+    }
+  )
+  c(
+    lapply(chosen, function(found) {
+      state_rule(found$dependent, found$branches, training$table, found$codes)
+    }),
+    lapply(keyed, key_condition, table, training$context)
+  )
+}
+
+# A walk draws an age group before the age, as it does a test before its value.
+# So the formula of such a key is a condition, under which the age gives way.
+key_condition <- function(found, table, context) {
+  expr <- branch_code(found$branches[[1]], table[found$dependent])
+  names <- c(found$branches[[1]]$sources, found$dependent)
+  new_condition(expr, names, setdiff(names, context)[1])
 }
 
 # A walk's learner already keeps this year's pay near last year's, so only an
 # exact formula of earlier rows is worth having. A time must stay in order, so
 # it is computed only if earlier rows alone fix it, as in
 # `week == lag(week) + 1`. A tree's age may also be told from its last height,
-# but a drawn height that lags behind would turn the clock back.
+# but a drawn height that lags behind would turn the clock back. A ratio that is
+# handed on, as in `gain == lag(gain) * percent / lag(percent)`, is only as good
+# as its first draw, which near 0 can be any number.
 suits_walk <- function(branch, walk) {
   earlier <- intersect(branch$sources, walk$made)
   if (branch$dependent %in% walk$sorted) {
@@ -165,7 +188,8 @@ suits_walk <- function(branch, walk) {
       branch$exact_share >= nearly_all &&
       !is_told_by_other
   } else if (branch$dependent %in% unlist(walk$about[earlier])) {
-    branch$exact_share >= nearly_all
+    branch$exact_share >= nearly_all &&
+      !(length(earlier) > 1 && "/" %in% all.names(branch$formula))
   } else {
     length(earlier) == 0 || branch$exact_share >= 0.5
   }

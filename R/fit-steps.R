@@ -134,7 +134,13 @@ children_step <- function(database, name, columns, plan, run) {
   child <- read_child(database, name, columns, sources, database$order[[name]])
   child$uncomputed <- database$guides[[name]]
   child$target <- database$layout$target
-  child$summaries <- guiding_summaries(database, name, sources)
+  summaries <- guiding_summaries(database, name, sources)
+  is_first <- vapply(summaries, `[[`, "", "summary") == "first"
+  child$summaries <- summaries[!is_first]
+  # The first row repeats its unit's baseline, which so keeps the value that was
+  # drawn. Rules may use it, as in `change == weight - baseline`.
+  baselines <- vapply(summaries[is_first], `[[`, "", "given")
+  child$guides <- setdiff(child$guides, baselines)
   keys <- Find(
     function(key) any(key %in% linking_columns(database, name)),
     keys_of_table(database, name)
@@ -156,7 +162,7 @@ children_step <- function(database, name, columns, plan, run) {
   )
 }
 
-# The owner's guides that are the sum or the mean of one of this table's
+# The owner's guides that are the sum, mean or first of one of this table's
 # columns, each with the name that it is `given` by.
 guiding_summaries <- function(database, name, sources) {
   i <- owner_link(database, name)
@@ -185,7 +191,7 @@ guiding_summaries <- function(database, name, sources) {
     function(x) {
       identical(x$link, i) &&
         length(x$given) == 1 &&
-        x$summary %in% c("sum", "mean")
+        x$summary %in% c("sum", "mean", "first")
     },
     guides
   )

@@ -25,8 +25,9 @@ values_for_gaps <- function(model, run, table, gaps, m, is_balanced = FALSE) {
   )
   if (is.null(m) && length(model$rules) > 0) {
     cells <- mended_guesses(
-      without_absent_conditions(model, table, cells),
+      model,
       for_rows(run, origin),
+      table,
       cells,
       known,
       names(gaps)

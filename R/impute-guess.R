@@ -153,23 +153,20 @@ guess_column <- function(model, run, table, column) {
   decode_column(column, pmin(place$bins[state], column$num_values), 0.5)
 }
 
-# A column that the table lacks gets no guess, and its NA is no breach of a
-# rule.
-without_absent_conditions <- function(model, table, cells) {
+# Guesses made one at a time can break a rule together. A row that cannot be
+# mended is drawn. A column that the `table` lacks gets no guess, and its NA is
+# no breach of a rule.
+mended_guesses <- function(model, run, table, cells, known, valued) {
   absent <- setdiff(names(table_columns(model)), names(table))
   absent <- Filter(function(name) anyNA(cells[[name]]), absent)
+  is_judged <- function(rule) !any(rule$columns %in% absent)
   model$rules <- Filter(
-    function(rule) rule$kind != "condition" || !any(rule$columns %in% absent),
+    function(rule) rule$kind != "condition" || is_judged(rule),
     model$rules
   )
-  model
-}
-
-# Guesses made one at a time can break a rule together. A row that cannot be
-# mended is drawn.
-mended_guesses <- function(model, run, cells, known, valued) {
   count <- length(cells[[1]])
   query <- drawing_query(model, new_table(known, count), "unknown")
+  query$rules <- Filter(is_judged, query$rules)
   query$valued <- valued
   query$is_imputing <- TRUE
   draws <- new_draws(cells, query, seq_len(count))

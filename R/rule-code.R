@@ -53,6 +53,7 @@ rule_functions <- function() {
         to_state = to_state,
         from_state = from_state,
         state_fits = state_fits,
+        has_finite_value = has_finite_value,
         to_calendar = to_calendar,
         from_calendar = from_calendar
       )

@@ -71,9 +71,9 @@ from_state <- function(state, spec, ...) {
   if (is.null(spec$labels)) y else spec$labels[y]
 }
 
-# The state "paid equals owed" needs `owed` not to be NA. And if the formula
-# never failed where it had a value, a value of the column's own needs it to
-# have none.
+# The state "paid equals owed" needs `owed` not to be NA, and "rate equals
+# paid / hours" needs some hours. If the formula never failed where it had a
+# value, a value of the column's own needs it to have none.
 state_fits <- function(state, spec, ...) {
   has_value <- cbind(...)
   branch <- branch_of(state, spec)
@@ -216,7 +216,7 @@ branch_code <- function(branch, column) {
 state_condition <- function(rule) {
   if (!is.null(rule$state)) {
     has_value <- lapply(rule$state$branches, function(branch) {
-      call("!", call("is.na", branch$formula))
+      call("has_finite_value", branch$formula)
     })
     expr <- as.call(c(
       quote(state_fits),

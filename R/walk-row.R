@@ -237,8 +237,15 @@ with_formula <- function(rule, frame) {
     inside <- within_range(column, points)
     outside <- which(abs(inside - points) > 1e-9 * abs(points))
     frame$penalties[outside] <- frame$penalties[outside] + 1
-    # A formula that is seldom exact gives way to the column's range.
-    if (length(outside) > 0 && !is_all_but_exact(rule)) {
+    # A formula that is seldom exact gives way to the column's range, and so
+    # does a value that follows no formula.
+    if (is_all_but_exact(rule)) {
+      outside <- if (!is.null(rule$state)) {
+        states <- frame$cells[[rule$state$name]][outside]
+        outside[branch_of(states, rule$state$spec) %in% 0]
+      }
+    }
+    if (length(outside) > 0) {
       value <- replace_cells(
         value,
         outside,

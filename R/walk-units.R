@@ -1,7 +1,7 @@
 # Predictions and likelihoods for a table with an `id`.
 
 # The two steps of such a model: the units' joint model, as `root`, and the
-# `walk` through their rows, with its `sources`.
+# `walk` through their rows, with its `sources`. Any further steps are `late`.
 open_units <- function(model, verb) {
   if (is.null(flat_of(model$schema))) {
     fail_argument(
@@ -19,7 +19,9 @@ open_units <- function(model, verb) {
     seed = model$seed,
     root = open_energy(model$steps[[1]]$model),
     walk = opened_walk(rows$walk %||% list(steps = list(), rules = list())),
-    sources = rows$sources
+    sources = rows$sources,
+    late = model$steps[-(1:2)],
+    schema = model$schema
   )
 }
 
@@ -135,7 +137,13 @@ filter_units <- function(
     } else {
       filter_walk(model$walk, given, count, part, valued, run)
     }
-    cells <- take_rows(cells, filtered$origin)
+    tables <- list(
+      units = take_rows(cells, filtered$origin),
+      rows = filtered$cells
+    )
+    if (count > 1) {
+      tables <- with_late_gaps(model, tables, read, units, rows, count)
+    }
     c(
       filtered[c("log_lik", "variance")],
       list(
@@ -143,12 +151,37 @@ filter_units <- function(
           units,
           read$sorted[rows],
           count,
-          cells,
-          filtered$cells
+          tables$units,
+          tables$rows
         )
       )
     )
   })
+}
+
+# A unit's unknown total is the sum of its rows in each particle. `tables` has
+# `count` particles for each of these `units`, and for each of their `rows`.
+with_late_gaps <- function(model, tables, read, units, rows, count) {
+  owner <- match(read$unit[read$sorted[rows]], units)
+  known <- list(
+    units = take_rows(read$counted, rep(units, each = count)),
+    rows = take_rows(read$known, rep(rows, each = count))
+  )
+  database <- model$schema
+  database$tables <- Map(new_table, tables, count * lengths(list(units, rows)))
+  database$links[[1]]$at <- rep((owner - 1) * count, each = count) +
+    seq_len(count)
+  for (step in model$late) {
+    database <- with_late_formula(step, database)
+    for (name in names(known[[step$table]])) {
+      database$tables[[step$table]][[name]] <- fill_in(
+        database$tables[[step$table]][[name]],
+        tables[[step$table]][[name]],
+        is_known(known[[step$table]][[name]])
+      )
+    }
+  }
+  database$tables
 }
 
 units_log_lik <- function(model, newdata, na, run) {

@@ -297,3 +297,32 @@ test_that("a found rule that no draw can meet costs a walk no row", {
   fit$checksum <- checksum_of(fit)
   expect_identical(nrow(simulate(fit, 10)), 30L)
 })
+
+test_that("a change from baseline holds, and no ratio is handed on", {
+  withr::local_seed(1)
+  chicks <- as.data.frame(ChickWeight)
+  chicks$base <- ave(chicks$weight, chicks$Chick, FUN = function(x) x[1])
+  chicks$gain <- chicks$weight - chicks$base
+  chicks$percent <- round(100 * chicks$gain / chicks$base, 1)
+  drawn <- simulate(quick_fit(chicks, id = "Chick", time = "Time"), 200)
+  expect_equal(drawn$gain, drawn$weight - drawn$base)
+  expect_near(drawn$percent, 100 * drawn$gain / drawn$base, 0.051)
+  chicks$base <- NULL
+  drawn <- simulate(quick_fit(chicks, id = "Chick", time = "Time"), 200)
+  expect_false(anyNA(drawn))
+  expect_gt(min(drawn$weight), 0)
+})
+
+test_that("a number stays within its band, which a walk draws first", {
+  withr::local_seed(1)
+  band_of <- function(bmi) cut(bmi, c(0, 20, 25, 30, Inf), right = FALSE)
+  panel <- data.frame(id = rep(1:200, each = 5), visit = 1:5)
+  panel$bmi <- round(rep(rnorm(200, 27, 4), each = 5) + rnorm(1000, 0, 2))
+  panel$band <- band_of(panel$bmi)
+  fit <- quick_fit(panel, id = "id", time = "visit")
+  drawn <- simulate(fit, 300)
+  expect_identical(drawn$band, band_of(drawn$bmi))
+  gappy <- panel[1:50, ]
+  gappy$band[seq(1, 50, 3)] <- NA
+  expect_identical(nrg_impute(fit, gappy), panel[1:50, ])
+})

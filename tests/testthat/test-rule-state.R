@@ -216,3 +216,19 @@ test_that("a source is solved for beyond its training range", {
   asked <- data.frame(m = 1.7, bmi = -3)
   expect_false(is.na(silently(predict(fit, asked, "kg"))))
 })
+
+test_that("a rate is not drawn as NA for want of hours", {
+  withr::local_seed(1)
+  table <- data.frame(hours = sample(0:8, 600, TRUE), paid = runif(600, 9, 99))
+  table$rate <- ifelse(table$hours > 0, table$paid / table$hours, runif(600))
+  branch <- list(
+    formula = quote(paid / hours),
+    sources = c("paid", "hours"),
+    low = 0,
+    high = 0
+  )
+  rule <- state_rule("rate", list(branch), table)
+  cells <- list(paid = c(5, 5), hours = 0:1)
+  cells[[rule$state$name]] <- rep(rule$state$spec$offsets, 2)
+  expect_identical(breaks_rule(state_condition(rule), cells), c(TRUE, FALSE))
+})
