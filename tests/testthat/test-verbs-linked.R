@@ -321,10 +321,10 @@ test_that("a condition on a parent's total holds once its lines are summed", {
   expect_true(all(drawn$bills$net > 500))
   expect_equal(drawn$bills$net, total_of(drawn$lines))
   expect_warning(
-    drawn <- simulate(fit, 20, given = data.frame(net = 400)),
+    drawn <- simulate(fit, 300, given = data.frame(net = 400)),
     "was found in the data, but could not be met"
   )
-  expect_identical(drawn$bills$net, rep(400, 20))
+  expect_identical(drawn$bills$net, rep(400, 300))
 })
 
 test_that("a parent's given maximum is that of its drawn rows", {
