@@ -2,7 +2,8 @@
 # row's variables.
 #
 # Beside its codes (query-codes.R), a query has `clashes`, which counts the
-# cells of each row that were ignored, as they contradict a bundled column.
+# cells of each row that were ignored, as they contradict a bundled column. Its
+# `conflicts` say which bundles those are.
 
 # `bins` is from encode_table(). Unknown cells of the columns named in `valued`
 # are not NA. The `target` variable is never marked as known. With the rows'
@@ -129,8 +130,8 @@ conditioned_query <- function(model, run, given, conditions, na) {
       )
     }
   )
-  if (!is.null(query$conflict)) {
-    do.call(fail_rule, query$conflict)
+  for (conflict in query$conflicts) {
+    report_conflict(conflict, query)
   }
   for (rule in c(conditions, listed_rules(model$rules))) {
     is_whole <- all_given(query, rule$columns)

@@ -20,20 +20,13 @@ restrict_bundle <- function(j, model, query) {
     seq_len(sum(restricted))
   query$restrictions <- c(query$restrictions, weights[restricted])
   query$codes[, j] <- codes[pattern]
-  note_clashes(
-    query,
-    vapply(answers, `[[`, 1L, "clashes")[pattern],
-    function(row) {
-      paste0(
-        "The conditions on ",
-        ticked(names(bins)),
-        " cannot be met together",
-        if (!all(is.na(known_in(row)))) paste0(" for row ", row, " of `given`"),
-        "."
-      )
-    },
-    "In the training data, these columns determine one another."
-  )
+  clashes <- vapply(answers, `[[`, 1L, "clashes")[pattern]
+  query$clashes <- query$clashes + clashes
+  if (any(clashes > 0)) {
+    conflict <- list(names = names(bins), rows = which(clashes > 0))
+    query$conflicts <- c(query$conflicts, list(conflict))
+  }
+  query
 }
 
 # The states that fit a row. If a known town and a known region contradict each
@@ -67,11 +60,24 @@ simple_code <- function(weights, is_target) {
   }
 }
 
-# Counts `clashes` for each row, and keeps the wording of the first.
-note_clashes <- function(query, clashes, problem, hint) {
-  query$clashes <- query$clashes + clashes
-  if (any(clashes > 0) && is.null(query$conflict)) {
-    query$conflict <- list(problem(which(clashes > 0)[1]), hint = hint)
+# Given cells that were never seen together are kept all the same. But no draw
+# could meet a `where` that contradicts itself so.
+report_conflict <- function(conflict, query) {
+  hint <- "In the training data, these columns determine one another."
+  if (all(is.na(unlist(query$bins[conflict$names])))) {
+    fail_rule(
+      "The conditions on ",
+      ticked(conflict$names),
+      " cannot be met together.",
+      hint = hint
+    )
   }
-  query
+  caution(
+    "What is asked of ",
+    ticked(conflict$names),
+    " was never seen together, in ",
+    rows_listed(conflict$rows),
+    " of `given`.",
+    hint = hint
+  )
 }

@@ -102,3 +102,19 @@ test_that("chance relations in small tables are not linked", {
     expect_length(joint(quick_fit(table, num_trees = 0))$variables, ncol(table))
   }
 })
+test_that("given cells that were never seen together are kept, with a warning", {
+  withr::local_seed(1)
+  table <- data.frame(town = sample(letters[1:6], 300, TRUE), x = rnorm(300))
+  table$region <- ifelse(table$town < "d", "north", "south")
+  fit <- quick_fit(table)
+  given <- data.frame(town = "a", region = c("north", "south"))
+  expect_warning(
+    drawn <- simulate(fit, given = given),
+    "never seen together, in row 2"
+  )
+  expect_identical(drawn[names(given)], given)
+  expect_error(
+    simulate(fit, 5, where = ~ town == "a" & region == "south"),
+    "cannot be met together"
+  )
+})

@@ -107,7 +107,6 @@ test_that("conditions that cannot be met are named", {
     simulate(fit, where = ~ a == "w")
     simulate(fit, where = ~ b + y > 8)
     simulate(fit, given = data.frame(b = 2:1), where = ~ b > 1)
-    simulate(linked, given = data.frame(city = "a", country = c("A", "B")))
     simulate(linked, where = ~ city == "a" & country == "B")
   })
 })
