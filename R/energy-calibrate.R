@@ -13,7 +13,7 @@ calibrate_shares <- function(model, sample, run) {
   if (is.null(model$pair) || length(model$starts) == 0) {
     return(model)
   }
-  states <- stored_states(model, run)
+  states <- exact_where_small(model, run, stored_states(model, run))
   count <- nrow(states)
   owner <- rep(seq_along(model$variables), model$grid$num_bins)
   # Bins between two walls are of one kind, and move together.

@@ -47,3 +47,21 @@ with_stored_states <- function(model, run, states) {
   model$starts <- call_core("pack_starts", model, run, rows = states)
   model
 }
+
+# Listing so many states takes a few hundredths of a second.
+max_listed_states <- 2^15
+
+# Among ranks, a pair term may put a mode where no chain goes. So in a small
+# grid, exact draws take the place of the chains' `states`. They show that mode,
+# which is then mended, or has the term refused.
+exact_where_small <- function(model, run, states) {
+  sizes <- model$grid$num_bins
+  if (prod(sizes) > max_listed_states) {
+    return(states)
+  }
+  rows <- arrayInd(seq_len(prod(sizes)), sizes) - 1L
+  query <- list(codes = rows, restrictions = list())
+  logs <- exact_masses("list", model, run, query)[, "estimate"]
+  picks <- resampled(exp(logs - max(logs)), nrow(states))
+  rows[picks[sample.int(length(picks))], , drop = FALSE]
+}

@@ -8,6 +8,7 @@ least_expected_repeats <- 5
 # For each column of each set, the condition that it differs from the others. A
 # draw with two third places then has one of them drawn among the places left.
 find_distinct_columns <- function(views) {
+  others <- views
   views <- most_related(Filter(function(x) x$num_distinct > 2, views), "levels")
   expected <- repeats_avoided(views)
   rules <- list()
@@ -22,12 +23,37 @@ find_distinct_columns <- function(views) {
       set <- c(set, which.max(gains))
     }
     if (sum(expected[set, set]) / 2 >= min_evidence) {
-      rules <- c(rules, differing_rules(views[sort(set)]))
+      members <- with_lopsided_ranks(views[sort(set)], others)
+      rules <- c(rules, differing_rules(members))
+      set <- which(names(views) %in% names(members))
     }
     expected[set, set] <- 0
   }
   rules
 }
+
+# A favourite is nearly always first, so chance would seldom tie it with any one
+# rival. It joins a set that is known already if it takes that set's values, and
+# never in the same row.
+with_lopsided_ranks <- function(members, views) {
+  values <- lapply(members, `[[`, "values")
+  joins <- function(view) {
+    is_tied <- function(x) any(x == view$values, na.rm = TRUE)
+    rank_kind(view) == rank_kind(members[[1]]) &&
+      is.null(Find(is_tied, values)) &&
+      any(stats::na.omit(view$values) %in% unlist(values))
+  }
+  joining <- Find(joins, views)
+  if (is.null(joining)) {
+    return(members)
+  }
+  with_lopsided_ranks(
+    views[names(views) %in% c(names(members), joining$name)],
+    views
+  )
+}
+
+rank_kind <- function(view) if (view$is_number) kind_of(view) else "?"
 
 # For each two columns, the rows in which chance would have made them equal; or
 # 0 if they are equal in more than a few, or are in order.
@@ -35,7 +61,7 @@ repeats_avoided <- function(views) {
   expected <- matrix(0, length(views), length(views))
   rows <- probe_rows(length(views[1][[1]]$values))
   probes <- lapply(views, function(view) view$values[rows])
-  kinds <- vapply(views, function(x) if (x$is_number) kind_of(x) else "?", "")
+  kinds <- vapply(views, rank_kind, "")
   for (k in which(upper.tri(expected) & outer(kinds, kinds, "=="))) {
     pair <- c(row(expected)[k], col(expected)[k])
     x <- probes[pair]

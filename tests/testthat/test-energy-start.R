@@ -200,3 +200,13 @@ test_that("independent causes of one outcome stay independent", {
   })
   expect_near(mean(ratios), 1, 0.07)
 })
+
+test_that("ranks get no mode at a row that the data lack", {
+  for (seed in 1:8) {
+    withr::local_seed(seed)
+    merits <- matrix(rnorm(4 * 80), 4) + c(2.2, 1.8, 1.7, 0)
+    ranks <- as.data.frame(t(apply(merits, 2, rank)))
+    fit <- silently(nrgboost(ranks, rules = no_rules()))
+    expect_near(colMeans(simulate(fit, 2000)), colMeans(ranks), 0.3)
+  }
+})

@@ -34,3 +34,11 @@ test_that("two columns of a child each never repeat", {
   expect_identical(anyDuplicated(drawn[c("race", "lane")]), 0L)
   expect_identical(anyDuplicated(drawn[c("race", "place")]), 0L)
 })
+
+test_that("a favourite that is nearly always first is one of the ranks", {
+  withr::local_seed(1)
+  merits <- matrix(rnorm(6 * 80), 6) + c(0, 2.5, 5, 5.5, 6, 6.5)
+  ranks <- as.data.frame(t(apply(merits, 2, rank)))
+  drawn <- simulate(quick_fit(ranks), 1000)
+  expect_equal(unique(t(apply(drawn, 1, sort))), t(1:6), ignore_attr = TRUE)
+})
