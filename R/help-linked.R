@@ -80,7 +80,8 @@
 #' * [logLik()][logLik.nrgboost] sums over units. With no `newdata` it is of the
 #'   training rows, unweighted, unless they had unknown cells.
 #' * [nrg_impute()] uses all of a unit's rows, and their number too. So give it
-#'   whole units.
+#'   whole units. An unknown total follows from the rows, and gaps in the rows
+#'   add up to a known total.
 #' * `plot(fit, data = , columns = )` draws the trajectories of real units
 #'   beside drawn ones, for up to four numbers.
 #'

@@ -8,7 +8,13 @@ imputed_units <- function(model, newdata, read, is_drawn, run) {
   if (nrow(read$table) == 0) {
     return(newdata)
   }
+  asked <- read
   filled <- completed_units(model, read, is_drawn, run)
+  told <- with_totals_met(model, read, filled)
+  if (!identical(told, read$table)) {
+    read <- suppressMessages(read_units(model, told, "unknown"))
+    filled <- completed_units(model, read, is_drawn, run)
+  }
   breaches <- breaches_in_units(model, read, filled)
   for (effort in run$effort * c(if (!is_drawn) 1, retried_particles)) {
     if (length(breaches) == 0) {
@@ -33,10 +39,11 @@ imputed_units <- function(model, newdata, read, is_drawn, run) {
   for (breach in Filter(function(x) x$rule$origin == "declared", breaches)) {
     warn_unmet_by_gaps(breach$rule, breach$rows)
   }
-  gaps <- Filter(length, lapply(read$table[names(filled)], which_na))
+  warn_of_unmet_totals(model, asked, filled)
+  gaps <- Filter(length, lapply(asked$table[names(filled)], which_na))
   fill_gaps(
     newdata,
-    read$table,
+    asked$table,
     gaps,
     Map(take_cells, filled[names(gaps)], gaps)
   )

@@ -159,31 +159,6 @@ filter_units <- function(
   })
 }
 
-# A unit's unknown total is the sum of its rows in each particle. `tables` has
-# `count` particles for each of these `units`, and for each of their `rows`.
-with_late_gaps <- function(model, tables, read, units, rows, count) {
-  owner <- match(read$unit[read$sorted[rows]], units)
-  known <- list(
-    units = take_rows(read$counted, rep(units, each = count)),
-    rows = take_rows(read$known, rep(rows, each = count))
-  )
-  database <- model$schema
-  database$tables <- Map(new_table, tables, count * lengths(list(units, rows)))
-  database$links[[1]]$at <- rep((owner - 1) * count, each = count) +
-    seq_len(count)
-  for (step in model$late) {
-    database <- with_late_formula(step, database)
-    for (name in names(known[[step$table]])) {
-      database$tables[[step$table]][[name]] <- fill_in(
-        database$tables[[step$table]][[name]],
-        tables[[step$table]][[name]],
-        is_known(known[[step$table]][[name]])
-      )
-    }
-  }
-  database$tables
-}
-
 units_log_lik <- function(model, newdata, na, run) {
   read <- read_units(model, newdata, na)
   own <- total_log_lik(model$root, run, read$counted, NULL, na)

@@ -88,7 +88,8 @@ does not score rows, and has no \code{mc_se}.
 \item \link[=logLik.nrgboost]{logLik()} sums over units. With no \code{newdata} it is of the
 training rows, unweighted, unless they had unknown cells.
 \item \code{\link[=nrg_impute]{nrg_impute()}} uses all of a unit's rows, and their number too. So give it
-whole units.
+whole units. An unknown total follows from the rows, and gaps in the rows
+add up to a known total.
 \item \code{plot(fit, data = , columns = )} draws the trajectories of real units
 beside drawn ones, for up to four numbers.
 }

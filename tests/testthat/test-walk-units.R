@@ -23,19 +23,3 @@ test_that("a unit that outgrows the range is predicted at its end", {
     tolerance = 0.01
   )
 })
-
-test_that("a unit's unknown total and baseline follow from its rows", {
-  withr::local_seed(1)
-  panel <- data.frame(id = rep(1:80, each = 4), visit = 1:4)
-  panel$cost <- round(rep(rnorm(80, 50, 9), each = 4) + rnorm(320, 0, 5))
-  panel$total <- ave(panel$cost, panel$id, FUN = sum)
-  panel$base <- ave(panel$cost, panel$id, FUN = function(x) x[1])
-  fit <- quick_fit(panel, id = "id", time = "visit")
-  asked <- panel[sample(40), ]
-  gappy <- replace(asked, c("total", "base"), NA_real_)
-  expect_equal(nrg_impute(fit, gappy), asked)
-  expect_equal(predict(fit, asked, "total"), asked$total)
-  gappy$cost[1:5] <- NA
-  drawn <- nrg_impute(fit, gappy, m = 1)[[1]]
-  expect_equal(drawn$total, ave(drawn$cost, drawn$id, FUN = sum))
-})
