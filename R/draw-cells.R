@@ -68,6 +68,7 @@ joint_draws <- function(model, run, query, rows, count, num_sweeps) {
 
 mend_formulas <- function(model, run, draws) {
   for (rule in if (length(draws$origin) > 0) of_kind(model$rules, "computed")) {
+    rule <- with_typed_slack(rule, model, draws$query$cells)
     draws <- mend_computed(rule, model, run, draws)
   }
   draws

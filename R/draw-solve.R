@@ -165,7 +165,9 @@ solve_by_range <- function(
   range <- formula_range(rule, model, part$cells, column$name)
   on_lattice <- column$lattice$step > 0
   size <- pmax(range$high - range$low + on_lattice, 0)
-  offsets <- stats::runif(length(rows)) * size
+  # Within the slack of a typed value, the middle comes nearest to it.
+  is_central <- on_lattice && is_unrounded_find(rule)
+  offsets <- size * if (is_central) 0.5 else stats::runif(length(rows))
   numbers <- piece_values(
     column$lattice,
     range$low + if (on_lattice) floor(offsets) else offsets,
@@ -185,12 +187,17 @@ solve_by_range <- function(
       "state",
       on_unseen = identity
     )
-    logs <- log_chances_of_own(model, run, bins, column, TRUE)[, 1] +
-      log_density_within(column, numbers[needs_weight])
-    logs[is.na(logs)] <- -Inf
+    logs <- log_density_within(column, numbers) +
+      log(size * position_length(column$lattice))
+    if (is_central) {
+      # One value is a poor guide to its neighbours where prices are heaped.
+      shares <- share_between(column, range$low, range$high)
+      logs[which(shares > 0)] <- log(shares[which(shares > 0)])
+    }
+    logs <- logs[needs_weight] +
+      log_chances_of_own(model, run, bins, column, TRUE)[, 1]
     draws$log_weights[weighed] <- draws$log_weights[weighed] +
-      logs +
-      log(size[needs_weight] * position_length(column$lattice))
+      replace(logs, is.na(logs), -Inf)
   }
   draws
 }

@@ -97,10 +97,11 @@ drawing_query <- function(
   )) {
     valued <- c(valued, names(rule$parts))
   }
+  rules <- rules_in_reach(model$rules, model, cells)
   query <- new_query(
     model,
     bins,
-    c(rules_in_reach(model$rules, model, cells), conditions),
+    c(lapply(rules, with_typed_slack, model, cells), conditions),
     valued,
     cells = cells
   )
@@ -133,7 +134,13 @@ conditioned_query <- function(model, run, given, conditions, na) {
   for (conflict in query$conflicts) {
     report_conflict(conflict, query)
   }
-  for (rule in c(conditions, listed_rules(model$rules))) {
+  rules <- lapply(
+    listed_rules(model$rules),
+    with_typed_slack,
+    model,
+    query$cells
+  )
+  for (rule in c(conditions, rules)) {
     is_whole <- all_given(query, rule$columns)
     rows <- if (any(is_whole)) which(is_whole & breaks_rule(rule, query$cells))
     if (length(rows) > 0 && rule$type == "where") {

@@ -30,28 +30,83 @@ only_solution <- function(rule, model, cells, input) {
   column <- column_named(model, input)
   is_whole <- column$lattice$step > 0
   # Off a lattice, the noise of storage would only blur the one solution.
-  is_noisy <- is.null(rule$digits) && rule$origin == "found" && !is_whole
+  is_noisy <- is_unrounded_find(rule) && !is_whole
   sharp <- if (is_noisy) `[[<-`(rule, "slack", 0) else rule
   tolerance <- 1e-9 * (column$lattice$max - column$lattice$min) * !is_whole
-  solve <- function(cells, ...) {
-    range <- formula_range(sharp, model, cells, input, ...)
+  solve <- function(cells, ends) {
+    range <- formula_range(sharp, model, cells, input, ends = ends)
     numbers <- from_position(column$lattice, range$low / 2 + range$high / 2)
     is_point <- abs(range$high - range$low) <= tolerance
-    cells[[input]] <- from_number(column, replace(numbers, !is_point, NA))
-    is_broken <- breaks_formula(rule, list(cells = cells))
+    # No whole age has a logarithm of 3.5, so the age beside it is taken.
+    is_between <- is_whole &
+      is_unrounded_find(rule) &
+      range$low > range$high &
+      numbers > ends[1] &
+      numbers < ends[2]
+    if (any(is_between)) {
+      numbers[is_between] <- nearer_end(rule, column, cells, range)[is_between]
+    }
+    numbers[!(is_point | is_between)] <- NA
+    cells[[input]] <- from_number(column, numbers)
+    is_broken <- breaks_formula(rule, list(cells = cells)) & !is_between
     list(
       values = replace_cells(cells[[input]], which(is_broken), NA),
       has_several = range$high - range$low > tolerance
     )
   }
-  inside <- solve(cells)
+  inside <- solve(cells, c(column$lattice$min, column$lattice$max))
   rows <- which(is.na(inside$values) & !inside$has_several)
   if (length(rows) == 0) {
     return(inside$values)
   }
-  beyond <- solve(take_rows(cells, rows), ends = widened_ends(column))
+  beyond <- solve(take_rows(cells, rows), widened_ends(column))
   replace_cells(inside$values, rows, beyond$values)
 }
+
+# Of the two ends of an input's `range`, the one at which a formula misses less.
+nearer_end <- function(rule, column, cells, range) {
+  ends <- lapply(range, from_position, lattice = column$lattice)
+  misses <- lapply(ends, function(numbers) {
+    cells[[column$name]] <- from_number(column, numbers)
+    value <- side_value(rule, rule$formula, cells, cells[[rule$dependent]])
+    abs(value - as.double(cells[[rule$dependent]]))
+  })
+  ifelse(misses$low < misses$high, ends$low, ends$high)
+}
+
+is_unrounded_find <- function(rule) {
+  rule$origin == "found" && is.null(rule$digits)
+}
+
+# Of whole kilograms and centimetres, only 108 and 200 give a body mass index of
+# exactly 27. Whoever types 27 means about that. So where most known `cells`
+# of such a formula have few digits, it is given some slack.
+with_typed_slack <- function(rule, model, cells) {
+  if (rule$kind != "computed" || !is_unrounded_find(rule)) {
+    return(rule)
+  }
+  column <- column_named(model, rule$dependent)
+  is_whole <- function(name) {
+    is_solvable(rule, model, name) && column_named(model, name)$lattice$step > 0
+  }
+  x <- if (column$kind == "number") as_number(column, cells[[column$name]])
+  x <- x[!is.na(x)]
+  if (
+    length(x) > 0 &&
+      mean(abs(x - signif(x, typed_digits)) <= 1e-14 * abs(x)) > 0.5 &&
+      all(vapply(rule$sources, is_whole, NA))
+  ) {
+    size <- min(column$lattice$max - column$lattice$min, stats::median(abs(x)))
+    rule$slack <- max(rule$slack, typed_share * size)
+  }
+  rule
+}
+
+typed_digits <- 6
+
+# Of a value, or of its column's range. For that index it is about 0.18, within
+# which each height has a weight. With less, a few heights would be favoured.
+typed_share <- 0.007
 
 # A new patient may weigh more than any in training, and their height and body
 # mass index say how much. But no end passes 0, where a square or a ratio turns.

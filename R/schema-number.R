@@ -188,6 +188,15 @@ round_to_column <- function(column, numbers) {
   )
 }
 
+# The share of their bin that the lattice's positions from `low` to `high` have.
+share_between <- function(column, low, high) {
+  pieces <- column$pieces
+  ends <- c(rbind(pieces$low - 1, pieces$high))
+  totals <- c(rbind(cumsum(pieces$share) - pieces$share, cumsum(pieces$share)))
+  up_to <- stats::approxfun(ends, totals, rule = 2, ties = min)
+  up_to(high) - up_to(low - 1)
+}
+
 # The share of each bin that is at or below a position.
 shares_up_to_position <- function(column, position) {
   pieces <- column$pieces

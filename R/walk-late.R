@@ -10,8 +10,8 @@ unit_database <- function(model, tables, at) {
   database
 }
 
-# `tables` has `count` particles for each of these `units`, and for each of their
-# `rows`. Their unknown late cells are worked out.
+# `tables` has `count` particles for each of these `units`, and for each of
+# their `rows`. Their unknown late cells are worked out.
 with_late_gaps <- function(model, tables, read, units, rows, count) {
   owner <- match(read$unit[read$sorted[rows]], units)
   known <- list(

@@ -102,7 +102,7 @@ test_that("chance relations in small tables are not linked", {
     expect_length(joint(quick_fit(table, num_trees = 0))$variables, ncol(table))
   }
 })
-test_that("given cells that were never seen together are kept, with a warning", {
+test_that("given cells never seen together are kept, with a warning", {
   withr::local_seed(1)
   table <- data.frame(town = sample(letters[1:6], 300, TRUE), x = rnorm(300))
   table$region <- ifelse(table$town < "d", "north", "south")
