@@ -34,10 +34,12 @@ propose_pairs <- function(views) {
         steps < stats::median(views[[j]]$blur, na.rm = TRUE) / 2,
         na.rm = TRUE
       )
-      # An exact copy is for bundles, or for propose_copies().
+      # Of two exact copies, the second follows the first.
       is_copy <- colSums(is.na(x) != is.na(x[, j]) | (gaps != 0) %in% TRUE) == 0
       others <- which(
-        kinds == kinds[j] & (ties >= 0.015 | near >= 0.5) & !is_copy
+        kinds == kinds[j] &
+          (ties >= 0.015 | near >= 0.5) &
+          !(is_copy & seq_along(views) >= j)
       )
       lapply(
         views[utils::head(others[order(-(ties + near)[others])], 3)],

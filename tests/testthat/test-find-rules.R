@@ -433,3 +433,16 @@ test_that("a date that slips before another does so no more often", {
   )
   expect_near(mean(drawn$done < drawn$begun), mean(days < 0), 0.02)
 })
+
+test_that("a long-tailed count's copy is a formula, whatever its bins", {
+  for (seed in 1:4) {
+    withr::local_seed(seed)
+    table <- data.frame(
+      first = rnbinom(800, mu = 4, size = 0.6),
+      x = runif(800)
+    )
+    table$second <- table$first
+    drawn <- simulate(silently(quick_fit(table, min_count = 5)), 500)
+    expect_identical(drawn$second, drawn$first)
+  }
+})
