@@ -65,8 +65,8 @@ table_in_context <- function(database, name) {
 }
 
 # As find_faults(), over every private table. Rows of one unit are not
-# independent, so one row of each stands for it. With `has_gaps`, an NA in the
-# real rows is unknown, so its column's shares cannot be compared.
+# independent, so together they count as one. With `has_gaps`, an NA in the real
+# rows is unknown, so its column's shares cannot be compared.
 database_faults <- function(
   real,
   drawn,
@@ -83,14 +83,15 @@ database_faults <- function(
     ) {
       return(NULL)
     }
-    rows <- lapply(list(real, drawn), function(database) {
-      one_row_of_each(rev(owner_rows(database, name))[[1]])
-    })
-    own <- weights_under_top(real, name, weights)[rows[[1]]]
+    sides <- list(
+      rows_for_units(real, name, weights),
+      rows_for_units(drawn, name)
+    )
     statistics <- share_statistics_of(
-      take_rows(tables[[1]], rows[[1]]),
-      take_rows(tables[[2]], rows[[2]]),
-      as_row_counts(own, "sampling")
+      take_rows(tables[[1]], sides[[1]]$rows),
+      take_rows(tables[[2]], sides[[2]]$rows),
+      rep(sides[[1]]$size / length(sides[[1]]$rows), length(sides[[1]]$rows)),
+      num_drawn = sides[[2]]$size
     )
     faults <- faults_among(statistics, ncol(tables[[1]]))
     own <- names(counted_table(real, name))
@@ -100,6 +101,19 @@ database_faults <- function(
     faults[is_own & (!is_gappy | faults$kind == "correlation"), ]
   })
   do.call(rbind, faults)
+}
+
+# Some `rows` of a table in which each unit has its weight's share, however many
+# rows it has, and the effective `size` of those units.
+rows_for_units <- function(database, name, weights = NULL) {
+  unit <- with_lone_rows(rev(owner_rows(database, name))[[1]])
+  own <- weights_under_top(database, name, weights)
+  shuffled <- sample.int(length(unit))
+  shares <- (own / tabulate(unit)[unit])[shuffled]
+  list(
+    rows = shuffled[rows_by_weight(shares, max_compared_rows)],
+    size = sum(as_row_counts(own[!duplicated(unit)], "sampling"))
+  )
 }
 
 # The statistics by which linked tables are flagged. Distances between rows take

@@ -2,14 +2,19 @@
 
 # Those that a fit checks, on tables whose types may differ. A time stays one,
 # so that its weekdays and hours are compared.
-share_statistics_of <- function(real, synthetic, weights = rep(1, nrow(real))) {
+share_statistics_of <- function(
+  real,
+  synthetic,
+  weights = rep(1, nrow(real)),
+  ...
+) {
   tables <- comparable_tables(real, synthetic, NULL)
   times <- Filter(function(x) inherits(x, c("Date", "POSIXct")), real)
   tables <- lapply(tables, function(table) {
     kinds <- lapply(times, attributes_of_kind)
     with_columns(table, Map(`attributes<-`, table[names(times)], kinds))
   })
-  compare_statistics(tables$real, tables$synthetic, weights)
+  compare_statistics(tables$real, tables$synthetic, weights, ...)
 }
 
 # All the statistics of one table. Only the shares take `weights`, so the others

@@ -14,17 +14,18 @@ find_faults <- function(real, drawn, ...) {
   faults_among(compare_statistics(real, drawn, ...), ncol(real))
 }
 
-# `weights` count the real rows.
+# `weights` count the real rows, and `num_drawn` the independent drawn ones.
 compare_statistics <- function(
   real,
   drawn,
   weights = rep(1, nrow(real)),
-  with_pairs = TRUE
+  with_pairs = TRUE,
+  num_drawn = nrow(drawn)
 ) {
-  sizes <- pmin(c(sum(weights), nrow(drawn)), max_compared_rows)
+  sizes <- pmin(c(sum(weights), num_drawn), max_compared_rows)
   tables <- list(
     take_rows(real, rows_by_weight(weights, max_compared_rows)),
-    take_rows(drawn[names(real)], seq_len(sizes[2]))
+    take_rows(drawn[names(real)], seq_len(min(nrow(drawn), max_compared_rows)))
   )
   plain <- lapply(tables, plain_columns, vapply(real, is_category, NA))
   ranks <- if (with_pairs) relatedness(plain[[1]]) else numeric()
