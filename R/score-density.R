@@ -43,6 +43,8 @@ grid_scores <- function(model, run, table, na) {
 
 # The same in the data's own units.
 row_scores <- function(model, run, table, na) {
+  loose <- gains_of_loose_cells(model, run, table, na)
+  table <- loose$rest
   scores <- scores_as_given(model, run, table, na)
   for (rule in tight_rules(model)) {
     is_state <- na == "state" && rule$inputs[1] %in% names(table)
@@ -64,13 +66,13 @@ row_scores <- function(model, run, table, na) {
     }
   }
   scores <- with_gains(scores, gains_of_rows(model, run, table, na))
-  with_gains(scores, gains_of_loose_cells(model, run, table, na))
+  with_gains(scores, loose)
 }
 
 # Where `exit` is nearly always `entry + time`, the grid holds only how it
 # departs from that, which is unknown without `time`. A known `exit` then counts
-# by its density given the rest of its row. So does an exact total, where its
-# parts are unknown.
+# by its density given the rest of its row. So does an exact total or a lookup,
+# where its sources are unknown. The `rest` of the table lacks those cells.
 gains_of_loose_cells <- function(model, run, table, na) {
   gains <- matrix(0, nrow(table), 2)
   implied <- with_implied(model, table, na)
@@ -79,11 +81,7 @@ gains_of_loose_cells <- function(model, run, table, na) {
     if (!name %in% names(table)) {
       next
     }
-    is_loose <- if (is.null(rule$state)) {
-      loose_rows(list(rules = list(rule)), cells_of(model, implied))
-    } else {
-      is.na(implied[[rule$state$name]] %||% NA)
-    }
+    is_loose <- loose_rows(list(rules = list(rule)), cells_of(model, implied))
     rows <- which(is_loose & is_known(table[[name]]))
     if (name %in% dependents_of(tight_rules(model))) {
       # Those have had their source summed out already.
@@ -103,7 +101,7 @@ gains_of_loose_cells <- function(model, run, table, na) {
       table[[name]] <- replace_cells(table[[name]], rows, NA)
     }
   }
-  list(estimate = gains[, 1], se = sqrt(gains[, 2]))
+  list(estimate = gains[, 1], se = sqrt(gains[, 2]), rest = table)
 }
 
 with_gains <- function(scores, gains) {

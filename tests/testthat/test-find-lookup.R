@@ -143,3 +143,13 @@ test_that("a year that no date has is taken as the nearest one", {
   expect_equal(drawn$year, rep(2020, 20))
   expect_equal(format(drawn$day, "%Y"), rep("2019", 20))
 })
+
+test_that("a known lookup counts in a likelihood where its keys are unknown", {
+  withr::local_seed(1)
+  table <- expand.grid(zone = letters[1:4], class = LETTERS[1:4], n = 1:40)[1:2]
+  plans <- matrix(rep(c("x", "y", "z"), c(3, 5, 8))[sample(16)], 4)
+  table$plan <- plans[cbind(table$zone, table$class)]
+  asked <- data.frame(plan = c("x", "y", "z"))
+  logs <- silently(predict(quick_fit(table), asked, type = "log_density"))
+  expect_near(exp(logs), c(3, 5, 8) / 16, 0.06)
+})
