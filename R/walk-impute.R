@@ -9,10 +9,14 @@ imputed_units <- function(model, newdata, read, is_drawn, run) {
     return(newdata)
   }
   asked <- read
+  reread <- function(table) {
+    suppressMessages(read_units(model, table, "unknown"))
+  }
+  read <- reread(with_gaps_solved(model, read))
   filled <- completed_units(model, read, is_drawn, run)
   told <- with_totals_met(model, read, filled)
   if (!identical(told, read$table)) {
-    read <- suppressMessages(read_units(model, told, "unknown"))
+    read <- reread(told)
     filled <- completed_units(model, read, is_drawn, run)
   }
   breaches <- breaches_in_units(model, read, filled)
@@ -23,11 +27,7 @@ imputed_units <- function(model, newdata, read, is_drawn, run) {
     rows <- which(
       read$unit %in% read$unit[unlist(lapply(breaches, `[[`, "rows"))]
     )
-    part <- suppressMessages(read_units(
-      model,
-      take_rows(read$table, rows),
-      "unknown"
-    ))
+    part <- reread(take_rows(read$table, rows))
     again <- completed_units(model, part, TRUE, `[[<-`(run, "effort", effort))
     names <- names(filled)
     if (!is_drawn) {
@@ -52,49 +52,39 @@ imputed_units <- function(model, newdata, read, is_drawn, run) {
 # A second try has so many times the particles.
 retried_particles <- 10
 
-# For each firm condition that `filled` cells may have broken: the `rule`, those
+# For each firm rule that `filled` cells may have broken: the `rule`, those
 # `rows`, and the `names` of the columns behind it, with all computed from them.
 breaches_in_units <- function(model, read, filled) {
   walk <- model$walk
-  unit <- read$unit[read$sorted]
-  cells <- unclass(take_rows(filled, read$sorted))
-  cells[model$flat$time] <- read$known[model$flat$time]
-  cells <- c(cells, take_rows(read$counted, unit))
-  given <- lapply(model$sources, function(source) cells[[source$column]])
-  cells <- c(
-    cells[intersect(walk_names(walk), names(cells))],
-    Filter(length, given)
-  )
-  frame <- known_frame(cells, unit, walk$codes, walk$columns)
+  frame <- frame_of_units(model, read, filled)
+  unit <- frame$parent
   is_firm <- function(rule) {
-    !is.null(rule$shown) &&
+    (rule$kind == "condition" || rule$origin == "declared") &&
+      !is.null(rule$shown) &&
       !rule$is_gap &&
       penalty_of(rule) >= penalties[["firm"]]
   }
-  breaches <- lapply(
-    Filter(is_firm, of_kind(walk$rules, "condition")),
-    function(rule) {
-      names <- setdiff(
-        columns_behind(walk$codes, rule$columns, TRUE),
-        names(walk$codes)
-      )
-      has_gap <- Reduce(
-        `|`,
-        lapply(read$table[intersect(names, names(filled))], is.na)
-      )
-      if (any(has_gap) && all(names %in% names(cells))) {
-        is_broken <- breaks_rule(rule, with_context(frame, rule$columns)$cells)
-        list(
-          rule = rule,
-          rows = sort(read$sorted[is_broken & unit %in% read$unit[has_gap]]),
-          names = followers_of(
-            ancestors_of(walk$rules, names),
-            of_kind(walk$rules, "computed")
-          )
+  breaches <- lapply(Filter(is_firm, walk$rules), function(rule) {
+    names <- setdiff(
+      columns_behind(walk$codes, rule$columns, TRUE),
+      names(walk$codes)
+    )
+    has_gap <- Reduce(
+      `|`,
+      lapply(read$table[intersect(names, names(filled))], is.na)
+    )
+    if (any(has_gap) && all(names %in% names(frame$cells))) {
+      is_broken <- breaks_rule(rule, with_context(frame, rule$columns)$cells)
+      list(
+        rule = rule,
+        rows = sort(read$sorted[is_broken & unit %in% read$unit[has_gap]]),
+        names = followers_of(
+          ancestors_of(walk$rules, names),
+          of_kind(walk$rules, "computed")
         )
-      }
+      )
     }
-  )
+  })
   Filter(function(breach) length(breach$rows) > 0, breaches)
 }
 
