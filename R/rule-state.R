@@ -73,13 +73,18 @@ from_state <- function(state, spec, ...) {
 
 # The state "paid equals owed" needs `owed` not to be NA, and "rate equals
 # paid / hours" needs some hours. If the formula never failed where it had a
-# value, a value of the column's own needs it to have none.
+# value, a value of the column's own needs it to have none. A state of 700 is
+# neither an amount nor a residual that the formula ever had.
 state_fits <- function(state, spec, ...) {
   has_value <- cbind(...)
   branch <- branch_of(state, spec)
+  k <- pmax(branch, 1)
+  residual <- state - spec$offsets[k]
+  excess <- pmax(spec$low[k] - residual, residual - spec$high[k])
   ifelse(
     branch > 0,
-    has_value[cbind(seq_along(state), pmax(branch, 1))],
+    has_value[cbind(seq_along(state), k)] &
+      excess <= 0.5 * 10^-(spec$digits %||% Inf) + 1e-9 * spec$offsets[k],
     !spec$is_strict | rowSums(has_value) == 0
   )
 }

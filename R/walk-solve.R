@@ -3,7 +3,7 @@
 # Under `change == level - lag(level)`, next year's row tells this year's level.
 # No particle would hit that by chance, so it is filled in beforehand.
 
-# The sorted rows of a table's `filled` columns, with what their units give them.
+# The sorted rows of the `filled` columns, and what their units give them.
 frame_of_units <- function(model, read, filled) {
   walk <- model$walk
   unit <- read$unit[read$sorted]

@@ -232,3 +232,18 @@ test_that("a rate is not drawn as NA for want of hours", {
   cells[[rule$state$name]] <- rep(rule$state$spec$offsets, 2)
   expect_identical(breaks_rule(state_condition(rule), cells), c(TRUE, FALSE))
 })
+
+test_that("a declared rule is not met by a residual that a formula never had", {
+  withr::local_seed(1)
+  panel <- data.frame(id = rep(1:100, each = 4), year = 1:4)
+  panel$change <- replace(round(rnorm(400, 0, 15)), panel$year == 1, NA)
+  starts <- ifelse(panel$year == 1, round(runif(400, 150, 400)), panel$change)
+  panel$fare <- ave(starts, panel$id, FUN = cumsum)
+  rules <- nrg_rules(fare <= 1.05 * lag(fare))
+  fit <- silently(quick_fit(panel, id = "id", time = "year", rules = rules))
+  drawn <- simulate(fit, 200)
+  later <- which(drawn$year > 1)
+  expect_equal(drawn$fare[later] - drawn$fare[later - 1], drawn$change[later])
+  expect_true(all(drawn$fare[later] <= 1.05 * drawn$fare[later - 1]))
+  expect_gt(min(drawn$fare), 0)
+})
