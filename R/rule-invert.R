@@ -37,9 +37,10 @@ only_solution <- function(rule, model, cells, input) {
     range <- formula_range(sharp, model, cells, input, ends = ends)
     numbers <- from_position(column$lattice, range$low / 2 + range$high / 2)
     is_point <- abs(range$high - range$low) <= tolerance
-    # No whole age has a logarithm of 3.5, so the age beside it is taken.
+    # No whole age has a logarithm of 3.5, and no whole pounds are 40.0 kg, so
+    # the value beside it is taken.
     is_between <- is_whole &
-      is_unrounded_find(rule) &
+      rule$origin == "found" &
       range$low > range$high &
       numbers > ends[1] &
       numbers < ends[2]

@@ -82,7 +82,9 @@
 #' [predict()][predict.nrgboost] answers from draws, which takes about a
 #' hundredth of a second a row. If a found formula is not rounded and its inputs
 #' are, a value that is typed with up to six digits stands for those near it:
-#' `bmi = 27` is met to within 0.7%, and `log_age = 3.5` by the nearest age.
+#' `bmi = 27` is met to within 0.7%, and `log_age = 3.5` by the nearest age. The
+#' nearest also serves where a rounded formula skips a value, as whole pounds
+#' skip 40.0 kg.
 #'
 #' @param ... Conditions, unquoted, or objects from
 #'   `validate::validator()`.

@@ -107,7 +107,9 @@ Where that leaves the formula's inputs uncertain,
 \link[=predict.nrgboost]{predict()} answers from draws, which takes about a
 hundredth of a second a row. If a found formula is not rounded and its inputs
 are, a value that is typed with up to six digits stands for those near it:
-\code{bmi = 27} is met to within 0.7\%, and \code{log_age = 3.5} by the nearest age.
+\code{bmi = 27} is met to within 0.7\%, and \code{log_age = 3.5} by the nearest age. The
+nearest also serves where a rounded formula skips a value, as whole pounds
+skip 40.0 kg.
 }
 
 \examples{

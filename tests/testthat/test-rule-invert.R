@@ -18,3 +18,15 @@ test_that("a typed value of an unrounded formula stands for those near it", {
     silently(predict(fit, data.frame(age = c(20, 33, 55)), "y"))
   )
 })
+
+test_that("a value that a rounded formula skips is taken as the nearest", {
+  withr::local_seed(1)
+  table <- data.frame(pounds = sample(85:220, 500, TRUE))
+  table$kg <- round(0.4536 * table$pounds, 1)
+  table$y <- table$pounds / 20 + rnorm(500)
+  fit <- quick_fit(table)
+  expect_identical(
+    silently(predict(fit, data.frame(kg = c(40, 90)), "y")),
+    silently(predict(fit, data.frame(pounds = c(88, 198)), "y"))
+  )
+})
