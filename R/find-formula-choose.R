@@ -193,7 +193,7 @@ stranded_tie <- function(branch, views) {
 # Steps are no loss, as they show the trees what a curve's height hides.
 suits_response <- function(branch, target) {
   is.null(target) ||
-    branch$exact_share >= 0.5 ||
+    branch$stored_share >= 0.5 ||
     isTRUE(branch$is_step) && !target %in% c(branch$dependent, branch$sources)
 }
 
@@ -225,7 +225,7 @@ score_proposal <- function(proposal, view, table, open = TRUE) {
     band_of(residuals[rows], gains, view)
   }
   holds <- residuals[rows] >= band[1] & residuals[rows] <= band[2]
-  exact_share <- mean(residuals[rows] == 0)
+  stored_share <- mean(abs(residuals[rows]) <= precision_lost(view))
   evidence <- if (isTRUE(proposal$is_step)) {
     most_row_gain * length(rows)
   } else {
@@ -240,7 +240,7 @@ score_proposal <- function(proposal, view, table, open = TRUE) {
   is_all_halves <- is_rounded && all(abs(2 * slips / view$step - 1) < 1e-6)
   least <- max(
     min_evidence + proposal$cost,
-    least_row_gain * sum(holds) * (exact_share < nearly_all)
+    least_row_gain * sum(holds) * (stored_share < nearly_all)
   )
   if (
     hits_by_chance(proposal, view, residuals[rows], band, is_rounded) ||
@@ -257,11 +257,19 @@ score_proposal <- function(proposal, view, table, open = TRUE) {
       high = band[2],
       rounding = if (is_rounded && any(band != 0)) view$step / 2,
       evidence = evidence,
-      exact_share = exact_share,
+      exact_share = mean(residuals[rows] == 0),
+      stored_share = stored_share,
       holds = rows[holds],
       tried = rows
     )
   )
+}
+
+# A formula that misses by no more than single precision does is as good as
+# exact. Its `stored_share` counts those rows, and its `exact_share` does not.
+precision_lost <- function(view) {
+  is_unrounded <- view$is_number && is.null(view$digits)
+  if (is_unrounded) storage_noise * stats::sd(view$values, na.rm = TRUE) else 0
 }
 
 # Rounding makes any close fit hit a coarse column, floor() any half of it, and

@@ -24,17 +24,17 @@ propose_functions <- function(views) {
   own <- Filter(Negate(is_context), fine)
   counts <- numbers_among(coarse)
   moduli <- vapply(counts, `[[`, 1L, "num_distinct")
-  firsts <- lapply(list(own = own, counts = counts), first_values)
+  few <- lapply(list(own = own, counts = counts), few_values)
   unlist(
     recursive = FALSE,
     lapply(unname(fine), function(view) {
-      x <- c(first_values(list(view)))
+      x <- c(few_values(list(view)))
       is_remainder <- agree_at_first(
-        firsts$counts,
+        few$counts,
         suppressWarnings(outer(x, moduli, "%%"))
       )
       logs <- lapply(log_functions, function(f) {
-        is_log <- agree_at_first(firsts$own, suppressWarnings(match.fun(f)(x)))
+        is_log <- agree_at_first(few$own, suppressWarnings(match.fun(f)(x)))
         lapply(own[is_log], function(other) log_of(view, f))
       })
       suspects <- if (length(coarse) > 0) {
@@ -44,6 +44,7 @@ propose_functions <- function(views) {
         lapply(suspects, grouping_of, fine = view),
         lapply(counts[is_remainder], remainder_of, view),
         unlist(logs),
+        unlist(lapply(own[steps_as_log(few$own, x)], scaled_log_of, view)),
         if (inherits(view$cells, "POSIXct")) lapply(own, local_day_of, view)
       )
       formulas <- Filter(Negate(is.null), formulas)
@@ -106,10 +107,11 @@ agree_at_first <- function(y, formula) {
   which(colMeans(abs(y - formula) > 0.006, na.rm = TRUE) < 0.1)
 }
 
-# A matrix of some numbers' first rows.
-first_values <- function(views) {
-  rows <- seq_len(40)
-  vapply(views, function(view) as.double(view$values[rows]), as.double(rows))
+# A matrix of a few rows of some numbers. The first rows may all be of one town.
+few_values <- function(views) {
+  along <- seq(0, 1, length.out = 40)
+  spaced <- function(view) view$values[1 + along * (length(view$values) - 1)]
+  vapply(views, function(view) as.double(spaced(view)), along)
 }
 
 # Such as the last digit of a code, or the hour of a count of hours.
@@ -124,6 +126,26 @@ log_functions <- c("log", "log10", "log2", "log1p")
 log_of <- function(fine, name) {
   if (fine$num_distinct > 30 && !is.object(fine$cells)) {
     call(name, as.symbol(fine$name))
+  }
+}
+
+# The log of a price in thousands changes from row to row as that of the price
+# does. So would any constant, if the price hardly changed.
+steps_as_log <- function(y, x) {
+  mirror <- rev(seq_along(x))
+  steps <- suppressWarnings(log(x / x[mirror]))
+  if (isTRUE(mean(abs(steps) > 0.02, na.rm = TRUE) > 0.25)) {
+    # A step has the rounding errors of two rows.
+    agree_at_first((y - y[mirror, ]) / 2, steps / 2)
+  }
+}
+
+scaled_log_of <- function(view, fine) {
+  formula <- log_of(fine, "log")
+  ends <- stats::quantile(exp(view$values) / fine$values, c(0.1, 0.9), TRUE)
+  if (!is.null(formula) && all(is.finite(ends) & ends > 0)) {
+    scale <- roundest_between(ends[[1]] * (1 - 1e-6), ends[[2]] * (1 + 1e-6))
+    if (scale != 1) call("log", call("*", scale, formula[[2]]))
   }
 }
 

@@ -20,9 +20,22 @@ computed_cells <- function(rule, model, cells) {
   digits <- rule$digits %||% if (column$prototype$type == "integer") 0
   if (!is.null(digits)) {
     numbers <- round(numbers, digits)
+  } else if (rule$origin == "found" && rule$slack > 0) {
+    numbers <- as_stored(column, numbers)
   }
   limit <- if (column$prototype$type == "integer") 2^31 else 1e300
   from_number(column, replace(numbers, !abs(numbers) < limit, NA))
+}
+
+# A quarter of the rows have one `tax`, and a `log_tax` that is its log to only
+# seven digits. A computed log takes that very value, or it would be a new one.
+as_stored <- function(column, numbers) {
+  repeated <- sort(column$pieces$exact)
+  middles <- repeated[-1] / 2 + repeated[-length(repeated)] / 2
+  nearest <- repeated[findInterval(numbers, middles) + 1]
+  reach <- 1e-6 * max(abs(c(column$lattice$min, column$lattice$max)))
+  rows <- which(abs(numbers - nearest) <= reach)
+  replace(numbers, rows, nearest[rows])
 }
 
 # Every column of the model, in its training type, with NA where it is unknown.

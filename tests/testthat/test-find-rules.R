@@ -1,6 +1,10 @@
 # Slow, so it is left to the full run of the tests.
 skip_on_cran()
 
+as_single <- function(x) {
+  readBin(writeBin(x, raw(), size = 4), "double", length(x), size = 4)
+}
+
 test_that("planted rules hold in the draws of every verb", {
   for (seed in seq_len(as.integer(Sys.getenv("NRGBOOST_TRIALS", "11")))) {
     withr::local_seed(seed)
@@ -375,9 +379,6 @@ test_that("no found rule stops a call, or costs a row", {
 
 test_that("a formula holds in a column of single precision", {
   withr::local_seed(2)
-  as_single <- function(x) {
-    readBin(writeBin(x, raw(), size = 4), "double", 500, size = 4)
-  }
   wage <- round(rlnorm(500, 4, 0.4))
   drawn <- draw_like(data.frame(wage, lwage = as_single(log(wage))), 2000)
   expect_near(drawn$lwage, log(drawn$wage), 1e-5)
@@ -408,9 +409,6 @@ test_that("a time's month and day follow from it, and not it from them", {
 
 test_that("logs and roots in single precision are found", {
   withr::local_seed(1)
-  as_single <- function(x) {
-    readBin(writeBin(x, raw(), size = 4), "double", 600, size = 4)
-  }
   area <- round(rlnorm(600, 6))
   table <- data.frame(
     area,
@@ -445,4 +443,23 @@ test_that("a long-tailed count's copy is a formula, whatever its bins", {
     drawn <- simulate(silently(quick_fit(table, min_count = 5)), 500)
     expect_identical(drawn$second, drawn$first)
   }
+})
+
+test_that("a repeated value's log in single precision is the one stored", {
+  withr::local_seed(1)
+  tax <- as_single(c(rep(66.6, 150), rep(runif(70, 18, 47), 5)))
+  table <- data.frame(tax, log_tax = as_single(log(tax)), y = rnorm(500))
+  drawn <- simulate(quick_fit(y ~ ., table), 1000)
+  expect_near(drawn$log_tax, log(drawn$tax), 1e-5)
+  expect_identical(unique(drawn$log_tax[drawn$tax == tax[1]]), table$log_tax[1])
+})
+
+test_that("a log in other units is found", {
+  withr::local_seed(1)
+  table <- data.frame(price = round(rlnorm(400, 11)), tax = runif(400, 9, 70))
+  table$log_price <- log(table$price / 1000)
+  table$log_tax <- round(log(10 * table$tax), 2)
+  drawn <- draw_like(table, 500)
+  expect_near(drawn$log_price, log(drawn$price / 1000), 1e-9)
+  expect_near(drawn$log_tax, log(10 * drawn$tax), 0.0051)
 })
