@@ -66,13 +66,15 @@ drawn_states <- function(model, run, table, valued, count) {
   )
   query$is_averaged <- TRUE
   rows <- seq_len(nrow(table))
-  cells <- with_seed(
-    model$seed,
-    draw_cells(model, run, query, rows, count, 2)
-  )$cells
+  draws <- with_seed(model$seed, draw_cells(model, run, query, rows, count, 2))
+  # Draws that miss a known cell give way to those of their row that do not.
+  costs <- costs_of_draws(draws)
+  picks <- lapply(split(seq_along(costs), draws$origin), function(at) {
+    rep_len(at[costs[at] == min(costs[at])], count)
+  })
   table_states(
     model,
-    new_table(cells[names(model$columns)], count * nrow(table))
+    take_rows(draws$cells[names(model$columns)], unlist(picks))
   )
 }
 

@@ -85,7 +85,12 @@ predict_rows <- function(
 # What is known of some rows, and asked of them. The grid `holds` the target in
 # a column of its own, or in the state of its `formula`.
 new_question <- function(model, table, column, na, with_na) {
-  table <- with_implied(model, without_column(table, column$name), na)
+  table <- with_implied(
+    model,
+    without_column(table, column$name),
+    na,
+    column$name
+  )
   bins <- encode_implied(model, table, na, skip = column$name)
   formula <- Find(
     function(rule) {
@@ -322,8 +327,13 @@ cut_to_constraints <- function(forecast, question, rows) {
 # Every row has the same random numbers, so its answer depends on nothing but
 # the model and itself.
 forecasts_by_draws <- function(model, run, question, rows) {
-  table <- take_rows(question$table, rows)
   name <- question$column$name
+  # Other rows may imply the target, but its NA in these is no state.
+  asked <- c(name, names(question$formula$parts))
+  table <- take_rows(
+    question$table[setdiff(names(question$table), asked)],
+    rows
+  )
   pattern <- group_rows(c(list(integer(length(rows))), table))
   valued <- if (!question$with_na) c(name, needed_by(model$rules, name))
   count <- num_error_groups * draws_per_batch * round(run$effort)

@@ -134,12 +134,14 @@ conditioned_query <- function(model, run, given, conditions, na) {
   for (conflict in query$conflicts) {
     report_conflict(conflict, query)
   }
-  rules <- lapply(
-    listed_rules(model$rules),
-    with_typed_slack,
-    model,
-    query$cells
+  # A total that is only sometimes the monthly charge may well be another.
+  rules <- Filter(
+    function(rule) {
+      rule$origin != "found" || !isFALSE(rule$state$spec$is_strict)
+    },
+    listed_rules(model$rules)
   )
+  rules <- lapply(rules, with_typed_slack, model, query$cells)
   for (rule in c(conditions, rules)) {
     is_whole <- all_given(query, rule$columns)
     rows <- if (any(is_whole)) which(is_whole & breaks_rule(rule, query$cells))

@@ -143,8 +143,10 @@ count_unknown <- function(rule, cells) {
 }
 
 # The table with all the cells that its known ones imply: `net` from `pay` and
-# `tip`, or `tip` from `net` and `pay`, and the hidden parts of those.
-with_implied <- function(model, table, na = "unknown") {
+# `tip`, or `tip` from `net` and `pay`, and the hidden parts of those. If only
+# some rows tell an absent `tip`, its NA in the others must not pass for a
+# state. So it stays absent, unless it is the `target`.
+with_implied <- function(model, table, na = "unknown", target = NULL) {
   rules <- of_kind(model$rules, "computed")
   if (length(rules) == 0) {
     return(table)
@@ -163,9 +165,18 @@ with_implied <- function(model, table, na = "unknown") {
       if (rule$dependent %in% names(table)) names(rule$parts)
     }))
   )
-  for (name in unique(unlist(lapply(rules, function(rule) {
-    c(rule$dependent, rule$inputs)
-  })))) {
+  field <- function(name) unlist(lapply(rules, `[[`, name))
+  partial <- Filter(
+    function(name) {
+      na == "state" &&
+        anyNA(cells[[name]]) &&
+        !all(sources_of(rules, name) %in% present)
+    },
+    setdiff(intersect(field("sources"), can_be_na), c(present, target))
+  )
+  hidden <- lapply(rules[field("dependent") %in% partial], `[[`, "parts")
+  partial <- c(partial, names(unlist(hidden)))
+  for (name in setdiff(c(field("dependent"), field("inputs")), partial)) {
     is_unseen <- is.na(cells[[name]]) &
       if (is.null(table[[name]])) FALSE else is_known(table[[name]])
     if (!any(is_unseen) && (name %in% present || !all(is.na(cells[[name]])))) {

@@ -32,18 +32,27 @@ only_solution <- function(rule, model, cells, input) {
   # Off a lattice, the noise of storage would only blur the one solution.
   is_noisy <- is_unrounded_find(rule) && !is_whole
   sharp <- if (is_noisy) `[[<-`(rule, "slack", 0) else rule
-  tolerance <- 1e-9 * (column$lattice$max - column$lattice$min) * !is_whole
+  # Draws solve for a column of the grid, but not for a computed one.
+  share <- if (input %in% names(model$columns)) {
+    1e-9 * !is_whole
+  } else {
+    solved_width
+  }
+  ends <- c(column$lattice$min, column$lattice$max)
+  tolerance <- diff(to_position(column$lattice, ends)) * share
   solve <- function(cells, ends) {
     range <- formula_range(sharp, model, cells, input, ends = ends)
-    numbers <- from_position(column$lattice, range$low / 2 + range$high / 2)
-    is_point <- abs(range$high - range$low) <= tolerance
+    middles <- round_if(range$low / 2 + range$high / 2, is_whole)
+    numbers <- from_position(column$lattice, middles)
+    is_point <- abs(range$high - range$low) <= tolerance &
+      (range$low <= range$high | !is_whole)
     # No whole age has a logarithm of 3.5, and no whole pounds are 40.0 kg, so
     # the value beside it is taken.
     is_between <- is_whole &
       rule$origin == "found" &
       range$low > range$high &
-      numbers > ends[1] &
-      numbers < ends[2]
+      from_position(column$lattice, range$low) > ends[1] &
+      from_position(column$lattice, range$high) < ends[2]
     if (any(is_between)) {
       numbers[is_between] <- nearer_end(rule, column, cells, range)[is_between]
     }
@@ -55,7 +64,7 @@ only_solution <- function(rule, model, cells, input) {
       has_several = range$high - range$low > tolerance
     )
   }
-  inside <- solve(cells, c(column$lattice$min, column$lattice$max))
+  inside <- solve(cells, ends)
   rows <- which(is.na(inside$values) & !inside$has_several)
   if (length(rows) == 0) {
     return(inside$values)
@@ -63,6 +72,10 @@ only_solution <- function(rule, model, cells, input) {
   beyond <- solve(take_rows(cells, rows), widened_ends(column))
   replace_cells(inside$values, rows, beyond$values)
 }
+
+# A rounded formula leaves its source a little room. Within this share of the
+# column's range, the middle may serve for all.
+solved_width <- 0.01
 
 # Of the two ends of an input's `range`, the one at which a formula misses less.
 nearer_end <- function(rule, column, cells, range) {

@@ -153,7 +153,10 @@ state_rule <- function(
     spec = spec,
     branches = lapply(branches, `[`, c("formula", "sources")),
     has_own = any(is_own, na.rm = TRUE),
-    exact_share = mean(states[has_value] == spec$offsets[1], na.rm = TRUE)
+    exact_share = mean(
+      states[has_finite_value(values[[1]])] == spec$offsets[1],
+      na.rm = TRUE
+    )
   )
   rule
 }

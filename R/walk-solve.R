@@ -18,17 +18,45 @@ frame_of_units <- function(model, read, filled) {
   known_frame(cells, unit, walk$codes, walk$columns)
 }
 
+# The walk's formulas that never failed, each as a `rule` with no state. A
+# running total is `hours + lag(total)`, and plain `hours` in a row that `is_first`.
+sure_formulas <- function(walk) {
+  of_rule <- function(rule) {
+    plain <- function(branch, is_first = FALSE) {
+      made <- new_computed(rule$dependent, branch$formula, branch$sources)
+      made[c("digits", "slack")] <- rule[c("digits", "slack")]
+      list(rule = made, is_first = is_first)
+    }
+    if (is.null(rule$parts)) {
+      return(list(plain(rule)))
+    }
+    state <- rule$state
+    if (isTRUE(state$exact_share == 1)) {
+      starts_afresh <- length(state$branches) == 2 &&
+        !state$has_own &&
+        all(state$spec$low == state$spec$high) &&
+        any(vapply(walk$codes[state$branches[[1]]$sources], is_lag, NA))
+      c(
+        list(plain(state$branches[[1]])),
+        if (starts_afresh) list(plain(state$branches[[2]], TRUE))
+      )
+    }
+  }
+  do.call(c, lapply(of_kind(walk$rules, "computed"), of_rule))
+}
+
 # The table that was read, with all such gaps filled. One may tell the next.
 with_gaps_solved <- function(model, read) {
-  always_holds <- function(rule) {
-    is.null(rule$parts) || isTRUE(rule$state$exact_share == 1)
-  }
   table <- read$table
   repeat {
     before <- table
-    for (rule in Filter(always_holds, of_kind(model$walk$rules, "computed"))) {
-      for (source in rule$sources) {
-        table <- with_source_solved(rule, source, model, read, table)
+    for (sure in sure_formulas(model$walk)) {
+      for (source in sure$rule$sources) {
+        told <- solved_source(sure, source, model, read, table)
+        if (length(told$rows) > 0) {
+          name <- told$name
+          table[[name]] <- fill_column(table[[name]], told$rows, told$values)
+        }
       }
     }
     if (identical(table, before)) {
@@ -37,9 +65,28 @@ with_gaps_solved <- function(model, read) {
   }
 }
 
-# A `source` is a column of the row itself, or its `lag()`.
-with_source_solved <- function(rule, source, model, read, table) {
+# A prediction of `hours` is what the row's own pay and wage make it.
+with_forecast_solved <- function(forecast, model, read, name) {
+  for (sure in sure_formulas(model$walk)) {
+    told <- if (name %in% sure$rule$sources) {
+      solved_source(sure, name, model, read, read$table, is_asked = TRUE)
+    }
+    if (length(told$rows) > 0) {
+      forecast <- join_forecasts(list(
+        forecast_at(forecast, !forecast$row %in% told$rows),
+        new_forecast(told$rows, rep(1, length(told$rows)), told$low, told$high)
+      ))
+    }
+  }
+  forecast
+}
+
+# A `source` is a column of the row itself, or its `lag()`. Returns that
+# column's `name`, and for some `rows` of the table, `values` between `low` and
+# `high`. These are its gaps, or any rows if it `is_asked`.
+solved_source <- function(sure, source, model, read, table, is_asked = FALSE) {
   walk <- model$walk
+  rule <- sure$rule
   code <- walk$codes[[source]] %||% as.symbol(source)
   back <- as.integer(is_lag(code))
   name <- all.vars(code)[1]
@@ -47,50 +94,43 @@ with_source_solved <- function(rule, source, model, read, table) {
   needs <- setdiff(needs, names(walk$codes))
   is_open <- length(code) == 1 + back &&
     name %in% walk_names(walk) &&
-    all(needs %in% names(table)) &&
-    anyNA(table[[name]])
+    all(needs %in% c(names(table), if (is_asked) name)) &&
+    (is_asked || anyNA(table[[name]]))
   if (!is_open) {
-    return(table)
+    return(NULL)
   }
   cells <- cells_of(list(columns = walk$columns[needs]), table)
   frame <- frame_of_units(model, read, cells)
   cells <- with_context(frame, rule$columns)$cells[rule$columns]
   rows <- which(
     frame$position > back &
-      is.na(cells[[source]]) &
-      Reduce(`+`, lapply(cells, is.na)) == 1
+      (frame$position == 1 | !sure$is_first) &
+      (is.na(cells[[source]]) | is_asked) &
+      !Reduce(`|`, lapply(cells[names(cells) != source], is.na))
   )
   columns <- walk$columns
   columns[[source]] <- `[[<-`(columns[[name]], "name", source)
-  values <- solved_values(rule, columns, take_rows(cells, rows), source)
-  is_solved <- !is.na(values)
-  table[[name]] <- fill_column(
-    table[[name]],
-    read$sorted[rows[is_solved] - back],
-    values[is_solved]
-  )
-  table
+  solved <- solved_values(rule, columns, take_rows(cells, rows), source)
+  c(list(name = name, rows = read$sorted[rows[solved$at] - back]), solved)
 }
 
-# A rounded formula leaves its source a little room. Within this share of the
-# column's range, the middle serves for all.
-solved_width <- 0.01
-
-# The value of a `source` that meets a rule in each row, or NA.
+# The rows `at` which a rule leaves its `source` next to no room, and that room.
 solved_values <- function(rule, columns, cells, source) {
-  formula <- rule$state$branches[[1]]$formula %||% rule$formula
-  plain <- new_computed(rule$dependent, formula, rule$sources)
-  plain[c("digits", "slack")] <- rule[c("digits", "slack")]
   model <- list(columns = columns)
   column <- columns[[source]]
-  if (length(cells[[1]]) == 0 || !is_solvable(plain, model, source)) {
-    return(logical())
+  if (length(cells[[1]]) == 0 || !is_solvable(rule, model, source)) {
+    return(NULL)
   }
   lattice <- column$lattice
-  range <- formula_range(plain, model, cells, source, widened_ends(column))
+  range <- formula_range(rule, model, cells, source, widened_ends(column))
   ends <- lapply(range, from_position, lattice = lattice)
   cells[[source]] <- values_at(column, ends$low / 2 + ends$high / 2)
   is_wide <- ends$high - ends$low > solved_width * (lattice$max - lattice$min)
-  is_unsolved <- is_wide | breaks_formula(plain, list(cells = cells))
-  replace_cells(cells[[source]], which(is_unsolved), NA)
+  at <- which(!is_wide & !breaks_formula(rule, list(cells = cells)))
+  list(
+    at = at,
+    values = take_cells(cells[[source]], at),
+    low = pmin(ends$low, ends$high)[at] - half_step(column),
+    high = pmax(ends$low, ends$high)[at] + half_step(column)
+  )
 }

@@ -215,10 +215,9 @@ predict_units <- function(model, newdata, target, type, at, na, run) {
     own <- columns[intersect(model$flat$constant, names(columns))]
     are_open <- have_unit_gaps(own, read$units, na)
     forecast <- forecast_walk(model$walk, target, given_to, are_open, read, run)
-    summarise(
-      `[[<-`(forecast, "row", read$sorted[forecast$row]),
-      nrow(read$table)
-    )
+    forecast$row <- read$sorted[forecast$row]
+    forecast <- with_forecast_solved(forecast, model, read, target)
+    summarise(forecast, nrow(read$table))
   }
   answer <- shape_answers(answers, column, asked, at, FALSE, FALSE)
   if (asked == type) answer else as_classes(answer, column, type)

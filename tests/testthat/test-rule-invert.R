@@ -30,3 +30,53 @@ test_that("a value that a rounded formula skips is taken as the nearest", {
     silently(predict(fit, data.frame(pounds = c(88, 198)), "y"))
   )
 })
+
+bills <- function(size = 700) {
+  table <- data.frame(
+    months = sample(c(rep(1, 8), 2:60), size, TRUE),
+    fee = round(runif(size, 20, 110), 2)
+  )
+  table$total <- round(table$fee * table$months * runif(size, 0.8, 1.2), 2)
+  table
+}
+
+test_that("a source that only some rows tell is not NA in the others", {
+  withr::local_seed(1)
+  table <- bills()
+  table$total[1:20] <- NA
+  table$average <- round(table$total / table$months, 2)
+  fit <- quick_fit(table)
+  rows <- c(which(table$months[-(1:20)] == 1)[1] + 20, 21:26)
+  asked <- table[rows, c("months", "average")]
+  expect_near(silently(predict(fit, asked, "total")), table$total[rows], 0.6)
+  alone <- vapply(
+    split(asked, seq_along(rows)),
+    function(row) silently(predict(fit, row, "fee")),
+    1
+  )
+  expect_near(silently(predict(fit, asked, "fee")), unname(alone), 3)
+})
+
+test_that("a rounded formula tells a source that another one computes", {
+  withr::local_seed(1)
+  table <- bills()
+  table$total[table$months == 1] <- table$fee[table$months == 1]
+  table$average <- round(table$total / table$months, 2)
+  fit <- quick_fit(table)
+  expect_true("total == fee" %in% summary(fit)$rules$rule)
+  gappy <- transform(table[1:30, ], total = NA_real_)
+  expect_silent(drawn <- simulate(fit, given = gappy))
+  expect_near(drawn$total, table$total[1:30], 0.6)
+  expect_near(nrg_impute(fit, gappy)$total, table$total[1:30], 0.6)
+})
+
+test_that("a guess is a mean where a known cell follows by two formulas", {
+  withr::local_seed(1)
+  table <- data.frame(days = ceiling(rexp(400, 0.01)), x = rnorm(400))
+  table$log_days <- log(table$days)
+  table$is_long <- 1 * (table$days >= 90)
+  gappy <- transform(table[1:40, ], days = NA_real_, log_days = NA_real_)
+  gappy$is_long <- 0
+  guesses <- nrg_impute(quick_fit(table), gappy)$days
+  expect_near(guesses, mean(table$days[table$days < 90]), 20)
+})

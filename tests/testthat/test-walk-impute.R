@@ -48,3 +48,20 @@ test_that("next year's level and change tell this year's", {
     expect_equal(nrg_impute(fit, gappy)[later, ], panel[later, ])
   }
 })
+
+test_that("a row's pay or running total tells its hours", {
+  withr::local_seed(1)
+  panel <- data.frame(id = rep(1:60, each = 5), year = 1:5)
+  panel$hours <- round(runif(300, 900, 2500))
+  wage <- round(runif(300, 4, 20), 2)
+  for (table in list(
+    cbind(panel, wage, pay = wage * panel$hours),
+    cbind(panel, total = ave(panel$hours, panel$id, FUN = cumsum))
+  )) {
+    fit <- quick_fit(table, id = "id", time = "year")
+    expect_equal(predict(fit, table[1:20, ], "hours"), panel$hours[1:20])
+    gappy <- table[1:20, ]
+    gappy$hours[gappy$year %in% c(1, 4)] <- NA
+    expect_equal(nrg_impute(fit, gappy), table[1:20, ])
+  }
+})
