@@ -19,7 +19,8 @@ frame_of_units <- function(model, read, filled) {
 }
 
 # The walk's formulas that never failed, each as a `rule` with no state. A
-# running total is `hours + lag(total)`, and plain `hours` in a row that `is_first`.
+# running total is `hours + lag(total)`, and plain `hours` in a row that
+# `is_first`.
 sure_formulas <- function(walk) {
   of_rule <- function(rule) {
     plain <- function(branch, is_first = FALSE) {
