@@ -55,11 +55,37 @@ faked_columns <- function(database) {
 }
 
 describe_fakes <- function(columns) {
+  if (length(columns) > 0) {
+    labels <- ticked(labels_of_columns(columns), 100)
+    paste0("Made-up values replace ", labels, ".")
+  }
+}
+
+# Of the columns that are modelled, as those that get made-up values are not.
+mention_identifiers <- function(database) {
+  found <- lapply(stats::setNames(nm = private_tables(database)), function(x) {
+    table <- database$tables[[x]]
+    Filter(
+      function(name) suggests_identifier(table[[name]], name),
+      value_columns(database, x)
+    )
+  })
+  if (any(lengths(found) > 0)) {
+    mention(
+      "Modelling ",
+      ticked(labels_of_columns(Filter(length, found))),
+      ", though a different value in most rows suggests an identifier.",
+      hint = identifier_hint
+    )
+  }
+}
+
+# `columns` has some names for each table. A user who gave one table, with an
+# `id` or without, knows of no others.
+labels_of_columns <- function(columns) {
   is_plain <- all(names(columns) %in% c("data", "units", "rows"))
   labels <- if (is_plain) columns else Map(in_table, names(columns), columns)
-  if (length(columns) > 0) {
-    paste0("Made-up values replace ", ticked(unlist(labels), 100), ".")
-  }
+  unlist(labels, use.names = FALSE)
 }
 
 names_people <- function(x, name, people, min_count) {

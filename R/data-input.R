@@ -32,6 +32,9 @@ read_input <- function(
       "`data` has only identifiers and free text, and nothing to model."
     )
   }
+  if (is.null(database$source)) {
+    mention_identifiers(database)
+  }
   with_plain_integers(database)
 }
 

@@ -49,7 +49,6 @@ check_not_misread <- function(
   mention_empty_rows(table, arg, numbers)
   Map(mention_lookalikes, labels, names(labels))
   mention_totals(table, arg, numbers)
-  mention_identifiers(table, labels)
 }
 
 check_valid_text <- function(labels, name) {

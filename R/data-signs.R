@@ -112,35 +112,19 @@ is_named_as_identifier <- function(names) {
     )
 }
 
-mention_identifiers <- function(table, labels) {
-  is_nearly_unique <- function(x, num_distinct, share) {
+suggests_identifier <- function(x, name) {
+  is_nearly_unique <- function(share) {
+    num_distinct <- length(unique(x))
     num_distinct >= 30 && num_distinct > share * sum(!is.na(x))
   }
-  numbers <- Filter(
-    function(x) {
-      is.numeric(x) &&
-        all(unclass(x) %% 1 == 0 | inherits(x, "integer64"), na.rm = TRUE) &&
-        is_nearly_unique(x, length(unique(x)), 0.8)
-    },
-    unclass(table)[is_named_as_identifier(names(table))]
-  )
-  # Text that is wholly unique is refused when its levels are learnt.
-  texts <- Filter(
-    function(name) {
-      counts <- length(labels[[name]])
-      is_nearly_unique(table[[name]], counts, 0.6) &&
-        !is_nearly_unique(table[[name]], counts, 0.95)
-    },
-    names(labels)
-  )
-  if (length(numbers) + length(texts) > 0) {
-    mention(
-      "Modelling ",
-      ticked(c(names(numbers), texts)),
-      ", though a different value in most rows suggests an identifier.",
-      hint = identifier_hint
-    )
+  if (is_text(x)) {
+    # Text that is wholly unique is made up, or refused with its levels.
+    return(is_nearly_unique(0.6) && !is_nearly_unique(0.95))
   }
+  is.numeric(x) &&
+    is_named_as_identifier(name) &&
+    all(unclass(x) %% 1 == 0 | inherits(x, "integer64"), na.rm = TRUE) &&
+    is_nearly_unique(0.8)
 }
 
 identifier_hint <- "Leave an identifier out, as in `nrgboost(~ . - id, data)`."

@@ -14,7 +14,7 @@ likely_units <- function(rules, training) {
       jumps <- vapply(
         Filter(function(rule) rule$key == key, constants),
         function(rule) {
-          y <- plain_values(table[[rule$dependent]])[order(x)]
+          y <- plain_values(table[[rule$dependent]])[order(x, na.last = NA)]
           y <- rle(y[!is.na(y)])$values
           if (is.numeric(y)) sum(diff(sign(diff(y))) != 0) else length(y)
         },

@@ -90,3 +90,19 @@ test_that("a child's amounts that came as text are not taken for a key", {
   tables$sales$paid <- sprintf("%06d", 101:140)
   expect_identical(read_database(tables, links, NULL, NULL)$fresh$sales, "paid")
 })
+
+test_that("an identifier that gets made-up values is not said to be modelled", {
+  withr::local_seed(1)
+  table <- data.frame(id = 1001:1200, x = rnorm(200))
+  said <- capture_messages(quick_fit(table, min_count = 5))
+  expect_match(said, "Made-up values replace `id`", all = FALSE)
+  expect_false(any(grepl("Modelling", said)))
+})
+
+test_that("gaps do not make a measurement look like a unit", {
+  withr::local_seed(1)
+  table <- data.frame(ounces = round(rnorm(1500, 120, 20)), x = rnorm(1500))
+  table$pounds <- table$ounces / 16
+  table$ounces[sample(1500, 150)] <- NA
+  expect_false(any(grepl("grouped", capture_messages(quick_fit(table)))))
+})
