@@ -123,3 +123,28 @@ calendar_of <- function(view) {
     exprs
   }
 }
+
+# A walk draws a time as a step from the last. With visits on days 0, 7, 30 and
+# 90, one wrong step would put all later rows on days when nobody is seen. So a
+# rule lists the days, if hardly any is one unit's alone. Even steps need none.
+find_visits <- function(views, training, rules) {
+  computed <- dependents_of(of_kind(rules, "computed"))
+  name <- setdiff(utils::head(training$walk$sorted, 1), computed)
+  view <- if (length(name) > 0) views[[name]]
+  if (!isTRUE(view$is_number) || view$num_distinct > max_visits) {
+    return(NULL)
+  }
+  x <- as.double(unclass(training$table[[name]]))
+  days <- sort(unique(x))
+  support <- count_people(people_of(training), match(x, days), length(days))
+  is_listed <- support >= training$min_count - 1e-6
+  is_shared <- x %in% days[is_listed & support > 1]
+  is_uneven <- count_distinct(signif(diff(days), 6)) > 1
+  if (mean(!is_shared) <= most_new_share && is_uneven) {
+    expr <- call("%in%", numeric_term(name, view$cells), days[is_listed])
+    list(new_condition(expr, name, name))
+  }
+}
+
+# More days than this are no schedule, but a span of time with a few left out.
+max_visits <- 100

@@ -41,7 +41,8 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
       log(x$evidence * length(x$holds)) -
         tie_weight * stranded_tie(x, views) +
         0.3 * (x$exact_share >= nearly_all) -
-        rounds_away_detail(x, views) +
+        rounds_away_detail(x, views) -
+        stand_in_demerit * isTRUE(x$is_stand_in) +
         0.1 * (is_one_column(x$formula) - is_joint_lookup(x$formula)) +
         partial_copy_merit * is_partial_copy(x, views) +
         context_merit(x, views)
@@ -89,6 +90,10 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
   found
 }
 
+# A list of the pounds for each number of ounces stands in only where no formula
+# is found, as a formula also suits a new number. No other merit is as large.
+stand_in_demerit <- 2
+
 # A side is the root of a whole area. The area is also the side's square,
 # rounded, but then most drawn sides would be the root of no whole number.
 rounds_away_detail <- function(branch, views) {
@@ -104,6 +109,7 @@ rounds_away_detail <- function(branch, views) {
 bars_exact <- function(branch, others, views) {
   is_exact_part <- function(other) {
     other$exact_share >= nearly_all &&
+      !isTRUE(other$is_stand_in) &&
       identical(other$sources, branch$dependent) &&
       other$dependent %in% branch$sources &&
       !rounds_away_detail(other, views)

@@ -245,7 +245,8 @@ propose_relation <- function(views, rows, in_logs) {
   )
   details <- vapply(views, detail_of, 1)
   # Bundles serve copies, and columns of so few values that each has its bin.
-  if (length(views) < 2 || max(details) <= if (length(views) == 2) 30 else 2) {
+  most_served <- if (length(views) == 2) max_few_values else 2
+  if (length(views) < 2 || max(details) <= most_served) {
     return(NULL)
   }
   unlist(

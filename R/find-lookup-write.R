@@ -14,8 +14,9 @@ constant_rule <- function(fixed) {
 
 # A joint model bundles a column with one that fixes it, such as a town with its
 # region, which is exact and leaves both to the trees. That fails across gaps,
-# and for the parts of a date.
-needs_lookup <- function(fixed, has_bundles) {
+# and for the parts of a date. It also fails for a price and its tax if some
+# prices are rare, as those share a bin, in which each column is drawn alone.
+needs_lookup <- function(fixed, training) {
   view <- fixed$view
   key <- fixed$keys[[1]]
   if (length(fixed$keys) > 1) {
@@ -26,8 +27,15 @@ needs_lookup <- function(fixed, has_bundles) {
   if (!is.null(key$term)) {
     return(!inherits(view$cells, time_classes))
   }
-  has_gaps <- anyNA(key$code) || anyNA(view$values)
-  has_rows_for_key(key) && (!has_bundles || has_gaps && !key$is_number)
+  is_bundled <- if (key$is_number) {
+    all(
+      tabulate(key$code)[key$code] >= max(training$min_count, 2),
+      na.rm = TRUE
+    )
+  } else {
+    !anyNA(key$code) && !anyNA(view$values)
+  }
+  has_rows_for_key(key) && !(is_bundled && is.null(training$walk))
 }
 
 propose_lookup <- function(fixed, training) {
@@ -58,20 +66,32 @@ propose_lookup <- function(fixed, training) {
     tabulate(key) >= min(length(keys), 2)
   listed <- rows[usual[is_listed]]
   if (length(listed) > 1) {
-    formula <- lookup_formula(terms, lapply(keys, `[`, listed), y[listed])
-    new_proposal(fixed$view$name, formula, sources)
+    formula <- lookup_formula(
+      terms,
+      lapply(keys, `[`, listed),
+      y[listed],
+      takes_nearest = all(is_listed)
+    )
+    is_stand_in <- is.null(training$walk) &&
+      length(keys) == 1 &&
+      is.numeric(keys[[1]])
+    c(
+      new_proposal(fixed$view$name, formula, sources),
+      is_stand_in = is_stand_in
+    )
   }
 }
 
 # Code that gives `values` where some `terms` are these `keys`. A lone number
-# that training never had takes the nearest one's value.
-lookup_formula <- function(terms, keys, values) {
+# that training never had may take the nearest one's value. Where rare numbers
+# are not listed, that would make their rows exceptions, which any row could be.
+lookup_formula <- function(terms, keys, values, takes_nearest = TRUE) {
   sorted <- do.call(order, c(keys, method = "radix"))
   keys <- lapply(keys, `[`, sorted)
   place <- if (length(keys) > 1) {
     as_list <- function(parts) as.call(c(quote(list), parts))
     call("match_rows", as_list(terms), as_list(keys))
-  } else if (is.numeric(keys[[1]])) {
+  } else if (takes_nearest && is.numeric(keys[[1]])) {
     call("+", call("findInterval", terms[[1]], midpoints(keys[[1]])), 1)
   } else {
     call("match", terms[[1]], keys[[1]])

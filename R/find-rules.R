@@ -69,7 +69,7 @@ find_rules <- function(training, declared) {
   fixed <- Filter(
     function(x) {
       all(c(x$view$name, x$keys[[1]]$name) %in% names(views)) &&
-        needs_lookup(x, is.null(training$walk))
+        needs_lookup(x, training)
     },
     fixed
   )
@@ -200,6 +200,7 @@ find_conditions <- function(training, views, orders, rules) {
   levels <- views_for("levels", views, training)
   conditions <- c(
     find_calendars(own),
+    find_visits(own, training, rules),
     Filter(
       function(order) {
         !is_implied_order(order, c(rules, training$walk$derived))

@@ -57,7 +57,8 @@
 #'   with only a few others and hardly ever with a new one;
 #' * values that never repeat among some columns, such as ranks, or among a
 #'   parent's rows;
-#' * days of the week or of the month, and local clock times.
+#' * days of the week or of the month, local clock times, and the times of a
+#'   panel's visits, where all units share them.
 #'
 #' Constraints hold in every verb: a predicted distribution is cut to what they
 #' allow. They are about the rows seen, so one may forbid what is merely rare,

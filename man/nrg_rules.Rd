@@ -81,7 +81,8 @@ two columns;
 with only a few others and hardly ever with a new one;
 \item values that never repeat among some columns, such as ranks, or among a
 parent's rows;
-\item days of the week or of the month, and local clock times.
+\item days of the week or of the month, local clock times, and the times of a
+panel's visits, where all units share them.
 }
 
 Constraints hold in every verb: a predicted distribution is cut to what they

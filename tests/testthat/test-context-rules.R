@@ -326,3 +326,21 @@ test_that("a number stays within its band, which a walk draws first", {
   gappy$band[seq(1, 50, 3)] <- NA
   expect_identical(nrg_impute(fit, gappy), panel[1:50, ])
 })
+
+test_that("visits stay on their schedule, though some are missed", {
+  withr::local_seed(1)
+  days <- c(0, 7, 15, 30, 91, 183, 200, 365)
+  for (start in list(0, as.Date("2020-01-01"))) {
+    visits <- data.frame(id = rep(1:80, each = 8), day = start + days)
+    visits$y <- rnorm(640)
+    visits <- visits[-sample(640, 30), ]
+    drawn <- simulate(quick_fit(visits, id = "id", time = "day"), 400)
+    expect_equal(length(unique(drawn$id)), 400)
+    expect_near(
+      tabulate(match(drawn$day, start + days), 8) / nrow(drawn),
+      tabulate(match(visits$day, start + days)) / nrow(visits),
+      0.02
+    )
+    expect_gt(mean(drawn$day %in% (start + days)), 0.999)
+  }
+})

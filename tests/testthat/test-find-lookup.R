@@ -153,3 +153,23 @@ test_that("a known lookup counts in a likelihood where its keys are unknown", {
   logs <- silently(predict(quick_fit(table), asked, type = "log_density"))
   expect_near(exp(logs), c(3, 5, 8) / 16, 0.06)
 })
+
+test_that("a number keeps what it fixes where some of its values are rare", {
+  withr::local_seed(1)
+  prices <- round(runif(40, 100, 150), 1)
+  taxes <- sample(2:30, 40, TRUE)
+  state <- sample(40, 1200, TRUE, rep(c(0.04, 1), c(10, 30)))
+  table <- data.frame(price = prices[state], tax = taxes[state])
+  table$cigs <- sample(c(0:20, 33, 47), 1200, TRUE, c(99, rep(5, 20), 0.2, 0.2))
+  table$packs <- table$cigs / 20
+  for (min_count in c(1, 5)) {
+    fit <- silently(quick_fit(table, min_count = min_count))
+    drawn <- simulate(fit, 3000)
+    expect_equal(drawn$packs, drawn$cigs / 20)
+    is_common <- drawn$price %in% prices[11:40]
+    expect_equal(
+      drawn$tax[is_common],
+      table$tax[match(drawn$price[is_common], table$price)]
+    )
+  }
+})
