@@ -174,18 +174,19 @@ key_condition <- function(found, table, context) {
 
 # A walk's learner already keeps this year's pay near last year's, so only an
 # exact formula of earlier rows is worth having. A time must stay in order, so
-# it is computed only if earlier rows alone fix it, as in
-# `week == lag(week) + 1`. A tree's age may also be told from its last height,
-# but a drawn height that lags behind would turn the clock back. A ratio that is
-# handed on, as in `gain == lag(gain) * percent / lag(percent)`, is only as good
-# as its first draw, which near 0 can be any number.
+# it is computed only if earlier rows alone fix it every time, as in
+# `week == lag(week) + 1`: a week of its own could be any week. A tree's age may
+# also be told from its last height, but a drawn height that lags behind would
+# turn the clock back. A ratio that is handed on, as in
+# `gain == lag(gain) * percent / lag(percent)`, is only as good as its first
+# draw, which near 0 can be any number.
 suits_walk <- function(branch, walk) {
   earlier <- intersect(branch$sources, walk$made)
   if (branch$dependent %in% walk$sorted) {
     is_told_by_other <- !is.null(looked_up_values(branch$formula)) &&
       !all(unlist(walk$about[earlier]) %in% branch$dependent)
     setequal(earlier, branch$sources) &&
-      branch$exact_share >= nearly_all &&
+      branch$exact_share == 1 &&
       !is_told_by_other
   } else if (branch$dependent %in% unlist(walk$about[earlier])) {
     branch$exact_share >= nearly_all &&

@@ -126,7 +126,7 @@ breaks_rule <- function(rule, cells) {
     return(evaluate_rule(rule, as_test(rule$expr), cells) %in% failures)
   }
   if (!is.null(rule$parts)) {
-    return(evaluate_rule(rule, rule$expr, cells) %in% FALSE)
+    return(evaluate_rule(rule, as_test(rule$expr), cells) %in% FALSE)
   }
   differs(
     plain_cells(cells[[rule$dependent]]),

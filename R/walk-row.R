@@ -59,9 +59,27 @@ plan_row <- function(walk, rows) {
       # A time is left beyond its range, or it would repeat there.
       is_clipped = !any(
         users_columns(walk$rules, learner$name) %in% walk$sorted
-      )
+      ),
+      least_step = least_step(walk, learner$name, conditions[due == k])
     )
   })
+}
+
+# A time that never repeats moves on by at least this much in each row. So with
+# 19 weeks in all and 3 rows to come, week 17 is already out of range.
+least_step <- function(walk, name, conditions) {
+  is_unique <- function(rule) {
+    behind <- columns_behind(walk$codes, rule$columns)
+    rlang::is_call(rule$shown, "is_unique") &&
+      identical(intersect(behind, walk_names(walk)), name)
+  }
+  is_time <- identical(name, walk$sorted[1]) &&
+    any(vapply(conditions, is_unique, NA))
+  if (is_time && walk$columns[[name]]$kind == "number") {
+    2 * half_step(walk$columns[[name]])
+  } else {
+    0
+  }
 }
 
 # In a walk's frame, some cells may be `known`, where they are `is_given`. If it
@@ -188,10 +206,11 @@ settle_block <- function(block, frame, points = NULL) {
   if (!is.null(points)) {
     name <- block$learner$name
     column <- frame$columns[[name]]
-    inside <- within_range(column, points)
+    inside <- within_range(column, points, block$least_step * frame$left)
     is_drawn <- !(frame$is_given[[name]] %||% FALSE)
     is_outside <- (inside != points & is_drawn) %in% TRUE
-    frame$penalties <- frame$penalties + is_outside
+    frame$penalties <- frame$penalties +
+      is_outside * outside_cost(block, column)
     points[is_outside & block$is_clipped] <- inside[
       is_outside & block$is_clipped
     ]
@@ -212,9 +231,16 @@ settle_block <- function(block, frame, points = NULL) {
   frame
 }
 
-within_range <- function(column, points) {
+# A found rule about weeks 1 to 12 says nothing against week 13, which must not
+# be a way round it. So among a few times, the range outranks all found rules.
+outside_cost <- function(block, column) {
+  is_scheduled <- !block$is_clipped && column$num_values <= max_visits
+  1 + is_scheduled * sum(block$costs[block$costs < penalties[["hard"]]])
+}
+
+within_range <- function(column, points, room = 0) {
   if (column$kind == "number") {
-    pmin.int(pmax.int(points, column$lattice$min), column$lattice$max)
+    pmin.int(pmax.int(points, column$lattice$min), column$lattice$max - room)
   } else {
     points
   }

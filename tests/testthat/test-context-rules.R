@@ -344,3 +344,26 @@ test_that("visits stay on their schedule, though some are missed", {
     expect_gt(mean(drawn$day %in% (start + days)), 0.999)
   }
 })
+
+test_that("a missed week neither jumps nor runs past the last week", {
+  withr::local_seed(1)
+  sizes <- sample(c(8, 12), 120, TRUE)
+  visits <- data.frame(id = rep(1:120, sizes), week = sequence(sizes))
+  visits$y <- rnorm(nrow(visits))
+  visits <- visits[-sample(which(visits$week %in% 2:7), 12), ]
+  drawn <- simulate(quick_fit(visits, id = "id", time = "week"), 1000)
+  expect_lte(max(diff(drawn$week)), 3)
+  expect_lt(mean(tapply(drawn$week, drawn$id, max) > 12), 0.003)
+})
+
+test_that("rounding error is no exception to a running total", {
+  withr::local_seed(1)
+  rows <- data.frame(id = rep(1:60, each = 6), day = 1:6)
+  rows$x <- round(runif(360, 1, 5), 2)
+  rows$total <- round(ave(rows$x, rows$id, FUN = cumsum), 2)
+  rules <- nrg_rules(total == lag(total) + x)
+  expect_no_warning(
+    fit <- quick_fit(rows, id = "id", time = "day", rules = rules)
+  )
+  expect_equal(sum(summary(fit)$rules$exceptions), 0)
+})
