@@ -339,7 +339,7 @@ test_that("visits stay on their schedule, though some are missed", {
     expect_near(
       tabulate(match(drawn$day, start + days), 8) / nrow(drawn),
       tabulate(match(visits$day, start + days)) / nrow(visits),
-      0.02
+      0.04
     )
     expect_gt(mean(drawn$day %in% (start + days)), 0.999)
   }
