@@ -11,6 +11,7 @@
 # A `spec` has those, each formula's `low` and `high` residual, the `digits` to
 # which values are rounded, and `codes`: own values that outrank any formula. A
 # column of categories has its `labels` there, and is handled by their numbers.
+# One that was stored in single precision has the `noise` that is no residual.
 
 as_spec_numbers <- function(x, spec) {
   if (is.null(spec$labels)) {
@@ -44,6 +45,7 @@ to_state <- function(y, spec, ...) {
       spec$digits,
       isTRUE(spec$takes_ties)
     )
+    residuals[abs(residuals) <= max(spec$noise, 0)] <- 0
     if (spec$is_declared) {
       residuals <- pmin(pmax(residuals, spec$low[k]), spec$high[k])
     }
@@ -113,7 +115,10 @@ state_rule <- function(
     "|",
     lapply(branches, branch_code, table[name])
   )
-  states <- do.call(to_state, c(list(plain_cells(table[[name]]), spec), values))
+  states_under <- function(spec) {
+    do.call(to_state, c(list(plain_cells(table[[name]]), spec), values))
+  }
+  states <- states_under(spec)
   has_value <- Reduce(`|`, lapply(values, has_finite_value))
   is_own <- branch_of(states, spec) == 0
   rule$digits <- spec$digits
@@ -134,6 +139,14 @@ state_rule <- function(
       0.5 * 10^-spec$digits * (1 + 1e-6)
     }
     return(rule)
+  }
+  reach <- max(abs(c(spec$low, spec$high)))
+  if (reach > 0 && reach <= max(noise, 0)) {
+    # Beside gaps or exceptions too, the noise is no residual to be learnt. It
+    # would keep a known value from telling its source.
+    rule$slack <- spec$noise <- noise
+    spec$low[] <- spec$high[] <- 0
+    states <- states_under(spec)
   }
   spec$is_strict <- !any(is_own & has_value, na.rm = TRUE)
   part <- unused_name(paste0(name, " (state)"), names(table))

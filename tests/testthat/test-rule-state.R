@@ -247,3 +247,20 @@ test_that("a declared rule is not met by a residual that a formula never had", {
   expect_true(all(drawn$fare[later] <= 1.05 * drawn$fare[later - 1]))
   expect_gt(min(drawn$fare), 0)
 })
+
+test_that("a formula in single precision tells its source beside gaps", {
+  withr::local_seed(1)
+  single <- function(x) readBin(writeBin(x, raw(), size = 4), 0, 1000, size = 4)
+  income <- single(exp(rnorm(1000, 3, 0.5)))
+  truth <- data.frame(income, square = single(income^2), other = rnorm(1000))
+  table <- truth
+  table$income[1:100] <- NA
+  table$square[101:200] <- NA
+  fit <- quick_fit(table, na = "unknown")
+  expect_equal(
+    nrg_impute(fit, table),
+    truth,
+    tolerance = 1e-5,
+    ignore_attr = TRUE
+  )
+})
