@@ -38,6 +38,11 @@ needs_lookup <- function(fixed, training) {
   has_rows_for_key(key) && !(is_bundled && is.null(training$walk))
 }
 
+is_by_common_key <- function(fixed) {
+  key <- fixed$keys[[1]]
+  length(fixed$keys) == 1 && is.null(key$term) && has_rows_for_key(key)
+}
+
 propose_lookup <- function(fixed, training) {
   terms <- lapply(unname(fixed$keys), function(key) {
     key$term %||% numeric_term(key$name, if (key$is_number) key$cells)

@@ -67,19 +67,18 @@ find_rules <- function(training, declared) {
   }
   constants <- unique(Filter(length, lapply(fixed, constant_rule)))
   fixed <- Filter(
-    function(x) {
-      all(c(x$view$name, x$keys[[1]]$name) %in% names(views)) &&
-        needs_lookup(x, training)
-    },
+    function(x) all(c(x$view$name, x$keys[[1]]$name) %in% names(views)),
     fixed
   )
-  lookups <- lapply(fixed, propose_lookup, training)
+  is_needed <- vapply(fixed, needs_lookup, NA, training)
+  lookups <- lapply(fixed[is_needed], propose_lookup, training)
   formulas <- find_formulas(
     training,
     views_for("formulas", views, training, with_derived = FALSE),
     table,
     declared,
-    c(steps, Filter(length, lookups))
+    c(steps, Filter(length, lookups)),
+    Filter(is_by_common_key, fixed[!is_needed])
   )
   # That ranks never repeat says it all. Their sum, or each pair that never
   # occurs, would only say it again.
@@ -120,8 +119,15 @@ views_for <- function(search, views, training, with_derived = TRUE) {
   views
 }
 
-# `more` are proposals from other searches.
-find_formulas <- function(training, views, table, declared, more = list()) {
+# `more` are proposals from other searches. The `bundled` are from find_fixed().
+find_formulas <- function(
+  training,
+  views,
+  table,
+  declared,
+  more = list(),
+  bundled = list()
+) {
   # Of two that hold alike, the first wins. A date's month is exact for any day,
   # and a grouping that was cut between the days seen is not.
   proposals <- c(
@@ -137,16 +143,19 @@ find_formulas <- function(training, views, table, declared, more = list()) {
   is_first <- !duplicated(lapply(proposals, `[`, c("dependent", "formula")))
   proposals <- proposals[is_first]
   earlier <- c(declared, training$walk$derived)
-  chosen <- choose_formulas(
-    proposals[!dependents_of(proposals) %in% barred],
-    views,
-    table,
-    earlier,
-    function(branch) {
-      suits_response(branch, training$target) &&
-        suits_walk(branch, training$walk)
-    }
-  )
+  suits <- function(branch) {
+    suits_response(branch, training$target) && suits_walk(branch, training$walk)
+  }
+  choose <- function(proposals, rules) {
+    proposals <- proposals[!dependents_of(proposals) %in% barred]
+    choose_formulas(proposals, views, table, rules, suits)
+  }
+  chosen <- choose(proposals, earlier)
+  # A computed dose leaves the grid, so no bundle ties a risk class to it.
+  gone <- dependents_of(of_kind(c(declared, chosen), "computed"))
+  loose <- Filter(function(x) x$keys[[1]]$name %in% gone, bundled)
+  lookups <- Filter(length, lapply(loose, propose_lookup, training))
+  chosen <- c(chosen, choose(lookups, c(earlier, chosen)))
   keyed <- choose_formulas(
     proposals[dependents_of(proposals) %in% training$walk$keys],
     views,

@@ -173,3 +173,14 @@ test_that("a number keeps what it fixes where some of its values are rare", {
     )
   }
 })
+
+test_that("a class that a looked-up dose fixes follows it", {
+  withr::local_seed(1)
+  table <- expand.grid(grade = 1:3, old = 0:1, treated = 0:1, n = 1:50)[1:3]
+  cell <- function(x) x$grade + 3 * x$old + 6 * x$treated
+  risks <- sample(rep(c("low", "mid", "high"), 4))
+  table$dose <- sample(200, 12)[cell(table)]
+  table$risk <- risks[cell(table)]
+  drawn <- simulate(quick_fit(table, num_trees = 1), 2000)
+  expect_equal(drawn$risk, risks[cell(drawn)])
+})
