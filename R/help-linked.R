@@ -69,7 +69,9 @@
 #' * `summary()` returns data frames of the `tables`, `links` and `rules`, and
 #'   `nobs()` counts units.
 #'
-#' These need a model with `id`, and `newdata` with its `id` and `time` columns:
+#' These need a model with `id`, and `newdata` with its `id` and `time` columns.
+#' If no training unit missed a time, give a missed one as a row of `NA`. A
+#' warning points out where one is absent.
 #'
 #' * [predict()][predict.nrgboost] predicts a row's column from the unit's
 #'   earlier rows and the rest of its own, and a unit's column from all its

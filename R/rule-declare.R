@@ -249,7 +249,7 @@ with_exceptions <- function(rule, table, row_numbers = NULL) {
         )
       },
       ".",
-      hint = "Draws are held to it all the same."
+      hint = "Drawn cells are held to it all the same, but not kept ones."
     )
   }
   rule$exceptions <- length(rows)

@@ -8,6 +8,7 @@ imputed_units <- function(model, newdata, read, is_drawn, run) {
   if (nrow(read$table) == 0) {
     return(newdata)
   }
+  point_out_missed_rows(model, read)
   asked <- read
   reread <- function(table) {
     suppressMessages(read_units(model, table, "unknown"))

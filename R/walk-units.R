@@ -191,6 +191,7 @@ predict_units <- function(model, newdata, target, type, at, na, run) {
     read$table,
     "unknown"
   )
+  point_out_missed_rows(model, read)
   check_predictable(column, type)
   if (type == "cdf") {
     check_points(column, at)
@@ -221,6 +222,40 @@ predict_units <- function(model, newdata, target, type, at, na, run) {
   }
   answer <- shape_answers(answers, column, asked, at, FALSE, FALSE)
   if (asked == type) answer else as_classes(answer, column, type)
+}
+
+# If no training unit ever missed a visit, the learners cannot tell a third
+# visit from a third row, and would answer for the visit that is absent.
+point_out_missed_rows <- function(model, read) {
+  walk <- model$walk
+  time <- model$flat$time
+  rule <- Find(
+    function(rule) identical(rule$dependent, time),
+    of_kind(walk$rules, "computed")
+  )
+  behind <- columns_behind(walk$codes, rule$columns, TRUE)
+  if (is.null(rule) || !all(behind %in% c(time, names(walk$codes)))) {
+    return(invisible())
+  }
+  unit <- read$unit[read$sorted]
+  frame <- known_frame(read$known[time], unit, walk$codes, walk$columns)
+  is_broken <- breaks_rule(rule, with_context(frame, rule$columns)$cells)
+  rows <- sort(read$sorted[is_broken])
+  if (length(rows) > 0) {
+    caution(
+      "`newdata` has ",
+      counted(length(rows), "row"),
+      " whose ",
+      ticked(time),
+      " does not follow on as it always did in training",
+      first_row_of(rows),
+      ".",
+      hint = paste(
+        no_data_hint,
+        "Add each missed row, with its `id` and `time`, and NA elsewhere."
+      )
+    )
+  }
 }
 
 # For each unit, whether any of some `columns` is unknown.

@@ -77,7 +77,9 @@ its rule was declared, that is an error.
 \code{nobs()} counts units.
 }
 
-These need a model with \code{id}, and \code{newdata} with its \code{id} and \code{time} columns:
+These need a model with \code{id}, and \code{newdata} with its \code{id} and \code{time} columns.
+If no training unit missed a time, give a missed one as a row of \code{NA}. A
+warning points out where one is absent.
 \itemize{
 \item \link[=predict.nrgboost]{predict()} predicts a row's column from the unit's
 earlier rows and the rest of its own, and a unit's column from all its

@@ -23,3 +23,16 @@ test_that("a unit that outgrows the range is predicted at its end", {
     tolerance = 0.01
   )
 })
+
+test_that("a missed visit is pointed out where training had none", {
+  withr::local_seed(1)
+  visits <- data.frame(id = rep(1:60, each = 5), visit = 1:5)
+  visits$y <- c(0, 10, 30, 35, 36) + rnorm(300)
+  fit <- quick_fit(y ~ ., visits, id = "id", time = "visit")
+  asked <- visits[1:5, ]
+  expect_no_warning(predict(fit, asked[1:3, ]))
+  expect_warning(predict(fit, asked[-2, ]), "`visit` does not follow.*row 2")
+  asked$y[2:3] <- NA
+  expect_warning(nrg_impute(fit, asked[-2, ]), "`visit` does not follow")
+  expect_near(predict(fit, asked)[3], 30, 2)
+})
