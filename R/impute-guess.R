@@ -52,7 +52,33 @@ guess_cells <- function(model, run, table, is_open) {
     }
     filled[[column$name]] <- x
   }
-  filled
+  with_bundles_agreeing(model, filled, is_open)
+}
+
+# A mean of 1.4 affairs and a chance of 0.3 of any would give a count of 1 and a
+# flag of 0. So the columns that a number fixes follow its guess.
+with_bundles_agreeing <- function(model, cells, is_open) {
+  for (variable in Filter(function(x) x$ordered, model$variables)) {
+    columns <- model$columns[variable$columns]
+    names <- names(columns)
+    for (k in which(names %in% names(is_open))[-1]) {
+      rows <- which(is_open[[names[1]]] & is_open[[names[k]]])
+      leading <- encode_column(
+        columns[[1]],
+        take_cells(cells[[names[1]]], rows),
+        "unknown"
+      )
+      bins <- variable$bins[match(leading, variable$bins[, 1]), k]
+      values <- decode_column(columns[[k]], bins, 0.5)
+      is_told <- !is.na(values)
+      cells[[names[k]]] <- replace_cells(
+        cells[[names[k]]],
+        rows[is_told],
+        unclass(values)[is_told]
+      )
+    }
+  }
+  cells
 }
 
 # The grid's states in `count` draws for each row of a table in turn.
