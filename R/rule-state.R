@@ -122,26 +122,23 @@ state_rule <- function(
   has_value <- Reduce(`|`, lapply(values, has_finite_value))
   is_own <- branch_of(states, spec) == 0
   rule$digits <- spec$digits
-  noise <- if (is.null(spec$digits) && origin == "found") {
-    storage_noise *
-      stats::sd(as_spec_numbers(table[[name]], spec), na.rm = TRUE)
-  }
+  noise <- stored_noise(table[[name]], spec)
   if (
     length(branches) == 1 &&
       !is_joint_lookup(rule$formula) &&
       identical(is.na(states), !has_value) &&
-      all(abs(states - spec$offsets) <= max(noise, 0), na.rm = TRUE)
+      all(abs(states - spec$offsets) <= noise, na.rm = TRUE)
   ) {
     # The state never varies, so the grid needs nothing in the column's place.
     rule$slack <- if (is.null(spec$digits)) {
-      max(noise, 0) * (spec$low < spec$high)
+      noise * (spec$low < spec$high)
     } else {
       0.5 * 10^-spec$digits * (1 + 1e-6)
     }
     return(rule)
   }
   reach <- max(abs(c(spec$low, spec$high)))
-  if (reach > 0 && reach <= max(noise, 0)) {
+  if (reach > 0 && reach <= noise) {
     # Beside gaps or exceptions too, the noise is no residual to be learnt. It
     # would keep a known value from telling its source.
     rule$slack <- spec$noise <- noise
@@ -177,6 +174,12 @@ state_rule <- function(
 # In a file from Stata, `lwage` is `log(wage)` to only seven digits. A residual
 # under this many of the column's standard deviations is not worth a state.
 storage_noise <- 1e-5
+
+stored_noise <- function(x, spec) {
+  is_stored <- is.null(spec$digits) && !spec$is_declared
+  spread <- if (is_stored) stats::sd(as_spec_numbers(x, spec), na.rm = TRUE)
+  storage_noise * max(spread, 0, na.rm = TRUE)
+}
 
 has_finite_value <- function(x) {
   if (is_text(x)) !is.na(x) else is.finite(unclass(x))

@@ -49,9 +49,12 @@ cell_log_densities <- function(
       cells_of(model, with_implied(model, rest, na))
     )
   }
+  tied <- rows_tied_by_pair(model, table, column$name)
+  is_loose <- is_loose | moves_state(model, rest, column$name, na)
   open <- which(
     !is.na(own) & (is.null(stand_in) | is.na(answers[, 1]) | is_loose)
   )
+  open <- setdiff(open, tied)
   if (length(open) > 0) {
     answers[open, ] <- log_densities_by_forecast(
       model,
@@ -63,7 +66,6 @@ cell_log_densities <- function(
       least_drawn_chance * rep_len(is_loose, nrow(table))[open]
     )
   }
-  tied <- rows_tied_by_pair(model, table, column$name)
   if (length(tied) > 0) {
     ratios <- log_density_ratios(
       model,
@@ -79,6 +81,22 @@ cell_log_densities <- function(
     se = replace(answers[, 2], is_unseen, 0),
     first = group_rows(bins)
   )
+}
+
+# Say that `paid` is mostly `owed - waived`, and is known. Another `waived` would
+# then mean another state of `paid`, so the grid's conditional, which holds that
+# state fixed, is not the column's. These are such rows.
+moves_state <- function(model, table, name, na) {
+  moved <- c(name, exact_followers(model, name))
+  rules <- Filter(
+    function(rule) !is.null(rule$state) && any(moved %in% rule$sources),
+    model$rules
+  )
+  if (length(rules) == 0) {
+    return(FALSE)
+  }
+  cells <- cells_of(model, with_implied(model, without_column(table, name), na))
+  loose_rows(list(rules = rules), cells)
 }
 
 # The grid's columns that hold this one: itself, or its parts.

@@ -264,3 +264,16 @@ test_that("a formula in single precision tells its source beside gaps", {
     ignore_attr = TRUE
   )
 })
+
+test_that("a source's density is given the column that its formula mostly sets", {
+  withr::local_seed(1)
+  table <- data.frame(a = sample(9, 1500, TRUE), b = sample(90, 1500, TRUE))
+  table$total <- table$a + table$b
+  table$total[1:150] <- sample(2:99, 150, TRUE)
+  fit <- quick_fit(table)
+  expect_gt(sum(summary(fit)$rules$exceptions), 100)
+  asked <- data.frame(a = 1:9, b = 40L, total = 45L)
+  chances <- exp(predict(fit, asked, "a", type = "log_density"))
+  # One row in ten has any of 98 totals, and the others have a + b.
+  expect_near(chances, prop.table(0.9 * (1:9 == 5) + 0.1 / 98), 0.05)
+})
