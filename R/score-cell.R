@@ -83,9 +83,9 @@ cell_log_densities <- function(
   )
 }
 
-# Say that `paid` is mostly `owed - waived`, and is known. Another `waived` would
-# then mean another state of `paid`, so the grid's conditional, which holds that
-# state fixed, is not the column's. These are such rows.
+# Say that `paid` is mostly `owed - waived`, and is known. Another `waived`
+# would then mean another state of `paid`, so the grid's conditional, which
+# holds that state fixed, is not the column's. These are such rows.
 moves_state <- function(model, table, name, na) {
   moved <- c(name, exact_followers(model, name))
   rules <- Filter(

@@ -265,7 +265,7 @@ test_that("a formula in single precision tells its source beside gaps", {
   )
 })
 
-test_that("a source's density is given the column that its formula mostly sets", {
+test_that("a source's density is given the column that it mostly sets", {
   withr::local_seed(1)
   table <- data.frame(a = sample(9, 1500, TRUE), b = sample(90, 1500, TRUE))
   table$total <- table$a + table$b
