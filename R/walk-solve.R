@@ -22,6 +22,9 @@ frame_of_units <- function(model, read, filled) {
 # running total is `hours + lag(total)`, and plain `hours` in a row that
 # `is_first`.
 sure_formulas <- function(walk) {
+  needs_lag <- function(branch) {
+    any(vapply(walk$codes[branch$sources], is_lag, NA))
+  }
   of_rule <- function(rule) {
     plain <- function(branch, is_first = FALSE) {
       made <- new_computed(rule$dependent, branch$formula, branch$sources)
@@ -36,11 +39,20 @@ sure_formulas <- function(walk) {
       starts_afresh <- length(state$branches) == 2 &&
         !state$has_own &&
         all(state$spec$low == state$spec$high) &&
-        any(vapply(walk$codes[state$branches[[1]]$sources], is_lag, NA))
+        needs_lag(state$branches[[1]])
       c(
         list(plain(state$branches[[1]])),
         if (starts_afresh) list(plain(state$branches[[2]], TRUE))
       )
+    } else if (
+      isFALSE(state$has_own) && all(vapply(state$branches[-1], needs_lag, NA))
+    ) {
+      # A rate in two decimals gives the population only nearly. It still tells
+      # the count far better than draws, of which none may come so near. Other
+      # formulas that need the row before are no rivals in a first row.
+      near <- plain(state$branches[[1]], length(state$branches) > 1)
+      near$rule$slack <- max(abs(c(state$spec$low[1], state$spec$high[1])))
+      list(near)
     }
   }
   do.call(c, lapply(of_kind(walk$rules, "computed"), of_rule))

@@ -36,3 +36,14 @@ test_that("a missed visit is pointed out where training had none", {
   expect_warning(nrg_impute(fit, asked[-2, ]), "`visit` does not follow")
   expect_near(predict(fit, asked)[3], 30, 2)
 })
+
+test_that("a rounded rate tells its count, in a large unit's first row too", {
+  withr::local_seed(1)
+  rows <- data.frame(id = rep(1:50, each = 8), year = 1:8)
+  rows$people <- round(rep(rlnorm(50, 14, 0.8), each = 8) * runif(400, 1, 1.2))
+  rows$deaths <- round(rows$people * runif(400, 1, 3) / 1e4)
+  rows$rate <- round(1e5 * rows$deaths / rows$people, 2)
+  fit <- quick_fit(rows, id = "id", time = "year")
+  asked <- rows[rows$year == 1, ]
+  expect_near(predict(fit, asked, "deaths") / asked$deaths, 1, 0.05)
+})
