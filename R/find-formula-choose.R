@@ -41,7 +41,7 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
       log(x$evidence * length(x$holds)) -
         tie_weight * stranded_tie(x, views) +
         0.3 * (x$exact_share >= nearly_all) -
-        rounds_away_detail(x, views) -
+        (rounds_away_detail(x, views) || undoes_exact(x, scored, views)) -
         stand_in_demerit * isTRUE(x$is_stand_in) +
         0.1 * (is_one_column(x$formula) - is_joint_lookup(x$formula)) +
         partial_copy_merit * is_partial_copy(x, views) +
@@ -102,6 +102,19 @@ rounds_away_detail <- function(branch, views) {
     rlang::is_call(branch$formula, "round") &&
     source$num_distinct <= views[[branch$dependent]]$num_distinct &&
     is.null(source$digits)
+}
+
+# Likewise, `size` is `rank / share` rounded, where `share` is `rank / size` to
+# its last digit. Most drawn shares would be those of no whole size.
+undoes_exact <- function(branch, others, views) {
+  is_undone <- function(other) {
+    other$dependent %in%
+      branch$sources &&
+      branch$dependent %in% other$sources &&
+      other$stored_share >= nearly_all &&
+      is.null(views[[other$dependent]]$digits)
+  }
+  rlang::is_call(branch$formula, "round") && any(vapply(others, is_undone, NA))
 }
 
 # A date is nearly 30.4 months plus its day. But the month and the day follow

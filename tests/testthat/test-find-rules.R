@@ -463,3 +463,15 @@ test_that("a log in other units is found", {
   expect_near(drawn$log_price, log(drawn$price / 1000), 1e-9)
   expect_near(drawn$log_tax, log(10 * drawn$tax), 0.0051)
 })
+
+test_that("a ratio is computed, and not the rounded size that it gives back", {
+  withr::local_seed(1)
+  single <- function(x) readBin(writeBin(x, raw(), size = 4), 0, 800, size = 4)
+  size <- sample(20:900, 800, TRUE) / 100
+  table <- data.frame(size, rank = ceiling(runif(800) * 100 * size))
+  table$share <- single(table$rank / size)
+  table$square <- single(size^2)
+  drawn <- simulate(quick_fit(table), 2000)
+  expect_near(drawn$share, drawn$rank / drawn$size, 1e-4)
+  expect_near(drawn$square, drawn$size^2, 1e-4)
+})
