@@ -12,6 +12,12 @@ column_named <- function(model, name) c(model$columns, model$computed)[[name]]
 computed_cells <- function(rule, model, cells) {
   column <- column_named(model, rule$dependent)
   value <- evaluate_rule(rule, rule$formula, cells)
+  if (is_joint_lookup(rule$formula) && !column$has_na && anyNA(value)) {
+    # A kept age may need a fee that `min_count` left out of the price list, and
+    # that too few rows have for a value of its own. It takes the commonest.
+    usual <- decode_column(column, which.max(column$masses), 0.5)
+    value[is.na(value)] <- plain_values(usual)
+  }
   if (column$kind == "category") {
     return(cast_column(column, value))
   }

@@ -66,16 +66,17 @@ breaches_in_units <- function(model, read, filled) {
       penalty_of(rule) >= penalties[["firm"]]
   }
   breaches <- lapply(Filter(is_firm, walk$rules), function(rule) {
+    named <- c(rule$columns, vapply(rule$summaries, `[[`, "", "column"))
     names <- setdiff(
-      columns_behind(walk$codes, rule$columns, TRUE),
-      names(walk$codes)
+      columns_behind(walk$codes, named, TRUE),
+      c(names(walk$codes), names(rule$summaries))
     )
     has_gap <- Reduce(
       `|`,
       lapply(read$table[intersect(names, names(filled))], is.na)
     )
     if (any(has_gap) && all(names %in% names(frame$cells))) {
-      is_broken <- breaks_rule(rule, with_context(frame, rule$columns)$cells)
+      is_broken <- breaks_rule(rule, cells_for_rule(rule, frame))
       list(
         rule = rule,
         rows = sort(read$sorted[is_broken & unit %in% read$unit[has_gap]]),

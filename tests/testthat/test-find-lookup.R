@@ -184,3 +184,13 @@ test_that("a class that a looked-up dose fixes follows it", {
   drawn <- simulate(quick_fit(table, num_trees = 1), 2000)
   expect_equal(drawn$risk, risks[cell(drawn)])
 })
+
+test_that("a combination that a lookup lacks leaves no NA in a full column", {
+  withr::local_seed(1)
+  table <- expand.grid(zone = letters[1:4], class = LETTERS[1:4], n = 1:40)[1:2]
+  table$fee <- matrix(sample(90, 16), 4)[cbind(table$zone, table$class)]
+  table <- table[table$zone != "a" | table$class != "A", ]
+  given <- data.frame(zone = "a", class = "A")
+  drawn <- silently(simulate(quick_fit(table), 5, given = given))
+  expect_true(all(drawn$fee %in% table$fee))
+})

@@ -65,3 +65,16 @@ test_that("a row's pay or running total tells its hours", {
     expect_equal(nrg_impute(fit, gappy), table[1:20, ])
   }
 })
+
+test_that("a bound on a unit's sum that its known rows pass is named", {
+  withr::local_seed(1)
+  rows <- data.frame(id = rep(1:60, each = 3), day = 1:3)
+  rows$y <- round(runif(180, 10, 40))
+  rows <- rows[ave(rows$y, rows$id, FUN = sum) <= 85, ]
+  rules <- nrg_rules(sum(y) <= 85)
+  fit <- quick_fit(rows, id = "id", time = "day", rules = rules)
+  asked <- data.frame(id = 1L, day = 1:3, y = c(39, NA, 39))
+  expect_warning(nrg_impute(fit, asked), "sum[(]y[)] <= 85` could not be met")
+  asked$y <- c(35, NA, 35)
+  expect_lte(sum(expect_no_warning(nrg_impute(fit, asked))$y), 85)
+})
