@@ -14,9 +14,9 @@ computed_cells <- function(rule, model, cells) {
   value <- evaluate_rule(rule, rule$formula, cells)
   if (is_joint_lookup(rule$formula) && !column$has_na && anyNA(value)) {
     # A kept age may need a fee that `min_count` left out of the price list, and
-    # that too few rows have for a value of its own. It takes the commonest.
-    usual <- decode_column(column, which.max(column$masses), 0.5)
-    value[is.na(value)] <- plain_values(usual)
+    # that too few rows have for a value of its own. It takes the middle one.
+    listed <- sort(looked_up_values(rule$formula), method = "radix")
+    value[is.na(value)] <- listed[ceiling(length(listed) / 2)]
   }
   if (column$kind == "category") {
     return(cast_column(column, value))

@@ -67,7 +67,8 @@ is the formula plus a residual. The model learns which, so "staff pay half"
 is kept. Formulas are sums, products, ratios, logs, other columns, groupings,
 and lookups by up to three columns or parts of dates, such as a price list. A
 combination that a lookup lacks is drawn about as often as new ones came in
-the data. A formula is kept only if held-out rows are the likelier for it.
+the data. If none did, one that is asked for gets the lookup's middle value.
+A formula is kept only if held-out rows are the likelier for it.
 Running totals, and the points of a curve such as a spectrum, are each
 written as a step from the one before.
 

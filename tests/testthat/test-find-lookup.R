@@ -190,6 +190,7 @@ test_that("a combination that a lookup lacks leaves no NA in a full column", {
   table <- expand.grid(zone = letters[1:4], class = LETTERS[1:4], n = 1:40)[1:2]
   table$fee <- matrix(sample(90, 16), 4)[cbind(table$zone, table$class)]
   table <- table[table$zone != "a" | table$class != "A", ]
+  table$x <- rnorm(nrow(table))
   given <- data.frame(zone = "a", class = "A")
   drawn <- silently(simulate(quick_fit(table), 5, given = given))
   expect_true(all(drawn$fee %in% table$fee))
