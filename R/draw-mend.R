@@ -26,8 +26,12 @@ draws_at <- function(draws, rows) {
 
 mend_condition <- function(rule, model, run, draws) {
   rows <- which(breaks_rule(rule, draws$cells))
-  for (name in if (length(rows) > 0) mendable_columns(rule, model)) {
+  names <- if (length(rows) > 0) mendable_columns(rule, model)
+  for (name in names) {
     free <- rows[!is_fixed(model, draws, name)[rows]]
+    if (name != names[1] && isTRUE(draws$query$rejects) && !is_inner(rule)) {
+      free <- free[!is_asked_for(model, draws, names[1])[free]]
+    }
     # A batch's chances of every bin must fit in memory.
     size <- 2^18 %/% model$columns[[name]]$num_bins
     for (batch in split(free, seq_along(free) %/% size)) {
@@ -57,6 +61,12 @@ mendable_columns <- function(rule, model) {
 is_fixed <- function(model, draws, name) {
   names <- union(name, users_columns(model$rules, name))
   Reduce(`|`, lapply(names, is_given, draws = draws))
+}
+
+is_asked_for <- function(model, draws, name) {
+  named <- unlist(lapply(of_type(draws$query$rules, "where"), `[[`, "columns"))
+  is_fixed(model, draws, name) |
+    any(users_columns(model$rules, name) %in% named)
 }
 
 # If no `end` could follow a given `start`, imputation leaves that `end` NA,

@@ -41,15 +41,20 @@ draw_rows <- function(
   on_failure = report_unmet
 ) {
   origin <- rep(rows, each = count)
-  again <- function(model, best, enough, freed = list()) {
+  again <- function(model, best, enough, freed = list(), rejects = FALSE) {
+    query$rejects <- rejects
     draw <- function(rows, count) {
       draw_apart_from(freed, model, run, query, rows, count, num_sweeps)
     }
     attempt <- row_attempts(draw, query, origin, enough)
-    retry(best$costs, best$cells, attempt, enough)
+    limited <- function(open, costs, round) {
+      if (!rejects || round <= rejecting_rounds) attempt(open, costs, round)
+    }
+    retry(best$costs, best$cells, limited, enough)
   }
   blank <- unclass(take_rows(query$cells, origin))
-  best <- again(model, list(costs = Inf * origin, cells = blank), 0)
+  best <- list(costs = Inf * origin, cells = blank)
+  best <- again(model, again(model, best, 0, rejects = TRUE), 0)
   # Mending for a found rule may be what undoes the user's own conditions.
   found <- Filter(
     function(rule) rule$origin == "found" && !is_inner(rule),
@@ -88,6 +93,12 @@ draw_rows <- function(
   }
   new_table(best$cells[names(table_columns(model))], length(origin))
 }
+
+# In a free draw with `onset <= last_seen` broken, the onset gives way. So those
+# with a late onset all had a long follow-up already. If a late onset is asked
+# for, a longer follow-up instead would let in the old and the ill. Such a draw
+# is rejected for this many rounds, and only then is another column mended.
+rejecting_rounds <- 3
 
 # The found formulas of the columns that a `where` names.
 formulas_behind_where <- function(model, query) {

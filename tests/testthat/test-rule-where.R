@@ -88,3 +88,14 @@ test_that("a found formula gives way to `where`, and a declared one does not", {
   fit <- quick_fit(table, rules = nrg_rules(total == home + away))
   expect_error(simulate(fit, 5, where = where), "cannot be met")
 })
+
+test_that("asking for the column that gives way matches filtered free draws", {
+  withr::local_seed(1)
+  table <- data.frame(age = runif(1500, 30, 80))
+  table$seen <- rexp(1500) * (90 - table$age)
+  table$onset <- table$seen * runif(1500)^0.3
+  fit <- quick_fit(table, num_trees = 0, rules = nrg_rules(onset <= seen))
+  free <- simulate(fit, 60000)
+  asked <- simulate(fit, 3000, where = ~ onset > 60)
+  expect_near(mean(asked$age), mean(free$age[free$onset > 60]), 1)
+})
