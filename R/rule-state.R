@@ -70,7 +70,7 @@ from_state <- function(state, spec, ...) {
     y[rows] <- rounded_to(value + (y[rows] - spec$offsets[k]), spec$digits)
   }
   y <- replace(y, !is.finite(y), NA)
-  if (is.null(spec$labels)) y else spec$labels[y]
+  if (is.null(spec$labels)) y else spec$labels[match(y, seq_along(spec$labels))]
 }
 
 # The state "paid equals owed" needs `owed` not to be NA, and "rate equals

@@ -277,3 +277,11 @@ test_that("a source's density is given the column that it mostly sets", {
   # One row in ten has any of 98 totals, and the others have a + b.
   expect_near(chances, prop.table(0.9 * (1:9 == 5) + 0.1 / 98), 0.05)
 })
+
+test_that("a state that is no level's number gives NA", {
+  spec <- list(labels = c("a", "b"), digits = 0, offsets = 100, splits = 50)
+  expect_equal(
+    from_state(c(-1, 0, 2, 100), spec, rep("a", 4)),
+    c(NA, NA, "b", "a")
+  )
+})
