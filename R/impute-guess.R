@@ -90,7 +90,7 @@ drawn_states <- function(model, run, table, valued, count) {
     valued = valued,
     on_unseen = identity
   )
-  query$is_averaged <- TRUE
+  query$is_averaged <- query$rejects <- TRUE
   rows <- seq_len(nrow(table))
   draws <- with_seed(model$seed, draw_cells(model, run, query, rows, count, 2))
   # Draws that miss a known cell give way to those of their row that do not.

@@ -63,7 +63,8 @@ lookup_table <- function(lookups, model) {
     block <- group_rows(bins)
     results <- lapply(lookups, function(rule) {
       table[rule$state$name] <- rule$state$spec$offsets[1]
-      unclass(computed_cells(rule, model, table))
+      is_unlisted <- is.na(evaluate_rule(rule, rule$formula, table))
+      replace(unclass(computed_cells(rule, model, table)), is_unlisted, NA)
     })
     names(results) <- dependents_of(lookups)
     list(

@@ -195,3 +195,17 @@ test_that("a combination that a lookup lacks leaves no NA in a full column", {
   drawn <- silently(simulate(quick_fit(table), 5, given = given))
   expect_true(all(drawn$fee %in% table$fee))
 })
+
+test_that("guesses of a known product's keys are as its predictions", {
+  withr::local_seed(1)
+  table <- data.frame(town = rbinom(1500, 1, 0.5), x = rnorm(1500))
+  table$years <- rbinom(1500, 1, 0.8) * sample(12L, 1500, TRUE)
+  table$none <- as.integer(table$years == 0)
+  table$product <- table$town * table$years
+  asked <- table[table$product == 0, ][1:100, ]
+  asked[c("town", "years", "none")] <- NA_integer_
+  filled <- nrg_impute(quick_fit(table), asked)
+  # Of such rows, 5 in 6 are of no town, and their years have a mean of 5.2.
+  expect_lt(mean(filled$town), 0.1)
+  expect_near(mean(filled$years), 5.2 * 5 / 6, 0.8)
+})
