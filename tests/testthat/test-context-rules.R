@@ -367,3 +367,15 @@ test_that("rounding error is no exception to a running total", {
   )
   expect_equal(sum(summary(fit)$rules$exceptions), 0)
 })
+
+test_that("a level, its log and its growth are all kept", {
+  withr::local_seed(1)
+  rows <- data.frame(id = rep(1:80, each = 2), year = c(80, 90))
+  rows$pop <- round(rep(rlnorm(80, 11), each = 2) * runif(160, 1, 1.4))
+  rows$log_pop <- log(rows$pop)
+  growth_of <- function(x) ifelse(x$year == 90, c(NA, diff(x$log_pop)), NA)
+  rows$growth <- growth_of(rows)
+  drawn <- simulate(quick_fit(rows, id = "id", time = "year"), 200)
+  expect_equal(drawn$log_pop, log(drawn$pop))
+  expect_equal(drawn$growth, growth_of(drawn))
+})
