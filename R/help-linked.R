@@ -70,8 +70,9 @@
 #'   `nobs()` counts units.
 #'
 #' These need a model with `id`, and `newdata` with its `id` and `time` columns.
-#' If no training unit missed a time, give a missed one as a row of `NA`. A
-#' warning points out where one is absent.
+#' If no training unit missed a visit, give a missed one as a row of `NA`, or
+#' the answers after it may be far off. A warning points out an absent one only
+#' where the time has a formula, such as `week == lag(week) + 1`.
 #'
 #' * [predict()][predict.nrgboost] predicts a row's column from the unit's
 #'   earlier rows and the rest of its own, and a unit's column from all its

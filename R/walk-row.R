@@ -234,7 +234,7 @@ settle_block <- function(block, frame, points = NULL) {
 # A found rule about weeks 1 to 12 says nothing against week 13, which must not
 # be a way round it. So among a few times, the range outranks all found rules.
 outside_cost <- function(block, column) {
-  is_scheduled <- !block$is_clipped && column$num_values <= max_visits
+  is_scheduled <- !block$is_clipped && count_values(column) <= max_visits
   1 + is_scheduled * sum(block$costs[block$costs < penalties[["hard"]]])
 }
 
@@ -256,7 +256,10 @@ with_formula <- function(rule, frame) {
   column <- frame$columns[[name]]
   value <- computed_cells(rule, frame, frame$cells)
   frame$cells[[name]] <- with_known(frame, name, value)
-  if (any(frame$is_given[[name]]) && is.null(rule$parts)) {
+  # A found formula's state has room for any known cell, but a declared one has
+  # not. So a gap before that cell must be filled to suit it.
+  can_break <- is.null(rule$parts) || rule$origin == "declared"
+  if (any(frame$is_given[[name]]) && can_break) {
     frame$penalties <- frame$penalties + breaks_rule(rule, frame$cells)
   } else if (column$kind == "number") {
     points <- as_number(column, frame$cells[[name]])

@@ -78,3 +78,14 @@ test_that("a bound on a unit's sum that its known rows pass is named", {
   asked$y <- c(35, NA, 35)
   expect_lte(sum(expect_no_warning(nrg_impute(fit, asked))$y), 85)
 })
+
+test_that("a gap suits the next row under a declared limit on each step", {
+  withr::local_seed(1)
+  rows <- data.frame(id = rep(1:60, each = 6), day = 1:6)
+  rows$y <- 50 + ave(sample(-5:5, 360, TRUE), rows$id, FUN = cumsum)
+  rules <- nrg_rules(abs(y - lag(y)) <= 5)
+  fit <- quick_fit(rows, id = "id", time = "day", rules = rules)
+  asked <- data.frame(id = rep(1:20, each = 3), day = 1:3, y = c(55, NA, 47))
+  filled <- expect_no_warning(nrg_impute(fit, asked, m = 1))[[1]]
+  expect_true(all(filled$y[asked$day == 2] %in% 50:52))
+})
