@@ -64,9 +64,12 @@ is_fixed <- function(model, draws, name) {
 }
 
 is_asked_for <- function(model, draws, name) {
-  named <- unlist(lapply(of_type(draws$query$rules, "where"), `[[`, "columns"))
   is_fixed(model, draws, name) |
-    any(users_columns(model$rules, name) %in% named)
+    any(users_columns(model$rules, name) %in% named_by_where(draws$query))
+}
+
+named_by_where <- function(query) {
+  unlist(lapply(of_type(query$rules, "where"), `[[`, "columns"))
 }
 
 # If no `end` could follow a given `start`, imputation leaves that `end` NA,

@@ -102,7 +102,7 @@ rejecting_rounds <- 3
 
 # The found formulas of the columns that a `where` names.
 formulas_behind_where <- function(model, query) {
-  named <- unlist(lapply(of_type(query$rules, "where"), `[[`, "columns"))
+  named <- named_by_where(query)
   Filter(
     function(rule) rule$origin == "found" && rule$dependent %in% named,
     of_kind(model$rules, "computed")
