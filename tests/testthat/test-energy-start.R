@@ -210,3 +210,15 @@ test_that("ranks get no mode at a row that the data lack", {
     expect_near(colMeans(simulate(fit, 2000)), colMeans(ranks), 0.3)
   }
 })
+
+test_that("a clear relation between two rare flags keeps its size", {
+  withr::local_seed(1)
+  sizes <- replicate(6, {
+    table <- as.data.frame(matrix(round(rnorm(5000 * 8), 2), 5000))
+    table$ill <- rbinom(5000, 1, 0.03)
+    table$treated <- rbinom(5000, 1, ifelse(table$ill == 1, 0.2, 0.03))
+    drawn <- simulate(nrgboost(table, num_trees = 0), 30000)
+    c(cor(drawn$ill, drawn$treated), cor(table$ill, table$treated))
+  })
+  expect_near(sum(sizes[1, ]) / sum(sizes[2, ]), 1, 0.2)
+})

@@ -146,6 +146,11 @@ bool nrg_best_blend(const nrg_blender *blender, double *blend) {
   for (int32_t turn = 0; turn < 2 && is_free; turn++) {
     double step[SIZE];
     find_step(blender, blend, turn == 0 && blender->has_stalled, step);
+    // For two flags of one row in 30, the first direction is five times as long
+    // as the second. A fifth of it taken backwards would undo their relation.
+    if (blend[0] + step[0] < 0) {
+      find_step(blender, blend, true, step);
+    }
     for (int32_t cuts = 0; cuts < 40; cuts++) {
       double tried[SIZE];
       for (size_t d = 0; d < SIZE; d++) {

@@ -74,6 +74,24 @@ static void measure_pool(fitter *f) {
   }
 }
 
+// What a product's variance has over that for normal features.
+static float excess_in_data(const fitter *f, size_t at) {
+  const float product = f->compass.data.products[at];
+  return fmaxf(f->fourth[at] - 1 - 2 * product * product, 0);
+}
+
+// Two rare flags meet in 4 rows of the model and in 20 of the data. Their
+// product's variance grows with that count, so a step damped by the data's own
+// goes only half of the way. The logarithmic mean of the two makes it exact.
+static float excess_on_the_way(const fitter *f, size_t at) {
+  const float excess = excess_in_data(f, at);
+  const float reached =
+      f->compass.model.products[at] / f->compass.data.products[at];
+  const float now = 1 + fmaxf(reached, 0) * excess;
+  const float growth = 1 + excess - now;
+  return growth > 0 ? growth / log1pf(growth / now) - 1 : excess;
+}
+
 static void find_newton_step(fitter *f, size_t kind) {
   const nrg_squares *s = &f->squares;
   const nrg_pair *direction = &f->directions[kind];
@@ -82,8 +100,8 @@ static void find_newton_step(fitter *f, size_t kind) {
   for (size_t a = 0; a < s->size; a++) {
     for (size_t b = 0; b < s->size; b++) {
       const size_t at = a * s->stride + b;
-      const float product = f->compass.data.products[at];
-      const float excess = fmaxf(f->fourth[at] - 1 - 2 * product * product, 0);
+      const float excess =
+          kind == BOLD ? excess_in_data(f, at) : excess_on_the_way(f, at);
       f->newton.damping[at] = f->prior.stiffness[at] + damping * excess +
                               of_extremes * (f->rarities[a] + f->rarities[b]);
     }
