@@ -28,11 +28,15 @@ is_clearly_worse <- function(richer, simpler, validation, run) {
 # About twice the most that sound pair terms lost, on simulated tables.
 pair_allowance <- 6
 
-
 nats_per_feature <- 0.15
 
 # Enough to measure a share to 0.01.
 gate_rows <- 2048
+
+# If `has_plan` and `messages > 0` always agree, the pair term may put a false
+# mode where they do not. The stored samples have hardly begun to move there,
+# but draws go on. So the gate's samples are swept four times as far as those.
+gate_sweeps <- 20
 
 # Independent columns have every column right by itself, and boosting mends
 # relations far more easily than the weights of modes. So a term must leave no
@@ -47,15 +51,11 @@ spoils_columns <- function(model, sample, run) {
       ,
       drop = FALSE
     ],
-    thinned_rows(stored_states(model, run), gate_rows)
+    draw_from_starts(model, reseeded(run), gate_rows, gate_sweeps)
   )
   tables <- lapply(states, function(x) as_table(x, "states"))
   weights <- rep(sum(sample$weights) / nrow(tables[[1]]), nrow(tables[[1]]))
   any(
     find_faults(tables[[1]], tables[[2]], weights, with_pairs = FALSE)$is_large
   )
-}
-
-thinned_rows <- function(x, most) {
-  x[rows_by_weight(rep(1, nrow(x)), most), , drop = FALSE]
 }

@@ -222,3 +222,18 @@ test_that("a clear relation between two rare flags keeps its size", {
   })
   expect_near(sum(sizes[1, ]) / sum(sizes[2, ]), 1, 0.2)
 })
+
+test_that("the gate sees an energy that the stored samples have yet to follow", {
+  withr::local_seed(1)
+  table <- data.frame(has_plan = runif(600) < 0.25, age = rnorm(600))
+  table$calls <- table$age + table$has_plan + rnorm(600)
+  model <- joint(nrgboost(table, num_trees = 0))
+  run <- new_run(1)
+  sample <- list(
+    rows = stored_states(model, run)[1:600, ],
+    weights = rep(1, 600)
+  )
+  expect_false(spoils_columns(model, sample, run))
+  model$pair$own[2] <- model$pair$own[2] + 3
+  expect_true(spoils_columns(model, sample, run))
+})
