@@ -187,6 +187,9 @@ solve_by_range <- function(
       "state",
       on_unseen = identity
     )
+    if (!on_lattice) {
+      size <- room_for_source(rule, model, part$cells, column)
+    }
     logs <- log_density_within(column, numbers) +
       log(size * position_length(column$lattice))
     if (is_central) {
@@ -201,6 +204,19 @@ solve_by_range <- function(
   }
   draws
 }
+
+# The width of the values of a continuous source that give each known cell. Only
+# rounding error would leave `cost` any room for a given `profit`, and for one
+# of 0 none at all. So the profit is allowed a sliver of its range.
+room_for_source <- function(rule, model, cells, column) {
+  ends <- column_named(model, rule$dependent)$lattice[c("min", "max")]
+  rule$slack <- max(rule$slack, sliver_share * (ends$max - ends$min))
+  range <- formula_range(rule, model, cells, column$name)
+  pmax(range$high - range$low, 0)
+}
+
+# Far over a double's precision, and far under any measurement's.
+sliver_share <- 1e-11
 
 mend_computed <- function(rule, model, run, draws) {
   draws <- with_value(rule, model, draws)

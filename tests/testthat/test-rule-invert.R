@@ -80,3 +80,27 @@ test_that("a guess is a mean where a known cell follows by two formulas", {
   guesses <- nrg_impute(quick_fit(table), gappy)$days
   expect_near(guesses, mean(table$days[table$days < 90]), 20)
 })
+
+test_that("a given difference of zero weighs its sources as any other does", {
+  withr::local_seed(1)
+  table <- data.frame(cost = rnorm(1500, 10), income = rnorm(1500, 12))
+  table$profit <- table$income - table$cost
+  fit <- nrgboost(table)
+  drawn <- expect_no_warning(simulate(
+    fit,
+    1000,
+    given = data.frame(profit = 0)
+  ))
+  expect_near(drawn$income, drawn$cost, 1e-9)
+  # Two normal columns that are equal meet halfway, with half the variance.
+  expect_near(c(mean(drawn$cost), sd(drawn$cost)), c(11, sqrt(0.5)), 0.15)
+})
+
+test_that("a given sum of zero finds the rows whose parts are both zero", {
+  withr::local_seed(1)
+  table <- data.frame(fee = rexp(900) * (runif(900) > 0.1))
+  table$rise <- rnorm(900) * (table$fee > 0 & runif(900) > 0.5)
+  table$new_fee <- table$fee + table$rise
+  drawn <- simulate(nrgboost(table), 500, given = data.frame(new_fee = 0))
+  expect_gt(mean(drawn$fee == 0), 0.95)
+})
