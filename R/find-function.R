@@ -1,7 +1,7 @@
 # The search for a column that is a function of one other: a grouping of it, a
 # remainder, a log, or the day of a time.
 
-propose_functions <- function(views) {
+propose_functions <- function(views, min_count) {
   numbers <- numbers_among(views)
   coarse <- Filter(
     function(view) {
@@ -41,7 +41,7 @@ propose_functions <- function(views) {
         coarse[grouping_suspects(view, coarse, codes, probe)]
       }
       formulas <- c(
-        lapply(suspects, grouping_of, fine = view),
+        lapply(suspects, grouping_of, fine = view, min_count = min_count),
         lapply(counts[is_remainder], remainder_of, view),
         unlist(logs),
         unlist(lapply(own[steps_as_log(few$own, x)], scaled_log_of, view)),
@@ -65,7 +65,7 @@ grouping_suspects <- function(fine, coarse, codes, probe) {
   ]
 }
 
-grouping_of <- function(fine, coarse) {
+grouping_of <- function(fine, coarse, min_count) {
   rows <- which(!is.na(fine$values) & !is.na(coarse$values))
   rows <- rows[order(fine$values[rows])]
   x <- fine$values[rows]
@@ -82,11 +82,13 @@ grouping_of <- function(fine, coarse) {
   # against all others is for skip rules.
   is_skip <- length(starts) == 2 &&
     (x[1] == x[starts[2] - 1] || x[starts[2]] == x[length(x)])
-  if (
-    !is_skip &&
-      length(starts) <= min(length(y) / 10, max_groups) &&
-      is_function_of(y, findInterval(seq_along(y), starts))
-  ) {
+  is_grouping <- !is_skip &&
+    length(starts) <= min(length(y) / 10, max_groups) &&
+    is_function_of(y, findInterval(seq_along(y), starts))
+  # The formula must not spell out an age group of three people. Their rows are
+  # exceptions in the group before, so that the other groups are kept.
+  starts <- starts[diff(c(starts, length(y) + 1)) >= min_count]
+  if (is_grouping && length(starts) > 1) {
     cuts <- mapply(roundest_between, x[starts[-1] - 1], x[starts[-1]])
     call(
       "[",

@@ -117,7 +117,7 @@ joint_keys <- function(view, keys, shared, most) {
   excess <- (shared - chance) / (1 - chance)
   is_common <- vapply(keys, has_rows_for_key, NA)
   keys <- keys[utils::head(
-    intersect(order(-excess), which(is_common & excess > 0)),
+    intersect(order(-excess), which(is_common)),
     num_key_suspects
   )]
   y <- match(view$values, view$values, incomparables = NA)

@@ -133,7 +133,7 @@ find_formulas <- function(
   proposals <- c(
     if (any(vapply(views, is_context, NA))) propose_copies(views),
     Filter(is_by_date, more),
-    propose_functions(views),
+    propose_functions(views, training$min_count %||% 1),
     more,
     propose_linear(views)
   )

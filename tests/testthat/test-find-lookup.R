@@ -209,3 +209,24 @@ test_that("guesses of a known product's keys are as its predictions", {
   expect_lt(mean(filled$town), 0.1)
   expect_near(mean(filled$years), 5.2 * 5 / 6, 0.8)
 })
+
+test_that("a lookup is found though no key alone says anything of it", {
+  withr::local_seed(1)
+  table <- expand.grid(row = 1:3, column = 1:3, block = 1:3, plot = 1:12)[1:3]
+  square <- function(x) letters[(x$row + x$column + x$block) %% 3 + 1]
+  table$seed <- square(table)
+  table$yield <- rnorm(nrow(table))
+  drawn <- simulate(nrgboost(table), 1000)
+  expect_equal(as.character(drawn$seed), square(drawn))
+})
+
+test_that("a rare age group costs a grouping only its own rows", {
+  withr::local_seed(1)
+  table <- data.frame(months = c(sample(0:119, 597, TRUE), 121, 125, 130))
+  table$years <- table$months %/% 12
+  table$weight <- round(rnorm(600, 5 + table$months / 5), 1)
+  fit <- silently(nrgboost(table, min_count = 5))
+  drawn <- simulate(fit, 3000)
+  expect_gt(mean(drawn$years == drawn$months %/% 12), 0.985)
+  expect_false(10 %in% drawn$years)
+})
