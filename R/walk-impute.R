@@ -122,10 +122,11 @@ completed_units <- function(model, read, is_drawn, run) {
     `[[`,
     "summary"
   )
-  take_rows(
+  filled <- take_rows(
     stack_tables(lapply(parts, `[[`, "cells")),
     order(unlist(lapply(parts, `[[`, "rows")))
   )
+  if (is_drawn) filled else with_guesses_computed(model, read, filled)
 }
 
 # The mean of each `count` values in turn, or the commonest level.

@@ -29,7 +29,7 @@ sure_formulas <- function(walk) {
     plain <- function(branch, is_first = FALSE) {
       made <- new_computed(rule$dependent, branch$formula, branch$sources)
       made[c("digits", "slack")] <- rule[c("digits", "slack")]
-      list(rule = made, is_first = is_first)
+      list(rule = made, is_first = is_first, codes = rule$state$spec$codes)
     }
     if (is.null(rule$parts)) {
       return(list(plain(rule)))
@@ -76,6 +76,37 @@ with_gaps_solved <- function(model, read) {
       return(table)
     }
   }
+}
+
+# The mean of some logs is not the log of their mean. So a guess at `log_pay`
+# gives way to the log of the guess at `pay`, as it does in a plain table.
+with_guesses_computed <- function(model, read, filled) {
+  for (sure in sure_formulas(model$walk)) {
+    rule <- sure$rule
+    name <- rule$dependent
+    needs <- columns_behind(model$walk$codes, rule$columns, TRUE)
+    frame <- frame_of_units(model, read, filled)
+    is_open <- name %in%
+      names(filled) &&
+      all(needs %in% c(names(frame$cells), names(model$walk$codes)))
+    if (is_open && anyNA(read$table[[name]])) {
+      frame <- with_context(frame, rule$columns)
+      values <- computed_cells(rule, frame, frame$cells)
+      rows <- which(
+        is.na(read$table[[name]])[read$sorted] &
+          (frame$position == 1 | !sure$is_first) &
+          !frame$cells[[name]] %in% c(NA, sure$codes) &
+          !is.na(values) &
+          breaks_formula(rule, frame)
+      )
+      filled[[name]] <- replace_cells(
+        filled[[name]],
+        read$sorted[rows],
+        take_cells(values, rows)
+      )
+    }
+  }
+  filled
 }
 
 # A prediction of `hours` is what the row's own pay and wage make it.

@@ -89,3 +89,14 @@ test_that("a gap suits the next row under a declared limit on each step", {
   filled <- expect_no_warning(nrg_impute(fit, asked, m = 1))[[1]]
   expect_true(all(filled$y[asked$day == 2] %in% 50:52))
 })
+
+test_that("a guess at a log is the log of the guess at its level", {
+  withr::local_seed(1)
+  table <- data.frame(town = rep(1:80, each = 5), year = 1:5)
+  table$rate <- exp(rnorm(80)[table$town] + rnorm(400, sd = 0.4))
+  table$log_rate <- log(table$rate)
+  fit <- silently(nrgboost(table, id = "town", time = "year"))
+  table[sample(400, 30), c("rate", "log_rate")] <- NA
+  filled <- nrg_impute(fit, table)
+  expect_near(filled$log_rate, log(filled$rate), 1e-6)
+})
