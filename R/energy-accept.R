@@ -45,13 +45,15 @@ spoils_columns <- function(model, sample, run) {
   if (length(model$starts) == 0) {
     return(FALSE)
   }
+  stored <- stored_states(model, run)
+  picks <- rows_by_weight(rep(1, nrow(stored)), gate_rows)
   states <- list(
     sample$rows[
       rows_by_weight(sample$weights, max_compared_rows),
       ,
       drop = FALSE
     ],
-    draw_from_starts(model, reseeded(run), gate_rows, gate_sweeps)
+    swept(model, run, stored[picks, , drop = FALSE], gate_sweeps)
   )
   tables <- lapply(states, function(x) as_table(x, "states"))
   weights <- rep(sum(sample$weights) / nrow(tables[[1]]), nrow(tables[[1]]))

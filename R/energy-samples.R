@@ -48,6 +48,19 @@ with_stored_states <- function(model, run, states) {
   model
 }
 
+# Some `states`, each after so many sweeps of a chain of its own.
+swept <- function(model, run, states, num_sweeps) {
+  call_core(
+    "sweep",
+    model,
+    run,
+    rows = states,
+    labels = seq_len(nrow(states)),
+    num_sweeps = num_sweeps,
+    seed = draw_seed()
+  )
+}
+
 # Listing so many states takes a few hundredths of a second.
 max_listed_states <- 2^15
 

@@ -93,13 +93,5 @@ products_in <- function(scores, blocks) {
 # Draws of the model, from those of the one before its last tilt.
 moved_pool <- function(model, run, pool, weights) {
   picks <- sample.int(nrow(pool), replace = TRUE, prob = weights)
-  call_core(
-    "sweep",
-    model,
-    run,
-    rows = pool[picks, , drop = FALSE],
-    labels = seq_along(picks),
-    num_sweeps = 4,
-    seed = draw_seed()
-  )
+  swept(model, run, pool[picks, , drop = FALSE], 4)
 }
