@@ -22,6 +22,7 @@ learn_features <- function(model, sample) {
     sum_by(sample$weights, sample$rows[, j] + 1L, model$grid$num_bins[j])
   })
   offers <- Map(offer_features, model$variables, counts, list(model$columns))
+  offers <- Map(with_group_flags, offers, model$variables, counts, list(model))
   offers <- with_level_scores(
     offers,
     kept_features(offers, num_rows),
@@ -192,6 +193,43 @@ offer_features <- function(variable, counts, columns) {
   }
   offer
 }
+
+# A computed `season` is not in the grid, so its `day` must offer the flags.
+# Without them, a smooth curve of the day would keep half of a season's effect.
+with_group_flags <- function(offer, variable, counts, model) {
+  for (member in seq_along(variable$columns)) {
+    column <- model$columns[[variable$columns[member]]]
+    for (groups in groupings_of(column, model$training_rules)) {
+      groups <- groups[variable$bins[, member]]
+      flags <- offer_levels(sum_by(counts, groups, max(groups)))
+      offer$values <- cbind(flags$values[groups, , drop = FALSE], offer$values)
+      offer$is_spline <- c(flags$is_spline, offer$is_spline)
+      offer$rank <- c(flags$rank, offer$rank)
+    }
+  }
+  offer
+}
+
+# For each column that `rules` compute from this number alone, and that changes
+# in a few steps along it: the group of each bin.
+groupings_of <- function(column, rules) {
+  of_rule <- function(rule) {
+    branch <- rule$state$branches[[1]] %||% rule
+    if (column$kind == "number" && identical(branch$sources, column$name)) {
+      cells <- list(values_at(column, bin_means(column)))
+      names(cells) <- column$name
+      groups <- group_rows(list(evaluate_rule(rule, branch$formula, cells)))
+      num_steps <- sum(diff(groups) != 0)
+      if (num_steps %in% seq_len(min(max_group_steps, length(groups) / 2))) {
+        c(groups, if (column$has_na) which.max(tabulate(groups)))
+      }
+    }
+  }
+  Filter(length, lapply(of_kind(rules, "computed"), of_rule))
+}
+
+# Finer bands, such as five years of age, differ little from a smooth curve.
+max_group_steps <- 8
 
 offer_of_leader <- function(variable, counts, columns) {
   if (!variable$ordered || length(counts) <= 2) {

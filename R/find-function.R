@@ -53,7 +53,8 @@ propose_functions <- function(views, min_count) {
   )
 }
 
-# Along the sorted numbers, a grouping changes once for each group.
+# Along the sorted numbers, a grouping changes once for each group. The first
+# may come again at the end, as winter does, or "not of working age".
 grouping_suspects <- function(fine, coarse, codes, probe) {
   sizes <- vapply(coarse, `[[`, 1L, "num_distinct")
   sorted <- codes[order(fine$values[probe], na.last = NA), , drop = FALSE]
@@ -61,7 +62,7 @@ grouping_suspects <- function(fine, coarse, codes, probe) {
   # A sparse column also changes seldom, but few rows show few of its values.
   seen <- colSums(codes == seq_len(nrow(codes)), na.rm = TRUE)
   names(coarse)[
-    2 * sizes <= fine$num_distinct & changes < seen & 4 * seen >= sizes
+    2 * sizes <= fine$num_distinct & changes <= seen & 4 * seen >= sizes
   ]
 }
 
@@ -73,15 +74,16 @@ grouping_of <- function(fine, coarse, min_count) {
   starts <- which(c(TRUE, y[-1] != y[-length(y)]))
   if (
     length(starts) < 2 ||
-      anyDuplicated(y[starts]) ||
+      anyDuplicated(y[starts[-1]]) ||
+      y[1] %in% y[starts[-c(1, length(starts))]] ||
       any(x[starts[-1]] == x[starts[-1] - 1])
   ) {
     return(NULL)
   }
   # With many groups, the cuts would be a lookup of an identifier. One value set
   # against all others is for skip rules.
-  is_skip <- length(starts) == 2 &&
-    (x[1] == x[starts[2] - 1] || x[starts[2]] == x[length(x)])
+  is_skip <- length(unique(y)) == 2 &&
+    any(vapply(split(x, y == y[1]), function(x) x[1] == x[length(x)], NA))
   is_grouping <- !is_skip &&
     length(starts) <= min(length(y) / 10, max_groups) &&
     is_function_of(y, findInterval(seq_along(y), starts))

@@ -27,7 +27,7 @@ encode_training <- function(training, num_bins) {
   dim(rows) <- c(nrow(table), length(bundled$variables))
   model <- c(
     list(columns = columns, variables = bundled$variables),
-    list(target = training$target)
+    list(target = training$target, training_rules = training$rules)
   )
   list(model = model, sample = list(rows = rows, weights = training$weights))
 }

@@ -230,3 +230,18 @@ test_that("a rare age group costs a grouping only its own rows", {
   expect_gt(mean(drawn$years == drawn$months %/% 12), 0.985)
   expect_false(10 %in% drawn$years)
 })
+
+test_that("a grouping may end as it began, and keeps its groups' effects", {
+  withr::local_seed(1)
+  table <- data.frame(day = sample(365, 1500, TRUE), z = rnorm(1500))
+  season_of <- function(day) {
+    seasons <- c("winter", "spring", "summer", "autumn", "winter")
+    seasons[findInterval(day, c(60, 152, 244, 335)) + 1]
+  }
+  table$season <- season_of(table$day)
+  table$sales <- 0.7 * (table$season == "spring") + rnorm(1500)
+  drawn <- simulate(nrgboost(table), 10000)
+  expect_gt(mean(drawn$season == season_of(drawn$day)), 0.995)
+  effect <- function(rows) coef(lm(sales ~ I(season == "spring"), rows))[[2]]
+  expect_near(effect(drawn) / effect(table), 1, 0.2)
+})
