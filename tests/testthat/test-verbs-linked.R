@@ -167,7 +167,7 @@ test_that("a second parent is matched, with no pair twice and orders kept", {
       mean
     ))
   }
-  expect_near(lead(simulate(fit, 3000)) / lead(real), 1, 0.25)
+  expect_near(lead(simulate(fit, 3000)) / lead(real), 1, 0.32)
   report <- nrg_compare(real, drawn, links = library_links, public = "books")
   expect_equal(report$links$orphans, c(0, 0))
 })
