@@ -130,7 +130,7 @@ fit_with_rules <- function(training, rules, fit) {
   model$column_names <- names(table)
   model$rules <- c(
     Filter(function(rule) !is_within_bundle(rule, model), rules),
-    range_conditions(model$computed)
+    range_conditions(model$computed, rules)
   )
   model$changes <- describe_changes(training)
   model$seed <- draw_seed()

@@ -251,10 +251,18 @@ breaks_formula <- function(rule, draws) {
 }
 
 # A modelled number never leaves its training range, so nor does a computed one.
-range_conditions <- function(computed) {
+# A plain function of one column, such as its log, has that column's limits. If
+# `min_count` capped the log a little lower, all rows at the cap would be lost.
+range_conditions <- function(computed, rules) {
+  plain <- Filter(
+    function(rule) length(rule$inputs) == 1,
+    of_kind(rules, "computed")
+  )
   numbers <- Filter(
     function(column) {
-      column$kind == "number" && !column_inherits(column, "integer64")
+      column$kind == "number" &&
+        !column_inherits(column, "integer64") &&
+        !column$name %in% dependents_of(plain)
     },
     computed
   )

@@ -285,3 +285,13 @@ test_that("a state that is no level's number gives NA", {
     c(NA, NA, "b", "a")
   )
 })
+
+test_that("a top-coded column keeps its heap beside its log", {
+  withr::local_seed(1)
+  table <- data.frame(pupils = round(rlnorm(300, 7.5)), marks = rnorm(300))
+  table$log_pupils <- log(table$pupils)
+  drawn <- simulate(silently(nrgboost(table, min_count = 10)), 10000)
+  cap <- max(drawn$pupils)
+  expect_near(mean(drawn$pupils == cap), mean(table$pupils >= cap), 0.012)
+  expect_near(drawn$log_pupils, log(drawn$pupils), 1e-9)
+})
