@@ -77,9 +77,9 @@ propose_lookup <- function(fixed, training) {
       y[listed],
       takes_nearest = all(is_listed)
     )
-    is_stand_in <- is.null(training$walk) &&
-      length(keys) == 1 &&
-      is.numeric(keys[[1]])
+    is_stand_in <- length(keys) == 1 &&
+      is.numeric(keys[[1]]) &&
+      !sources %in% c(training$walk$sorted, training$walk$made)
     c(
       new_proposal(fixed$view$name, formula, sources),
       is_stand_in = is_stand_in

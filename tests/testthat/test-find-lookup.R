@@ -245,3 +245,15 @@ test_that("a grouping may end as it began, and keeps its groups' effects", {
   effect <- function(rows) coef(lm(sales ~ I(season == "spring"), rows))[[2]]
   expect_near(effect(drawn) / effect(table), 1, 0.2)
 })
+
+test_that("a panel's log is a formula, and so tells a fare that is new", {
+  withr::local_seed(1)
+  table <- data.frame(route = rep(1:400, each = 4), year = 1:4)
+  table$fare <- round(runif(400, 80, 170)[table$route] + rnorm(1600, 0, 5))
+  table$fare[table$fare %in% c(101, 151)] <- 120
+  single <- function(x) readBin(writeBin(x, raw(), 4), "double", length(x), 4)
+  table$log_fare <- single(log(table$fare))
+  fit <- silently(quick_fit(table, id = "route", time = "year"))
+  new <- data.frame(route = 0, year = 1:2, log_fare = single(log(c(101, 151))))
+  expect_near(silently(predict(fit, new, "fare")), c(101, 151), 0.01)
+})
