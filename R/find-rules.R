@@ -139,7 +139,14 @@ find_formulas <- function(
   )
   # Classes that a few rows part cleanly must still get chances, and not 0 or 1.
   classes <- Filter(function(name) is_category(table[[name]]), training$target)
-  barred <- c(training$context, training$uncomputed, classes)
+  barred <- c(training$uncomputed, classes)
+  # A release that keeps `log_pay` can solve for `pay` in each row. A walk
+  # cannot, and a kept total had better give one of its parts.
+  is_open <- function(proposal) {
+    !proposal$dependent %in% barred &&
+      (!proposal$dependent %in% training$context ||
+        is.null(training$walk) && is_of_one_drawn(proposal, training$context))
+  }
   is_first <- !duplicated(lapply(proposals, `[`, c("dependent", "formula")))
   proposals <- proposals[is_first]
   earlier <- c(declared, training$walk$derived)
@@ -147,8 +154,7 @@ find_formulas <- function(
     suits_response(branch, training$target) && suits_walk(branch, training$walk)
   }
   choose <- function(proposals, rules) {
-    proposals <- proposals[!dependents_of(proposals) %in% barred]
-    choose_formulas(proposals, views, table, rules, suits)
+    choose_formulas(Filter(is_open, proposals), views, table, rules, suits)
   }
   chosen <- choose(proposals, earlier)
   # A computed dose leaves the grid, so no bundle ties a risk class to it.
@@ -171,6 +177,10 @@ find_formulas <- function(
     }),
     lapply(keyed, key_condition, table, training$context)
   )
+}
+
+is_of_one_drawn <- function(proposal, context) {
+  length(proposal$sources) == 1 && !proposal$sources %in% context
 }
 
 # A walk draws an age group before the age, as it does a test before its value.

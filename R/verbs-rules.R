@@ -83,12 +83,12 @@
 #'
 #' The column still serves as a target, as an input, and in `given` and `where`.
 #' Where that leaves the formula's inputs uncertain,
-#' [predict()][predict.nrgboost] answers from draws, which takes about a
-#' hundredth of a second a row. If a found formula is not rounded and its inputs
-#' are, a value that is typed with up to six digits stands for those near it:
-#' `bmi = 27` is met to within 0.7%, and `log_age = 3.5` by the nearest age. The
-#' nearest also serves where a rounded formula skips a value, as whole pounds
-#' skip 40.0 kg.
+#' [predict()][predict.nrgboost] answers from draws. That takes from a hundredth
+#' of a second a row up to a second, where one formula feeds another or there is
+#' a response. If a found formula is not rounded and its inputs are, a value
+#' that is typed with up to six digits stands for those near it: `bmi = 27` is
+#' met to within 0.7%, and `log_age = 3.5` by the nearest age. The nearest also
+#' serves where a rounded formula skips a value, as whole pounds skip 40.0 kg.
 #'
 #' @param ... Conditions, unquoted, or objects from
 #'   `validate::validator()`.

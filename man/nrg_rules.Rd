@@ -108,12 +108,12 @@ declared, as \code{abs(total - (a + b)) <= 1.6}.
 
 The column still serves as a target, as an input, and in \code{given} and \code{where}.
 Where that leaves the formula's inputs uncertain,
-\link[=predict.nrgboost]{predict()} answers from draws, which takes about a
-hundredth of a second a row. If a found formula is not rounded and its inputs
-are, a value that is typed with up to six digits stands for those near it:
-\code{bmi = 27} is met to within 0.7\%, and \code{log_age = 3.5} by the nearest age. The
-nearest also serves where a rounded formula skips a value, as whole pounds
-skip 40.0 kg.
+\link[=predict.nrgboost]{predict()} answers from draws. That takes from a hundredth
+of a second a row up to a second, where one formula feeds another or there is
+a response. If a found formula is not rounded and its inputs are, a value
+that is typed with up to six digits stands for those near it: \code{bmi = 27} is
+met to within 0.7\%, and \code{log_age = 3.5} by the nearest age. The nearest also
+serves where a rounded formula skips a value, as whole pounds skip 40.0 kg.
 }
 
 \examples{

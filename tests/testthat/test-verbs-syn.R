@@ -190,3 +190,15 @@ test_that("a release searches for rules once, however many fits it takes", {
   suppressWarnings(nrg_syn(iris, m = 3, num_trees = 2, seed = 1))
   expect_equal(searches, 1)
 })
+
+test_that("a kept log or age group holds of the column that is drawn", {
+  withr::local_seed(1)
+  table <- data.frame(pay = round(rlnorm(500, 8)), age = runif(500, 18, 80))
+  table$log_pay <- log(table$pay)
+  table$band <- cut(table$age, c(0, 30, 45, 60, 100))
+  kept <- c("log_pay", "band")
+  drawn <- silently(nrg_syn(table, keep = kept, max_copying = 1))$syn
+  expect_equal(drawn[kept], table[kept], ignore_attr = TRUE)
+  expect_near(log(drawn$pay), drawn$log_pay, 1e-9)
+  expect_gt(mean(cut(drawn$age, c(0, 30, 45, 60, 100)) == drawn$band), 0.985)
+})
