@@ -223,7 +223,7 @@ test_that("a clear relation between two rare flags keeps its size", {
   expect_near(sum(sizes[1, ]) / sum(sizes[2, ]), 1, 0.2)
 })
 
-test_that("the gate sees an energy that the stored samples have yet to follow", {
+test_that("the gate sees an energy that stored samples have yet to follow", {
   withr::local_seed(1)
   table <- data.frame(has_plan = runif(600) < 0.25, age = rnorm(600))
   table$calls <- table$age + table$has_plan + rnorm(600)
