@@ -1,7 +1,7 @@
 # The one planner of predictions. Each row is answered in one of six ways:
 #   implied   its target follows from its other cells
 #   drawn     from draws, which obey every rule, where a known cell ties unknown
-#             ones by a formula, or a bound ties the target to one
+#             ones by a formula, or a bound that matters has an unknown end
 #   source    from the grid, through the one formula that does so
 #             (predict-source.R)
 #   response  from the response model, cut to what the constraints allow
@@ -107,7 +107,7 @@ new_question <- function(model, table, column, na, with_na) {
     holds <- finer_column(column)
   }
   cuts <- constraints_on(model, column)
-  needs_cells <- length(cuts) > 0 ||
+  needs_cells <- length(c(cuts, of_type(model$rules, "bound"))) > 0 ||
     length(of_kind(model$rules, "computed")) > 0 ||
     !is.null(model$response)
   cells <- if (needs_cells) cells_of(model, table)
@@ -172,7 +172,8 @@ plan_answers <- function(model, run, question) {
   is_drawn <- is_loose &
     !is_source |
     is.null(question$holds) |
-    !are_settled(question, question$formula$sources)
+    !are_settled(question, question$formula$sources) |
+    rows_with_bounded_input(model, run, question)
   is_shaped <- !is.null(question$formula)
   if (!is.null(question$holds$coarse)) {
     is_shaped <- is_known(question$cells[[model$target]])
@@ -182,7 +183,7 @@ plan_answers <- function(model, run, question) {
     is_shaped <- is_shaped | is_settled
     if (rule$type == "bound" && !all(is_settled)) {
       matters <- rule$origin == "declared" ||
-        isTRUE(moved_by_mending(model, run, question$column) > negligible_move)
+        is_often_mended(model, run, question$column)
       is_drawn <- is_drawn | !is_settled & matters
     }
   }
@@ -191,6 +192,31 @@ plan_answers <- function(model, run, question) {
   ways[is_source] <- "source"
   ways[rep_len(is_drawn, length(ways))] <- "drawn"
   replace(ways, !is.na(question$cells[[name]]), "implied")
+}
+
+# The rows in which a known cell bounds an unknown input, and the grid would not
+# heed that. A known wage may mean that `hours` is over 0, and then a rule on
+# `hours` leaves `is_working` no doubt.
+rows_with_bounded_input <- function(model, run, question) {
+  tied <- unlist(lapply(question$cuts, `[[`, "columns"))
+  rows <- FALSE
+  for (rule in without_rules(of_type(model$rules, "bound"), question$cuts)) {
+    is_known <- lapply(question$cells[rule$columns], Negate(is.na))
+    for (name in rule$columns) {
+      is_open <- Reduce(`|`, is_known) & !are_settled(question, name)
+      column <- column_named(model, name)
+      if (
+        any(is_open) && (name %in% tied || is_often_mended(model, run, column))
+      ) {
+        rows <- rows | is_open
+      }
+    }
+  }
+  rows
+}
+
+is_often_mended <- function(model, run, column) {
+  isTRUE(moved_by_mending(model, run, column) > negligible_move)
 }
 
 # How far the conditions move a column's free draws on average, in standard

@@ -122,3 +122,19 @@ test_that("a validator's checks of types and gaps are accepted", {
     "is_complete(speed, dist)"
   )
 })
+
+test_that("a prediction follows rules through an unknown column", {
+  withr::local_seed(1)
+  table <- data.frame(works = runif(500) < 0.6, age = rnorm(500))
+  table$hours <- table$works * sample(20:2000, 500, TRUE)
+  table$wage <- round(
+    ifelse(table$works, runif(500, 0, 9), runif(500, 0, 5)),
+    2
+  )
+  rules <- nrg_rules(hours + 5 >= wage, if (!works) hours == 0, detect = FALSE)
+  fit <- quick_fit(table, rules = rules)
+  new <- data.frame(wage = c(5.1, 2), age = 0, hours = NA)
+  chances <- predict(fit, new, "works", type = "prob")[, "FALSE"]
+  expect_equal(chances[[1]], 0)
+  expect_near(chances[[2]], 0.4 / 5 / (0.4 / 5 + 0.6 / 9), 0.15)
+})
