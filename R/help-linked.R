@@ -72,7 +72,9 @@
 #' These need a model with `id`, and `newdata` with its `id` and `time` columns.
 #' If no training unit missed a visit, give a missed one as a row of `NA`, or
 #' the answers after it may be far off. A warning points out an absent one only
-#' where the time has a formula, such as `week == lag(week) + 1`.
+#' where the time has a formula, such as `week == lag(week) + 1`. Answers stay
+#' within the training range, unless a column moves in small steps and the
+#' unit's last known value has passed that range already.
 #'
 #' * [predict()][predict.nrgboost] predicts a row's column from the unit's
 #'   earlier rows and the rest of its own, and a unit's column from all its

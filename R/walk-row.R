@@ -41,6 +41,9 @@ plan_row <- function(walk, rows) {
       walk$codes,
       unlist(lapply(rules, function(rule) c(rule$columns, rule$inputs)))
     )
+    is_last <- function(name) rlang::is_call(walk$codes[[name]], "last_known")
+    last <- Filter(is_last, learner$base$name)
+    needs <- union(needs, last)
     list(
       learner = learner,
       inputs = step_needs(learner),
@@ -56,6 +59,7 @@ plan_row <- function(walk, rows) {
       tested = unlist(lapply(conditions[due == k], `[[`, "columns")),
       costs = vapply(conditions[due == k], penalty_of, 1),
       needs = needs,
+      last = last,
       # A time is left beyond its range, or it would repeat there.
       is_clipped = !any(
         users_columns(walk$rules, learner$name) %in% walk$sorted
@@ -166,7 +170,8 @@ fill_block <- function(block, frame, how, run) {
     # The tallest boy may outgrow the range, and is then held at its end. A
     # height far below would also be in range, but is no gain.
     bars = costs -
-      (block$is_clipped & within_range(column, points) != points) %in% TRUE,
+      (block$is_clipped & within_block(block, frame, points) != points) %in%
+        TRUE,
     draw = function(at) {
       draw_points(step, column, forecast, rows[at], stats::runif)
     },
@@ -206,7 +211,7 @@ settle_block <- function(block, frame, points = NULL) {
   if (!is.null(points)) {
     name <- block$learner$name
     column <- frame$columns[[name]]
-    inside <- within_range(column, points, block$least_step * frame$left)
+    inside <- within_block(block, frame, points, block$least_step * frame$left)
     is_drawn <- !(frame$is_given[[name]] %||% FALSE)
     is_outside <- (inside != points & is_drawn) %in% TRUE
     frame$penalties <- frame$penalties +
@@ -244,6 +249,20 @@ within_range <- function(column, points, room = 0) {
   } else {
     points
   }
+}
+
+# A known boy who is already taller than any in training shows that the range is
+# no limit for him. He must not shrink to it in his next row.
+within_block <- function(block, frame, points, room = 0) {
+  column <- frame$columns[[block$learner$name]]
+  if (block$is_clipped && length(block$last) > 0) {
+    last <- frame$cells[[block$last]]
+    ends <- c(column$lattice$min, column$lattice$max)
+    wide <- widened_ends(column)
+    column$lattice$min <- ifelse((last < ends[1]) %in% TRUE, wide[1], ends[1])
+    column$lattice$max <- ifelse((last > ends[2]) %in% TRUE, wide[2], ends[2])
+  }
+  within_range(column, points, room)
 }
 
 with_known <- function(frame, name, x) {

@@ -80,7 +80,9 @@ its rule was declared, that is an error.
 These need a model with \code{id}, and \code{newdata} with its \code{id} and \code{time} columns.
 If no training unit missed a visit, give a missed one as a row of \code{NA}, or
 the answers after it may be far off. A warning points out an absent one only
-where the time has a formula, such as \code{week == lag(week) + 1}.
+where the time has a formula, such as \code{week == lag(week) + 1}. Answers stay
+within the training range, unless a column moves in small steps and the
+unit's last known value has passed that range already.
 \itemize{
 \item \link[=predict.nrgboost]{predict()} predicts a row's column from the unit's
 earlier rows and the rest of its own, and a unit's column from all its

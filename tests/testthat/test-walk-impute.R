@@ -100,3 +100,16 @@ test_that("a guess at a log is the log of the guess at its level", {
   filled <- nrg_impute(fit, table)
   expect_near(filled$log_rate, log(filled$rate), 1e-6)
 })
+
+test_that("a child who has outgrown the training range goes on growing", {
+  withr::local_seed(1)
+  table <- data.frame(child = rep(1:60, each = 6), age = 6:11)
+  steps <- ave(runif(360, 1, 3), table$child, FUN = cumsum)
+  table$height <- round(runif(60, 100, 130)[table$child] + steps, 1)
+  fit <- silently(quick_fit(table, id = "child", time = "age"))
+  new <- data.frame(child = rep(1:2, each = 6), age = 6:11)
+  new$height <- c(seq(150, 160, 2), seq(80, 90, 2))
+  expect_near(predict(fit, new, "height")[-c(1, 7)], new$height[-c(1, 7)], 1)
+  new$height[c(3, 9)] <- NA
+  expect_near(nrg_impute(fit, new)$height[c(3, 9)], c(154, 84), 1)
+})
