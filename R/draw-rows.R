@@ -52,9 +52,11 @@ draw_rows <- function(
     }
     retry(best$costs, best$cells, limited, enough)
   }
+  reject_then_mend <- function(model, best, enough) {
+    again(model, again(model, best, enough, rejects = TRUE), enough)
+  }
   blank <- unclass(take_rows(query$cells, origin))
-  best <- list(costs = Inf * origin, cells = blank)
-  best <- again(model, again(model, best, 0, rejects = TRUE), 0)
+  best <- reject_then_mend(model, list(costs = Inf * origin, cells = blank), 0)
   # Mending for a found rule may be what undoes the user's own conditions.
   found <- Filter(
     function(rule) rule$origin == "found" && !is_inner(rule),
@@ -62,7 +64,7 @@ draw_rows <- function(
   )
   if (any(vapply(listed_rules(query$rules), `[[`, "", "origin") == "found")) {
     model$rules <- without_rules(model$rules, found)
-    best <- again(model, best, penalties[["hard"]] - 1)
+    best <- reject_then_mend(model, best, penalties[["hard"]] - 1)
   }
   freed <- formulas_behind_where(model, query)
   unmet <- origin[best$costs >= penalties[["hard"]]]
@@ -157,7 +159,8 @@ row_attempts <- function(draw, query, origin, enough) {
     draws <- draw(needed$values, size)
     costs <- costs_of_draws(draws)
     passed <<- sum(costs <= enough)
-    budget <<- budget - length(costs)
+    # Each pass earns its wait back, or a call might stop at 98 rows of 100.
+    budget <<- budget - length(costs) + patience * min(passed, length(open))
     # How many more might pass, even at a rate that bad luck has hidden.
     hope <<- budget *
       (2 * passed + 10) /
