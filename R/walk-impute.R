@@ -60,7 +60,11 @@ breaches_in_units <- function(model, read, filled) {
   frame <- frame_of_units(model, read, filled)
   unit <- frame$parent
   is_firm <- function(rule) {
-    (rule$kind == "condition" || rule$origin == "declared") &&
+    # A found formula may miss by a guess's rounding, which is no breach.
+    is_exact <- rule$kind == "condition" ||
+      rule$origin == "declared" ||
+      is_joint_lookup(rule$formula)
+    is_exact &&
       !is.null(rule$shown) &&
       !rule$is_gap &&
       penalty_of(rule) >= penalties[["firm"]]

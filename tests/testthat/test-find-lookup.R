@@ -257,3 +257,21 @@ test_that("a panel's log is a formula, and so tells a fare that is new", {
   new <- data.frame(route = 0, year = 1:2, log_fare = single(log(c(101, 151))))
   expect_near(silently(predict(fit, new, "fare")), c(101, 151), 0.01)
 })
+
+test_that("a panel's imputed key suits the value that it looks up", {
+  withr::local_seed(1)
+  table <- data.frame(worker = rep(1:250, each = 4), year = 1:4)
+  jobs <- sample(letters[1:6], 250, TRUE)
+  table$job <- ifelse(
+    runif(1000) < 0.9,
+    jobs[table$worker],
+    sample(jobs, 1000, TRUE)
+  )
+  table$in_union <- runif(1000) < 0.4
+  fees <- sample(10:90, 12)
+  fee_of <- function(x) fees[match(x$job, letters) + 6 * x$in_union]
+  table$fee <- fee_of(table)
+  fit <- silently(quick_fit(table, id = "worker", time = "year"))
+  table$job[sample(1000, 300)] <- NA
+  expect_equal(fee_of(silently(nrg_impute(fit, table))), table$fee)
+})
