@@ -245,11 +245,28 @@ answer_for_target <- function(
   if (asked != type) {
     return(as_classes(answer, column, type))
   }
-  if (type == "prob" && any(answer[, column$used] == 0, na.rm = TRUE)) {
+  if (has_zero_chance(answer, column, type, at)) {
     mention_found_zeros(
       constraints_on(model, column),
       c(column$name, names(table))
     )
   }
   answer
+}
+
+# Of a value that training had. A chance of 0 below the least one is no news.
+has_zero_chance <- function(answer, column, type, at) {
+  chances <- switch(
+    type,
+    prob = answer[, column$used],
+    distribution = answer,
+    cdf = if (column$kind == "number") {
+      points <- as_number(column, at)
+      inner <- answer[,
+        points >= column$lattice$min & points < column$lattice$max
+      ]
+      pmin(inner, 1 - inner)
+    }
+  )
+  any(chances == 0, na.rm = TRUE)
 }

@@ -138,3 +138,14 @@ test_that("a prediction follows rules through an unknown column", {
   expect_equal(chances[[1]], 0)
   expect_near(chances[[2]], 0.4 / 5 / (0.4 / 5 + 0.6 / 9), 0.15)
 })
+
+test_that("a number's chance of 0 names the found rule that it rests on", {
+  withr::local_seed(1)
+  table <- data.frame(start = round(runif(400, 0, 50)))
+  table$end <- table$start + rpois(400, 2)
+  fit <- quick_fit(table)
+  new <- data.frame(start = 30)
+  expect_message(predict(fit, new, "end", type = "cdf", at = 20), "chance of 0")
+  expect_message(predict(fit, new, "end", type = "distribution"), "chance of 0")
+  expect_no_message(predict(fit, new, "end", type = "cdf", at = c(-5, 32)))
+})
