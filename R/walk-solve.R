@@ -168,12 +168,18 @@ solved_values <- function(rule, columns, cells, source) {
   lattice <- column$lattice
   range <- formula_range(rule, model, cells, source, widened_ends(column))
   ends <- lapply(range, from_position, lattice = lattice)
-  cells[[source]] <- values_at(column, ends$low / 2 + ends$high / 2)
+  holds_at <- function(points) {
+    cells[[source]] <- values_at(column, rep_len(points, length(ends$low)))
+    !breaks_formula(rule, list(cells = cells))
+  }
+  middles <- ends$low / 2 + ends$high / 2
   is_wide <- ends$high - ends$low > solved_width * (lattice$max - lattice$min)
-  at <- which(!is_wide & !breaks_formula(rule, list(cells = cells)))
+  # With no hours at all, `hours / staff` is 0 whatever the staff.
+  is_idle <- holds_at(lattice$min) & holds_at(lattice$max)
+  at <- which(!is_wide & !is_idle & holds_at(middles))
   list(
     at = at,
-    values = take_cells(cells[[source]], at),
+    values = values_at(column, middles[at]),
     low = pmin(ends$low, ends$high)[at] - half_step(column),
     high = pmax(ends$low, ends$high)[at] + half_step(column)
   )

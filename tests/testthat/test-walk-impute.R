@@ -113,3 +113,17 @@ test_that("a child who has outgrown the training range goes on growing", {
   new$height[c(3, 9)] <- NA
   expect_near(nrg_impute(fit, new)$height[c(3, 9)], c(154, 84), 1)
 })
+
+test_that("a ratio of zero says nothing of its denominator", {
+  withr::local_seed(1)
+  table <- data.frame(firm = rep(1:120, each = 3), year = 1:3)
+  table$staff <- round(runif(120, 4, 300)[table$firm] + rpois(360, 1))
+  table$hours <- sample(900, 360, TRUE) * (runif(360) > 0.3)
+  table$each <- table$hours / table$staff
+  fit <- silently(quick_fit(table, id = "firm", time = "year"))
+  rows <- which(table$hours == 0 & table$year == 2)
+  expect_near(predict(fit, table, "staff")[rows], table$staff[rows], 15)
+  staff <- table$staff
+  table$staff[rows] <- NA
+  expect_near(nrg_impute(fit, table)$staff[rows], staff[rows], 15)
+})
