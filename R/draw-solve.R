@@ -16,6 +16,10 @@ solve_given <- function(rule, model, run, draws) {
   is_open <- is_given(draws, rule$dependent) &
     !is.na(draws$cells[[rule$dependent]]) &
     !all_given(draws, rule$inputs)
+  if (isTRUE(draws$is_guess)) {
+    # A part that the table lacks has no guess, so the others stay as they are.
+    is_open <- is_open & count_unknown(rule, draws$cells) == 0
+  }
   if (!any(is_open)) {
     return(draws)
   }

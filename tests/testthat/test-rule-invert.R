@@ -104,3 +104,14 @@ test_that("a given sum of zero finds the rows whose parts are both zero", {
   drawn <- simulate(nrgboost(table), 500, given = data.frame(new_fee = 0))
   expect_gt(mean(drawn$fee == 0), 0.95)
 })
+
+test_that("a part of a sum is guessed where the table lacks two others", {
+  withr::local_seed(1)
+  table <- data.frame(young = rpois(600, 1), adult = rpois(600, 2))
+  table$old <- rpois(600, 1)
+  table$size <- table$young + table$adult + table$old
+  fit <- nrgboost(table)
+  new <- data.frame(adult = NA_integer_, size = c(4L, 6L))
+  # Given their sum, each Poisson count is binomial.
+  expect_near(silently(nrg_impute(fit, new))$adult, c(2, 3), 0.5)
+})
