@@ -201,9 +201,9 @@ rows_with_bounded_input <- function(model, run, question) {
   tied <- unlist(lapply(question$cuts, `[[`, "columns"))
   rows <- FALSE
   for (rule in without_rules(of_type(model$rules, "bound"), question$cuts)) {
-    is_known <- lapply(question$cells[rule$columns], Negate(is.na))
+    has_end <- Reduce(`|`, lapply(question$cells[rule$columns], Negate(is.na)))
     for (name in rule$columns) {
-      is_open <- Reduce(`|`, is_known) & !are_settled(question, name)
+      is_open <- has_end & !are_settled(question, name)
       column <- column_named(model, name)
       if (
         any(is_open) && (name %in% tied || is_often_mended(model, run, column))

@@ -84,12 +84,12 @@ with_guesses_computed <- function(model, read, filled) {
   for (sure in sure_formulas(model$walk)) {
     rule <- sure$rule
     name <- rule$dependent
+    if (!name %in% names(filled) || !anyNA(read$table[[name]])) {
+      next
+    }
     needs <- columns_behind(model$walk$codes, rule$columns, TRUE)
     frame <- frame_of_units(model, read, filled)
-    is_open <- name %in%
-      names(filled) &&
-      all(needs %in% c(names(frame$cells), names(model$walk$codes)))
-    if (is_open && anyNA(read$table[[name]])) {
+    if (all(needs %in% c(names(frame$cells), names(model$walk$codes)))) {
       frame <- with_context(frame, rule$columns)
       values <- computed_cells(rule, frame, frame$cells)
       rows <- which(
