@@ -21,8 +21,12 @@ learn_features <- function(model, sample) {
   counts <- lapply(seq_along(model$variables), function(j) {
     sum_by(sample$weights, sample$rows[, j] + 1L, model$grid$num_bins[j])
   })
-  offers <- Map(offer_features, model$variables, counts, list(model$columns))
-  offers <- Map(with_group_flags, offers, model$variables, counts, list(model))
+  offers <- Map(
+    offer_features,
+    model$variables,
+    counts,
+    MoreArgs = list(model$columns, model$training_rules)
+  )
   offers <- with_level_scores(
     offers,
     kept_features(offers, num_rows),
@@ -166,77 +170,77 @@ by_quantile <- function(features, base, shares) {
 # A variable's candidates, in the columns of `values`. Those of low `rank` are
 # taken first. Levels alone would hide the relations of the columns that they
 # determine, so those offer their own.
-offer_features <- function(variable, counts, columns) {
-  offer <- offer_of_leader(variable, counts, columns)
-  if (variable$ordered || length(counts) <= 4) {
+offer_features <- function(variable, counts, columns, rules = list()) {
+  columns <- columns[variable$columns]
+  offer <- offer_of_column(
+    columns[[1]],
+    variable$bins[, 1],
+    counts,
+    variable$ordered
+  )
+  if (length(counts) <= 4) {
     return(offer)
   }
-  for (member in utils::head(seq_along(variable$columns)[-1], 12)) {
-    column <- columns[[variable$columns[member]]]
-    bins <- variable$bins[, member]
-    alone <- list(
-      columns = variable$columns[member],
-      bins = cbind(seq_len(column$num_bins)),
-      ordered = column$ordered
+  members <- if (!variable$ordered) {
+    lapply(utils::head(seq_along(columns)[-1], 12), function(member) {
+      list(column = columns[[member]], bins = variable$bins[, member])
+    })
+  }
+  followers <- lapply(
+    of_kind(rules, "computed"),
+    follower_of,
+    variable,
+    columns,
+    counts
+  )
+  for (member in c(members, Filter(length, followers))) {
+    more <- offer_of_column(
+      member$column,
+      seq_len(member$column$num_bins),
+      sum_by(counts, member$bins, member$column$num_bins)
     )
-    more <- offer_of_leader(
-      alone,
-      sum_by(counts, bins, column$num_bins),
-      columns
+    offer$values <- cbind(
+      more$values[member$bins, , drop = FALSE],
+      offer$values
     )
-    offer$values <- cbind(more$values[bins, , drop = FALSE], offer$values)
-    offer[c("is_spline", "rank")] <- Map(
-      c,
-      more[c("is_spline", "rank")],
-      offer[c("is_spline", "rank")]
-    )
+    offer$is_spline <- c(more$is_spline, offer$is_spline)
+    offer$rank <- c(more$rank, offer$rank)
   }
   offer
 }
 
-# A computed `season` is not in the grid, so its `day` must offer the flags.
-# Without them, a smooth curve of the day would keep half of a season's effect.
-with_group_flags <- function(offer, variable, counts, model) {
-  for (member in seq_along(variable$columns)) {
-    column <- model$columns[[variable$columns[member]]]
-    for (groups in groupings_of(column, model$training_rules)) {
-      groups <- groups[variable$bins[, member]]
-      flags <- offer_levels(sum_by(counts, groups, max(groups)))
-      offer$values <- cbind(flags$values[groups, , drop = FALSE], offer$values)
-      offer$is_spline <- c(flags$is_spline, offer$is_spline)
-      offer$rank <- c(flags$rank, offer$rank)
-    }
+# If a rule computes a column from this variable alone: that `column`, and its
+# `bins` in the variable's states. A `season` is not in the grid, so its `day`
+# must offer the flags. A smooth curve would keep half of a season's effect.
+follower_of <- function(rule, variable, columns, counts) {
+  branch <- rule$state$branches[[1]] %||% rule
+  if (length(branch$sources) == 0 || !all(branch$sources %in% names(columns))) {
+    return(NULL)
   }
-  offer
-}
-
-# For each column that `rules` compute from this number alone, and that changes
-# in a few steps along it: the group of each bin.
-groupings_of <- function(column, rules) {
-  of_rule <- function(rule) {
-    branch <- rule$state$branches[[1]] %||% rule
-    if (column$kind == "number" && identical(branch$sources, column$name)) {
-      cells <- list(values_at(column, bin_means(column)))
-      names(cells) <- column$name
-      groups <- group_rows(list(evaluate_rule(rule, branch$formula, cells)))
-      num_steps <- sum(diff(groups) != 0)
-      if (num_steps %in% seq_len(min(max_group_steps, length(groups) / 2))) {
-        c(groups, if (column$has_na) which.max(tabulate(groups)))
-      }
-    }
+  cells <- Map(decode_column, columns, asplit(variable$bins, 2), 0.5)
+  values <- plain_values(evaluate_rule(rule, branch$formula, cells))
+  is_valued <- !is.na(values) & !is.infinite(values)
+  num_steps <- length(rle(values[is_valued])$lengths) - 1
+  most <- if (variable$ordered) min(max_group_steps, sum(is_valued) / 2)
+  if (num_steps < 1 || isTRUE(num_steps > most)) {
+    return(NULL)
   }
-  Filter(length, lapply(of_kind(rules, "computed"), of_rule))
+  if (variable$ordered) {
+    values <- as.character(values)
+  }
+  values[!is_valued] <- values[which.max(counts * is_valued)]
+  column <- plain_column(values, rule$dependent)
+  list(column = column, bins = encode_column(column, values, "state"))
 }
 
 # Finer bands, such as five years of age, differ little from a smooth curve.
 max_group_steps <- 8
 
-offer_of_leader <- function(variable, counts, columns) {
-  if (!variable$ordered || length(counts) <= 2) {
+# `bins` and `counts` have an element for each state.
+offer_of_column <- function(column, bins, counts, ordered = column$ordered) {
+  if (!ordered || length(counts) <= 2) {
     return(offer_levels(counts))
   }
-  column <- columns[[variable$columns[1]]]
-  bins <- variable$bins[, 1]
   is_value <- bins <= column$num_values
   shares <- counts / sum(counts)
   is_flagged <- !is_value |

@@ -143,15 +143,16 @@ fit_with_rules <- function(training, rules, fit) {
   model
 }
 
-# A found condition on bundled columns holds already. Imputation still needs
-# skip rules.
+# A found condition on bundled columns holds already, unless they are a lookup's
+# keys, which have every combination. Imputation still needs skip rules.
 is_within_bundle <- function(rule, model) {
   variables <- variable_of(model)[match(rule$columns, names(model$columns))]
   rule$kind == "condition" &&
     rule$type %in% c("bound", "never") &&
     rule$origin == "found" &&
     length(variables) > 1 &&
-    isTRUE(all(variables == variables[1]))
+    isTRUE(all(variables == variables[1])) &&
+    !is_crossed(model$variables[[variables[1]]])
 }
 
 # The user's columns as `min_count` left them. The computed ones follow their

@@ -121,7 +121,8 @@ guess_from_states <- function(model, states, owner, column) {
       c(bin_quantiles(unname(rowsum(counts, place$bins)), column, 0.5))
     ))
   }
-  if (column$kind == "number" && model$variables[[place$variable]]$ordered) {
+  variable <- model$variables[[place$variable]]
+  if (column$kind == "number" && (variable$ordered || is_crossed(variable))) {
     return(as_guess(
       column,
       colSums(counts * c(bin_means(column), 0)[place$bins]) / colSums(counts)
@@ -134,7 +135,9 @@ guess_column <- function(model, run, table, column) {
   place <- locate_column(model, column$name)
   variable <- model$variables[[place$variable]]
   if (
-    length(variable$columns) == 1 || variable$ordered && nrow(variable$bins) > 2
+    length(variable$columns) == 1 ||
+      is_crossed(variable) ||
+      variable$ordered && nrow(variable$bins) > 2
   ) {
     is_visible <- column$name %in% names(table_columns(model))
     if (is_visible) {

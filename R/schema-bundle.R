@@ -151,3 +151,33 @@ determines <- function(key, other, weights) {
 # A key with fewer rows than this for each value is an identifier. To look a
 # value up by it would store people's values, and lose their relations.
 fewest_rows_for_key <- 10
+
+# A tree sorts a variable's states at each split, and a sweep weighs them all.
+max_crossed_states <- 256
+
+# A premium that is looked up by district, car and age is not in the grid. What
+# depends on it would have to be learnt through three splits for each price. So
+# the `keys`, which are numbers of columns, become one variable, if none is
+# bundled and the rows are enough. It has a state for every combination, seen or
+# not, so no key tells another.
+with_keys_crossed <- function(bundled, keys, num_rows) {
+  held <- match(keys, lapply(bundled$variables, `[[`, "columns"))
+  if (anyNA(held)) {
+    return(bundled)
+  }
+  sizes <- vapply(bundled$variables[held], function(key) nrow(key$bins), 1L)
+  if (prod(sizes) > min(max_crossed_states, num_rows / fewest_rows_for_key)) {
+    return(bundled)
+  }
+  numbered <- array(seq_len(prod(sizes)), sizes)
+  bundled$states[[held[1]]] <- numbered[do.call(cbind, bundled$states[held])]
+  bundled$variables[[held[1]]] <- list(
+    columns = keys,
+    bins = arrayInd(c(numbered), sizes),
+    ordered = FALSE,
+    is_crossed = TRUE
+  )
+  lapply(bundled, `[`, -held[-1])
+}
+
+is_crossed <- function(variable) isTRUE(variable$is_crossed)

@@ -204,7 +204,7 @@ column_table <- function(model) {
   variable <- variable_of(model)[match(held_as, names(model$columns))]
   leaders <- names(model$columns)[vapply(
     model$variables,
-    function(v) v$columns[1],
+    function(v) if (is_crossed(v)) NA_integer_ else v$columns[1],
     1L
   )][variable]
   nodes <- as.integer(unlist(lapply(model$trees, `[[`, "variable")))

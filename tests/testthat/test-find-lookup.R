@@ -275,3 +275,17 @@ test_that("a panel's imputed key suits the value that it looks up", {
   table$job[sample(1000, 300)] <- NA
   expect_equal(fee_of(silently(nrg_impute(fit, table))), table$fee)
 })
+
+test_that("what depends on a price by three keys keeps its slope", {
+  withr::local_seed(1)
+  prices <- expand.grid(zone = 1:4, car = letters[1:4], age = LETTERS[1:4])
+  prices$price <- round(runif(64, 100, 500), 2)
+  table <- prices[sample(64, 1500, TRUE, prob = runif(64, 0.3, 1)), ]
+  table$spent <- rnorm(1500, table$price / 50)
+  fit <- nrgboost(table)
+  drawn <- simulate(fit, 10000)
+  expect_gt(mean(do.call(paste, drawn[1:4]) %in% do.call(paste, prices)), 0.99)
+  expect_near(coef(lm(spent ~ price, drawn))[[2]], 1 / 50, 0.0015)
+  errors <- predict(fit, prices, "spent") - prices$price / 50
+  expect_lt(sqrt(mean(errors^2)), 0.25)
+})
