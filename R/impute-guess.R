@@ -6,8 +6,9 @@ max_lone_guesses <- 10
 # So many draws make a guess. A row with very many gaps has a call of its own,
 # so that its guess depends on no other row. Rows with tied gaps may be half of
 # a table, so they are drawn together, and their noise adds a 64th to a guess's
-# squared error.
+# squared error. A few such rows share the draws of `least_tied_rows`.
 draws_for_guess <- c(crowded = 512, tied = 64)
+least_tied_rows <- 32
 
 # Whether a rule ties some of each row's gaps together, as when a total is known
 # and its parts are not, or both ends of a stay are missing.
@@ -25,7 +26,8 @@ guess_cells <- function(model, run, table, is_open) {
   is_open <- is_open[intersect(names(is_open), names(model$columns))]
   crowded <- which(Reduce(`+`, is_open, 0) > max_lone_guesses)
   tied <- setdiff(which(have_tied_gaps(model, table)), crowded)
-  counts <- draws_for_guess * round(run$effort)
+  shares <- c(1, max(least_tied_rows %/% max(length(tied), 1), 1))
+  counts <- draws_for_guess * shares * round(run$effort)
   size <- max(2^21 %/% (counts[["tied"]] * length(table)), 1)
   draw <- function(rows, count) {
     drawn_states(model, run, take_rows(table, rows), names(is_open), count)

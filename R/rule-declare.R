@@ -249,7 +249,7 @@ with_exceptions <- function(rule, table, row_numbers = NULL) {
         )
       },
       ".",
-      hint = "Drawn cells are held to it all the same, but not kept ones."
+      hint = "Draws obey it all the same. Cells that you supply are left alone."
     )
   }
   rule$exceptions <- length(rows)

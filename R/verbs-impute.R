@@ -9,7 +9,7 @@
 #' category's most probable level. Each cell is guessed by itself, except that
 #' columns which determine one another agree, and rules hold. The guesses of a
 #' row with over ten gaps come from 512 draws, and of gaps that a rule ties
-#' together from 64, each times `effort`.
+#' together from 64 or more, each times `effort`.
 #'
 #' A draw fills a row's cells jointly. With `m = 1`, the draws of a table with
 #' no `id` are balanced: each is still from its row's distribution, but they are

@@ -65,7 +65,7 @@ The best guess is a number's conditional mean, rounded as the column is, or a
 category's most probable level. Each cell is guessed by itself, except that
 columns which determine one another agree, and rules hold. The guesses of a
 row with over ten gaps come from 512 draws, and of gaps that a rule ties
-together from 64, each times \code{effort}.
+together from 64 or more, each times \code{effort}.
 
 A draw fills a row's cells jointly. With \code{m = 1}, the draws of a table with
 no \code{id} are balanced: each is still from its row's distribution, but they are
