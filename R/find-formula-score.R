@@ -149,7 +149,8 @@ with_blur <- function(view) {
     sorted <- sort(as.double(view$values))
     view$digits <- digits_of(sorted)
     view$step <- if (is.null(view$digits)) {
-      stored_precision(sorted) * max(abs(sorted), 1e-280)
+      ifelse(is_single_precision(sorted), 2^-23, 1e-12) *
+        max(abs(sorted), 1e-280)
     } else {
       10^-view$digits
     }
@@ -166,17 +167,6 @@ with_blur <- function(view) {
     )
   }
   view
-}
-
-# Stata and many databases keep a number in single precision, to 7 digits.
-stored_precision <- function(x) {
-  singles <- readBin(
-    writeBin(x, raw(), size = 4),
-    "double",
-    length(x),
-    size = 4
-  )
-  if (identical(singles, x)) 2^-23 else 1e-12
 }
 
 # The residuals that count as the formula's: only 0, unless those around it are

@@ -38,9 +38,14 @@ needs_lookup <- function(fixed, training) {
   has_rows_for_key(key) && !(is_bundled && is.null(training$walk))
 }
 
+# Whether the grid bundles a column with its key. Each value of a number gets a
+# bin from fewer rows than would tell a level from an identifier.
 is_by_common_key <- function(fixed) {
   key <- fixed$keys[[1]]
-  length(fixed$keys) == 1 && is.null(key$term) && has_rows_for_key(key)
+  least <- if (key$is_number) fewest_rows_for_keys else fewest_rows_for_key
+  length(fixed$keys) == 1 &&
+    is.null(key$term) &&
+    key$num_known >= least * key$num_distinct
 }
 
 propose_lookup <- function(fixed, training) {

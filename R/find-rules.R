@@ -157,6 +157,16 @@ find_formulas <- function(
     choose_formulas(Filter(is_open, proposals), views, table, rules, suits)
   }
   chosen <- choose(proposals, earlier)
+  kept_apart <- dependents_of(Filter(
+    function(found) loosens_bundle(found, bundled, c(earlier, chosen)),
+    chosen
+  ))
+  if (length(kept_apart) > 0) {
+    chosen <- choose(
+      proposals[!dependents_of(proposals) %in% kept_apart],
+      earlier
+    )
+  }
   # A computed dose leaves the grid, so no bundle ties a risk class to it.
   gone <- dependents_of(of_kind(c(declared, chosen), "computed"))
   loose <- Filter(function(x) x$keys[[1]]$name %in% gone, bundled)
@@ -177,6 +187,18 @@ find_formulas <- function(
     }),
     lapply(keyed, key_condition, table, training$context)
   )
+}
+
+# A city fixes its share of some minority, and the grid keeps that exactly by
+# bundling the two. A formula that holds only in some rows, or only nearly, would
+# take the share out of that bundle. A key that follows from the column, such as
+# its log, loses nothing.
+loosens_bundle <- function(found, bundled, rules) {
+  keys <- lapply(bundled, function(fixed) {
+    if (fixed$view$name == found$dependent) fixed$keys[[1]]$name
+  })
+  found$branches[[1]]$stored_share < nearly_all &&
+    !all(unlist(keys) %in% following_from(rules, found$dependent))
 }
 
 is_of_one_drawn <- function(proposal, context) {

@@ -91,7 +91,6 @@ new_question <- function(model, table, column, na, with_na) {
     na,
     column$name
   )
-  bins <- encode_implied(model, table, na, skip = column$name)
   formula <- Find(
     function(rule) {
       rule$kind == "computed" && rule$dependent == column$name && !rule$in_grid
@@ -111,6 +110,9 @@ new_question <- function(model, table, column, na, with_na) {
     length(of_kind(model$rules, "computed")) > 0 ||
     !is.null(model$response)
   cells <- if (needs_cells) cells_of(model, table)
+  # Some rows may imply the target, but its NA in the others is no state.
+  table <- table[setdiff(names(table), c(column$name, names(formula$parts)))]
+  bins <- encode_implied(model, table, na)
   list(
     table = table,
     bins = bins,
@@ -354,12 +356,7 @@ cut_to_constraints <- function(forecast, question, rows) {
 # the model and itself.
 forecasts_by_draws <- function(model, run, question, rows) {
   name <- question$column$name
-  # Other rows may imply the target, but its NA in these is no state.
-  asked <- c(name, names(question$formula$parts))
-  table <- take_rows(
-    question$table[setdiff(names(question$table), asked)],
-    rows
-  )
+  table <- take_rows(question$table, rows)
   pattern <- group_rows(c(list(integer(length(rows))), table))
   valued <- if (!question$with_na) c(name, needed_by(model$rules, name))
   count <- num_error_groups * draws_per_batch * round(run$effort)

@@ -123,27 +123,34 @@ state_rule <- function(
   is_own <- branch_of(states, spec) == 0
   rule$digits <- spec$digits
   noise <- stored_noise(table[[name]], spec)
+  # A wage is NA where there are no hours. That NA tells of the hours, so it is
+  # a state, unlike one that follows a gap.
+  has_sources <- Reduce(`&`, lapply(unclass(table)[sources], is_known), TRUE)
   if (
     length(branches) == 1 &&
       !is_joint_lookup(rule$formula) &&
+      all(has_value | !has_sources) &&
       identical(is.na(states), !has_value) &&
       all(abs(states - spec$offsets) <= noise, na.rm = TRUE)
   ) {
     # The state never varies, so the grid needs nothing in the column's place.
     rule$slack <- if (is.null(spec$digits)) {
-      noise * (spec$low < spec$high)
+      noise * (spec$is_declared || spec$low < spec$high)
     } else {
       0.5 * 10^-spec$digits * (1 + 1e-6)
     }
     return(rule)
   }
   reach <- max(abs(c(spec$low, spec$high)))
-  if (reach > 0 && reach <= noise) {
+  if ((spec$is_declared || reach > 0) && reach <= noise && noise > 0) {
     # Beside gaps or exceptions too, the noise is no residual to be learnt. It
     # would keep a known value from telling its source.
     rule$slack <- spec$noise <- noise
     spec$low[] <- spec$high[] <- 0
     states <- states_under(spec)
+    if (spec$is_declared) {
+      rule$expr <- branch_code(c(branches[[1]], rounding = noise), table[name])
+    }
   }
   spec$is_strict <- !any(is_own & has_value, na.rm = TRUE)
   part <- unused_name(paste0(name, " (state)"), names(table))
@@ -176,7 +183,9 @@ state_rule <- function(
 storage_noise <- 1e-5
 
 stored_noise <- function(x, spec) {
-  is_stored <- is.null(spec$digits) && !spec$is_declared
+  is_stored <- is.null(spec$digits) &&
+    (!spec$is_declared ||
+      is_single_precision(stats::na.omit(as_spec_numbers(x, spec))))
   spread <- if (is_stored) stats::sd(as_spec_numbers(x, spec), na.rm = TRUE)
   storage_noise * max(spread, 0, na.rm = TRUE)
 }

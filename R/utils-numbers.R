@@ -103,3 +103,9 @@ resampled <- function(weights, count) {
 # Places from 0 to 1 that fall evenly, as the multiples of an irrational number
 # do. Each `stream` has a number of its own.
 even_places <- function(steps, stream) (steps * sqrt(4 * stream + 2)) %% 1
+
+# Stata and many databases keep a number in single precision, to 7 digits.
+is_single_precision <- function(x) {
+  x <- as.double(x)
+  identical(readBin(writeBin(x, raw(), size = 4), "double", length(x), 4), x)
+}

@@ -45,7 +45,8 @@ sure_formulas <- function(walk) {
         if (starts_afresh) list(plain(state$branches[[2]], TRUE))
       )
     } else if (
-      isFALSE(state$has_own) && all(vapply(state$branches[-1], needs_lag, NA))
+      isTRUE(state$spec$is_strict) &&
+        all(vapply(state$branches[-1], needs_lag, NA))
     ) {
       # A rate in two decimals gives the population only nearly. It still tells
       # the count far better than draws, of which none may come so near. Other
