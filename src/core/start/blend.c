@@ -148,7 +148,7 @@ bool nrg_best_blend(const nrg_blender *blender, double *blend) {
     find_step(blender, blend, turn == 0 && blender->has_stalled, step);
     // For two flags of one row in 30, the first direction is five times as long
     // as the second. A fifth of it taken backwards would undo their relation.
-    if (blend[0] + step[0] < 0) {
+    if (blender->has_rare_pair && blend[0] + step[0] < 0) {
       find_step(blender, blend, true, step);
     }
     for (int32_t cuts = 0; cuts < 40; cuts++) {

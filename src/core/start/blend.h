@@ -17,8 +17,9 @@ typedef struct {
   double slopes[NRG_NUM_DIRECTIONS];
   double pool_means[NRG_NUM_DIRECTIONS]; // of the energies
   double penalty[NRG_NUM_DIRECTIONS][NRG_NUM_DIRECTIONS];
-  bool has_stalled; // then the first direction waits for the others to go
-  double *weights;  // what the last blend tried makes of the pool's
+  bool has_stalled;   // then the first direction waits for the others to go
+  bool has_rare_pair; // then the first direction is never taken backwards
+  double *weights;    // what the last blend tried makes of the pool's
 } nrg_blender;
 
 double nrg_try_blend(const nrg_blender *blender, const double *blend);

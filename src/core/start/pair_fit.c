@@ -80,6 +80,22 @@ static float excess_in_data(const fitter *f, size_t at) {
   return fmaxf(f->fourth[at] - 1 - 2 * product * product, 0);
 }
 
+// Whether the product of some two straight features varies twice as much as it
+// would for normal ones, as that of two related rare flags does.
+static bool has_rare_pair(const fitter *f) {
+  const nrg_prior *prior = &f->prior;
+  for (size_t a = 0; a < f->squares.size; a++) {
+    for (size_t b = 0; b < a && prior->variables[b] < prior->variables[a];
+         b++) {
+      if (!prior->is_spline[a] && !prior->is_spline[b] &&
+          excess_in_data(f, a * f->squares.stride + b) > 1) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 // Two rare flags meet in 4 rows of the model and in 20 of the data. Their
 // product's variance grows with that count, so a step damped by the data's own
 // goes only half of the way. The logarithmic mean of the two makes it exact.
@@ -296,6 +312,7 @@ static void set_up(fitter *f, const nrg_pair_data *data) {
   f->prior.stiffening = data->stiffening;
   f->blender = (nrg_blender){.count = count,
                              .num_extremes = f->extremes.count,
+                             .has_rare_pair = has_rare_pair(f),
                              .weights = f->pool.weights};
   for (size_t d = 0; d < NRG_NUM_DIRECTIONS; d++) {
     f->directions[d] = nrg_pair_new(&f->squares, d <= LAST_STEP);
