@@ -289,3 +289,24 @@ test_that("what depends on a price by three keys keeps its slope", {
   errors <- predict(fit, prices, "spent") - prices$price / 50
   expect_lt(sqrt(mean(errors^2)), 0.25)
 })
+
+test_that("a formula of some rows takes no column from the key that fixes it", {
+  withr::local_seed(1)
+  cities <- data.frame(income = sample(9000, 25), share = runif(25, 1, 30))
+  table <- cities[sample(25, 400, TRUE), ]
+  table$is_member <- rbinom(400, 1, 0.35)
+  table$exposure <- table$share * table$is_member
+  table$share[table$income == cities$income[1]] <- NA
+  fit <- silently(nrgboost(table))
+  known <- table[!is.na(table$share), ][1:50, ]
+  expect_near(silently(predict(fit, known, "share")), known$share, 1e-6)
+})
+
+test_that("a distance that is often another keeps what it fixes", {
+  withr::local_seed(1)
+  table <- data.frame(road = sample(34, 320, TRUE) * 1000, x = rnorm(320))
+  table$centre <- table$road - 1000 * sample(0:4, 320, TRUE, c(9, 3, 2, 1, 1))
+  table$rank <- round(sqrt(table$road) + sin(table$road), 2)
+  drawn <- simulate(silently(nrgboost(table)), 2000)
+  expect_equal(drawn$rank, round(sqrt(drawn$road) + sin(drawn$road), 2))
+})

@@ -295,3 +295,37 @@ test_that("a top-coded column keeps its heap beside its log", {
   expect_near(mean(drawn$pupils == cap), mean(table$pupils >= cap), 0.012)
   expect_near(drawn$log_pupils, log(drawn$pupils), 1e-9)
 })
+
+test_that("rows in which a ratio is undefined are drawn, and tell its divisor", {
+  withr::local_seed(1)
+  table <- data.frame(hours = rbinom(800, 1, 0.6) * sample(10:50, 800, TRUE))
+  table$pay <- round(runif(800, 50, 900))
+  wages <- replace(table$pay / table$hours, table$hours == 0, NA)
+  table$wage <- readBin(writeBin(wages, raw(), 4), "double", 800, 4)
+  table$wage[table$hours == 0] <- NA
+  for (rules in list(NULL, nrg_rules(wage == pay / hours))) {
+    fit <- expect_no_warning(nrgboost(table, rules = rules))
+    drawn <- simulate(fit, 4000)
+    expect_near(mean(drawn$hours == 0), mean(table$hours == 0), 0.03)
+    expect_equal(is.na(drawn$wage), drawn$hours == 0)
+    idle <- data.frame(pay = 300, wage = NA_real_)
+    expect_near(predict(fit, idle, "hours", na = "state"), 0, 0.5)
+  }
+})
+
+test_that("a target that only some rows imply is predicted in the others", {
+  withr::local_seed(1)
+  table <- data.frame(first = round(runif(600, 10, 90), 1), year = 1:3)
+  table$before <- ifelse(table$year == 2, table$first, runif(600, 10, 90))
+  table$now <- runif(600, 10, 90)
+  table[table$year == 1, c("first", "before")] <- NA
+  table$change <- table$now - table$before
+  rules <- nrg_rules(change == now - before)
+  guesses <- silently(predict(
+    quick_fit(table, rules = rules),
+    table[1:9, ],
+    "before"
+  ))
+  is_told <- table$year[1:9] > 1
+  expect_near(guesses[is_told], table$before[1:9][is_told], 1e-6)
+})

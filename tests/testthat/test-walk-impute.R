@@ -127,3 +127,17 @@ test_that("a ratio of zero says nothing of its denominator", {
   table$staff[rows] <- NA
   expect_near(nrg_impute(fit, table)$staff[rows], staff[rows], 15)
 })
+
+test_that("the next row tells a gap under a rule that allows some slack", {
+  withr::local_seed(1)
+  table <- data.frame(unit = rep(1:40, each = 8), year = 1:8)
+  table$growth <- rnorm(320, 0, 0.1)
+  table$level <- ave(table$growth, table$unit, FUN = cumsum) + table$unit / 10
+  table$growth <- table$growth + runif(320, -1e-6, 1e-6)
+  rules <- nrg_rules(abs(growth - (level - lag(level))) < 1e-5)
+  fit <- quick_fit(table, id = "unit", time = "year", rules = rules)
+  gappy <- table
+  gappy[c(4, 21), c("growth", "level")] <- NA
+  filled <- expect_no_warning(nrg_impute(fit, gappy, m = 1))[[1]]
+  expect_near(filled$level, table$level, 2e-5)
+})
