@@ -29,6 +29,11 @@ solve_given <- function(rule, model, run, draws) {
   })
   num_free <- Reduce(`+`, is_free)
   free <- model$columns[intersect(rule$sources, names(model$columns))]
+  if (!is.null(rule$state)) {
+    # A flag that its year fixes cannot move alone, and the state can instead.
+    led <- unlist(lapply(model$variables, function(x) x$columns[-1]))
+    free <- free[!names(free) %in% names(model$columns)[led]]
+  }
   for (column in free[order(-vapply(free, count_values, 1))]) {
     rows <- which(is_open & is_free[[column$name]])
     if (length(rows) > 0 && is_solvable(rule, model, column$name)) {

@@ -192,13 +192,17 @@ find_formulas <- function(
 # A city fixes its share of some minority, and the grid keeps that exactly by
 # bundling the two. A formula that holds only in some rows, or only nearly, would
 # take the share out of that bundle. A key that follows from the column, such as
-# its log, loses nothing.
+# its log, loses nothing. Nor may a year be computed from the flags that it
+# fixes, as then two of them could be on.
 loosens_bundle <- function(found, bundled, rules) {
-  keys <- lapply(bundled, function(fixed) {
-    if (fixed$view$name == found$dependent) fixed$keys[[1]]$name
-  })
-  found$branches[[1]]$stored_share < nearly_all &&
-    !all(unlist(keys) %in% following_from(rules, found$dependent))
+  keys <- vapply(bundled, function(x) x$keys[[1]]$name, "")
+  fixed <- vapply(bundled, function(x) x$view$name, "")
+  followers <- downstream_of(formula_graph(rules, "sources"), found$dependent)
+  is_loose <- found$branches[[1]]$stored_share < nearly_all &&
+    !all(keys[fixed == found$dependent] %in% followers)
+  is_loose ||
+    !is_joint_lookup(found$branches[[1]]$formula) &&
+      sum(found$sources %in% fixed[keys == found$dependent]) > 1
 }
 
 is_of_one_drawn <- function(proposal, context) {

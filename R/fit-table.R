@@ -117,7 +117,9 @@ fit_with_rules <- function(training, rules, fit) {
   training <- protect_numbers(training)
   computed <- unclass(training$table)[outside]
   training$table <- training$table[names(inside)]
-  model <- fit(c(training, list(rules = rules)))
+  lookups <- Filter(function(rule) is_joint_lookup(rule$formula), rules)
+  keys <- lapply(lookups, `[[`, "sources")
+  model <- fit(c(training, list(rules = rules, lookup_keys = keys)))
   model$computed <- Map(
     learn_column,
     computed,

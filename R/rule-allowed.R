@@ -128,8 +128,14 @@ solution_range <- function(
   }
   ends <- round_if(to_position(column$lattice, ends), is_whole)
   all <- seq_along(rows)
-  extremes <- lapply(ends, function(end) sides_at(rep(end, length(all)), all))
-  gaps <- lapply(extremes, function(x) x[[1]] - x[[2]])
+  nudge <- if (is_whole) 1 else 1e-12 * max(abs(ends))
+  gap_at <- function(end) Reduce(`-`, sides_at(rep(end, length(all)), all))
+  # A wage has no value at 0 hours, so that end is judged from just beside it.
+  gap_near <- function(end, inward) {
+    gap <- gap_at(end)
+    if (anyNA(gap)) ifelse(is.na(gap), gap_at(end + inward), gap) else gap
+  }
+  gaps <- Map(gap_near, ends, c(nudge, -nudge))
   sign <- ifelse(gaps[[2]] >= gaps[[1]], 1, -1)
   # The last position before the gap passes one edge of the slack, and the next.
   bisect <- function(edge) {
@@ -139,7 +145,6 @@ solution_range <- function(
     # small step from there settles it.
     along <- (edge * sign * slack - gaps[[1]]) / (gaps[[2]] - gaps[[1]])
     tried <- ends[1] + diff(ends) * pmin(pmax(along, 0, na.rm = TRUE), 1)
-    nudge <- if (is_whole) 1 else 1e-12 * max(abs(ends))
     open <- all
     for (round in seq_len(max_bisections)) {
       tried <- round_if(tried, is_whole)
@@ -147,6 +152,7 @@ solution_range <- function(
       reach <- slack + 2e-13 * pmin(abs(both[[1]]), abs(both[[2]]))
       excess <- sign[open] * (both[[1]] - both[[2]]) - edge * reach
       is_before <- (excess < 0 | excess == 0 & edge > 0) %in% TRUE
+      is_before[is.na(excess) & !is.na(sign[open]) & tried <= ends[1]] <- TRUE
       low[open[is_before]] <- tried[is_before]
       high[open[!is_before]] <- tried[!is_before]
       is_open <- (high - low)[open] > pmax(is_whole, 4e-16 * abs(tried))

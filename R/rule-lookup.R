@@ -128,8 +128,9 @@ option_shares <- function(table, options) {
 }
 
 # No date in training is in next year. Such a year is taken as the nearest one
-# seen, like any number beyond its range. For each found lookup that a table so
-# passes: the `rule`, those `rows`, and its column as `given` and as `nearest`.
+# seen, like any number beyond its range, and so is a fee between two in a list.
+# For each found lookup that a table so misses: the `rule`, those `rows`, and its
+# column as `given` and as `nearest`.
 lookups_beyond_range <- function(model, table) {
   beyond <- lapply(of_kind(model$rules, "computed"), function(rule) {
     column <- column_named(model, rule$dependent)
@@ -143,6 +144,11 @@ lookups_beyond_range <- function(model, table) {
     cells <- cells_of(model, table)
     numbers <- as_number(column, cells[[column$name]])
     nearest <- pmin(pmax(numbers, column$lattice$min), column$lattice$max)
+    listed <- if (is.null(rule$state)) looked_up_values(rule$formula)
+    if (is.numeric(listed)) {
+      listed <- sort(unique(listed))
+      nearest <- listed[findInterval(numbers, midpoints(listed)) + 1]
+    }
     rows <- which(nearest != numbers & count_unknown(rule, cells) > 0)
     if (length(rows) > 0) {
       list(

@@ -162,7 +162,7 @@ max_crossed_states <- 256
 # not, so no key tells another.
 with_keys_crossed <- function(bundled, keys, num_rows) {
   held <- match(keys, lapply(bundled$variables, `[[`, "columns"))
-  if (anyNA(held)) {
+  if (anyNA(held) || length(held) < 2) {
     return(bundled)
   }
   sizes <- vapply(bundled$variables[held], function(key) nrow(key$bins), 1L)

@@ -23,11 +23,8 @@ encode_training <- function(training, num_bins) {
     table
   )
   bundled <- bundle_columns(columns, bins, training$weights)
-  for (rule in of_kind(training$rules, "computed")) {
-    if (is_joint_lookup(rule$formula) && length(rule$sources) > 1) {
-      keys <- match(rule$sources, names(table))
-      bundled <- with_keys_crossed(bundled, keys, sum(training$weights))
-    }
+  for (keys in lapply(training$lookup_keys, match, names(table))) {
+    bundled <- with_keys_crossed(bundled, keys, sum(training$weights))
   }
   rows <- vapply(bundled$states, function(x) x - 1L, integer(nrow(table)))
   dim(rows) <- c(nrow(table), length(bundled$variables))

@@ -310,3 +310,25 @@ test_that("a distance that is often another keeps what it fixes", {
   drawn <- simulate(silently(nrgboost(table)), 2000)
   expect_equal(drawn$rank, round(sqrt(drawn$road) + sin(drawn$road), 2))
 })
+
+test_that("a year is not computed from the flags that it fixes", {
+  withr::local_seed(1)
+  table <- data.frame(year = sample(1993:1998, 300, TRUE))
+  table[paste0("y", 94:98)] <- lapply(1994:1998, function(x) +(table$year == x))
+  table$spent <- rnorm(300, table$year - 1993, 2)
+  fit <- nrgboost(table)
+  expect_no_match(c("", summary(fit)$rules$rule), "^year ==")
+  drawn <- simulate(fit, 4000)
+  expect_equal(drawn$y96, +(drawn$year == 1996))
+  expect_near(cor(drawn$year, drawn$spent), cor(table$year, table$spent), 0.06)
+})
+
+test_that("a value between two in a list tells the key beside it", {
+  withr::local_seed(1)
+  table <- data.frame(mark = sample(c(10:14, 16:35), 500, TRUE), x = rnorm(500))
+  table$scaled <- table$mark + sin(table$mark) / 2
+  table$scaled[1:5] <- NA
+  table$mark[1:5] <- NA
+  new <- data.frame(scaled = 15 + sin(15) / 2, x = 0)
+  expect_near(silently(predict(quick_fit(table), new, "mark")), 15, 1.1)
+})

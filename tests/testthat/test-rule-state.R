@@ -308,6 +308,8 @@ test_that("rows in which a ratio is undefined are drawn, and tell its divisor", 
     drawn <- simulate(fit, 4000)
     expect_near(mean(drawn$hours == 0), mean(table$hours == 0), 0.03)
     expect_equal(is.na(drawn$wage), drawn$hours == 0)
+    busy <- table[table$hours > 0, ][1:20, ]
+    expect_equal(predict(fit, busy, "hours"), busy$hours, ignore_attr = TRUE)
     idle <- data.frame(pay = 300, wage = NA_real_)
     expect_near(predict(fit, idle, "hours", na = "state"), 0, 0.5)
   }
