@@ -2,8 +2,7 @@
 
 # A sweep visits every bin of every column, so a wide table gets fewer of them.
 default_num_bins <- function(num_rows, num_columns) {
-  affordable <- clamp(13000 / num_columns, 32, 255)
-  round(clamp(2.2 * num_rows^0.56, 8, affordable))
+  min(usual_num_bins(num_rows), round(max(13000 / num_columns, 32)))
 }
 
 # Fills in each of `chosen` that is NULL.

@@ -22,7 +22,8 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
     scored,
     function(x) {
       log(x$evidence * length(x$holds)) -
-        tie_weight * stranded_tie(x, views) +
+        tie_weight * stranded_tie(x, views) -
+        blur_weight * share_lost_to_bins(x, views) +
         0.3 * (x$exact_share >= nearly_all) -
         (rounds_away_detail(x, views) || undoes_exact(x, scored, views)) -
         stand_in_demerit * isTRUE(x$is_stand_in) +
@@ -203,6 +204,42 @@ stranded_tie <- function(branch, views) {
   # A column in the very same order is computed from this one, or the reverse.
   nats <- -log1p(-ifelse(squares > 0.9999 | is.na(squares), 0, squares)) / 2
   max(nats[, 1] - apply(nats[, -1, drop = FALSE], 1, max), 0)
+}
+
+# A third of a column's variance outweighs any difference in exactness.
+blur_weight <- 5
+
+# Pupils and teachers rise together over three orders of size, so a draw's place
+# within their bins moves their ratio nearly as much as districts differ in it.
+# The ratio would lose its relations, and the formula is better solved for the
+# teachers. Returns the share of a column's variance, in ranks, that is so lost.
+share_lost_to_bins <- function(branch, views) {
+  is_amount <- function(view) {
+    view$is_number && !is.object(view$cells) && !is_context(view)
+  }
+  own <- views[c(branch$dependent, branch$sources)]
+  is_open <- length(own) >= 3 &&
+    all(vapply(own, is_amount, NA)) &&
+    branch$stored_share >= nearly_all &&
+    !is_joint_lookup(branch$formula)
+  if (!is_open) {
+    return(0)
+  }
+  rows <- branch$holds[probe_rows(length(branch$holds))]
+  num_bins <- usual_num_bins(length(branch$holds))
+  cells <- lapply(seq_along(own)[-1], function(k) {
+    x <- own[[k]]$values[rows]
+    bins <- ceiling(rank(x) / length(x) * num_bins)
+    replace(x, order(x), x[order(bins, even_places(seq_along(x), k))])
+  })
+  rule <- new_computed(branch$dependent, branch$formula, branch$sources)
+  names(cells) <- branch$sources
+  blurred <- evaluate_rule(rule, branch$formula, cells)
+  kept <- suppressWarnings(stats::cor(
+    rank(own[[1]]$values[rows]),
+    rank(blurred)
+  ))^2
+  max(1 - kept, 0, na.rm = TRUE)
 }
 
 # A column that leaves the grid is lost to the trees that predict a response, so

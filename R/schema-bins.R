@@ -85,3 +85,5 @@ halfway_after <- function(support, at, on_lattice) {
 }
 
 midpoints <- function(edges) edges[-1] - diff(edges) / 2
+
+usual_num_bins <- function(num_rows) round(clamp(2.2 * num_rows^0.56, 8, 255))
