@@ -156,6 +156,8 @@ pressed_bound <- function(low, high, rows, excess, is_multiple) {
     gained >= 0 &&
       gained <= top - stats::median(excess) ||
       share_by_chance(lows, limits) < least_bound_share ||
+      pressed_span(excess, highs[highs > 0 | !is_multiple]) <
+        least_pressed_span ||
       !is_surprising(lows, limits, 0)
   ) {
     return(NULL)
@@ -171,6 +173,16 @@ pressed_bound <- function(low, high, rows, excess, is_multiple) {
   }
   new_bound(call(">=", limit, numeric_term(term_of(low), low$cells)), low, high)
 }
+
+# The share of the `highs` that the tenth of the rows nearest to a bound span.
+pressed_span <- function(excess, highs) {
+  is_near <- excess >= stats::quantile(excess, 0.9, names = FALSE)
+  diff(stats::quantile(rank(highs)[is_near], c(0.1, 0.9))) / length(highs)
+}
+
+# Two sizes that grow over the years come nearest in one run of years, which
+# spans 0.08. A true bound is pressed along much of its length.
+least_pressed_span <- 0.16
 
 # The roundest number that the highest of these could be pressing against. It
 # is all but surely within seven of their usual steps.
