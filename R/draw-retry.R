@@ -3,8 +3,10 @@
 
 # What a breach costs. A row is never kept with a `hard` one. A `firm` one is of
 # a found rule, which is worth every retry but never a row. A `soft` one is of a
-# rule that real rows break too, or of a range.
-penalties <- c(soft = 1, firm = 10, hard = 1e6)
+# rule that real rows break too, or of a range. A found `formula` outranks the
+# found conditions: that no week with some price had a discount is far weaker
+# evidence than that every sale price is the price less the discount.
+penalties <- c(soft = 1, firm = 10, formula = 1000, hard = 1e6)
 
 # Some items have `costs`, and `cells` with an element for each. In each round,
 # attempt(open, costs, round) tries those that cost over `enough`. It returns

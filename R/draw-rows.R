@@ -20,7 +20,8 @@ breaches_of <- function(draws) {
 costs_of_draws <- function(draws) {
   costs <- Map(
     function(rule, is_broken) {
-      is_broken * penalties[[if (rule$origin == "found") "firm" else "hard"]]
+      found <- if (rule$kind == "computed") "formula" else "firm"
+      is_broken * penalties[[if (rule$origin == "found") found else "hard"]]
     },
     draws$query$rules,
     breaches_of(draws)
@@ -57,14 +58,15 @@ draw_rows <- function(
   }
   blank <- unclass(take_rows(query$cells, origin))
   best <- reject_then_mend(model, list(costs = Inf * origin, cells = blank), 0)
-  # Mending for a found rule may be what undoes the user's own conditions.
+  # Mending for a found rule may be what undoes a formula, or the user's own
+  # conditions.
   found <- Filter(
     function(rule) rule$origin == "found" && !is_inner(rule),
     of_kind(model$rules, "condition")
   )
   if (any(vapply(listed_rules(query$rules), `[[`, "", "origin") == "found")) {
     model$rules <- without_rules(model$rules, found)
-    best <- reject_then_mend(model, best, penalties[["hard"]] - 1)
+    best <- reject_then_mend(model, best, penalties[["formula"]] - 1)
   }
   freed <- formulas_behind_where(model, query)
   unmet <- origin[best$costs >= penalties[["hard"]]]

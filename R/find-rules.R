@@ -200,9 +200,9 @@ loosens_bundle <- function(found, bundled, rules) {
   followers <- downstream_of(formula_graph(rules, "sources"), found$dependent)
   is_loose <- found$branches[[1]]$stored_share < nearly_all &&
     !all(keys[fixed == found$dependent] %in% followers)
-  is_loose ||
-    !is_joint_lookup(found$branches[[1]]$formula) &&
-      sum(found$sources %in% fixed[keys == found$dependent]) > 1
+  is_binary <- vapply(bundled, function(x) x$view$num_distinct == 2, NA)
+  flags <- intersect(found$sources, fixed[is_binary & keys == found$dependent])
+  is_loose || length(flags) > 1 && !is_joint_lookup(found$branches[[1]]$formula)
 }
 
 is_of_one_drawn <- function(proposal, context) {

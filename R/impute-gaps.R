@@ -136,7 +136,8 @@ warn_unmet_by_gaps <- function(rule, rows) {
     rule_label(rule),
     " could not be met in ",
     rows_listed(rows),
-    ", given the known cells."
+    ".",
+    hint = "The known cells leave no way to meet it, or only a very unlikely one."
   )
 }
 

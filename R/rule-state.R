@@ -75,7 +75,8 @@ from_state <- function(state, spec, ...) {
 
 # The state "paid equals owed" needs `owed` not to be NA, and "rate equals
 # paid / hours" needs some hours. If the formula never failed where it had a
-# value, a value of the column's own needs it to have none. A state of 700 is
+# value, a value of the column's own needs it to have none, and so does a second
+# formula: a running total starts afresh only in a first row. A state of 700 is
 # neither an amount nor a residual that the formula ever had.
 state_fits <- function(state, spec, ...) {
   has_value <- cbind(...)
@@ -86,6 +87,7 @@ state_fits <- function(state, spec, ...) {
   ifelse(
     branch > 0,
     has_value[cbind(seq_along(state), k)] &
+      !(isTRUE(spec$is_first_sure) & branch > 1 & has_value[, 1]) &
       excess <= 0.5 * 10^-(spec$digits %||% Inf) + 1e-9 * spec$offsets[k],
     !spec$is_strict | rowSums(has_value) == 0
   )
@@ -153,6 +155,11 @@ state_rule <- function(
     }
   }
   spec$is_strict <- !any(is_own & has_value, na.rm = TRUE)
+  is_later <- branch_of(states, spec) > 1
+  spec$is_first_sure <- !any(
+    is_later & has_finite_value(values[[1]]),
+    na.rm = TRUE
+  )
   part <- unused_name(paste0(name, " (state)"), names(table))
   rule$formula <- as.call(c(
     quote(from_state),

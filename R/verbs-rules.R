@@ -64,10 +64,11 @@
 #' Constraints hold in every verb: a predicted distribution is cut to what they
 #' allow. They are about the rows seen, so one may forbid what is merely rare,
 #' and a chance of 0 that rests on one gets a message. A declared rule outranks
-#' a found one. If `given` or `where` leaves no way to meet a found one, the
-#' rows are drawn without it, with a warning. No row is ever lost to one. But
-#' columns that are `linked_to` one another have only the combinations seen, so
-#' another can be `given`, and is an error in `where`.
+#' a found formula, and that a found constraint. If `given` or `where` leaves no
+#' way to meet a found rule, the rows are drawn without it, with a warning. No
+#' row is ever lost to one. But columns that are `linked_to` one another have
+#' only the combinations seen, so another can be `given`, and is an error in
+#' `where`.
 #'
 #' In a wide table, each search takes the columns that are most related to some
 #' other: 300 numbers for formulas, 100 for orders, curves and lookups, and 60

@@ -37,6 +37,10 @@ imputed_units <- function(model, newdata, read, is_drawn, run) {
     filled[names] <- Map(replace_cells, filled[names], list(rows), again[names])
     breaches <- breaches_in_units(model, read, filled)
   }
+  if (length(breaches) > 0) {
+    filled <- with_gaps_searched(model, read, filled, breaches)
+    breaches <- breaches_in_units(model, read, filled)
+  }
   for (breach in Filter(function(x) x$rule$origin == "declared", breaches)) {
     warn_unmet_by_gaps(breach$rule, breach$rows)
   }
@@ -50,8 +54,57 @@ imputed_units <- function(model, newdata, read, is_drawn, run) {
   )
 }
 
+# Lanes, ranks and answers have no more.
+max_searched_values <- 50
+
 # A second try has so many times the particles.
 retried_particles <- 10
+
+# Later rows may leave a first one only a rank that first rows hardly ever have,
+# which no particle takes. So each gap of a few-valued column behind a breach
+# tries the column's values in turn, nearest first, and keeps one at which its
+# unit's breaches cost less.
+with_gaps_searched <- function(model, read, filled, breaches) {
+  costs_in <- function(filled, rows) {
+    found <- breaches_in_units(model, read, filled)
+    costs <- lapply(found, function(x) {
+      penalty_of(x$rule) * tabulate(read$unit[x$rows], max(read$unit))
+    })
+    Reduce(`+`, costs, numeric(max(read$unit)))[read$unit[rows]]
+  }
+  tied <- lapply(of_kind(model$walk$rules, "computed"), `[[`, "columns")
+  names <- setdiff(unlist(lapply(breaches, `[[`, "names")), unlist(tied))
+  for (column in model$walk$columns[intersect(names, walk_names(model$walk))]) {
+    name <- column$name
+    gaps <- which_na(read$table[[name]])
+    gaps <- gaps[costs_in(filled, gaps) > 0 & !is.na(filled[[name]][gaps])]
+    size <- column$num_values * (column$num_values <= max_searched_values)
+    for (rows in split(
+      gaps,
+      stats::ave(gaps, read$unit[gaps], FUN = seq_along)
+    )) {
+      costs <- costs_in(filled, rows)
+      bins <- encode_column(column, take_cells(filled[[name]], rows), "unknown")
+      for (step in c(rbind(seq_len(size), -seq_len(size)))) {
+        at <- which(costs > 0 & (bins + step) %in% seq_len(size))
+        if (length(at) > 0) {
+          tried <- filled
+          values <- decode_column(column, bins[at] + step, 0.5)
+          tried[[name]] <- replace_cells(tried[[name]], rows[at], values)
+          now <- costs_in(tried, rows)
+          better <- which(now < costs)
+          filled[[name]] <- replace_cells(
+            filled[[name]],
+            rows[better],
+            take_cells(tried[[name]], rows[better])
+          )
+          costs[better] <- now[better]
+        }
+      }
+    }
+  }
+  filled
+}
 
 # For each firm rule that `filled` cells may have broken: the `rule`, those
 # `rows`, and the `names` of the columns behind it, with all computed from them.

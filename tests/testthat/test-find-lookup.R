@@ -332,3 +332,16 @@ test_that("a value between two in a list tells the key beside it", {
   new <- data.frame(scaled = 15 + sin(15) / 2, x = 0)
   expect_near(silently(predict(quick_fit(table), new, "mark")), 15, 1.1)
 })
+
+test_that("a bill is computed from its listed price, and not the reverse", {
+  withr::local_seed(1)
+  prices <- expand.grid(zone = 1:5, car = c("a", "b"), year = 1:7)
+  prices$price <- round(runif(70, 50, 400), 2)
+  table <- prices[sample(70, 2500, TRUE), ]
+  table$x <- rnorm(2500)
+  table$count <- rpois(2500, 2) + 1
+  table$bill <- round(table$price * table$count, 2)
+  drawn <- simulate(silently(quick_fit(table)), 1000)
+  expect_true(all(do.call(paste, drawn[1:4]) %in% do.call(paste, prices)))
+  expect_equal(drawn$bill, drawn$price * drawn$count)
+})

@@ -331,3 +331,28 @@ test_that("a target that only some rows imply is predicted in the others", {
   is_told <- table$year[1:9] > 1
   expect_near(guesses[is_told], table$before[1:9][is_told], 1e-6)
 })
+
+test_that("a formula outranks a found skip that a new row breaks", {
+  withr::local_seed(1)
+  table <- data.frame(store = sample(letters[1:4], 900, TRUE))
+  table$price <- round(runif(900, 100, 300))
+  table$off <- (table$store != "a") * sample(0:5 / 10, 900, TRUE)
+  table$paid <- round(table$price * (1 - table$off))
+  fit <- quick_fit(table)
+  expect_match(summary(fit)$rules$rule, "if (store", fixed = TRUE, all = FALSE)
+  new <- data.frame(store = "a", price = 200, paid = 140)
+  expect_near(silently(predict(fit, new, "off")), 0.3, 0.01)
+})
+
+test_that("a second formula stands in only where a sure first has no value", {
+  table <- data.frame(own = 1:40, before = c(NA, 101:139))
+  table$total <- table$own + replace(table$before, 1, 0)
+  branches <- list(
+    list(formula = quote(own + before), sources = c("own", "before")),
+    list(formula = quote(own), sources = "own")
+  )
+  rule <- state_rule("total", lapply(branches, c, low = 0, high = 0), table)
+  cells <- list(own = c(5, 5), before = c(NA, 110))
+  cells[[rule$state$name]] <- rep(rule$state$spec$offsets[2], 2)
+  expect_equal(breaks_rule(state_condition(rule), cells), c(FALSE, TRUE))
+})

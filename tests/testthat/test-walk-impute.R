@@ -141,3 +141,14 @@ test_that("the next row tells a gap under a rule that allows some slack", {
   filled <- expect_no_warning(nrg_impute(fit, gappy, m = 1))[[1]]
   expect_near(filled$level, table$level, 2e-5)
 })
+
+test_that("a first row takes the one rank left, however unlikely", {
+  withr::local_seed(1)
+  table <- data.frame(unit = rep(1:60, each = 8), year = 1:8)
+  ranked <- function(x) rank(rnorm(8, -x, 0.7))
+  table$rank <- ave(table$year, table$unit, FUN = ranked)
+  rules <- nrg_rules(is_unique(unit, rank))
+  fit <- quick_fit(table, id = "unit", time = "year", rules = rules)
+  new <- data.frame(unit = 0, year = 1:8, rank = c(NA, 8:2))
+  expect_equal(expect_no_warning(nrg_impute(fit, new))$rank, c(1, 8:2))
+})
