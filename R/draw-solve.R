@@ -171,6 +171,7 @@ solve_by_range <- function(
 ) {
   part <- draws_at(draws, rows)
   is_moved <- needs_weight | breaks_formula(rule, part)
+  rule <- through_followers(rule, model, part, column$name)
   range <- formula_range(rule, model, part$cells, column$name)
   on_lattice <- column$lattice$step > 0
   size <- pmax(range$high - range$low + on_lattice, 0)
@@ -212,6 +213,28 @@ solve_by_range <- function(
       replace(logs, is.na(logs), -Inf)
   }
   draws
+}
+
+# In `refused == applied - accepted`, an `accepted` that is computed from
+# `applied` moves with it. So its own formula takes its place, unless it is given.
+through_followers <- function(rule, model, draws, name) {
+  moving <- setdiff(following_from(model$rules, name), rule$dependent)
+  for (other in rev(of_kind(model$rules, "computed"))) {
+    follower <- other$dependent
+    if (
+      follower %in%
+        intersect(moving, rule$inputs) &&
+        !any(is_given(draws, follower))
+    ) {
+      formula <- as_rounded(other$formula, other, TRUE)
+      rule$formula <- substituted(
+        rule$formula,
+        stats::setNames(list(formula), follower)
+      )
+      rule$inputs <- union(setdiff(rule$inputs, follower), other$inputs)
+    }
+  }
+  rule
 }
 
 # The width of the values of a continuous source that give each known cell. Only

@@ -26,6 +26,7 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
         blur_weight * share_lost_to_bins(x, views) +
         0.3 * (x$exact_share >= nearly_all) -
         (rounds_away_detail(x, views) || undoes_exact(x, scored, views)) -
+        has_exact_twin(x, scored) -
         stand_in_demerit * isTRUE(x$is_stand_in) +
         0.1 * (is_one_column(x$formula) - is_joint_lookup(x$formula)) +
         partial_copy_merit * is_partial_copy(x, views) +
@@ -99,6 +100,18 @@ undoes_exact <- function(branch, others, views) {
       is.null(views[[other$dependent]]$digits)
   }
   rlang::is_call(branch$formula, "round") && any(vapply(others, is_undone, NA))
+}
+
+# A rate is `accepted / applied` in three decimals. The rate times `applied` is
+# only near to `accepted`, though in a large college that looks the sharper.
+has_exact_twin <- function(branch, others) {
+  columns <- function(x) c(x$dependent, x$sources)
+  is_twin <- function(other) {
+    other$stored_share >= nearly_all &&
+      setequal(columns(other), columns(branch)) &&
+      is.null(looked_up_values(other$formula))
+  }
+  branch$stored_share < 0.5 && any(vapply(others, is_twin, NA))
 }
 
 # A date is nearly 30.4 months plus its day. But the month and the day follow

@@ -48,7 +48,24 @@ is_by_common_key <- function(fixed) {
     key$num_known >= least * key$num_distinct
 }
 
-propose_lookup <- function(fixed, training) {
+# The 365 days of a year share bins, so the grid cannot bundle them with their
+# weekdays. Were the weekday computed, the trees could not see it. So it stays in
+# the grid, and a condition makes the day give way.
+unbundled_condition <- function(fixed, training, rules) {
+  key <- fixed$keys[[1]]
+  names <- c(key$name, fixed$view$name)
+  is_open <- key$is_number &&
+    has_rows_for_key(key) &&
+    key$num_distinct > usual_num_bins(key$num_known) &&
+    fixed$view$num_distinct <= max_paired_levels &&
+    !any(names %in% dependents_of(of_kind(rules, "computed")))
+  formula <- if (is_open) propose_lookup(fixed, training, FALSE)$formula
+  if (!is.null(formula)) {
+    new_condition(call("==", as.symbol(names[2]), formula), names, key$name)
+  }
+}
+
+propose_lookup <- function(fixed, training, takes_nearest = TRUE) {
   terms <- lapply(unname(fixed$keys), function(key) {
     key$term %||% numeric_term(key$name, if (key$is_number) key$cells)
   })
@@ -80,7 +97,7 @@ propose_lookup <- function(fixed, training) {
       terms,
       lapply(keys, `[`, listed),
       y[listed],
-      takes_nearest = all(is_listed)
+      takes_nearest = takes_nearest && all(is_listed)
     )
     is_stand_in <- length(keys) == 1 &&
       is.numeric(keys[[1]]) &&

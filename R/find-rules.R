@@ -72,13 +72,14 @@ find_rules <- function(training, declared) {
   )
   is_needed <- vapply(fixed, needs_lookup, NA, training)
   lookups <- lapply(fixed[is_needed], propose_lookup, training)
+  bundled <- Filter(is_by_common_key, fixed[!is_needed])
   formulas <- find_formulas(
     training,
     views_for("formulas", views, training, with_derived = FALSE),
     table,
     declared,
     c(steps, Filter(length, lookups)),
-    Filter(is_by_common_key, fixed[!is_needed])
+    bundled
   )
   # That ranks never repeat says it all. Their sum, or each pair that never
   # occurs, would only say it again.
@@ -100,9 +101,11 @@ find_rules <- function(training, declared) {
     without_shape_orders(orders, steps),
     c(declared, computed)
   )
+  tied <- lapply(bundled, unbundled_condition, training, c(declared, computed))
+  conditions <- c(Filter(is_news, conditions), Filter(length, tied))
   conditions <- Filter(
     function(rule) !is_outranked(rule, declared, table),
-    c(distinct, of_kind(formulas, "condition"), Filter(is_news, conditions))
+    c(distinct, of_kind(formulas, "condition"), conditions)
   )
   c(computed, conditions, constants)
 }

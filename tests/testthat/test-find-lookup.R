@@ -345,3 +345,16 @@ test_that("a bill is computed from its listed price, and not the reverse", {
   expect_true(all(do.call(paste, drawn[1:4]) %in% do.call(paste, prices)))
   expect_equal(drawn$bill, drawn$price * drawn$count)
 })
+
+test_that("a day with more values than bins keeps its weekday and its effect", {
+  withr::local_seed(1)
+  table <- data.frame(day = rep(1:365, 12))
+  table$shift <- sample(c("early", "late", "off"), 365, TRUE)
+  table$riders <- rnorm(4380, table$shift == "off")
+  fit <- silently(nrgboost(table))
+  drawn <- simulate(fit, 3000)
+  expect_equal(drawn$shift, table$shift[drawn$day])
+  expect_near(coef(lm(riders ~ I(shift == "off"), drawn))[[2]], 1, 0.15)
+  asked <- table[1:20, ]
+  expect_equal(as.character(predict(fit, asked, "shift")), asked$shift)
+})

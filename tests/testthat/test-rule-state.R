@@ -356,3 +356,22 @@ test_that("a second formula stands in only where a sure first has no value", {
   cells[[rule$state$name]] <- rep(rule$state$spec$offsets[2], 2)
   expect_equal(breaks_rule(state_condition(rule), cells), c(FALSE, TRUE))
 })
+
+test_that("a given difference is met through a part that is itself computed", {
+  withr::local_seed(1)
+  table <- data.frame(applied = round(exp(rnorm(700, 7, 0.8))))
+  table$rate <- round(runif(700, 0.3, 0.9), 3)
+  table$accepted <- round(table$applied * table$rate)
+  table$refused <- table$applied - table$accepted
+  rules <- nrg_rules(
+    accepted == round(applied * rate),
+    refused == applied - accepted
+  )
+  fit <- quick_fit(table, rules = rules)
+  drawn <- simulate(fit, 500, given = data.frame(refused = 1500))
+  expect_equal(drawn$applied - drawn$accepted, rep(1500, 500))
+  expect_equal(drawn$accepted, round(drawn$applied * drawn$rate))
+  free <- simulate(fit, 50000)
+  near <- abs(free$refused - 1500) < 100
+  expect_near(mean(drawn$rate), mean(free$rate[near]), 0.03)
+})
