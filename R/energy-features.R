@@ -182,7 +182,8 @@ offer_features <- function(variable, counts, columns, rules = list()) {
     return(offer)
   }
   members <- if (!variable$ordered) {
-    lapply(utils::head(seq_along(columns)[-1], 12), function(member) {
+    is_apart <- seq_along(columns) > 1 | columns[[1]]$ordered
+    lapply(utils::head(which(is_apart), 12), function(member) {
       list(column = columns[[member]], bins = variable$bins[, member])
     })
   }

@@ -23,11 +23,23 @@ bundle_columns <- function(columns, bins, weights) {
     list(
       columns = group$columns,
       bins = matrix(unlist(members), nrow = group$size),
-      ordered = group$ordered || group$size <= 2
+      ordered = group$ordered &&
+        !any(vapply(members, is_zigzag, NA)) ||
+        group$size <= 2
     )
   })
   list(variables = variables, states = lapply(groups, `[[`, "states"))
 }
+
+# A day fixes its weekday, but a tree that cuts the days in order would need a
+# split for each weekend. Such a bundle is better taken as a category.
+is_zigzag <- function(bins) {
+  directions <- sign(diff(rle(bins)$values))
+  sum(diff(directions) != 0) > max_bundle_turns
+}
+
+# A few trees can follow so many.
+max_bundle_turns <- 12
 
 group_sizes <- function(groups) vapply(groups, function(g) g$size, numeric(1))
 
