@@ -216,7 +216,8 @@ solve_by_range <- function(
 }
 
 # In `refused == applied - accepted`, an `accepted` that is computed from
-# `applied` moves with it. So its own formula takes its place, unless it is given.
+# `applied` moves with it. So its own formula takes its place, unless it is
+# given.
 through_followers <- function(rule, model, draws, name) {
   moving <- setdiff(following_from(model$rules, name), rule$dependent)
   for (other in rev(of_kind(model$rules, "computed"))) {

@@ -152,12 +152,12 @@ pressed_bound <- function(low, high, rows, excess, is_multiple) {
   # So the constant must take up over half of the room that rows usually leave.
   gained <- is_multiple - top
   limits <- if (is_multiple) top * highs else highs + top
+  is_slight <- gained >= 0 & gained <= top - stats::median(excess)
+  span <- pressed_span(excess, highs[highs > 0 | !is_multiple])
   if (
-    gained >= 0 &&
-      gained <= top - stats::median(excess) ||
+    is_slight ||
       share_by_chance(lows, limits) < least_bound_share ||
-      pressed_span(excess, highs[highs > 0 | !is_multiple]) <
-        least_pressed_span ||
+      span < least_pressed_span ||
       !is_surprising(lows, limits, 0)
   ) {
     return(NULL)

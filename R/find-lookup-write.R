@@ -49,8 +49,8 @@ is_by_common_key <- function(fixed) {
 }
 
 # The 365 days of a year share bins, so the grid cannot bundle them with their
-# weekdays. Were the weekday computed, the trees could not see it. So it stays in
-# the grid, and a condition makes the day give way.
+# weekdays. Were the weekday computed, the trees could not see it. So it stays
+# in the grid, and a condition makes the day give way.
 unbundled_condition <- function(fixed, training, rules) {
   key <- fixed$keys[[1]]
   names <- c(key$name, fixed$view$name)

@@ -193,10 +193,10 @@ find_formulas <- function(
 }
 
 # A city fixes its share of some minority, and the grid keeps that exactly by
-# bundling the two. A formula that holds only in some rows, or only nearly, would
-# take the share out of that bundle. A key that follows from the column, such as
-# its log, loses nothing. Nor may a year be computed from the flags that it
-# fixes, as then two of them could be on.
+# bundling the two. A formula that holds only in some rows, or only nearly,
+# would take the share out of that bundle. A key that follows from the column,
+# such as its log, loses nothing. Nor may a year be computed from the flags that
+# it fixes, as then two of them could be on.
 loosens_bundle <- function(found, bundled, rules) {
   keys <- vapply(bundled, function(x) x$keys[[1]]$name, "")
   fixed <- vapply(bundled, function(x) x$view$name, "")

@@ -137,7 +137,7 @@ warn_unmet_by_gaps <- function(rule, rows) {
     " could not be met in ",
     rows_listed(rows),
     ".",
-    hint = "The known cells leave no way to meet it, or only a very unlikely one."
+    hint = "The known cells may leave no way to meet it, or no likely one."
   )
 }
 

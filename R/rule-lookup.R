@@ -129,8 +129,8 @@ option_shares <- function(table, options) {
 
 # No date in training is in next year. Such a year is taken as the nearest one
 # seen, like any number beyond its range, and so is a fee between two in a list.
-# For each found lookup that a table so misses: the `rule`, those `rows`, and its
-# column as `given` and as `nearest`.
+# For each found lookup that a table so misses: the `rule`, those `rows`, and
+# its column as `given` and as `nearest`.
 lookups_beyond_range <- function(model, table) {
   beyond <- lapply(of_kind(model$rules, "computed"), function(rule) {
     column <- column_named(model, rule$dependent)

@@ -128,23 +128,23 @@ state_rule <- function(
   # A wage is NA where there are no hours. That NA tells of the hours, so it is
   # a state, unlike one that follows a gap.
   has_sources <- Reduce(`&`, lapply(unclass(table)[sources], is_known), TRUE)
+  reach <- max(abs(c(spec$low, spec$high)))
+  may_be_noisy <- spec$is_declared | reach > 0
   if (
     length(branches) == 1 &&
       !is_joint_lookup(rule$formula) &&
-      all(has_value | !has_sources) &&
-      identical(is.na(states), !has_value) &&
+      all(has_value | !has_sources, is.na(states) == !has_value) &&
       all(abs(states - spec$offsets) <= noise, na.rm = TRUE)
   ) {
     # The state never varies, so the grid needs nothing in the column's place.
     rule$slack <- if (is.null(spec$digits)) {
-      noise * (spec$is_declared || spec$low < spec$high)
+      noise * may_be_noisy
     } else {
       0.5 * 10^-spec$digits * (1 + 1e-6)
     }
     return(rule)
   }
-  reach <- max(abs(c(spec$low, spec$high)))
-  if ((spec$is_declared || reach > 0) && reach <= noise && noise > 0) {
+  if (all(may_be_noisy, noise > 0, reach <= noise)) {
     # Beside gaps or exceptions too, the noise is no residual to be learnt. It
     # would keep a known value from telling its source.
     rule$slack <- spec$noise <- noise

@@ -296,7 +296,7 @@ test_that("a top-coded column keeps its heap beside its log", {
   expect_near(drawn$log_pupils, log(drawn$pupils), 1e-9)
 })
 
-test_that("rows in which a ratio is undefined are drawn, and tell its divisor", {
+test_that("rows with an undefined ratio are drawn, and tell its divisor", {
   withr::local_seed(1)
   table <- data.frame(hours = rbinom(800, 1, 0.6) * sample(10:50, 800, TRUE))
   table$pay <- round(runif(800, 50, 900))
