@@ -183,7 +183,7 @@ solve_by_range <- function(
     range$low + if (on_lattice) floor(offsets) else offsets,
     NA
   )
-  values <- from_number(column, numbers)
+  values <- from_number(column, as_stored(column, numbers, solving_error))
   draws$cells[[column$name]] <- replace_cells(
     draws$cells[[column$name]],
     rows[is_moved],

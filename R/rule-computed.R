@@ -35,11 +35,11 @@ computed_cells <- function(rule, model, cells) {
 
 # A quarter of the rows have one `tax`, and a `log_tax` that is its log to only
 # seven digits. A computed log takes that very value, or it would be a new one.
-as_stored <- function(column, numbers) {
+as_stored <- function(column, numbers, share = 1e-6) {
   repeated <- sort(column$pieces$exact)
   middles <- repeated[-1] / 2 + repeated[-length(repeated)] / 2
   nearest <- repeated[findInterval(numbers, middles) + 1]
-  reach <- 1e-6 * max(abs(c(column$lattice$min, column$lattice$max)))
+  reach <- share * max(abs(c(column$lattice$min, column$lattice$max)))
   rows <- which(abs(numbers - nearest) <= reach)
   replace(numbers, rows, nearest[rows])
 }

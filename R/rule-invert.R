@@ -57,6 +57,7 @@ only_solution <- function(rule, model, cells, input) {
       numbers[is_between] <- nearer_end(rule, column, cells, range)[is_between]
     }
     numbers[!(is_point | is_between)] <- NA
+    numbers <- as_stored(column, numbers, solving_error)
     cells[[input]] <- from_number(column, numbers)
     is_broken <- breaks_formula(rule, list(cells = cells)) & !is_between
     list(
@@ -72,6 +73,9 @@ only_solution <- function(rule, model, cells, input) {
   beyond <- solve(take_rows(cells, rows), widened_ends(column))
   replace_cells(inside$values, rows, beyond$values)
 }
+
+# Of a column's size. Solved earnings of 2e-9 are the 0 that many rows have.
+solving_error <- 1e-12
 
 # A rounded formula leaves its source a little room. Within this share of the
 # column's range, the middle may serve for all.

@@ -39,8 +39,9 @@ imputed_units <- function(model, newdata, read, is_drawn, run) {
   }
   if (length(breaches) > 0) {
     filled <- with_gaps_searched(model, read, filled, breaches)
-    breaches <- breaches_in_units(model, read, filled)
   }
+  # A gap that a formula told may break another rule too.
+  breaches <- breaches_in_units(model, asked, filled)
   for (breach in Filter(function(x) x$rule$origin == "declared", breaches)) {
     warn_unmet_by_gaps(breach$rule, breach$rows)
   }

@@ -375,3 +375,17 @@ test_that("a given difference is met through a part that is itself computed", {
   near <- abs(free$refused - 1500) < 100
   expect_near(mean(drawn$rate), mean(free$rate[near]), 0.03)
 })
+
+test_that("a solved value that many rows share comes back exactly", {
+  withr::local_seed(1)
+  earned <- function() {
+    pmin(pmax(rnorm(800, 12000, 12000), 0), 25243.551 + 1 / 3)
+  }
+  table <- data.frame(before = earned(), after = earned())
+  table$change <- table$after - table$before
+  rows <- which(table$before %in% range(table$before))
+  gappy <- table[rows, ]
+  gappy$before <- NA_real_
+  fit <- quick_fit(table, rules = nrg_rules(change == after - before))
+  expect_identical(nrg_impute(fit, gappy)$before, table$before[rows])
+})

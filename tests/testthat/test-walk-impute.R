@@ -152,3 +152,16 @@ test_that("a first row takes the one rank left, however unlikely", {
   new <- data.frame(unit = 0, year = 1:8, rank = c(NA, 8:2))
   expect_equal(expect_no_warning(nrg_impute(fit, new))$rank, c(1, 8:2))
 })
+
+test_that("a gap that one rule tells is named where it breaks another", {
+  withr::local_seed(1)
+  table <- data.frame(unit = rep(1:30, each = 5), year = 1:5)
+  table$pay <- ave(sample(20, 150, TRUE), table$unit, FUN = cumsum) + 10
+  table$staff <- sample(5:50, 150, TRUE)
+  table$bill <- table$pay * table$staff
+  rules <- nrg_rules(pay >= lag(pay), bill == pay * staff)
+  fit <- quick_fit(table, id = "unit", time = "year", rules = rules)
+  new <- data.frame(unit = 0, year = 1:2, pay = c(30, NA), staff = 10)
+  new$bill <- c(300, 200)
+  expect_warning(nrg_impute(fit, new), "lag(pay)", fixed = TRUE)
+})
