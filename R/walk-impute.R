@@ -66,45 +66,57 @@ retried_particles <- 10
 # tries the column's values in turn, nearest first, and keeps one at which its
 # unit's breaches cost less.
 with_gaps_searched <- function(model, read, filled, breaches) {
-  costs_in <- function(filled, rows) {
-    found <- breaches_in_units(model, read, filled)
-    costs <- lapply(found, function(x) {
-      penalty_of(x$rule) * tabulate(read$unit[x$rows], max(read$unit))
-    })
-    Reduce(`+`, costs, numeric(max(read$unit)))[read$unit[rows]]
-  }
   tied <- lapply(of_kind(model$walk$rules, "computed"), `[[`, "columns")
   names <- setdiff(unlist(lapply(breaches, `[[`, "names")), unlist(tied))
-  for (column in model$walk$columns[intersect(names, walk_names(model$walk))]) {
-    name <- column$name
-    gaps <- which_na(read$table[[name]])
-    gaps <- gaps[costs_in(filled, gaps) > 0 & !is.na(filled[[name]][gaps])]
-    size <- column$num_values * (column$num_values <= max_searched_values)
-    for (rows in split(
-      gaps,
-      stats::ave(gaps, read$unit[gaps], FUN = seq_along)
-    )) {
-      costs <- costs_in(filled, rows)
-      bins <- encode_column(column, take_cells(filled[[name]], rows), "unknown")
-      for (step in c(rbind(seq_len(size), -seq_len(size)))) {
-        at <- which(costs > 0 & (bins + step) %in% seq_len(size))
-        if (length(at) > 0) {
-          tried <- filled
-          values <- decode_column(column, bins[at] + step, 0.5)
-          tried[[name]] <- replace_cells(tried[[name]], rows[at], values)
-          now <- costs_in(tried, rows)
-          better <- which(now < costs)
-          filled[[name]] <- replace_cells(
-            filled[[name]],
-            rows[better],
-            take_cells(tried[[name]], rows[better])
-          )
-          costs[better] <- now[better]
-        }
-      }
+  columns <- Filter(
+    function(column) column$num_values <= max_searched_values,
+    model$walk$columns[intersect(names, walk_names(model$walk))]
+  )
+  for (column in columns) {
+    gaps <- which_na(read$table[[column$name]])
+    is_open <- costs_of_units(model, read, filled)[read$unit[gaps]] > 0 &
+      !is.na(filled[[column$name]][gaps])
+    gaps <- gaps[is_open]
+    turns <- stats::ave(gaps, read$unit[gaps], FUN = seq_along)
+    for (rows in split(gaps, turns)) {
+      filled <- with_cheapest_values(model, read, filled, column, rows)
     }
   }
   filled
+}
+
+# No two of the `rows` are in one unit, so they can all be tried at once.
+with_cheapest_values <- function(model, read, filled, column, rows) {
+  name <- column$name
+  values <- seq_len(column$num_values)
+  costs <- costs_of_units(model, read, filled)[read$unit[rows]]
+  bins <- encode_column(column, take_cells(filled[[name]], rows), "unknown")
+  for (step in c(rbind(values, -values))) {
+    at <- which(costs > 0 & (bins + step) %in% values)
+    if (length(at) == 0) {
+      next
+    }
+    tried <- filled
+    moved <- decode_column(column, bins[at] + step, 0.5)
+    tried[[name]] <- replace_cells(tried[[name]], rows[at], moved)
+    now <- costs_of_units(model, read, tried)[read$unit[rows]]
+    better <- which(now < costs)
+    filled[[name]] <- replace_cells(
+      filled[[name]],
+      rows[better],
+      take_cells(tried[[name]], rows[better])
+    )
+    costs[better] <- now[better]
+  }
+  filled
+}
+
+# The sum of the penalties for each unit's breaches.
+costs_of_units <- function(model, read, filled) {
+  costs <- lapply(breaches_in_units(model, read, filled), function(breach) {
+    penalty_of(breach$rule) * tabulate(read$unit[breach$rows], max(read$unit))
+  })
+  Reduce(`+`, costs, numeric(max(read$unit)))
 }
 
 # For each firm rule that `filled` cells may have broken: the `rule`, those
