@@ -91,7 +91,8 @@ mend_conditions <- function(model, run, draws) {
     }
     if (identical(draws$cells, before)) break
   }
-  if (isTRUE(draws$query$is_imputing)) {
+  # A draw that is to be rejected has not yet tried every way to a value.
+  if (isTRUE(draws$query$is_imputing) && !isTRUE(draws$query$rejects)) {
     for (rule in rep(conditions, 2)) {
       draws <- blank_breaches(rule, model, draws)
     }

@@ -134,3 +134,20 @@ test_that("a best guess is no draw where a skip rule's columns are absent", {
   guesses <- suppressMessages(nrg_impute(fit, rows))$age
   expect_near(guesses, suppressMessages(predict(fit, rows, "age")), 1)
 })
+
+test_that("a draw that breaks a rule gets another value, and not NA", {
+  withr::local_seed(1)
+  table <- data.frame(a = sample(6, 600, TRUE), b = sample(6, 600, TRUE))
+  table$b <- ifelse(table$a == 1, pmin(table$b, 3L), table$b)
+  table$b[1:30] <- NA
+  rules <- nrg_rules(if (b > 3) a != 1, detect = FALSE)
+  fit <- silently(nrgboost(
+    table,
+    rules = rules,
+    num_trees = 0,
+    control = nrg_control(start = "independent")
+  ))
+  gappy <- data.frame(a = rep(1L, 300), b = NA_integer_)
+  filled <- nrg_impute(fit, gappy, m = 1)[[1]]
+  expect_true(all(filled$b %in% 1:3))
+})
