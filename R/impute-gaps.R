@@ -122,13 +122,61 @@ fill_layer <- function(model, run, cells, layer, watched, done, is_guess) {
   complete_cells(model, cells)
 }
 
-# The columns `valued` get a value, unless the rules allow them none.
-draw_gaps <- function(model, run, table, valued, blank) {
-  query <- drawing_query(model, table, "unknown", list(), valued, blank)
-  query$is_imputing <- TRUE
-  draw_rows(model, run, query, 1, on_failure = function(rule, rows, count) {
+# The columns `names` get a value, unless the rules allow them none.
+#
+# Where NA is a state, asking for all values at once would answer for complete
+# cases only: if those who give no age seldom vote, too many would vote. So a
+# first draw may leave NA, and a second one fills what it left. A row in which
+# those two come to a dead end is drawn at once after all.
+draw_gaps <- function(model, run, table, names, blank) {
+  filled <- table
+  is_stuck <- logical(length(table[[1]]))
+  shown <- intersect(names, names(table_columns(model)))
+  is_open <- function() {
+    gaps <- Map(
+      function(x, is_blank) is.na(x) & !is_blank,
+      filled[shown],
+      blank[shown]
+    )
+    Reduce(`|`, gaps, FALSE)
+  }
+  draw <- function(cells, rows, valued, on_failure) {
+    blank <- lapply(blank, `[`, rows)
+    cells <- take_rows(cells, rows)
+    query <- drawing_query(model, cells, "unknown", list(), valued, blank)
+    query$is_imputing <- TRUE
+    report <- function(rule, at, count) on_failure(rule, rows[at])
+    drawn <- draw_rows(
+      model,
+      for_rows(run, rows),
+      query,
+      1,
+      on_failure = report
+    )
+    filled[shown] <<- Map(
+      replace_cells,
+      filled[shown],
+      list(rows),
+      drawn[shown]
+    )
+  }
+  rows <- seq_along(is_stuck)
+  if (has_na_states(model, shown)) {
+    note <- function(rule, rows) is_stuck[rows] <<- TRUE
+    draw(table, rows, NULL, note)
+    draw(filled, which(is_open() & !is_stuck), names, note)
+    rows <- which(is_open() | is_stuck)
+  }
+  draw(table, rows, names, function(rule, rows) {
     warn_unmet_by_gaps(rule, unique(for_rows(run, rows)$row_numbers))
   })
+  filled[shown]
+}
+
+has_na_states <- function(model, names) {
+  columns <- table_columns(model)[intersect(names, names(table_columns(model)))]
+  !identical(model$settings$na, "unknown") &&
+    any(vapply(columns, `[[`, NA, "has_na"))
 }
 
 warn_unmet_by_gaps <- function(rule, rows) {

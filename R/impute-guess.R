@@ -30,7 +30,13 @@ guess_cells <- function(model, run, table, is_open) {
   counts <- draws_for_guess * shares * round(run$effort)
   size <- max(2^21 %/% (counts[["tied"]] * length(table)), 1)
   draw <- function(rows, count) {
-    drawn_states(model, run, take_rows(table, rows), names(is_open), count)
+    states_for_guesses(
+      model,
+      run,
+      take_rows(table, rows),
+      names(is_open),
+      count
+    )
   }
   states <- c(
     lapply(crowded, draw, counts[["crowded"]]),
@@ -83,7 +89,32 @@ with_bundles_agreeing <- function(model, cells, is_open) {
   cells
 }
 
+# Where NA is a state, only this share of a guess's draws have a value in every
+# gap, for the sake of a column that is nearly always NA. The others are free,
+# as complete cases may differ from the rest (see draw_gaps()).
+complete_draw_share <- 1 / 16
+
 # The grid's states in `count` draws for each row of a table in turn.
+states_for_guesses <- function(model, run, table, names, count) {
+  if (!has_na_states(model, names)) {
+    return(drawn_states(model, run, table, names, count))
+  }
+  num_complete <- ceiling(complete_draw_share * count)
+  counts <- c(num_complete, count - num_complete)
+  states <- Map(
+    drawn_states,
+    list(model),
+    list(run),
+    list(table),
+    list(names, NULL),
+    counts
+  )
+  owner <- unlist(lapply(counts, function(x) {
+    rep(seq_len(nrow(table)), each = x)
+  }))
+  do.call(rbind, states)[order(owner), , drop = FALSE]
+}
+
 drawn_states <- function(model, run, table, valued, count) {
   query <- drawing_query(
     model,

@@ -11,6 +11,9 @@
 #' row with over ten gaps come from 512 draws, and of gaps that a rule ties
 #' together from 64 or more, each times `effort`.
 #'
+#' A gap is unknown, as with `na = "unknown"` in [predict.nrgboost()]: that a
+#' cell is missing says nothing of the others.
+#'
 #' A draw fills a row's cells jointly. With `m = 1`, the draws of a table with
 #' no `id` are balanced: each is still from its row's distribution, but they are
 #' chosen so that their errors cancel in the columns' totals. That is left out

@@ -54,6 +54,10 @@ fit_column <- function(column, offer, rows, settings, run) {
   step
 }
 
+# With fewer rows than this for its dozens of inputs, a learner's slopes may
+# need holding back. With more, that only makes effects too small.
+few_column_rows <- 200
+
 # Small errors add up along a parent's rows, so where there are rows enough to
 # show them, the learners take shorter steps.
 column_effort <- function(num_rows) {
@@ -62,6 +66,7 @@ column_effort <- function(num_rows) {
   utils::modifyList(
     effort,
     list(
+      penalties = if (num_rows < few_column_rows) c(0.3, 3, 30) else effort$penalties,
       max_inputs = 48,
       max_slopes = 100,
       num_parts = if (length > 0) 8 else effort$num_parts,

@@ -233,6 +233,67 @@ keyed_codes <- function(column, key, child) {
   )
 }
 
+# A time says what is usual at it once this many parents have had it.
+least_course_parents <- 4
+
+# A course must hold this share of the rows, and explain as much of the variance
+# of a number, or of its steps. The learners can follow a fainter one unaided.
+least_course_share <- 0.5
+
+# The mean of a number at each of the `times` that parents share, as the height
+# of trees at 3, 5 and 10 years; or NULL. A learner that took its normal scores
+# across all times would now and then give a sapling a grown tree's step.
+find_course <- function(column, time, child) {
+  x <- as_number(column, child$cells[[column$name]])
+  at <- as.double(column_points(time, child$cells[[time$name]]))
+  times <- values_with_support(
+    unique(at[!is.na(at)]),
+    replace(at, is.na(x), NA),
+    people_of(child_training(child)),
+    max(child$min_count, least_course_parents)
+  )
+  group <- replace(match(at, times), is.na(x), NA)
+  if (
+    length(times) < 3 || mean(!is.na(group[!is.na(x)])) < least_course_share
+  ) {
+    return(NULL)
+  }
+  is_explained <- function(x) {
+    rows <- which(!is.na(x + group))
+    left <- x[rows] - stats::ave(x[rows], group[rows])
+    freedom <- length(rows) - count_distinct(group[rows])
+    isTRUE(sum(left^2) / freedom < least_course_share * stats::var(x[rows]))
+  }
+  steps <- replace(c(NA, diff(x)), !duplicated(child$parent), NA)
+  if (is_explained(x) || is_explained(steps)) {
+    means <- unname(vapply(split(x, group), mean, 1))
+    list(times = times, means = on_lattice(column, means))
+  }
+}
+
+# A number along its course: as bases, the course itself and the `last` value
+# moved as the course has moved since; and the parent's departures from it. The
+# course runs straight between its times, and on beyond them.
+course_codes <- function(column, time, child, last) {
+  course <- find_course(column, time, child)
+  if (is.null(course)) {
+    return(NULL)
+  }
+  now <- call("as.double", points_code(time$name))
+  leg <- bquote(findInterval(.(now), .(course$times), all.inside = TRUE))
+  slopes <- diff(course$means) / diff(course$times)
+  usual <- bquote(
+    .(course$means)[.(leg)] +
+      .(slopes)[.(leg)] * (.(now) - .(course$times)[.(leg)])
+  )
+  departure <- call("-", last[[2]], usual)
+  moved <- call("+", usual, last_code(departure))
+  list(
+    bases = list(usual, bquote(ifelse(is.na(.(last)), .(usual), .(moved)))),
+    sure = list(last_code(departure), mean_code(departure))
+  )
+}
+
 # What each of the rows to come would need, for their sum or mean to be the one
 # that their parent drew as a guide.
 remainder_code <- function(guide) {

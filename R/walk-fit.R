@@ -250,6 +250,10 @@ offer_codes <- function(column, known, child, formulas, context) {
   has_bases <- column$kind == "number" && is.null(rule$state)
   # A diagnosis may be dated from the enrolment, or on its very day.
   others <- if (has_bases) base_codes(column, known, rule)
+  time <- known[intersect(utils::head(child$sorted, 1), names(known))]
+  course <- if (has_bases && length(time) > 0) {
+    course_codes(column, time[[1]], child, last)
+  }
   list(
     named = list(
       points = list(points),
@@ -257,13 +261,14 @@ offer_codes <- function(column, known, child, formulas, context) {
         restless_codes(column),
         step_codes(column)[2],
         keyed$sure,
+        course$sure,
         if (length(codes) > 0) score_code(name, last),
         lapply(guides, remainder_code),
         state_codes(rule)
       ),
       inputs = own_past_codes(column),
       bases = if (has_bases) {
-        c(last, quote(row_number()), keyed$bases, others)
+        c(last, quote(row_number()), keyed$bases, others, course$bases)
       },
       repeats = c(
         as.list(codes),

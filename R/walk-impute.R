@@ -160,8 +160,41 @@ breaches_in_units <- function(model, read, filled) {
   Filter(function(breach) length(breach$rows) > 0, breaches)
 }
 
-# One completed table: from a particle of each unit, or from their consensus.
+# One completed table. As in draw_gaps(), a first pass may leave NA where that
+# is a state, and a second one fills what it left. A column that a rule names
+# gets its value at once, as the rule may leave it none later.
 completed_units <- function(model, read, is_drawn, run) {
+  rules <- Filter(function(rule) !rule$is_gap, model$walk$rules)
+  valued <- setdiff(names(read$table), unlist(lapply(rules, `[[`, "skips")))
+  named <- unlist(lapply(c(rules, model$root$rules), `[[`, "columns"))
+  later <- Filter(
+    function(name) {
+      draws_na(model$walk, name) || has_na_states(model$root, name)
+    },
+    setdiff(valued, columns_behind(model$walk$codes, named, TRUE))
+  )
+  filled <- filtered_gaps(model, read, is_drawn, run, setdiff(valued, later))
+  later <- intersect(later, names(filled))
+  is_left <- Reduce(`|`, lapply(filled[later], is.na), FALSE)
+  rows <- which(read$unit %in% read$unit[is_left])
+  if (length(rows) > 0) {
+    table <- if (is_drawn) with_columns(read$table, filled) else read$table
+    part <- suppressMessages(read_units(
+      model,
+      take_rows(table, rows),
+      "unknown"
+    ))
+    again <- filtered_gaps(model, part, is_drawn, run, valued)
+    for (name in later) {
+      x <- fill_in(take_cells(filled[[name]], rows), again[[name]])
+      filled[[name]] <- replace_cells(filled[[name]], rows, x)
+    }
+  }
+  if (is_drawn) filled else with_guesses_computed(model, read, filled)
+}
+
+# Each column from a particle of each unit, or from their consensus.
+filtered_gaps <- function(model, read, is_drawn, run, valued) {
   columns <- c(table_columns(model$root), model$walk$columns[names(read$known)])
   names <- setdiff(
     intersect(names(columns), names(read$table)),
@@ -185,18 +218,16 @@ completed_units <- function(model, read, is_drawn, run) {
     own <- take_rows(choose(unit_cells, count, picks), owner)
     list(rows = rows, cells = c(own, choose(row_cells, count, picks[owner])))
   }
-  skips <- Filter(function(rule) !rule$is_gap, model$walk$rules)
-  valued <- setdiff(names, unlist(lapply(skips, `[[`, "skips")))
+  valued <- intersect(names, valued)
   parts <- lapply(
     filter_units(model, read, "unknown", run, summarise, valued),
     `[[`,
     "summary"
   )
-  filled <- take_rows(
+  take_rows(
     stack_tables(lapply(parts, `[[`, "cells")),
     order(unlist(lapply(parts, `[[`, "rows")))
   )
-  if (is_drawn) filled else with_guesses_computed(model, read, filled)
 }
 
 # The mean of each `count` values in turn, or the commonest level.

@@ -42,7 +42,9 @@ plan_row <- function(walk, rows) {
       unlist(lapply(rules, function(rule) c(rule$columns, rule$inputs)))
     )
     is_last <- function(name) rlang::is_call(walk$codes[[name]], "last_known")
-    last <- Filter(is_last, learner$base$name)
+    base <- learner$base$name
+    base <- c(base, unlist(lapply(walk$codes[base], all.vars)))
+    last <- utils::head(Filter(is_last, base), 1)
     needs <- union(needs, last)
     list(
       learner = learner,

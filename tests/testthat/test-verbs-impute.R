@@ -151,3 +151,26 @@ test_that("a draw that breaks a rule gets another value, and not NA", {
   filled <- nrg_impute(fit, gappy, m = 1)[[1]]
   expect_true(all(filled$b %in% 1:3))
 })
+
+test_that("imputations do not answer for complete cases alone", {
+  withr::local_seed(1)
+  table <- data.frame(id = rep(1:500, each = 3), x = round(rnorm(1500), 1))
+  is_silent <- runif(1500) < 0.5
+  table$age <- ifelse(is_silent, NA, sample(18:25, 1500, TRUE))
+  table$vote <- round(ifelse(is_silent, 2, 8) + rnorm(1500), 1)
+  gappy <- transform(table[1:450, ], age = NA_integer_, vote = NA_real_)
+  rules <- nrg_rules(detect = FALSE)
+  fits <- list(
+    silently(nrgboost(vote ~ x + age, table, rules = rules)),
+    silently(nrgboost(table, id = "id", rules = rules))
+  )
+  for (fit in fits) {
+    for (filled in list(
+      nrg_impute(fit, gappy),
+      nrg_impute(fit, gappy, 2)[[1]]
+    )) {
+      expect_near(mean(filled$vote), mean(table$vote), 0.6)
+      expect_false(anyNA(filled))
+    }
+  }
+})

@@ -181,3 +181,13 @@ test_that("a child's date may be its parent's very day", {
   share <- function(d) mean(d$seen == d$joined)
   expect_near(share(drawn), share(table), 0.04)
 })
+
+test_that("a few units keep their spread about a steep course", {
+  withr::local_seed(1)
+  trees <- expand.grid(age = c(3, 5, 10, 15, 20, 25), tree = 1:14)
+  usual <- c(4, 10, 27, 40, 51, 60)[factor(trees$age)]
+  trees$height <- round(usual + rnorm(14)[trees$tree] + rnorm(84, 0, 0.3), 2)
+  spread <- function(rows) sd(rows$height - ave(rows$height, rows$age))
+  drawn <- draw_linked(trees, 300, id = "tree", time = "age")
+  expect_near(spread(drawn) / spread(trees), 1, 0.3)
+})
