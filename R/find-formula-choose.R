@@ -30,7 +30,7 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
         stand_in_demerit * isTRUE(x$is_stand_in) +
         0.1 * (is_one_column(x$formula) - is_joint_lookup(x$formula)) +
         partial_copy_merit * is_partial_copy(x, views) +
-        context_merit(x, views) * !is_transformed(x, scored, views)
+        context_merit(x, views) * !has_better_formula(x, scored, views)
     },
     1
   )
@@ -175,18 +175,21 @@ context_merit <- function(branch, views) {
 }
 
 # `log_pop` is its last value plus `growth`, but it is first the log of `pop`.
-# The step is then better solved for `growth`, which keeps both.
-is_transformed <- function(branch, others, views) {
+# The step is then better solved for `growth`, which keeps both. And `did` is
+# nearly always its last value, but it is always `post * treated`.
+has_better_formula <- function(branch, others, views) {
   own_sources <- function(x) {
     Filter(function(name) !is_context(views[[name]]), x$sources)
   }
-  is_transform <- function(other) {
+  is_better <- function(other) {
+    is_transform <- length(own_sources(branch)) > 0 &&
+      setequal(setdiff(own_sources(other), branch$sources), other$sources)
     other$dependent == branch$dependent &&
-      setequal(setdiff(own_sources(other), branch$sources), other$sources) &&
+      (is_transform || branch$stored_share < 1) &&
       other$stored_share == 1 &&
       length(other$holds) > length(branch$holds)
   }
-  length(own_sources(branch)) > 0 && any(vapply(others, is_transform, NA))
+  any(vapply(others, is_better, NA))
 }
 
 is_by_date <- function(proposal) "format" %in% all.names(proposal$formula)

@@ -3,7 +3,11 @@
 
 # A list with an element for each column that is fixed: its `view`, and the
 # views of its `keys`. One key is tried first, and then up to `most`.
-find_fixed <- function(views, most = 3) {
+#
+# Several keys are tried for a flag only `with_flags`. A joint model had better
+# keep `did == post * treated` in its grid, where the trees can see its effects.
+# A walk's learners see a computed column as they do any other.
+find_fixed <- function(views, most = 3, with_flags = FALSE) {
   keys <- c(most_related(views, "pairs"), date_parts_of(views))
   keys <- Filter(function(key) key$num_distinct <= 0.7 * key$num_known, keys)
   keys <- lapply(keys, function(key) {
@@ -26,8 +30,9 @@ find_fixed <- function(views, most = 3) {
       keys[which(agreement[, view$name] == 1 & is_other)]
     )
     sets <- lapply(unname(singles), list)
+    is_tried <- most > 1 && view$num_distinct >= 3 - with_flags
     if (
-      all(is_amount[names(singles)]) && most > 1 && view$name %in% names(keys)
+      is_tried && all(is_amount[names(singles)]) && view$name %in% names(keys)
     ) {
       # Pay tells the hourly rate, but only because it is worked out from it.
       is_told <- is_amount & (agreement[, view$name] > 0.9) %in% TRUE
@@ -126,15 +131,17 @@ joint_keys <- function(view, keys, shared, most) {
     count_strays(y[rows], lapply(set, function(key) key$code[rows]))
   }
   is_fixed <- function(set, ...) strays(set, ...)[["share"]] <= 1 - nearly_all
-  if (view$num_distinct < 3 || length(keys) < 2 || !is_fixed(keys, probe)) {
+  if (length(keys) < 2 || !is_fixed(keys, probe)) {
     return(list())
   }
+  # Any keys at all nearly fix a rare flag.
+  most_strays <- if (view$num_distinct > 2) 1 - nearly_all else 0
   # Each key must be needed: without it, many rows would have strayed.
   is_telling <- function(set) {
     whole <- strays(set)
     fewer <- min(vapply(seq_along(set), function(k) strays(set[-k])[1], 1))
     whole[["rows_for_key"]] >= fewest_rows_for_keys &&
-      whole[["share"]] <= min(1 - nearly_all, fewer / chance_ratio) &&
+      whole[["share"]] <= min(most_strays, fewer / chance_ratio) &&
       fewer * whole[["trials"]] >= min_evidence
   }
   sets <- lapply(seq(2, min(most, length(keys))), function(size) {

@@ -59,7 +59,10 @@ find_rules <- function(training, declared) {
   }
   orders <- find_orders(views_for("orders", views, training))
   steps <- propose_steps(views, orders)
-  fixed <- find_fixed(views[!names(views) %in% training$walk$made])
+  fixed <- find_fixed(
+    views[!names(views) %in% training$walk$made],
+    with_flags = !is.null(training$walk)
+  )
   if (!is.null(training$copy)) {
     # Rows of a group may well be alike, so for one key copies are evidence too.
     with_copies <- view_columns(evidence_table(training, with_copies = TRUE))

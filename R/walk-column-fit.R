@@ -66,7 +66,11 @@ column_effort <- function(num_rows) {
   utils::modifyList(
     effort,
     list(
-      penalties = if (num_rows < few_column_rows) c(0.3, 3, 30) else effort$penalties,
+      penalties = if (num_rows < few_column_rows) {
+        c(0.3, 3, 30)
+      } else {
+        effort$penalties
+      },
       max_inputs = 48,
       max_slopes = 100,
       num_parts = if (length > 0) 8 else effort$num_parts,

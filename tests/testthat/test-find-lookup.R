@@ -358,3 +358,16 @@ test_that("a day with more values than bins keeps its weekday and its effect", {
   asked <- table[1:20, ]
   expect_equal(as.character(predict(fit, asked, "shift")), asked$shift)
 })
+
+test_that("a panel's flag follows from a flag of the unit and one of the time", {
+  withr::local_seed(1)
+  table <- expand.grid(year = 2001:2016, state = 1:50)
+  table$treated <- as.integer(table$state <= 6)
+  table$post <- as.integer(table$year > 2008)
+  table$did <- table$treated * table$post
+  table$rate <- round(rnorm(800) + table$did, 2)
+  fit <- silently(nrgboost(table, id = "state", time = "year", num_trees = 3))
+  drawn <- simulate(fit, 200)
+  expect_identical(drawn$did, drawn$treated * drawn$post)
+  expect_gt(sum(drawn$did), 0)
+})
