@@ -188,9 +188,40 @@ least_surprises <- function(model, table, column) {
     -log_clash_penalty * (count_breaches(model, table, column$name) > 0),
     log(model$num_rows + 1) * is_off_lattice(column, x),
     if (column$kind == "number") {
-      surprise_beyond_fences(column, as_number(column, x))
+      pmax(
+        surprise_beyond_fences(column, as_number(column, x)),
+        surprise_of_stray_code(column, x)
+      )
     } else {
       0
     }
   )
+}
+
+# A code for a missing value may have up to this share of the rows.
+stray_code_share <- 0.05
+
+# An age of 999 in 2% of the rows has a bin of its own, and the model expects
+# it. But nothing lies between it and the real ages, over twice their span. A
+# value that fills a bin past such a void scores by its distance from them.
+surprise_of_stray_code <- function(column, x) {
+  means <- bin_means(column)
+  shares <- cumsum(column$masses[seq_along(means)])
+  if (length(means) < 3 || length(shares) == 0) {
+    return(0)
+  }
+  shares <- shares / max(shares)
+  bulk <- findInterval(c(stray_code_share, 1 - stray_code_share), shares) + 1
+  span <- diff(means[bulk])
+  voids <- which(diff(means) > 2 * span & span > 0)
+  bins <- encode_column(column, x, "unknown")
+  numbers <- as_number(column, x)
+  is_stray <- abs(numbers - means[bins]) <= 1e-9 * abs(numbers) &
+    (bins <= max(voids[voids < bulk[1]], 0) |
+      bins > min(voids[voids >= bulk[2]], Inf))
+  if (!any(is_stray, na.rm = TRUE)) {
+    return(0)
+  }
+  far <- surprise_of_distance(column, rbind(column$masses), numbers)
+  ifelse(is_stray %in% TRUE, far, 0)
 }

@@ -14,9 +14,10 @@
 #'   this many draws.
 #' @returns A data frame with a row for each row of `given`, or one row: the
 #'   `estimate`, and its Monte Carlo standard error `se`. That error leaves out
-#'   the model's own, which comes from its training rows, so it is no basis for
-#'   a confidence interval. For an effect's sampling error, refit on bootstrap
-#'   samples, as `marginaleffects::inferences(method = "boot")` does.
+#'   the model's own, which comes from its training rows and from the samples
+#'   that the fit kept, so it is no basis for a confidence interval. For an
+#'   effect's sampling error, refit on bootstrap samples, as
+#'   `marginaleffects::inferences(method = "boot")` does.
 #' @family imputing and predicting
 #' @examples
 #' set.seed(1)

@@ -43,9 +43,10 @@ this many draws.}
 \value{
 A data frame with a row for each row of \code{given}, or one row: the
 \code{estimate}, and its Monte Carlo standard error \code{se}. That error leaves out
-the model's own, which comes from its training rows, so it is no basis for
-a confidence interval. For an effect's sampling error, refit on bootstrap
-samples, as \code{marginaleffects::inferences(method = "boot")} does.
+the model's own, which comes from its training rows and from the samples
+that the fit kept, so it is no basis for a confidence interval. For an
+effect's sampling error, refit on bootstrap samples, as
+\code{marginaleffects::inferences(method = "boot")} does.
 }
 \description{
 Answers questions such as "what share of smokers over 60 are underweight?" It

@@ -67,6 +67,9 @@ columns which determine one another agree, and rules hold. The guesses of a
 row with over ten gaps come from 512 draws, and of gaps that a rule ties
 together from 64 or more, each times \code{effort}.
 
+A gap is unknown, as with \code{na = "unknown"} in \code{\link[=predict.nrgboost]{predict.nrgboost()}}: that a
+cell is missing says nothing of the others.
+
 A draw fills a row's cells jointly. With \code{m = 1}, the draws of a table with
 no \code{id} are balanced: each is still from its row's distribution, but they are
 chosen so that their errors cancel in the columns' totals. That is left out

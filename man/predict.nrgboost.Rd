@@ -127,8 +127,9 @@ adds nothing.
 A cell's \code{"surprise"} is minus the log of the probability of a value at most
 this likely: 7 means one in a thousand. A number that lies far from what its
 row leads one to expect scores by that distance, if that is higher. So five
-pulses of 999 do not excuse one another. An unseen level scores \code{Inf}. Unless
-\code{na} is given, an \code{NA} is not judged, and is a state to the other cells.
+pulses of 999 do not excuse one another, nor does such a code in up to 5\% of
+the rows. An unseen level scores \code{Inf}. Unless \code{na} is given, an \code{NA} is not
+judged, and is a state to the other cells.
 }
 
 \examples{

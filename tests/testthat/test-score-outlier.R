@@ -169,3 +169,12 @@ test_that("a shared error in a computed column is surprising", {
   surprises <- predict(quick_fit(table), table, type = "surprise")[, "pay"]
   expect_gt(min(surprises[1:5]), max(surprises[-(1:5)], 10))
 })
+
+test_that("a code in 3% of the rows is surprising, and a rare gain is not", {
+  withr::local_seed(1)
+  table <- people(600)
+  table$pulse[1:18] <- 999
+  surprises <- predict(quick_fit(table), table, type = "surprise")
+  expect_gt(min(surprises[1:18, "pulse"]), max(surprises[-(1:18), "pulse"], 9))
+  expect_lt(median(surprises[table$gain > 0, "gain"]), 7)
+})
