@@ -34,6 +34,7 @@ learner_effort <- function(level, num_rows) {
     shape_shrinkage = 0.3,
     max_inputs = Inf,
     max_slopes = 200,
+    frees_causes = TRUE,
     scale_penalties = c(3, 30, flat_scale_penalty),
     rows_for_scale_slope = 1,
     is_imputing = FALSE
@@ -45,7 +46,8 @@ learner_effort <- function(level, num_rows) {
     max_leaves = round(clamp(sqrt(num_rows) / 4, 4, 64)),
     penalties = 0.3,
     max_inputs = 32,
-    max_slopes = 50
+    max_slopes = 50,
+    frees_causes = FALSE
   )
   utils::modifyList(
     effort,

@@ -108,6 +108,9 @@ fit_ridges <- function(lesson, folds, effort) {
     targets,
     effort$max_slopes
   )
+  if (effort$frees_causes) {
+    scaled <- with_causes_freed(scaled)
+  }
   x <- scaled$x
   whole <- crossprod(x * sqrt(weights))
   tried <- lapply(folds, function(fold) {
@@ -170,6 +173,31 @@ standard_design <- function(design, targets, max_slopes) {
     x = cbind(1, x[, kept, drop = FALSE] / rep(spreads, each = nrow(x))),
     to_design = to_design
   )
+}
+
+# A direction is a common cause if its variance is this many times the largest
+# that unrelated columns would show. Only the first few are taken.
+cause_margin <- 1.2
+max_causes <- 3
+
+# Stretching a direction by this much divides its penalty by 100.
+cause_stretch <- 10
+
+# Twenty items of a survey each say little, so held-out rows choose a heavy
+# penalty. That would also shrink their sum, which says much, and draws of the
+# response would lose a third of it. So common causes are all but unpenalised.
+with_causes_freed <- function(scaled) {
+  x <- scaled$x[, -1, drop = FALSE]
+  if (ncol(x) < 2) {
+    return(scaled)
+  }
+  axes <- eigen(crossprod(x), symmetric = TRUE)
+  noise <- mean(axes$values) * (1 + sqrt(ncol(x) / nrow(x)))^2
+  count <- min(sum(axes$values > cause_margin * noise), max_causes)
+  causes <- rbind(0 * seq_len(count), axes$vectors[, seq_len(count), drop = FALSE])
+  lapply(scaled, function(x) {
+    x + (cause_stretch - 1) * tcrossprod(x %*% causes, causes)
+  })
 }
 
 # For classes, steps with Bohning's bound on the curvature need one inverse, and

@@ -40,6 +40,7 @@ fit_scales <- function(lesson, sizes, effort, run) {
   scaling <- side_effort(effort)
   scaling$max_leaves <- min(scaling$max_leaves, max_scale_leaves)
   scaling$penalties <- effort$scale_penalties
+  scaling$frees_causes <- FALSE
   affordable <- length(sizes) %/% effort$rows_for_scale_slope + 1
   scaling$max_slopes <- min(effort$max_slopes, affordable)
   fit_scores(lesson, scaling, run)
