@@ -180,6 +180,9 @@ standard_design <- function(design, targets, max_slopes) {
 cause_margin <- 1.2
 max_causes <- 3
 
+# Fewer slopes than this need no heavy penalty.
+least_cause_inputs <- 8
+
 # Stretching a direction by this much divides its penalty by 100.
 cause_stretch <- 10
 
@@ -188,13 +191,16 @@ cause_stretch <- 10
 # response would lose a third of it. So common causes are all but unpenalised.
 with_causes_freed <- function(scaled) {
   x <- scaled$x[, -1, drop = FALSE]
-  if (ncol(x) < 2) {
+  if (ncol(x) < least_cause_inputs) {
     return(scaled)
   }
   axes <- eigen(crossprod(x), symmetric = TRUE)
   noise <- mean(axes$values) * (1 + sqrt(ncol(x) / nrow(x)))^2
   count <- min(sum(axes$values > cause_margin * noise), max_causes)
-  causes <- rbind(0 * seq_len(count), axes$vectors[, seq_len(count), drop = FALSE])
+  causes <- rbind(
+    0 * seq_len(count),
+    axes$vectors[, seq_len(count), drop = FALSE]
+  )
   lapply(scaled, function(x) {
     x + (cause_stretch - 1) * tcrossprod(x %*% causes, causes)
   })

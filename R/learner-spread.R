@@ -31,7 +31,37 @@ fit_spread <- function(lesson, inputs, step, effort, run) {
   power <- best_power(logs - centre, sizes, lesson$weights)
   spread$scales <- lapply(spread$scales, stretched_scores, power, centre)
   lesson$outcome <- residuals / exp(centre + power * (logs - centre))
-  c(spread, fit_shape(lesson, effort, run))
+  spread <- c(spread, fit_shape(lesson, effort, run))
+  with_slopes_restored(spread, inputs, step, lesson, run)
+}
+
+# Under the first of these, a stretch is not worth making. Over the second, the
+# range leaves the location too little room.
+location_stretches <- c(1.05, 1.6)
+
+# A draw stays within the column's range. On a scale from 1 to 5 that pulls each
+# row's mean towards 3, and takes over a quarter from every slope. So the
+# locations are stretched, if that brings the means back nearer to them.
+with_slopes_restored <- function(spread, inputs, step, lesson, run) {
+  rows <- probe_rows(length(lesson$outcome))
+  columns <- lapply(lesson$columns, `[`, rows)
+  ask <- function(spread) {
+    own <- list(inputs = inputs, used = seq_along(inputs), step = step)
+    ask_learner(c(spread, own), columns, length(rows), run)
+  }
+  plain <- ask(spread)
+  factor <- stats::var(plain$location) / stats::cov(plain$location, plain$mean)
+  if (!isTRUE(factor > location_stretches[1])) {
+    return(spread)
+  }
+  factor <- min(factor, location_stretches[2])
+  centre <- mean(plain$location)
+  wide <- spread
+  wide$locations <- lapply(spread$locations, stretched_scores, factor, centre)
+  cuts <- spread$location_input$cuts
+  wide$location_input$cuts <- centre + factor * (cuts - centre)
+  error <- function(answers) mean((answers$mean - plain$location)^2)
+  if (error(ask(wide)) < error(plain)) wide else spread
 }
 
 fit_scales <- function(lesson, sizes, effort, run) {

@@ -141,3 +141,17 @@ test_that("thinning keeps each owner's total and mean, or all of a few", {
   expect_equal(kept$places[!is_first], c(202, 204))
   expect_equal(kept$weight[!is_first], c(0.2, 0.8))
 })
+
+test_that("a survey item as the response keeps its tie to the others' sum", {
+  withr::local_seed(1)
+  latent <- sqrt(0.15) * rnorm(600) + sqrt(0.85) * matrix(rnorm(12000), 600)
+  items <- as.data.frame(array(
+    findInterval(latent, c(-1, -0.3, 0.3, 1)),
+    dim(latent)
+  ))
+  slope <- function(x) cov(x[, 1], rowSums(x[, -1])) / var(rowSums(x[, -1]))
+  for (table in list(items, as.data.frame(lapply(items, factor)))) {
+    drawn <- simulate(silently(nrgboost(V1 ~ ., table, num_trees = 5)), 6000)
+    expect_near(slope(data.matrix(drawn)) / slope(items), 1, 0.17)
+  }
+})
