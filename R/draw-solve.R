@@ -33,6 +33,7 @@ solve_given <- function(rule, model, run, draws) {
     # A flag that its year fixes cannot move alone, and the state can instead.
     led <- unlist(lapply(model$variables, function(x) x$columns[-1]))
     free <- free[!names(free) %in% names(model$columns)[led]]
+    free <- Filter(function(column) !is_too_coarse(column, rule), free)
   }
   for (column in free[order(-vapply(free, count_values, 1))]) {
     rows <- which(is_open & is_free[[column$name]])
@@ -56,6 +57,19 @@ solve_given <- function(rule, model, run, draws) {
     draws <- solve_for_state(rule, model, run, draws, rows)
   }
   recompute_draws(model, draws, rule$sources)
+}
+
+# Once a residual of nine decimals is drawn, no whole index gives a known
+# `0.31 * index + residual`. A drawn index more often leaves a residual within
+# the formula's band, so that is then what is solved for.
+is_too_coarse <- function(column, rule) {
+  spec <- rule$state$spec
+  column$kind == "number" &&
+    column$lattice$step > 0 &&
+    (column$lattice$max - column$lattice$min) /
+      position_length(column$lattice) *
+      10^-(spec$digits %||% Inf) <
+      max(spec$high - spec$low)
 }
 
 # Where no source is left to solve for, the state takes the value that gives the

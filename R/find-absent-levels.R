@@ -36,6 +36,9 @@ empty_pairs_of <- function(coarse, fine, parent) {
     (evidence_of_few(0, sum(counts), chances) >= min_evidence |
       are_closed(counts) |
       t(are_closed(t(counts))))
+  if (!is.null(parent) && is_context(coarse)) {
+    is_empty[, first_only_levels(coarse, fine, parent)] <- FALSE
+  }
   if (is_bundled || !any(is_empty)) {
     return(NULL)
   }
@@ -51,6 +54,17 @@ empty_pairs_of <- function(coarse, fine, parent) {
     c(coarse$name, fine$name),
     fine$name
   )
+}
+
+# Nobody has been married before in the first year of a panel, if only because
+# there is no earlier row. Of all that is alike in first rows, the one rule on
+# `row_number() == 1` says enough. These are the levels of first rows alone.
+first_only_levels <- function(coarse, fine, parent) {
+  is_first <- !duplicated(parent)
+  start <- unique(coarse$code[is_first])
+  if (length(start) == 1 && start %in% coarse$code[!is_first]) {
+    setdiff(fine$code[is_first], fine$code[!is_first])
+  }
 }
 
 # A level is *closed* if it goes with only some levels of the other column, as a

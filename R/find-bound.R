@@ -86,11 +86,27 @@ order_of <- function(low, high) {
   # Two columns that share a code, such as -999, are not thereby in order.
   rows <- which(!is_tied | is_tied & low$values >= 0)
   lows <- as.double(low$values[rows])
-  if (is_bounded_by(lows, as.double(high$values[rows]), is.object(low$cells))) {
+  if (
+    is_bounded_by(lows, as.double(high$values[rows]), is.object(low$cells)) &&
+      !rests_on_few(low, rows) &&
+      !rests_on_few(high, rows)
+  ) {
     operator <- if (any(is_tied, na.rm = TRUE)) ">=" else ">"
     expr <- call(operator, term_of(high), term_of(low))
     new_bound(expr, low, high)
   }
+}
+
+# Fewer rows than this may well be in order by chance.
+least_ordered_rows <- 30
+
+# Twenty people who changed jobs have sixty rows with a highest wage in the old
+# one, but those are only twenty cases. Context that all rows have, such as a
+# parent's own date, is no such chance selection.
+rests_on_few <- function(view, rows) {
+  is_context(view) &&
+    length(rows) < length(view$values) / 2 &&
+    length(rle(as.double(view$values[rows]))$lengths) < least_ordered_rows
 }
 
 # The two ways in which a bound may differ from a plain order: the lower column
@@ -215,7 +231,7 @@ is_bounded_by <- function(lows, highs, are_dates = FALSE) {
   gaps <- highs - lows
   breaches <- sum(gaps < 0)
   if (
-    length(gaps) < 30 ||
+    length(gaps) < least_ordered_rows ||
       breaches > max(typo_share * length(gaps), length(gaps) >= 100) ||
       all(gaps == 0)
   ) {

@@ -27,6 +27,7 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
         0.3 * (x$exact_share >= nearly_all) -
         (rounds_away_detail(x, views) || undoes_exact(x, scored, views)) -
         has_exact_twin(x, scored) -
+        hides_calendar(x, views) -
         stand_in_demerit * isTRUE(x$is_stand_in) +
         0.1 * (is_one_column(x$formula) - is_joint_lookup(x$formula)) +
         partial_copy_merit * is_partial_copy(x, views) +
@@ -78,6 +79,13 @@ choose_formulas <- function(proposals, views, table, rules, suits) {
 # A list of the pounds for each number of ounces stands in only where no formula
 # is found, as a formula also suits a new number. No other merit is as large.
 stand_in_demerit <- 2
+
+# A count of days had better follow from its date than the reverse, as only a
+# date that is drawn can keep its weekly cycle.
+hides_calendar <- function(branch, views) {
+  is_time <- function(name) inherits(views[[name]]$cells, c("Date", "POSIXct"))
+  is_time(branch$dependent) && !any(vapply(branch$sources, is_time, NA))
+}
 
 # A side is the root of a whole area. The area is also the side's square,
 # rounded, but then most drawn sides would be the root of no whole number.

@@ -407,13 +407,14 @@ needed_by <- function(rules, names) {
 }
 
 # A chance of exactly 0 that a found rule gives is only as sure as that rule.
-mention_found_zeros <- function(rules, columns) {
+# With `columns`, only a rule that names no others counts.
+mention_found_zeros <- function(rules, columns = NULL) {
   found <- Filter(
     function(rule) {
       rule$kind == "condition" &&
         rule$origin == "found" &&
         !is.null(rule$shown) &&
-        all(rule$columns %in% columns)
+        all(rule$columns %in% (columns %||% rule$columns))
     },
     rules
   )

@@ -221,7 +221,18 @@ predict_units <- function(model, newdata, target, type, at, na, run) {
     summarise(forecast, nrow(read$table))
   }
   answer <- shape_answers(answers, column, asked, at, FALSE, FALSE)
-  if (asked == type) answer else as_classes(answer, column, type)
+  if (asked != type) {
+    return(as_classes(answer, column, type))
+  }
+  if (type == "prob" && any(answer[, column$used] < least_cell_chance)) {
+    mention_found_zeros(rules_about(model$walk, target))
+  }
+  answer
+}
+
+rules_about <- function(walk, name) {
+  is_about <- function(rule) name %in% columns_behind(walk$codes, rule$columns)
+  Filter(is_about, walk$rules)
 }
 
 # If no training unit ever missed a visit, the learners cannot tell a third

@@ -371,3 +371,13 @@ test_that("a panel's flag follows from a flag of the unit and one of the time", 
   expect_identical(drawn$did, drawn$treated * drawn$post)
   expect_gt(sum(drawn$did), 0)
 })
+
+test_that("a date beside a count of days keeps its weekly cycle", {
+  withr::local_seed(1)
+  table <- data.frame(date = as.Date("2021-01-01") + 0:364, day = 1:365)
+  is_weekend <- function(rows) format(rows$date, "%u") > "5"
+  table$births <- round(rnorm(365, 900 - 200 * is_weekend(table), 30))
+  drawn <- simulate(silently(nrgboost(table)), 2000)
+  expect_near(diff(tapply(drawn$births, is_weekend(drawn), mean)), -200, 30)
+  expect_equal(as.numeric(drawn$date - table$date[1]) + 1, drawn$day)
+})

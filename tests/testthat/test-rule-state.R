@@ -389,3 +389,11 @@ test_that("a solved value that many rows share comes back exactly", {
   fit <- quick_fit(table, rules = nrg_rules(change == after - before))
   expect_identical(nrg_impute(fit, gappy)$before, table$before[rows])
 })
+
+test_that("a whole source is drawn given an unrounded close formula of it", {
+  withr::local_seed(1)
+  table <- data.frame(index = sample(10:60, 400, TRUE))
+  table$level <- 0.31 * table$index + runif(400, -0.2, 0.2)
+  drawn <- simulate(quick_fit(table), given = data.frame(level = rep(6.6, 50)))
+  expect_near(mean(drawn$index), 6.6 / 0.31, 1)
+})
