@@ -39,6 +39,7 @@ cell_surprises <- function(model, run, bins, column, x, with_na, cells) {
     column$name %in% names(table_columns(model))
   is_thin <- seq_len(column$num_bins) %in%
     which(column$masses * model$num_rows < few_sharing_rows)
+  is_stray <- if (is_measured) are_stray_bins(column)
   judge_cells(
     model,
     run,
@@ -55,6 +56,11 @@ cell_surprises <- function(model, run, bins, column, x, with_na, cells) {
       ]]
       tail <- pmin(pmax(rowSums(chances * counted), 1e-300), 1)
       far <- if (is_measured) {
+        # Stray values count only where the row makes them the rule, as its
+        # species may an elephant's weight.
+        is_told <- row_sums(chances[, is_stray, drop = FALSE]) >
+          told_stray_chance
+        chances[!is_told, is_stray] <- 1e-12
         # A few rows do not vouch for their own bin.
         chances[known[is_thin[known[, 2]], , drop = FALSE]] <- 1e-12
         surprise_of_distance(column, chances, as_number(column, x)[rows])
@@ -68,6 +74,9 @@ cell_surprises <- function(model, run, bins, column, x, with_na, cells) {
 # The share of a cell's distribution that lies beyond each of its fences. An
 # error that the model has learnt is found while it has less than this.
 cell_fence_share <- 0.1
+
+# A model that has learnt an error by heart may give it an even chance.
+told_stray_chance <- 0.75
 
 # So many rows may well share one error.
 few_sharing_rows <- 10
@@ -173,10 +182,15 @@ surprises_of_own_values <- function(model, implied, column) {
     return(0)
   }
   states <- implied[[rule$state$name]]
-  is_own <- branch_of(states, rule$state$spec) %in%
+  branch <- branch_of(states, rule$state$spec)
+  x <- implied[[column$name]]
+  # Twenty ages in months may have got a formula to themselves.
+  is_stray <- are_stray_bins(column)[encode_column(column, x, "unknown")]
+  is_own <- branch %in%
     0 &
-    !states %in% rule$state$spec$codes
-  numbers <- as_number(column, implied[[column$name]])
+    !states %in% rule$state$spec$codes |
+    (branch > 1 & is_stray) %in% TRUE
+  numbers <- as_number(column, x)
   is_own * surprise_of_distance(column, rbind(column$masses), numbers)
 }
 
@@ -198,30 +212,41 @@ least_surprises <- function(model, table, column) {
   )
 }
 
-# A code for a missing value may have up to this share of the rows.
-stray_code_share <- 0.05
+# Values in the wrong unit, or a code for a missing value, may have up to this
+# share of the rows.
+stray_share <- 0.05
 
-# An age of 999 in 2% of the rows has a bin of its own, and the model expects
-# it. But nothing lies between it and the real ages, over twice their span. A
-# value that fills a bin past such a void scores by its distance from them.
-surprise_of_stray_code <- function(column, x) {
+# The least void before stray values, as a multiple of the span of the column's
+# bulk. A code is surprising whatever its row says, so it must lie further out.
+stray_voids <- c(value = 0.35, code = 2)
+
+# Whether each bin lies past such a void, as heights in centimetres do among
+# those in inches.
+are_stray_bins <- function(column, kind = "value") {
   means <- bin_means(column)
   shares <- cumsum(column$masses[seq_along(means)])
+  bins <- seq_len(column$num_bins)
   if (length(means) < 3 || length(shares) == 0) {
-    return(0)
+    return(bins < 0)
   }
-  shares <- shares / max(shares)
-  bulk <- findInterval(c(stray_code_share, 1 - stray_code_share), shares) + 1
-  span <- diff(means[bulk])
-  voids <- which(diff(means) > 2 * span & span > 0)
+  bulk <- findInterval(c(stray_share, 1 - stray_share), shares / max(shares))
+  span <- diff(means[bulk + 1])
+  voids <- which(diff(means) > stray_voids[[kind]] * span & span > 0)
+  bins <= max(voids[voids <= bulk[1]], 0) |
+    bins > min(voids[voids > bulk[2]], Inf) & bins <= length(means)
+}
+
+# An age of 999 in 2% of the rows has a bin of its own, and the rest of its row
+# may even tell it. One value that fills a stray bin is a code all the same, and
+# scores by its distance from the whole column.
+surprise_of_stray_code <- function(column, x) {
   bins <- encode_column(column, x, "unknown")
   numbers <- as_number(column, x)
-  is_stray <- abs(numbers - means[bins]) <= 1e-9 * abs(numbers) &
-    (bins <= max(voids[voids < bulk[1]], 0) |
-      bins > min(voids[voids >= bulk[2]], Inf))
-  if (!any(is_stray, na.rm = TRUE)) {
+  is_code <- are_stray_bins(column, "code")[bins] &
+    abs(numbers - bin_means(column)[bins]) <= 1e-9 * abs(numbers)
+  if (!any(is_code, na.rm = TRUE)) {
     return(0)
   }
   far <- surprise_of_distance(column, rbind(column$masses), numbers)
-  ifelse(is_stray %in% TRUE, far, 0)
+  ifelse(is_code %in% TRUE, far, 0)
 }

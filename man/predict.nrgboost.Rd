@@ -127,9 +127,11 @@ adds nothing.
 A cell's \code{"surprise"} is minus the log of the probability of a value at most
 this likely: 7 means one in a thousand. A number that lies far from what its
 row leads one to expect scores by that distance, if that is higher. So five
-pulses of 999 do not excuse one another, nor does such a code in up to 5\% of
-the rows. An unseen level scores \code{Inf}. Unless \code{na} is given, an \code{NA} is not
-judged, and is a state to the other cells.
+pulses of 999 do not excuse one another, nor do values far from all others in
+up to 5\% of the rows. An error that is commoner, or nearer to the real
+values, or that other cells of its row foretell, may be learnt: then score
+with a model of clean rows. An unseen level scores \code{Inf}. Unless \code{na} is
+given, an \code{NA} is not judged, and is a state to the other cells.
 }
 
 \examples{

@@ -170,6 +170,18 @@ test_that("a shared error in a computed column is surprising", {
   expect_gt(min(surprises[1:5]), max(surprises[-(1:5)], 10))
 })
 
+test_that("values in the wrong unit are surprising, unless their row tells", {
+  withr::local_seed(1)
+  table <- people(600)
+  table$height[1:20] <- table$height[1:20] * 10
+  table$is_truck <- seq_len(600) > 575
+  table$load <- round(rnorm(600, 10 + 500 * table$is_truck, 2), 1)
+  fit <- silently(nrgboost(table, rules = nrg_rules(detect = FALSE)))
+  surprises <- predict(fit, table, type = "surprise")
+  expect_gt(min(surprises[1:20, "height"]), 8)
+  expect_lt(median(surprises[table$is_truck, "load"]), 4)
+})
+
 test_that("a code in 3% of the rows is surprising, and a rare gain is not", {
   withr::local_seed(1)
   table <- people(600)
