@@ -288,7 +288,10 @@ fit_formulas <- function(y, x, views, in_logs) {
   slopes <- if (in_logs) {
     round(2 * fit$coefficients[-1]) / 2
   } else {
-    mapply(simplest_number, fit$coefficients[-1], 3 * errors)
+    # A few slips of a cent make the errors too small, and 0.9999998 is 1.
+    is_unit <- abs(abs(fit$coefficients[-1]) - 1) < pmin(20 * errors, 1e-3)
+    reach <- ifelse(is_unit, pmax(1e-3, 3 * errors), 3 * errors)
+    mapply(simplest_number, fit$coefficients[-1], reach)
   }
   rest <- y - x %*% slopes
   # A close regression on many columns is for the pair term, unless it is a law.

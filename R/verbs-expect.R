@@ -6,7 +6,8 @@
 #' left alone.
 #'
 #' @inheritParams nrg_impute
-#' @param fit A model from [nrgboost()] or [density_forest()].
+#' @param fit A model from [nrgboost()] or [density_forest()], with no `id` or
+#'   `links`.
 #' @inheritParams simulate.nrgboost
 #' @param formula A one-sided formula, such as `~ bmi > 30 & diabetic`, that
 #'   gives a logical or a number for each row.

@@ -33,7 +33,7 @@
 #'   their weights and with `NA` as a state.
 #' @param target String, for the conditional log-likelihood of that column given
 #'   the others, over the rows of `newdata` that have it; or `NULL` for whole
-#'   rows.
+#'   rows. A model with an `id` takes only `NULL`.
 #' @param effort Number from 1 to 1,000. Above 1, log Z and sampled rows get
 #'   that many times the work. It needs `newdata`.
 #' @param x An object from `logLik()`.

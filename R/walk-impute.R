@@ -147,9 +147,16 @@ breaches_in_units <- function(model, read, filled) {
     )
     if (any(has_gap) && all(names %in% names(frame$cells))) {
       is_broken <- breaks_rule(rule, cells_for_rule(rule, frame))
+      # A rule within one row is not broken by a gap in another.
+      is_local <- all(named %in% names) && length(rule$summaries) == 0
+      is_open <- if (is_local) {
+        has_gap[read$sorted]
+      } else {
+        unit %in% read$unit[has_gap]
+      }
       list(
         rule = rule,
-        rows = sort(read$sorted[is_broken & unit %in% read$unit[has_gap]]),
+        rows = sort(read$sorted[is_broken & is_open]),
         names = followers_of(
           ancestors_of(walk$rules, names),
           of_kind(walk$rules, "computed")

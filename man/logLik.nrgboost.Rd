@@ -36,7 +36,7 @@ their weights and with \code{NA} as a state.}
 
 \item{target}{String, for the conditional log-likelihood of that column given
 the others, over the rows of \code{newdata} that have it; or \code{NULL} for whole
-rows.}
+rows. A model with an \code{id} takes only \code{NULL}.}
 
 \item{num_trees}{Whole number, to use only the first so many boosted trees,
 or \code{NULL} for all. A response model is used whole either way.}

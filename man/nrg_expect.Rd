@@ -16,7 +16,8 @@ nrg_expect(
 )
 }
 \arguments{
-\item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}.}
+\item{fit}{A model from \code{\link[=nrgboost]{nrgboost()}} or \code{\link[=density_forest]{density_forest()}}, with no \code{id} or
+\code{links}.}
 
 \item{formula}{A one-sided formula, such as \code{~ bmi > 30 & diabetic}, that
 gives a logical or a number for each row.}

@@ -12,3 +12,12 @@ test_that("a ratio of two sizes that rise together keeps its relations", {
     0.07
   )
 })
+
+test_that("slips of a cent leave a sum's slopes at 1", {
+  withr::local_seed(1)
+  views <- list(list(name = "a", cells = 1), list(name = "b", cells = 1))
+  x <- matrix(rlnorm(600, 7), 300)
+  slips <- 0.01 * (x[, 1] > quantile(x[, 1], 0.97))
+  formulas <- fit_formulas(rowSums(x) + slips, x, views, in_logs = FALSE)
+  expect_identical(formulas[[1]], quote(a + b))
+})
