@@ -101,17 +101,32 @@ rate_versions <- function(views, is_rate) {
 # out, or it would hide the next.
 relations_in <- function(x, views) {
   found <- list()
+  whole <- x
   for (attempt in seq_len(clamp(ncol(x) - 1, 0, 25))) {
     members <- next_relation(x)
     if (is.null(members)) {
       break
     }
-    found <- c(found, list(members))
+    found <- c(found, list(members), with_twins(members, whole))
     details <- vapply(views[members], detail_of, 1)
     x <- x[, colnames(x) != members[which.max(details)], drop = FALSE]
   }
   found
 }
+
+# With two years, a price index and the year are alike to a regression, but only
+# the index gives a product with whole powers. So a relation is also tried with
+# each such twin of a member in its place.
+with_twins <- function(members, x) {
+  others <- setdiff(colnames(x), members)
+  alike <- abs(stats::cor(x[, members], x[, others, drop = FALSE])) > 1 - 1e-9
+  pairs <- which(alike & length(members) > 2, arr.ind = TRUE)
+  lapply(utils::head(seq_len(nrow(pairs)), max_twins), function(k) {
+    replace(members, pairs[k, 1], others[pairs[k, 2]])
+  })
+}
+
+max_twins <- 3
 
 # A formula computes a detailed column from coarse ones, and never context.
 detail_of <- function(view) {

@@ -24,7 +24,7 @@ find_fixed <- function(views, most = 3, with_flags = FALSE) {
     is_other <- vapply(keys, `[[`, "", "name") != view$name
     singles <- Filter(
       function(key) {
-        key$num_distinct >= max(view$num_distinct, 3) &&
+        key$num_distinct >= max(view$num_distinct, 2) &&
           is_constant_within(view, list(values = key$code))
       },
       keys[which(agreement[, view$name] == 1 & is_other)]

@@ -206,6 +206,14 @@ loosens_bundle <- function(found, bundled, rules) {
   followers <- downstream_of(formula_graph(rules, "sources"), found$dependent)
   is_loose <- found$branches[[1]]$stored_share < nearly_all &&
     !all(keys[fixed == found$dependent] %in% followers)
+  # In 1985 all prices were under 140, but the year is first that of its `cpi`.
+  is_apart <- function(key) {
+    !key %in% c(found$sources, dependents_of(of_kind(rules, "computed"))) &&
+      !all(found$sources %in% fixed[keys == key])
+  }
+  is_loose <- is_loose ||
+    !is.null(looked_up_values(found$branches[[1]]$formula)) &&
+      any(vapply(keys[fixed == found$dependent], is_apart, NA))
   is_binary <- vapply(bundled, function(x) x$view$num_distinct == 2, NA)
   flags <- intersect(found$sources, fixed[is_binary & keys == found$dependent])
   is_loose || length(flags) > 1 && !is_joint_lookup(found$branches[[1]]$formula)

@@ -7,6 +7,7 @@
 values_for_gaps <- function(model, run, table, gaps, m, is_balanced = FALSE) {
   model$rules <- Filter(function(rule) !rule$is_gap, model$rules)
   table <- with_constants_shared(model$rules, table)
+  table <- without_outranked_cells(model, table)
   rows <- as.integer(sort(unique(unlist(gaps))))
   is_balanced <- is_balanced &&
     length(rows) > 1 &&
@@ -55,6 +56,37 @@ values_for_gaps <- function(model, run, table, gaps, m, is_balanced = FALSE) {
     )
     one_for_each_key(model$rules, table, gaps, values)
   })
+}
+
+# A total that was typed as 1929 would make a missing part 1438, though it is
+# declared to be at most 800. A found formula then gives way: its column counts
+# as unknown in that row. A breach that is still implied gets a warning.
+without_outranked_cells <- function(model, table) {
+  formulas <- of_kind(model$rules, "computed")
+  declared <- Filter(
+    function(rule) rule$origin == "declared" && !is_inner(rule),
+    of_kind(model$rules, "condition")
+  )
+  given <- cells_of(model, table)
+  implied_breaches <- function(rule) {
+    cells <- cells_of(model, with_implied(model, table))
+    has_gap <- function(x) Reduce(`|`, lapply(x[rule$columns], is.na))
+    which(has_gap(given) & !has_gap(cells) & breaks_rule(rule, cells))
+  }
+  for (rule in if (length(formulas) > 0) declared) {
+    rows <- implied_breaches(rule)
+    if (length(rows) == 0) {
+      next
+    }
+    found <- Filter(function(formula) formula$origin == "found", formulas)
+    loose <- setdiff(followers_of(rule$columns, found), rule$columns)
+    for (name in intersect(loose, names(table))) {
+      table[[name]] <- replace_cells(table[[name]], rows, NA)
+    }
+    rows <- implied_breaches(rule)
+    if (length(rows) > 0) warn_unmet_by_gaps(rule, rows)
+  }
+  table
 }
 
 fill_layers <- function(model, run, cells, names, is_guess) {

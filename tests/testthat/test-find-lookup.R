@@ -381,3 +381,23 @@ test_that("a date beside a count of days keeps its weekly cycle", {
   expect_near(diff(tapply(drawn$births, is_weekend(drawn), mean)), -200, 30)
   expect_equal(as.numeric(drawn$date - table$date[1]) + 1, drawn$day)
 })
+
+test_that("two years keep their price index, and the products that use it", {
+  withr::local_seed(1)
+  table <- expand.grid(year = c(1985, 1995), state = 1:60)
+  table$cpi <- ifelse(table$year == 1985, 1.076, 1.524)
+  table$real <- rnorm(120, 100, 6)
+  table$price <- table$real * table$cpi
+  table$people <- round(rlnorm(120, 15))
+  table$each <- rnorm(120, 14, 2)
+  table$income <- table$people * table$each * table$cpi
+  panel <- draw_linked(table, 300, id = "state", time = "year")
+  for (drawn in list(draw_like(table[-2]), panel)) {
+    expect_equal(drawn$cpi, ifelse(drawn$year == 1985, 1.076, 1.524))
+    expect_equal(
+      drawn$income,
+      drawn$people * drawn$each * drawn$cpi,
+      tolerance = 1e-4
+    )
+  }
+})

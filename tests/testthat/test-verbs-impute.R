@@ -174,3 +174,21 @@ test_that("imputations do not answer for complete cases alone", {
     }
   }
 })
+
+test_that("a declared bound outranks the found formula that would fill a gap", {
+  withr::local_seed(1)
+  table <- data.frame(
+    math = sample(300:800, 300),
+    verbal = sample(300:800, 300)
+  )
+  table$total <- table$math + table$verbal
+  fit <- quick_fit(table, rules = nrg_rules(math <= 800, total <= 1600))
+  typo <- data.frame(math = NA_integer_, verbal = 400L, total = c(1500L, 900L))
+  for (filled in list(nrg_impute(fit, typo), nrg_impute(fit, typo, 1)[[1]])) {
+    expect_lte(filled$math[1], 800)
+    expect_identical(filled$math[2], 500L)
+    expect_identical(filled$total, typo$total)
+  }
+  high <- data.frame(math = 800L, verbal = 900L, total = NA_integer_)
+  expect_warning(nrg_impute(fit, high), "total <= 1600")
+})
