@@ -359,7 +359,7 @@ test_that("a day with more values than bins keeps its weekday and its effect", {
   expect_equal(as.character(predict(fit, asked, "shift")), asked$shift)
 })
 
-test_that("a panel's flag follows from a flag of the unit and one of the time", {
+test_that("a panel's flag follows from flags of the unit and of the time", {
   withr::local_seed(1)
   table <- expand.grid(year = 2001:2016, state = 1:50)
   table$treated <- as.integer(table$state <= 6)
