@@ -7,7 +7,9 @@ log_rarity_needed <- function(num_tests) -max(7, log(10 * num_tests))
 
 # Adds each distinct value's `patch`, which is 0 for a point mass.
 mark_patches <- function(support, lattice) {
-  is_mass <- is_point_mass(support, lattice) | is_negative_code(support)
+  is_mass <- is_point_mass(support, lattice) |
+    is_heap_by_gap(support, lattice) |
+    is_negative_code(support)
   spread <- lapply(support, `[`, !is_mass)
   # Point masses take up room in which no other value could have been seen.
   taken <- cumsum((support$right - support$left) * is_mass)[!is_mass]
@@ -51,6 +53,19 @@ is_point_mass <- function(support, lattice) {
     log.p = TRUE
   )
   seq_len(size) %in% tested[chance < log_rarity_needed(size)]
+}
+
+# Spread out, a value with this share of the rows would be missed.
+least_heap_share <- 0.05
+
+# Two in five have 12 years of school, and nobody has 13. Too few distinct rows
+# may leave that gap in doubt, but 13 must not get half of the heap.
+is_heap_by_gap <- function(support, lattice) {
+  has_gap <- support$left[-1] > utils::head(support$right, -1)
+  lattice$step > 0 &
+    support$count >= least_lone_count &
+    support$weight >= least_heap_share * sum(support$weight) &
+    (c(FALSE, has_gap) | c(has_gap, FALSE))
 }
 
 # A few whole negative values, such as -8 and -9, below a crowd of others.

@@ -83,3 +83,16 @@ test_that("no value is invented beside a code, and rare levels stay rare", {
   expect_setequal(drawn$pay[drawn$pay < 0], -8)
   expect_near(mean(drawn$dx != 0) * 3000, 20, 4)
 })
+
+test_that("a heap is not shared with an unseen value beside it", {
+  withr::local_seed(1)
+  years <- rep(c(8, 12, 14:21), c(4, 6, 2, 4, 4, 2, 2, 2, 2, 1))
+  column <- learn_number(
+    years,
+    list(weight = 1 + 20 * (years == 12), count = 1, square = 1),
+    num_bins = 20
+  )
+  bins <- sample(column$num_values, 2000, TRUE, column$masses)
+  drawn <- decode_number(column, bins, runif(2000))
+  expect_near(mean(drawn == 12), 126 / 149, 0.05)
+})
