@@ -65,6 +65,9 @@ with_rules_placed <- function(database, rules) {
   for (name in private) {
     for (rule in written[[name]]$rules) {
       for (term in split_conjunction(rule$expr)) {
+        if (is_met_by_fakes(database, term, name)) {
+          next
+        }
         database <- with_unique_key(database, term, name) %||%
           with_rule_placed(database, list(expr = term, env = rule$env), name)
       }
@@ -90,6 +93,25 @@ with_rules_placed <- function(database, rules) {
   database$late <- database$late[order(-match(tables, private))]
   database$guides <- lapply(private, late_columns, late = database$late)
   database
+}
+
+# Made-up values that never repeat meet `is_unique()` by themselves. No other
+# rule of a table with no owner can heed a made-up column.
+is_met_by_fakes <- function(database, term, name) {
+  formats <- if (is.null(owner_link(database, name))) database$formats[[name]]
+  faked <- formats[intersect(all.vars(term), names(formats))]
+  is_met <- rlang::is_call(term, "is_unique") &&
+    any(vapply(faked, `[[`, NA, "is_unique"))
+  if (length(faked) > 0 && !is_met) {
+    fail_rule(
+      rule_label(list(expr = term)),
+      " names ",
+      ticked(names(faked)),
+      ", whose values are made up.",
+      hint = "To model that column, give a `fake` without it, such as `character()`."
+    )
+  }
+  is_met
 }
 
 # A table with no rows to walk through keeps `is_unique()` as a key. NULL for

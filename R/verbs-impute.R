@@ -84,7 +84,7 @@ nrg_impute <- function(
   completed <- with_seed(
     seed %||% if (is.null(m)) model$seed,
     if (is_one_table(model$schema)) {
-      imputed_rows(open_model(fit), newdata, m, run)
+      imputed_rows(open_model(fit), newdata, m, run, model$steps[[1]]$unique)
     } else {
       units <- open_units(model, "nrg_impute()")
       read <- read_units(units, newdata, "unknown")
@@ -109,7 +109,7 @@ fit_to_impute <- function(data, id, time, num_threads) {
   )
 }
 
-imputed_rows <- function(fit, newdata, m, run) {
+imputed_rows <- function(fit, newdata, m, run, keys = list()) {
   table <- read_newdata(fit, newdata)
   check_size(
     nrow(table) * (m %||% 1),
@@ -120,6 +120,9 @@ imputed_rows <- function(fit, newdata, m, run) {
   encode_table(fit, table, "unknown")
   gaps <- gaps_of(fit, table)
   fills <- values_for_gaps(fit, run, table, gaps, m, isTRUE(m == 1))
+  for (key in keys) {
+    fills <- lapply(fills, with_key_unique, key, fit, run, table, gaps)
+  }
   skipped <- names(Filter(anyNA, fills[[1]]))
   if (length(skipped) > 0) {
     mention(

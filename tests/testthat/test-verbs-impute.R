@@ -192,3 +192,17 @@ test_that("a declared bound outranks the found formula that would fill a gap", {
   high <- data.frame(math = 800L, verbal = 900L, total = NA_integer_)
   expect_warning(nrg_impute(fit, high), "total <= 1600")
 })
+
+test_that("imputations keep a declared key unique, or name it", {
+  withr::local_seed(1)
+  plots <- expand.grid(block = factor(1:4), seed = letters[1:20])
+  plots$yield <- round(rnorm(80), 1)
+  fit <- quick_fit(plots, rules = nrg_rules(is_unique(block, seed)))
+  gappy <- plots
+  gappy$block[sample(80, 20)] <- NA
+  for (filled in c(list(nrg_impute(fit, gappy)), nrg_impute(fit, gappy, 2))) {
+    expect_equal(c(table(filled$block, filled$seed)), rep(1, 80))
+  }
+  extra <- rbind(plots, data.frame(block = NA, seed = "a", yield = 0))
+  expect_warning(nrg_impute(fit, extra), "is_unique.* row 81")
+})

@@ -149,3 +149,14 @@ test_that("a number's chance of 0 names the found rule that it rests on", {
   expect_message(predict(fit, new, "end", type = "distribution"), "chance of 0")
   expect_no_message(predict(fit, new, "end", type = "cdf", at = c(-5, 32)))
 })
+
+test_that("a rule on a made-up column is met by it, or says why it cannot be", {
+  withr::local_seed(1)
+  books <- data.frame(code = sprintf("B%04d", sample(9999, 60)), pages = 1:60)
+  fit <- silently(quick_fit(books, rules = nrg_rules(is_unique(code))))
+  expect_equal(anyDuplicated(simulate(fit, 200)$code), 0)
+  expect_error(
+    silently(quick_fit(books, rules = nrg_rules(code != "B0001"))),
+    "`code`, whose values are made up"
+  )
+})
