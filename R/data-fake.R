@@ -160,7 +160,8 @@ learn_format <- function(x, people, least) {
     is_mail = is_mail,
     is_unique = !anyDuplicated(all[known]),
     known_share = length(known) / max(length(x), 1),
-    real = unique(text_hashes(unique(all[known])))
+    # A level that no row has may still be someone's address.
+    real = unique(text_hashes(union(all[known], stats::na.omit(levels(x)))))
   )
 }
 

@@ -15,11 +15,7 @@ find_fixed <- function(views, most = 3, with_flags = FALSE) {
     key
   })
   agreement <- agreement_within(keys, c(views, keys))
-  is_amount <- vapply(
-    keys,
-    function(key) key$is_number && key$num_distinct > max_few_values,
-    NA
-  )
+  is_amount <- vapply(keys, is_amount_key, NA)
   found <- lapply(Filter(Negate(is_context), views), function(view) {
     is_other <- vapply(keys, `[[`, "", "name") != view$name
     singles <- Filter(
@@ -43,6 +39,10 @@ find_fixed <- function(views, most = 3, with_flags = FALSE) {
     lapply(sets, function(keys) list(view = view, keys = keys))
   })
   unlist(unname(found), recursive = FALSE)
+}
+
+is_amount_key <- function(key) {
+  key$is_number && key$num_distinct > max_few_values
 }
 
 # A pool of rare levels need not have one value.

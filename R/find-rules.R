@@ -207,13 +207,15 @@ loosens_bundle <- function(found, bundled, rules) {
   is_loose <- found$branches[[1]]$stored_share < nearly_all &&
     !all(keys[fixed == found$dependent] %in% followers)
   # In 1985 all prices were under 140, but the year is first that of its `cpi`.
+  # A number with many values is no sure key, as rare ones may share a bin.
+  is_sure <- vapply(bundled, function(x) !is_amount_key(x$keys[[1]]), NA)
   is_apart <- function(key) {
     !key %in% c(found$sources, dependents_of(of_kind(rules, "computed"))) &&
       !all(found$sources %in% fixed[keys == key])
   }
   is_loose <- is_loose ||
     !is.null(looked_up_values(found$branches[[1]]$formula)) &&
-      any(vapply(keys[fixed == found$dependent], is_apart, NA))
+      any(vapply(keys[is_sure & fixed == found$dependent], is_apart, NA))
   is_binary <- vapply(bundled, function(x) x$view$num_distinct == 2, NA)
   flags <- intersect(found$sources, fixed[is_binary & keys == found$dependent])
   is_loose || length(flags) > 1 && !is_joint_lookup(found$branches[[1]]$formula)
