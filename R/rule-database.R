@@ -64,10 +64,8 @@ with_rules_placed <- function(database, rules) {
   database$late <- list()
   for (name in private) {
     for (rule in written[[name]]$rules) {
-      for (term in split_conjunction(rule$expr)) {
-        if (is_met_by_fakes(database, term, name)) {
-          next
-        }
+      is_met <- function(term) is_met_by_fakes(database, term, name)
+      for (term in Filter(Negate(is_met), split_conjunction(rule$expr))) {
         database <- with_unique_key(database, term, name) %||%
           with_rule_placed(database, list(expr = term, env = rule$env), name)
       }
@@ -108,7 +106,7 @@ is_met_by_fakes <- function(database, term, name) {
       " names ",
       ticked(names(faked)),
       ", whose values are made up.",
-      hint = "To model that column, give a `fake` without it, such as `character()`."
+      hint = "To model it, leave it out of `fake`, as in `fake = character()`."
     )
   }
   is_met
