@@ -67,23 +67,27 @@ without_outranked_cells <- function(model, table) {
     function(rule) rule$origin == "declared" && !is_inner(rule),
     of_kind(model$rules, "condition")
   )
+  if (length(formulas) == 0 || length(declared) == 0) {
+    return(table)
+  }
+  found <- Filter(function(formula) formula$origin == "found", formulas)
   given <- cells_of(model, table)
-  implied_breaches <- function(rule) {
-    cells <- cells_of(model, with_implied(model, table))
+  cells <- cells_of(model, with_implied(model, table))
+  implied_breaches <- function(rule, cells) {
     has_gap <- function(x) Reduce(`|`, lapply(x[rule$columns], is.na))
     which(has_gap(given) & !has_gap(cells) & breaks_rule(rule, cells))
   }
-  for (rule in if (length(formulas) > 0) declared) {
-    rows <- implied_breaches(rule)
+  for (rule in declared) {
+    rows <- implied_breaches(rule, cells)
     if (length(rows) == 0) {
       next
     }
-    found <- Filter(function(formula) formula$origin == "found", formulas)
     loose <- setdiff(followers_of(rule$columns, found), rule$columns)
     for (name in intersect(loose, names(table))) {
       table[[name]] <- replace_cells(table[[name]], rows, NA)
     }
-    rows <- implied_breaches(rule)
+    cells <- cells_of(model, with_implied(model, table))
+    rows <- implied_breaches(rule, cells)
     if (length(rows) > 0) warn_unmet_by_gaps(rule, rows)
   }
   table
@@ -209,64 +213,6 @@ has_na_states <- function(model, names) {
   columns <- table_columns(model)[intersect(names, names(table_columns(model)))]
   !identical(model$settings$na, "unknown") &&
     any(vapply(columns, `[[`, NA, "has_na"))
-}
-
-# Enough to find the one rank of a hundred that is left, more often than not.
-num_key_candidates <- 256
-
-# The `values` of the gaps, with each row that would repeat a unique `key` drawn
-# again. It takes the first of its draws whose key no other row has.
-with_key_unique <- function(values, key, model, run, table, gaps) {
-  if (!all(key %in% names(table)) || !any(key %in% names(gaps))) {
-    return(values)
-  }
-  filled <- fill_gaps(table, table, gaps, values)
-  open <- unique(unlist(gaps[intersect(key, names(gaps))]))
-  turns <- order(seq_len(nrow(table)) %in% open)
-  rows <- sort(intersect(
-    turns[duplicated(group_rows(filled[key])[turns])],
-    open
-  ))
-  rows <- rows[Reduce(`&`, lapply(take_rows(filled[key], rows), is_known))]
-  if (length(rows) == 0) {
-    return(values)
-  }
-  origin <- rep(rows, each = num_key_candidates)
-  tried <- take_rows(table, origin)
-  holes <- gaps_of(model, tried)
-  drawn <- silently(values_for_gaps(
-    model,
-    for_rows(run, origin),
-    tried,
-    holes,
-    1
-  ))
-  tried <- fill_gaps(tried, tried, holes, drawn[[1]])
-  codes <- group_rows(stack_tables(list(filled[key], tried[key])))
-  is_taken <- tabulate(codes[seq_len(nrow(table))], max(codes)) > 0
-  codes <- codes[-seq_len(nrow(table))]
-  picks <- vapply(
-    split(seq_along(origin), origin),
-    function(at) {
-      pick <- at[!is_taken[codes[at]]][1]
-      is_taken[codes[pick[!is.na(pick)]]] <<- TRUE
-      pick
-    },
-    1L
-  )
-  if (anyNA(picks)) {
-    rule <- list(expr = as.call(lapply(c("is_unique", key), as.symbol)))
-    warn_unmet_by_gaps(rule, rows[is.na(picks)])
-  }
-  Map(
-    function(x, at, name) {
-      pick <- picks[match(at, rows)]
-      fill_in(x, take_cells(tried[[name]], pick), !is.na(pick))
-    },
-    values,
-    gaps[names(values)],
-    names(values)
-  )
 }
 
 warn_unmet_by_gaps <- function(rule, rows) {
